@@ -1,0 +1,177 @@
+"""Compares the two sides of a claim at one trial, with as many digits as that takes."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from flint import arb, ctx
+
+from gaussderiv import expressions as ex
+from gaussderiv.checker import cubature, evaluators  # noqa: F401  (they fill the table)
+from gaussderiv.checker.differences import order
+from gaussderiv.checker.point import Point
+from gaussderiv.checker.sampling import Trial, draw_entries, project
+from gaussderiv.checker.values import CannotEvaluate, Undefined, Value, entries, largest
+from gaussderiv.expressions import Claim, Expr, per_node
+from gaussderiv.expressions.language import index_bounds
+
+BITS = 192  # sides must agree to all but SLACK of these: 43 decimal digits
+SLACK = 48
+MOST_BITS = 40_000
+_DOUBLINGS = 3
+_MOST_KEPT_VALUES = 20_000
+
+Outcome = Literal["agree", "differ", "undefined", "only left", "only right", "imprecise"]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    outcome: Outcome
+    point: Point | None = None  # where the sides differ
+    left: Value = None
+    right: Value = None
+
+
+@functools.lru_cache(maxsize=96)
+def _kept_point(trial: Trial, bits: int, precision: int) -> Point:
+    return Point(trial, bits)
+
+
+@contextlib.contextmanager
+def point_for(trial: Trial, bits: int, nested: int) -> Iterator[Point]:
+    """A point and the precision for it. The lines of one chain share their values through it."""
+    precision = bits * (max(nested, 1) + 1) + 64
+    with ctx.workprec(precision):
+        point = _kept_point(trial, bits, precision)
+        if len(point.values) > _MOST_KEPT_VALUES:
+            point = Point(trial, bits)
+            _kept_point.cache_clear()
+        point.work = 0
+        yield point
+
+
+@per_node
+def _spread(expr: Expr) -> int:
+    """How many bits the numbers in a formula can put between its terms."""
+    if isinstance(expr, ex.Num):
+        return max(part.bit_length() for part in expr.data) - 1
+    inner = [_spread(child) for child in expr.args if not expr.is_variable]
+    if isinstance(expr, ex.Pow | ex.HadamardPower) and isinstance(expr.exponent, ex.Num):
+        return int(max(inner[0], 1) * max(abs(expr.exponent.value), 1))
+    if isinstance(expr, ex.Elementwise) and expr.name in ("exp", "tanh", "sigmoid"):
+        return int(4 * 2 ** min(inner[0], 12))
+    return min(sum(inner) if isinstance(expr, ex.Mul) else max(inner, default=0), MOST_BITS)
+
+
+def bits_for(claim: Claim) -> int:
+    spread = max(map(_spread, claim.formulas))
+    return min(BITS + 128 * (spread // 64), MOST_BITS // 2)
+
+
+def _index_points(claim: Claim, point: Point) -> list[Point]:
+    """Free indices all equal, then different, then in the opposite order."""
+    indices = sorted(
+        {leaf for f in claim.formulas for leaf in f.free if isinstance(leaf, ex.Index)}, key=str
+    )
+    if not indices:
+        return [point]
+    bounds = [
+        min((point.size(b) for f in claim.formulas for b in index_bounds(f, index)), default=3)
+        for index in indices
+    ]
+    start = random.Random(point.trial.seed).randrange(60)
+    choices = {
+        tuple((start % min(bounds) + shift * k) % bound + 1 for k, bound in enumerate(bounds))
+        for shift in (0, 1, -1)
+    } | {tuple(bounds), (1, *bounds[1:]), (*bounds[:-1], 1)}
+    points = []
+    for choice in sorted(choices):
+        placed = point
+        for index, value in zip(indices, choice, strict=True):
+            placed = placed.moved(index, arb(value))
+        points.append(placed)
+    return points
+
+
+def _elsewhere(claim: Claim, point: Point) -> Point:
+    """The point with only the relation's variables changed, and their structure kept."""
+    for variable in claim.relation.variables:
+        change = draw_entries(point.trial, ~variable.digest, *point.shape(variable))
+        scale = 1 if point.trial.whole_numbers else arb(0.125)
+        point = point.varied(variable, project(point.structure(variable), change) * scale)
+    return point
+
+
+def _sides(claim: Claim, point: Point) -> tuple[Value, Value]:
+    """Two values that are equal if the claim holds."""
+    left, right = point(claim.left), point(claim.right)
+    if claim.relation.kind == "equal":
+        return left, right
+    other = _elsewhere(claim, point)
+    if claim.relation.kind == "constant":
+        return left - other(claim.left), right - other(claim.right)
+    here, there = entries(left), entries(right)
+    if all(u.is_zero() for u in here) != all(u.is_zero() for u in there):
+        return left, right  # a factor of 0 is no constant of proportion
+    k = max(range(len(there)), key=lambda k: there[k].abs_upper())
+    return other(claim.left) * there[k], other(claim.right) * here[k]
+
+
+def _defined(side: Expr, point: Point) -> bool:
+    try:
+        point(side)
+    except Undefined:
+        return False
+    return True
+
+
+def _gap(claim: Claim, trial: Trial, bits: int) -> tuple[Comparison, Value]:
+    """The outcome at one precision, where "differ" is only a suspicion, and the difference."""
+    nested = max(map(order, claim.formulas))
+    with point_for(trial, bits, nested) as root:
+        try:
+            points = _index_points(claim, root)
+        except Undefined:
+            return Comparison("undefined"), None
+        for point in points:
+            try:
+                left, right = _sides(claim, point)
+            except Undefined:
+                defined = _defined(claim.left, point), _defined(claim.right, point)
+                outcomes: dict[tuple[bool, bool], Outcome] = {
+                    (True, False): "only left",
+                    (False, True): "only right",
+                }
+                return Comparison(outcomes.get(defined, "undefined")), None
+            except ValueError as mismatch:  # only when a large size was replaced by a small one
+                raise CannotEvaluate("its sizes are too large to evaluate") from mismatch
+            difference = left - right
+            gap = largest(difference)
+            close = gap.is_finite() and gap <= largest(left) * arb(2) ** (SLACK - bits)
+            # Without a derivative, the balls are rigorous and any difference counts.
+            if not close or (not nested and not all(u.contains(0) for u in entries(difference))):
+                return Comparison("differ", point, left, right), difference
+    return Comparison("agree"), None
+
+
+def compare(claim: Claim, trial: Trial, bits: int) -> Comparison:
+    """A real difference stays as precision grows; rounding and truncation errors shrink."""
+    comparison, before = _gap(claim, trial, bits)
+    for _ in range(_DOUBLINGS):
+        if comparison.outcome != "differ" or 2 * bits > MOST_BITS:
+            break
+        comparison, after = _gap(claim, trial, 2 * bits)
+        if comparison.outcome != "differ":
+            break
+        pairs = zip(entries(before), entries(after), strict=True)
+        if any(abs(new - old) * 1000 < abs(new) for old, new in pairs):
+            return comparison
+        if largest(after) < min(largest(before), arb(1)) * arb(2) ** (SLACK - bits):
+            return Comparison("agree")
+        before, bits = after, 2 * bits
+    return Comparison("imprecise") if comparison.outcome == "differ" else comparison

@@ -1,0 +1,136 @@
+"""Exact Gaussian expectations and integrals of polynomials.
+
+A formula's degree is found by finite differences along a random line. The one fact taken on
+trust is that the Gaussian density integrates to 1.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+
+from flint import arb, arb_mat
+
+from gaussderiv import expressions as ex
+from gaussderiv.checker.point import Point, evaluates
+from gaussderiv.checker.sampling import draw_entries
+from gaussderiv.checker.values import (
+    CannotEvaluate,
+    Undefined,
+    Value,
+    finite,
+    inverse,
+    largest,
+    tabulate,
+    total,
+)
+from gaussderiv.expressions import Expr
+
+Function = Callable[[Value], Value]
+
+
+def _placing(at: Point, variable: Expr) -> Callable[[Value], Point]:
+    here = at.matrix(variable)
+    return lambda value: at.shifted(variable, value - here)
+
+
+def _has_degree(function: Function, degree: int, at: Point, size: int) -> bool:
+    start, along = (draw_entries(at.trial, label, size, 1) for label in (1, 2))
+    along += tabulate(size, 1, lambda i, j: arb(i + 2).sqrt() / 8)  # never zero or aligned
+    values = [function(start + along * k) for k in range(degree + 2)]
+    difference = total([v * (-1) ** k * math.comb(degree + 1, k) for k, v in enumerate(values)])
+    scale = max(map(largest, values))
+    only_rounding = all(largest(v) <= at.step for v in values) and _touches_zero(difference)
+    return only_rounding or bool(largest(difference) <= scale * at.step.sqrt())
+
+
+def _touches_zero(value: Value) -> bool:
+    return bool((value * 0 + value).contains(value * 0))
+
+
+def _cholesky(covariance: Value) -> Value:
+    size = covariance.nrows()
+    lower = arb_mat(size, size)
+    for i in range(size):
+        for j in range(i + 1):
+            rest = (covariance[i, j] + covariance[j, i]) / 2
+            rest -= total([lower[i, k] * lower[j, k] for k in range(j)])
+            lower[i, j] = finite(rest.sqrt() if i == j else rest / lower[j, j])
+    return lower
+
+
+def _nodes(size: int, degree: int) -> Iterator[tuple[Value, dict[int, Value]]]:
+    """Weights and sparse points that match the standard normal's moments up to degree 3 or 5."""
+    if degree == 3:
+        for axis, sign in itertools.product(range(size), (1, -1)):
+            yield arb(1) / (2 * size), {axis: sign * arb(size).sqrt()}
+        return
+    reach = arb(3).sqrt()
+    yield 1 + arb(size * size - 7 * size) / 18, {}
+    for axis, sign in itertools.product(range(size), (1, -1)):
+        yield arb(4 - size) / 18, {axis: sign * reach}
+    for first, second in itertools.combinations(range(size), 2):
+        for a, b in itertools.product((1, -1), repeat=2):
+            yield arb(1) / 36, {first: a * reach, second: b * reach}
+
+
+def _mean_of(function: Function, mean: Value, covariance: Value, at: Point) -> Value:
+    size, lower = mean.nrows(), _cholesky(covariance)
+    degree = next((d for d in (3, 5) if _has_degree(function, d, at, size)), None)
+    if degree is None:
+        raise CannotEvaluate("only polynomials up to degree 5 are integrated under a Gaussian")
+    return total(
+        [
+            function(mean + lower * arb_mat(size, 1, [z.get(k, 0) for k in range(size)])) * weight
+            for weight, z in _nodes(size, degree)
+        ]
+    )
+
+
+@evaluates(ex.Expectation)
+def _expectation(node: ex.Expectation, at: Point) -> Value:
+    place = _placing(at, node.variable)
+    mean, covariance = map(at.matrix, node.density.args[1:])
+    return _mean_of(lambda x: place(x)(node.operand), mean, covariance, at)
+
+
+def _factors(expr: Expr) -> list[Expr]:
+    if isinstance(expr, ex.Named | ex.Mul):
+        return [factor for child in expr.args for factor in _factors(child)]
+    return [expr]
+
+
+@evaluates(ex.Integral)
+def _integral(node: ex.Integral, at: Point) -> Value:
+    return total([_integrate(term, node.variable, at) for term in ex.terms_of(node.operand)])
+
+
+def _integrate(formula: Expr, variable: Expr, at: Point) -> Value:
+    """Takes the factors whose logarithm is quadratic as the weight, and the rest as polynomial."""
+    place, size = _placing(at, variable), at.size(variable.rows)
+
+    def is_weight(factor: Expr) -> bool:
+        try:
+            return _has_degree(lambda x: finite(place(x)(factor).log()), 2, at, size)
+        except Undefined:
+            return False
+
+    factors = _factors(formula)
+    weights = [f for f in factors if f.is_scalar and ex.depends(f, variable) and is_weight(f)]
+    if not weights:
+        raise CannotEvaluate("only a Gaussian times a polynomial is integrated")
+
+    def log_weight(*axes: int) -> Value:
+        point = place(tabulate(size, 1, lambda i, _: axes.count(i)))
+        return total([finite(point(factor).log()) for factor in weights])
+
+    origin, units = log_weight(), [log_weight(k) for k in range(size)]
+    precision = tabulate(size, size, lambda i, j: units[i] + units[j] - origin - log_weight(i, j))
+    slope = tabulate(size, 1, lambda i, _: units[i] - origin + precision[i, i] / 2)
+    covariance = inverse(precision)
+    mean = covariance * slope
+    peak = (origin + (slope.transpose() * mean)[0, 0] / 2).exp()
+    mass = finite(peak * ((2 * arb.pi()) ** size / precision.det()).sqrt())
+    rest = ex.mul(*[factor for factor in factors if factor not in weights])
+    return _mean_of(lambda x: place(x)(rest), mean, covariance, at) * mass

@@ -1,0 +1,74 @@
+"""Derivatives as difference quotients at high precision, so that no rule of calculus is needed."""
+
+from __future__ import annotations
+
+from flint import arb_mat
+
+from gaussderiv import expressions as ex
+from gaussderiv.checker.point import Point, evaluates
+from gaussderiv.checker.sampling import draw_entries, project
+from gaussderiv.checker.values import Value, entries, tabulate
+from gaussderiv.expressions import Expr, per_node
+
+
+@per_node
+def order(expr: Expr) -> int:
+    """How many derivatives are nested. Each one uses up a step's worth of digits."""
+    own = isinstance(expr, ex.Derivative | ex.TiedDerivative | ex.Differential)
+    return own + max(map(order, expr.args), default=0)
+
+
+def _slope(formula: Expr, at: Point, nearby: Point) -> Value:
+    return (nearby(formula) - at(formula)) / at.step
+
+
+def _nudge(rows: int, cols: int, at: Point, *places: tuple[int, int]) -> Value:
+    change = arb_mat(rows, cols)
+    for place in places:
+        change[place] = at.step
+    return change
+
+
+@evaluates(ex.Direction)
+def _direction(node: ex.Direction, at: Point) -> Value:
+    raw = draw_entries(at.trial, node.digest, *at.shape(node))
+    return project(at.structure(node.operand), raw)
+
+
+@evaluates(ex.Differential)
+def _differential(node: ex.Differential, at: Point) -> Value:
+    change = at.matrix(ex.Direction(node.variable)) * at.step
+    return _slope(node.operand, at, at.varied(node.variable, change))
+
+
+@evaluates(ex.Derivative)
+def _derivative(node: ex.Derivative, at: Point) -> Value:
+    formula, variable = node.args
+    rows, cols = at.shape(variable)
+
+    def slope(*places: tuple[int, int]) -> Value:
+        return _slope(formula, at, at.varied(variable, _nudge(rows, cols, at, *places)))
+
+    if variable.is_scalar:
+        return slope((0, 0))
+    if not formula.is_scalar:
+        return arb_mat([entries(slope((k, 0))) for k in range(rows)]).transpose()
+    structure = at.structure(variable)
+    if structure in ("symmetric", "spd"):
+        half = tabulate(rows, cols, lambda i, j: slope((i, j), (j, i)) if i >= j else 0)
+        return project(structure, half)
+    movable = project(structure, tabulate(rows, cols, lambda i, j: 1))
+    return tabulate(rows, cols, lambda i, j: slope((i, j)) if movable[i, j] == 1 else 0)
+
+
+@evaluates(ex.TiedDerivative)
+def _tied_derivative(node: ex.TiedDerivative, at: Point) -> Value:
+    formula, variable = node.args
+    if isinstance(variable, ex.Entry):
+        return _slope(formula, at, at.shifted(variable, _nudge(1, 1, at, (0, 0)), mirror=True))
+    size = at.size(variable.rows)
+    return tabulate(
+        size,
+        size,
+        lambda i, j: _slope(formula, at, at.varied(variable, _nudge(size, size, at, (i, j), (j, i)))),
+    )

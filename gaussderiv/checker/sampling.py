@@ -1,0 +1,114 @@
+"""Seeded sizes and values. Structure is drawn only where it was declared."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from flint import arb, arb_mat
+
+from gaussderiv.checker.values import Value, as_matrix, identity, tabulate
+from gaussderiv.expressions import Expr, Given
+
+# One row a trial and one column a size name: odd and even, and each pair in both orders.
+_SIZES = (
+    (3, 2, 4, 5, 6, 7),
+    (2, 5, 3, 4, 7, 6),
+    (4, 3, 2, 6, 5, 7),
+    (5, 4, 6, 3, 2, 7),
+    (3, 4, 5, 2, 7, 6),
+    (6, 2, 3, 7, 4, 5),
+    (2, 7, 4, 3, 6, 5),
+    (7, 5, 2, 4, 3, 6),
+)
+_SIGNED_TRIALS = 32  # later trials lean to one sign, to reach narrow domains
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Everything that decides a point."""
+
+    seed: int
+    sizes: tuple[tuple[Expr, int], ...]
+    given: Given = ()
+    structures: tuple[tuple[Expr, str], ...] = ()  # in place of the declared ones
+    whole_numbers: bool = False
+    scale: int = 1
+
+
+def draw_sizes(names: Sequence[Expr], seed: int) -> list[int]:
+    """Distinct sizes, as far as six names."""
+    row = _SIZES[seed] if seed < len(_SIZES) else random.Random(seed).sample(range(2, 8), 6)
+    return [row[k % len(row)] for k in range(len(names))]
+
+
+def split_sizes(whole: int, count: int, seed: int) -> list[int]:
+    """Sizes of blocks, unequal where the whole allows it."""
+    sizes = [whole // count] * count
+    sizes[seed % count] += whole % count
+    if whole % count == 0 and sizes[0] > 1:
+        sizes[seed % count] += 1
+        sizes[(seed + 1) % count] -= 1
+    return sizes
+
+
+def draw_entries(trial: Trial, label: int, rows: int, cols: int) -> Value:
+    """A matrix with no structure, the same for the same trial and label."""
+    source = random.Random(hash((trial.seed, label)))
+    if trial.whole_numbers:
+        return tabulate(rows, cols, lambda i, j: source.choice((-1, 0, 1, 1, 2)))
+    low, high = -trial.scale, trial.scale
+    if trial.seed >= _SIGNED_TRIALS:
+        reach = source.choice((0.1, 1, 1, 10))
+        low, high = source.choice(((0, 1), (0, 1), (0, 1), (0, 1), (-1, 1), (-1, 0)))
+        low, high = low * reach, high * reach  # type: ignore[assignment]
+    return tabulate(rows, cols, lambda i, j: source.uniform(low, high))
+
+
+def impose(structure: str, raw: Value, whole_numbers: bool = False) -> Value:
+    """A matrix with the structure, as a smooth function of one without it."""
+    size = raw.nrows()
+    floor = 1 if whole_numbers else arb(0.25)
+    match structure:
+        case "positive":
+            return arb_mat(size, raw.ncols(), [entry * entry + floor for entry in raw.entries()])
+        case "spd":
+            return raw * raw.transpose() + identity(size) * floor
+        case "lower":
+            return tabulate(size, size, lambda i, j: _lower(raw[i, j], i - j, floor))
+        case "symmetric":
+            return tabulate(size, size, lambda i, j: raw[max(i, j), min(i, j)])
+        case "orthogonal":
+            return _orthogonal(raw)
+    return project(structure, raw)
+
+
+def _lower(entry: Value, below: int, floor: Value) -> Value:
+    return entry if below > 0 else entry * entry + floor if below == 0 else 0
+
+
+def _orthogonal(raw: Value) -> Value:
+    """Reflections in some of the columns, so that both determinants occur."""
+    size = raw.nrows()
+    result = identity(size)
+    for k in range(size - int(raw[0, 0] < 0)):
+        column = arb_mat(size, 1, [raw[i, k] for i in range(size)])
+        length = (column.transpose() * column)[0, 0]
+        if length > 0:
+            result -= result * column * column.transpose() * (2 / length)
+    return result
+
+
+def project(structure: str, value: Value) -> Value:
+    """The nearest change that keeps the structure."""
+    matrix = as_matrix(value)
+    size = matrix.nrows()
+    match structure:
+        case "symmetric" | "spd":
+            return (matrix + matrix.transpose()) / 2
+        case "lower":
+            return tabulate(size, size, lambda i, j: matrix[i, j] if i >= j else 0)
+        case "diagonal":
+            return tabulate(size, size, lambda i, j: matrix[i, j] if i == j else 0)
+    return matrix

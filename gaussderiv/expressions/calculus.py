@@ -1,0 +1,171 @@
+"""The nodes that act on a variable: sums over data, derivatives, expectations and integrals."""
+
+from __future__ import annotations
+
+from gaussderiv.errors import InputError
+from gaussderiv.expressions.core import Expr, Shape, ShapeError, describe
+from gaussderiv.expressions.operators import Normal, Operator, require_column
+from gaussderiv.expressions.symbols import (
+    Entry,
+    Family,
+    Index,
+    Named,
+    Symbol,
+    base_of,
+    structure_of,
+)
+
+
+def require_variable(variable: Expr) -> None:
+    """A variable is a symbol, a member of a family, or a block or an entry of either."""
+    base = base_of(variable)
+    if isinstance(base, Named):
+        inner = sorted(s.name for s in base.free if isinstance(s, Symbol | Family))
+        raise InputError(
+            f"{base} is defined by a formula, so it cannot vary by itself; "
+            f"use {' or '.join(inner) or 'another symbol'}, or declare {base} with a shape"
+        )
+    if isinstance(variable, Family):
+        raise InputError(f"{variable} is a family; use one member, such as {variable}[k]")
+    if not isinstance(base, Symbol | Family):
+        raise InputError(f"{variable} is not a variable; use a symbol, a block or an entry")
+    if base.structure == "orthogonal" and not isinstance(variable, Entry):
+        raise InputError(
+            f"{base} is orthogonal, so it cannot move freely; "
+            f"declare it as matrix({base.rows}, {base.cols}) for the unconstrained derivative"
+        )
+
+
+class OfVariable(Operator):
+    """An operator with the children (formula, variable)."""
+
+    __match_args__ = ("operand", "variable")
+
+    @property
+    def variable(self) -> Expr:
+        return self.args[1]
+
+
+class Sum(Operator):
+    """Sum(term, index, count)."""
+
+    name = "sum"
+    __match_args__ = ("operand", "index", "count")
+
+    @property
+    def index(self) -> Expr:
+        return self.args[1]
+
+    @property
+    def count(self) -> Expr:
+        return self.args[2]
+
+    def infer_shape(self) -> Shape:
+        if not isinstance(self.index, Index):
+            raise InputError(f"a sum runs over an index, and {self.index} is not one")
+        return self.operand.shape
+
+    def infer_free(self) -> frozenset[Expr]:
+        return super().infer_free() - {self.index}
+
+
+class Derivative(OfVariable):
+    """A gradient, a Jacobian, or a derivative by a scalar."""
+
+    name = "grad"
+
+    def infer_shape(self) -> Shape:
+        formula, variable = self.args
+        require_variable(variable)
+        if not has_derivative(formula, variable):
+            raise ShapeError(
+                f"the derivative of a {describe(formula)} by a {describe(variable)} is no matrix; "
+                f"use differential(…, {variable})"
+            )
+        if formula.is_scalar:
+            return variable.shape
+        return formula.shape if variable.is_scalar else (formula.rows, variable.rows)
+
+
+def has_derivative(formula: Expr, variable: Expr) -> bool:
+    return formula.is_scalar or variable.is_scalar or (formula.is_column and variable.is_column)
+
+
+class TiedDerivative(OfVariable):
+    """The derivative of a scalar by a symmetric matrix, or by its entry, with X_ji tied to X_ij."""
+
+    name = "tied_grad"
+
+    def infer_shape(self) -> Shape:
+        formula, variable = self.args
+        require_variable(variable)
+        matrix = variable.operand if isinstance(variable, Entry) else variable
+        if not formula.is_scalar or structure_of(matrix) not in ("symmetric", "spd"):
+            raise InputError("the tied convention is for a scalar by a symmetric or spd matrix")
+        return variable.shape
+
+
+class Direction(Expr):
+    """dX: any change of the variable that keeps its structure."""
+
+    is_variable = True
+    __match_args__ = ("operand",)
+
+    def infer_shape(self) -> Shape:
+        require_variable(self.operand)
+        return self.operand.shape
+
+    def infer_weight(self) -> int:
+        return 1
+
+
+class Differential(OfVariable):
+    """The change of the formula, to first order, when the variable changes by its Direction."""
+
+    name = "differential"
+
+    def infer_shape(self) -> Shape:
+        return self.operand.shape
+
+    def infer_free(self) -> frozenset[Expr]:
+        return super().infer_free() | {Direction(self.variable)}
+
+
+class Expectation(Operator):
+    """Expectation(formula, density), where the density is a Normal in a variable."""
+
+    name = "expect"
+    __match_args__ = ("operand", "density")
+
+    @property
+    def density(self) -> Expr:
+        return self.args[1]
+
+    @property
+    def variable(self) -> Expr:
+        return self.density.operand
+
+    def infer_shape(self) -> Shape:
+        if not isinstance(self.density, Normal):
+            raise InputError(f"an expectation is under a normal(…), not under {self.density}")
+        require_variable(self.variable)
+        if self.variable in self.density.mean.free | self.density.covariance.free:
+            raise InputError(f"{self.variable} cannot occur in its own mean or covariance")
+        return self.operand.shape
+
+    def infer_free(self) -> frozenset[Expr]:
+        return super().infer_free() - {self.variable}
+
+
+class Integral(OfVariable):
+    """The integral over all values of a scalar or vector variable."""
+
+    name = "integral"
+
+    def infer_shape(self) -> Shape:
+        require_variable(self.variable)
+        require_column(self.variable, "an integral's variable")
+        return self.operand.shape
+
+    def infer_free(self) -> frozenset[Expr]:
+        return super().infer_free() - {self.variable}

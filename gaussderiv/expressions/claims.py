@@ -1,0 +1,72 @@
+"""A claim: two formulas and the relation between them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from gaussderiv.errors import InputError
+from gaussderiv.expressions.calculus import require_variable
+from gaussderiv.expressions.core import ZERO, Expr, require_same_shape
+from gaussderiv.expressions.language import zeros
+from gaussderiv.expressions.symbols import Symbol
+from gaussderiv.expressions.traversal import symbols_in
+
+# Conditions, each solved for one symbol: (symbol, its value).
+Given: TypeAlias = tuple[tuple[Expr, Expr], ...]
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Equality, or equality up to a term or a factor that does not depend on the variables."""
+
+    kind: Literal["equal", "constant", "proportional"] = "equal"
+    variables: tuple[Expr, ...] = ()
+
+    def __post_init__(self) -> None:
+        if (self.kind == "equal") == bool(self.variables):
+            raise InputError('"+ const" and "∝" need the variable that they speak of')
+        for variable in self.variables:
+            require_variable(variable)
+
+
+EQUAL = Relation()
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A plain 0 on one side stands for the zero matrix that fits."""
+
+    left: Expr
+    right: Expr
+    relation: Relation = EQUAL
+    given: Given = ()
+
+    def __post_init__(self) -> None:
+        if self.right is ZERO:
+            object.__setattr__(self, "right", zeros(*self.left.shape))
+        if self.left is ZERO:
+            object.__setattr__(self, "left", zeros(*self.right.shape))
+        require_same_shape(self.left, self.right, "compare")
+        _require_solved(self.given)
+
+    @property
+    def formulas(self) -> tuple[Expr, ...]:
+        """Everything that must be evaluated to test the claim."""
+        conditions = (side for pair in self.given for side in pair)
+        return (self.left, self.right, *self.relation.variables, *conditions)
+
+
+def _require_solved(given: Given) -> None:
+    values = dict(given)
+    for unknown, value in given:
+        if not isinstance(unknown, Symbol):
+            raise InputError(f"a condition must be solved for one symbol, and {unknown} is not one")
+        require_same_shape(unknown, value, "equate")
+        if values[unknown] is not value:
+            raise InputError(f"two conditions give {unknown} different values")
+        reached: list[Expr] = [*symbols_in(value)]
+        for symbol in reached:
+            if symbol is unknown:
+                raise InputError(f"the condition on {unknown} depends on {unknown} itself")
+            reached += [s for s in symbols_in(values.get(symbol, symbol)) if s not in reached]

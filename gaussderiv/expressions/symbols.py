@@ -1,0 +1,210 @@
+"""The nodes that have a name: symbols, definitions, families, indices and blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from gaussderiv.errors import InputError
+from gaussderiv.expressions.core import ONE, SCALAR, Expr, Num, Shape, require_equal
+from gaussderiv.expressions.sizes import as_size, part
+
+SQUARE_STRUCTURES = ("symmetric", "spd", "diagonal", "lower", "orthogonal")
+SYMMETRIC_STRUCTURES = ("symmetric", "spd", "diagonal")
+
+# The labels of a split and the position of one block in it; None takes the whole axis.
+Cut: TypeAlias = "tuple[tuple[str, ...], int] | None"
+
+
+class Pi(Expr):
+    """The number π."""
+
+
+class Symbol(Expr):
+    """Symbol(name, structure, rows, cols, *parameters).
+
+    `structure` is "general", "positive" or one of SQUARE_STRUCTURES.
+    With parameters, it is an unknown smooth function of those scalars.
+    """
+
+    fields = 2
+    is_variable = True
+
+    @property
+    def name(self) -> str:
+        return str(self.data[0])
+
+    @property
+    def structure(self) -> str:
+        return str(self.data[1])
+
+    @property
+    def parameters(self) -> tuple[Expr, ...]:
+        return self.args[2:]
+
+    def infer_shape(self) -> Shape:
+        return self.args[0], self.args[1]
+
+    def infer_weight(self) -> int:
+        return 1
+
+    def rebuild(self, args: Sequence[Expr]) -> Expr:
+        return Symbol(*self.data, as_size(args[0]), as_size(args[1]), *args[2:])
+
+
+class Named(Expr):
+    """Named(name, formula): a definition. It prints as its name, and derivatives see through it."""
+
+    fields = 1
+    __match_args__ = ("operand",)
+
+    @property
+    def name(self) -> str:
+        return str(self.data[0])
+
+    def infer_shape(self) -> Shape:
+        return self.operand.shape
+
+    def infer_weight(self) -> int:
+        return 1
+
+
+class Index(Expr):
+    """Counts from 1. Outside a sum it stands for every value that fits."""
+
+    fields = 1
+    is_variable = True
+
+    @property
+    def name(self) -> str:
+        return str(self.data[0])
+
+
+class Family(Expr):
+    """Family(symbol, count): the members x[1] … x[count], each declared like the symbol."""
+
+    is_variable = True
+    is_family = True
+
+    @property
+    def name(self) -> str:
+        return str(self.operand.data[0])
+
+    @property
+    def structure(self) -> str:
+        return str(self.operand.data[1])
+
+    @property
+    def count(self) -> Expr:
+        return self.args[1]
+
+    def infer_shape(self) -> Shape:
+        return self.operand.shape
+
+    def infer_free(self) -> frozenset[Expr]:
+        return super().infer_free() - {self.operand}
+
+    def infer_weight(self) -> int:
+        return 1
+
+
+def require_index(index: Expr, bound: Expr) -> None:
+    if isinstance(index, Num) and index.value.denominator == 1:
+        if index.value < 1 or (isinstance(bound, Num) and index.value > bound.value):
+            raise InputError(f"the index {index} is outside 1 … {bound}")
+    elif not isinstance(index, Index):
+        raise InputError(f"an index is a letter such as i or a whole number, not {index}")
+
+
+class Member(Expr):
+    """Member(family, index)."""
+
+    __match_args__ = ("operand", "index")
+
+    @property
+    def index(self) -> Expr:
+        return self.args[1]
+
+    def infer_shape(self) -> Shape:
+        require_index(self.index, self.operand.args[1])
+        return self.operand.shape
+
+    def infer_weight(self) -> int:
+        return 2
+
+
+class Entry(Expr):
+    """Entry(matrix, i, j). For a vector, j is 1."""
+
+    __match_args__ = ("operand", "i", "j")
+
+    @property
+    def i(self) -> Expr:
+        return self.args[1]
+
+    @property
+    def j(self) -> Expr:
+        return self.args[2]
+
+    def infer_shape(self) -> Shape:
+        require_index(self.i, self.operand.rows)
+        require_index(self.j, self.operand.cols)
+        return SCALAR
+
+
+class Block(Expr):
+    """Block(row cut, column cut, whole), such as Sigma_ab or x_a."""
+
+    fields = 2
+    __match_args__ = ("operand",)
+
+    @property
+    def cuts(self) -> tuple[Cut, Cut]:
+        return self.data[0], self.data[1]
+
+    @property
+    def label(self) -> str:
+        return "".join(cut[0][cut[1]] for cut in self.cuts if cut)
+
+    @property
+    def mirror(self) -> Block:
+        """The block across the diagonal."""
+        return Block(self.data[1], self.data[0], self.operand)
+
+    def infer_shape(self) -> Shape:
+        rows, cols = (
+            part(*cut, size) if cut else size
+            for cut, size in zip(self.cuts, self.operand.shape, strict=True)
+        )
+        return rows, cols
+
+    def infer_weight(self) -> int:
+        return self.operand.weight
+
+
+def symbol(name: str, rows: Expr = ONE, cols: Expr = ONE, structure: str = "general") -> Symbol:
+    if structure in SQUARE_STRUCTURES:
+        require_equal(rows, cols, lambda: f"{name} must be square to be {structure}")
+    return Symbol(name, structure, rows, cols)
+
+
+def base_of(variable: Expr) -> Expr:
+    """The symbol or family that a block, an entry or a member belongs to."""
+    while isinstance(variable, Block | Entry | Member):
+        variable = variable.operand
+    return variable
+
+
+def structure_of(variable: Expr) -> str:
+    """What a symbol, a member or a block was declared to be."""
+    match variable:
+        case Symbol() | Family():
+            return variable.structure
+        case Member(family):
+            return structure_of(family)
+        case Block(whole):
+            structure = structure_of(whole)
+            on_diagonal = variable.cuts[0] == variable.cuts[1]
+            if structure == "positive" or (on_diagonal and structure != "orthogonal"):
+                return structure
+    return "general"

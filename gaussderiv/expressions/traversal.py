@@ -1,0 +1,171 @@
+"""Walks over a formula. Each visits a shared sub-formula once."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeVar
+
+from gaussderiv.expressions.calculus import Expectation, Integral, Sum
+from gaussderiv.expressions.core import Expr
+from gaussderiv.expressions.symbols import (
+    SYMMETRIC_STRUCTURES,
+    Block,
+    Entry,
+    Family,
+    Index,
+    Named,
+    Symbol,
+    base_of,
+    structure_of,
+)
+
+Result = TypeVar("Result")
+Node = TypeVar("Node", bound=Expr)
+
+
+def per_node(function: Callable[[Expr], Result]) -> Callable[[Expr], Result]:
+    """Remembers a function's result for as long as its argument lives."""
+
+    @functools.wraps(function)
+    def remembered(expr: Expr) -> Result:
+        if function not in expr.memo:
+            expr.memo[function] = function(expr)
+        result: Result = expr.memo[function]
+        return result
+
+    return remembered
+
+
+def nodes(*roots: Expr, enter: Callable[[Expr], bool] = lambda _: True) -> list[Expr]:
+    """Every distinct node, children first and from left to right."""
+    seen: dict[Expr, None] = {}
+
+    def visit(node: Expr) -> None:
+        if node not in seen:
+            if enter(node):
+                for child in node.args:
+                    visit(child)
+            seen[node] = None
+
+    for root in roots:
+        visit(root)
+    return list(seen)
+
+
+def is_open(node: Expr) -> bool:
+    """Whether the node's children appear in print."""
+    return not isinstance(node, Named | Symbol | Family)
+
+
+def visible(kind: type[Node], *roots: Expr) -> list[Node]:
+    """The nodes of one kind that appear in print, so not those inside definitions."""
+    return [node for node in nodes(*roots, enter=is_open) if isinstance(node, kind)]
+
+
+def symbols_in(*roots: Expr) -> list[Symbol | Family]:
+    """The symbols and families that the values depend on, in order of appearance."""
+    free = frozenset[Expr]().union(*[root.free for root in roots])
+    return [node for node in nodes(*roots) if isinstance(node, Symbol | Family) and node in free]
+
+
+def with_children(node: Expr, children: Iterable[Expr]) -> Expr:
+    args = tuple(children)
+    return node if args == node.args else node.rebuild(args)
+
+
+def transform(
+    expr: Expr,
+    change: Callable[[Expr], Expr | None],
+    enter: Callable[[Expr], bool] = is_open,
+) -> Expr:
+    """Replaces each outermost node for which `change` has an answer."""
+
+    @functools.cache
+    def visit(node: Expr) -> Expr:
+        changed = change(node)
+        if changed is not None:
+            return changed
+        return with_children(node, [visit(a) for a in node.args]) if enter(node) else node
+
+    return visit(expr)
+
+
+def bottom_up(
+    expr: Expr, change: Callable[[Expr], Expr], enter: Callable[[Expr], bool] = is_open
+) -> Expr:
+    """Applies `change` to every node, after its children."""
+
+    @functools.cache
+    def visit(node: Expr) -> Expr:
+        return change(with_children(node, [visit(a) for a in node.args]) if enter(node) else node)
+
+    return visit(expr)
+
+
+def substitute(expr: Expr, values: Mapping[Expr, Expr]) -> Expr:
+    """Puts values in at once, inside definitions too. A sum's own index is left alone."""
+    incoming = frozenset[Expr]().union(*[value.free for value in values.values()])
+
+    def change(node: Expr) -> Expr | None:
+        if node in values:
+            return values[node]
+        if isinstance(node, Sum) and (node.index in values or node.index in incoming):
+            rest = {old: new for old, new in values.items() if node.index not in old.free}
+            index = fresh_index(node, *rest.values(), prefer=node.index)
+            term = substitute(node.operand, {**rest, node.index: index})
+            return Sum(term, index, substitute(node.count, rest))
+        return None
+
+    return transform(expr, change, enter=lambda _: True)
+
+
+def fresh_index(*around: Expr, prefer: Expr | None = None) -> Expr:
+    """An index whose name is not free in the given formulas."""
+    taken = {getattr(leaf, "name", None) for expr in around for leaf in expr.free}
+    if isinstance(prefer, Index) and prefer.name not in taken:
+        return prefer
+    names = [*"ijklpqrs", *(f"i{k}" for k in range(len(taken) + 1))]
+    return Index(next(name for name in names if name not in taken))
+
+
+def unfold(expr: Expr, chosen: Callable[[Named], bool] = lambda _: True) -> Expr:
+    """Replaces the chosen names by their definitions, all the way down."""
+
+    def is_chosen(node: Expr) -> bool:
+        return isinstance(node, Named) and chosen(node)
+
+    return bottom_up(
+        expr,
+        lambda node: node.operand if is_chosen(node) else node,
+        enter=lambda node: is_open(node) or is_chosen(node),
+    )
+
+
+def depends(expr: Expr, variable: Expr) -> bool:
+    """Whether the value can change when the variable does. Other blocks stay still."""
+    if base_of(variable) not in expr.free:
+        return False
+    block = variable.operand if isinstance(variable, Entry) else variable
+    if not isinstance(block, Block):
+        return True
+    key = (depends, block)
+    if key not in expr.memo:
+        expr.memo[key] = _depends_on_block(expr, block)
+    return bool(expr.memo[key])
+
+
+def _depends_on_block(expr: Expr, block: Block) -> bool:
+    if isinstance(expr, Block) and expr.operand is block.operand:
+        mirrored = structure_of(block.operand) in SYMMETRIC_STRUCTURES
+        return _overlap(expr, block) or (mirrored and _overlap(expr, block.mirror))
+    if isinstance(expr, Integral | Expectation) and expr.variable is block:
+        return False
+    return expr is base_of(block) or any(depends(child, block) for child in expr.args)
+
+
+def _overlap(first: Block, second: Block) -> bool:
+    return not any(
+        a and b and a[0] == b[0] and a[1] != b[1]
+        for a, b in zip(first.cuts, second.cuts, strict=True)
+    )

@@ -1,0 +1,22 @@
+"""Limits on input, well above real use. docs/limits.md lists them for users."""
+
+import sys
+
+from gaussderiv.errors import LimitError
+
+FORMULA_LENGTH = 20_000  # characters
+NESTING = 100  # brackets and operators around one symbol, as typed
+DEPTH = 500  # the same, through definitions and derivatives
+SIZE = 100_000  # rows or columns written as a number
+NUMBER_BITS = 4_000
+EXPONENT = 100_000
+MATRIX_POWER = 200
+PRINTED_SYMBOLS = 200_000
+
+# The walks over a formula recurse, with a few frames a level.
+sys.setrecursionlimit(max(sys.getrecursionlimit(), 12 * DEPTH))
+
+
+def require(amount: float, limit: int, what: str) -> None:
+    if amount > limit:
+        raise LimitError(f"{what} is over the limit of {limit:,}")

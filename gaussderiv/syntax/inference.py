@@ -1,0 +1,187 @@
+"""Turns trees into formulas, giving undeclared symbols the most general shapes that fit.
+
+Undeclared symbols start with unknown sizes. The nodes' own shape checks say which two sizes
+must be equal, so the rules for shapes are not repeated here.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gaussderiv import expressions as ex
+from gaussderiv.errors import InputError, LimitError
+from gaussderiv.expressions import Expr
+from gaussderiv.expressions.language import eye, ones, zeros
+from gaussderiv.syntax.names import name_parts
+from gaussderiv.syntax.scope import Scope
+from gaussderiv.syntax.tree import Apply, Name, Tree, names_in
+
+_USUAL_SCALARS = (
+    "lambda lam alpha sigma gamma eta epsilon tau nu rho kappa beta n m k N D c s t"
+).split()
+_SIZE_NAMES = "nmkpqrl"
+_SEARCH_WORK = 20_000  # names read while trying scalars in place of vectors
+
+
+@dataclass(frozen=True)
+class Reading:
+    value: Any
+    assumed: tuple[Expr, ...] = ()  # the undeclared symbols
+    open_sizes: tuple[Expr, ...] = ()  # sizes that nothing declared decides
+
+
+def _is_unknown(size: Expr) -> bool:
+    return isinstance(size, ex.Size) and size.name.startswith("?")
+
+
+class _Attempt:
+    """One reading, with a fixed choice of which undeclared names are scalars."""
+
+    def __init__(self, scope: Scope, roles: dict[str, str], scalars: Sequence[str]) -> None:
+        self.scope, self.roles, self.scalars = scope, roles, scalars
+        self.unknowns: dict[object, Expr] = {}
+        self.solved: dict[Expr, Expr] = {}
+        self.assumed: dict[str, Expr] = {}
+
+    def size(self, key: object) -> Expr:
+        return self.resolve(self.unknowns.setdefault(key, ex.Size(f"?{len(self.unknowns)}")))
+
+    def resolve(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self.resolve(item) for item in value]
+        while stale := {s: self.solved[s] for s in value.free if s in self.solved}:
+            value = ex.substitute(value, stale)
+        return value
+
+    def name(self, name: Name) -> Expr:
+        text = name.text
+        if name.role in ("ones", "zeros"):
+            rows = self.size((name, 0))
+            return ones(rows) if name.role == "ones" else zeros(rows, self.size((name, 1)))
+        known = self.scope.lookup(text)
+        if name.role == "index" and not isinstance(known, ex.Index):
+            return ex.Index(text)
+        if known is not None:
+            return known
+        role = self.roles[text]
+        if role in ("size", "index"):
+            return ex.Size(text) if role == "size" else ex.Index(text)
+        if role == "identity":
+            suffix = text[2:]
+            fixed = ex.number(int(suffix)) if suffix.isdigit() else self.scope.lookup(suffix)
+            is_size = isinstance(fixed, ex.Size | ex.Part | ex.Num)
+            return eye(fixed if fixed is not None and is_size else self.size(suffix or name))
+        if text in self.scalars or role == "scalar":
+            symbol = ex.symbol(text)
+        else:
+            cols = self.size((text, 1)) if text[0].isupper() else ex.ONE
+            symbol = ex.symbol(text, self.size((text, 0)), cols)
+        self.assumed[text] = symbol
+        return symbol
+
+    def build(self, tree: Tree) -> Any:
+        if not isinstance(tree, Apply):
+            return self.name(tree) if isinstance(tree, Name) else tree
+        args = [self.build(argument) for argument in tree.args]
+        while True:
+            try:
+                return tree.build(*self.resolve(args)) if self.solved else tree.build(*args)
+            except InputError as error:
+                if not (isinstance(error, ex.ShapeError) and self.unify(error.sizes)):
+                    error.at = tree.at if error.at is None else error.at
+                    raise
+
+    def unify(self, sizes: ex.Shape | None) -> bool:
+        for unknown, other in itertools.permutations(sizes or (), 2):
+            if _is_unknown(unknown) and other is not ex.ONE and unknown not in other.free:
+                if unknown in self.solved:
+                    return False
+                self.solved[unknown] = other
+                return True
+        return False
+
+    def name_open_sizes(self) -> list[Expr]:
+        taken = {*self.scope.names, *self.roles}
+        numbered = (f"n{k}" for k in itertools.count(1))
+        names = (name for name in itertools.chain(_SIZE_NAMES, numbered) if name not in taken)
+        opened = [size for size in self.unknowns.values() if size not in self.solved]
+        self.solved.update({size: ex.Size(next(names)) for size in opened})
+        return [self.solved[size] for size in opened]
+
+    def read(self, tree: Tree) -> Reading:
+        try:
+            value = self.build(tree)
+        except InputError:
+            if not self.unknowns:
+                raise
+            self.name_open_sizes()  # so that the message shows readable sizes
+            self.build(tree)
+            raise
+        if not self.unknowns:
+            return Reading(value, tuple(self.assumed.values()))
+        opened = self.name_open_sizes()
+        return Reading(self.build(tree), tuple(self.assumed.values()), tuple(opened))
+
+
+def _oddities(reading: Reading, candidates: Sequence[str]) -> int:
+    """Places where a vector fits, but a scalar was more likely meant."""
+    vectors = {s for s in reading.assumed if s.is_column and s.name in candidates}
+    formulas = reading.value if isinstance(reading.value, list) else [reading.value]
+    count = 0
+    for node in ex.nodes(*formulas) if vectors else ():
+        beside_scalar = any(child.is_scalar and child.free for child in node.args)
+        if isinstance(node, ex.Add) and node.is_column and beside_scalar:
+            count += bool(vectors & node.free)
+        elif isinstance(node, ex.HadamardPower):
+            count += bool(vectors.intersection(ex.factors_of(node.operand)))
+        elif isinstance(node, ex.Mul) and beside_scalar:
+            count += any(v.name in _USUAL_SCALARS for v in vectors.intersection(node.args))
+    return count
+
+
+def _scalar_choices(candidates: Sequence[str], most: int) -> Iterator[Sequence[str]]:
+    subsets = (itertools.combinations(candidates, k) for k in range(len(candidates)))
+    yield from itertools.islice(itertools.chain.from_iterable(subsets), most)
+    yield candidates
+
+
+def _roles(names: Sequence[Name], scope: Scope) -> dict[str, str]:
+    roles: dict[str, str] = {}
+    for name in names:
+        if scope.lookup(name.text) is None and name.role not in ("ones", "zeros"):
+            is_identity = name.text == "I" or name.text.startswith("I_")
+            if roles.get(name.text, "value") in ("value", "matrix"):
+                role = name.role if name.role != "value" else roles.get(name.text, "value")
+                roles[name.text] = "identity" if is_identity else role
+    return roles
+
+
+def elaborate(tree: Tree, scope: Scope) -> Reading:
+    """Capitals are matrices and small letters are vectors, or scalars where only those fit."""
+    names = list(names_in(tree))
+    roles = _roles(names, scope)
+    candidates = sorted(
+        (n for n, role in roles.items() if role == "value" and (n[0].islower() or n in ("N", "D"))),
+        key=lambda name: (name_parts(name).base not in _USUAL_SCALARS, name[0] in "xywvu"),
+    )
+    best: tuple[int, Reading] | None = None
+    failure: InputError | None = None
+    for scalars in _scalar_choices(candidates, 1 + _SEARCH_WORK // (len(names) + 50)):
+        try:
+            reading = _Attempt(scope, roles, scalars).read(tree)
+        except LimitError:
+            raise
+        except InputError as error:
+            failure = failure or error
+            continue
+        oddities = _oddities(reading, candidates)
+        if not oddities:
+            return reading
+        best = (oddities, reading) if best is None or oddities < best[0] else best
+    if best is None:
+        assert failure is not None
+        raise failure
+    return best[1]

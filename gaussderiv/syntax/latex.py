@@ -1,0 +1,327 @@
+"""One formula to LaTeX that needs only the AMS packages, and that KaTeX reads too.
+
+Brackets have fixed sizes, so that a line can break inside them. The places where it may are
+marked with private characters, higher ones for worse places; `to_latex` removes them.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from fractions import Fraction
+
+from gaussderiv import expressions as ex
+from gaussderiv.expressions import Expr
+from gaussderiv.syntax.layout import ATOM, POWER, PRODUCT, SUM, FormulaPrinter, Quotient
+from gaussderiv.syntax.names import GREEK, MARKS, name_parts
+
+BREAKS = "".join(map(chr, range(0xE000, 0xE00C)))  # even: before a term; odd: before a factor
+_DEEPER = str.maketrans(BREAKS[:-2], BREAKS[2:])
+_UNBROKEN = str.maketrans("", "", BREAKS)
+_SMALL = 7  # the weight up to which a scalar goes on top of a fraction
+_ACCENTS = {"hat": r"\hat", "bar": r"\bar", "tilde": r"\tilde"}
+_FUNCTIONS = {"exp": r"\exp", "sin": r"\sin", "cos": r"\cos", "tanh": r"\tanh"}
+
+
+@dataclass(frozen=True)
+class Notation:
+    transpose: str = r"\mathsf{T}"
+    bold: bool = True
+    trace: str = "Tr"
+    log: str = "ln"
+    determinant: str = "bars"
+    symbols: Mapping[str, str] = field(default_factory=dict)
+
+
+def unbroken(text: str) -> str:
+    return text.translate(_UNBROKEN)
+
+
+def _word(word: str) -> str:
+    if word in GREEK:
+        return f"\\{word} "
+    if word in MARKS:
+        return MARKS[word]
+    if not word.isascii():
+        return rf"\text{{{word}}}"
+    return rf"\mathrm{{{word}}}" if word.isalpha() and (word[2:] or word[1:].isupper()) else word
+
+
+def _extends_right(expr: Expr) -> bool:
+    """Whether a factor written after it would seem to be part of its operand."""
+    match expr:
+        case ex.Mul() | ex.MatMul():
+            return _extends_right(expr.args[-1])
+        case ex.Derivative() | ex.TiedDerivative():
+            return not _fits_on_top(expr.operand)
+        case ex.Elementwise("log", operand):
+            return _needs_no_brackets(operand)
+    return isinstance(expr, ex.Sum | ex.Direction | ex.Differential | ex.LogDet)
+
+
+def _fits_on_top(expr: Expr) -> bool:
+    return expr.weight <= 4 and isinstance(expr, ex.Symbol | ex.Named | ex.Normal | ex.Det | ex.Block)
+
+
+def _needs_no_brackets(expr: Expr) -> bool:
+    return isinstance(expr, ex.Symbol | ex.Named | ex.Member | ex.Normal | ex.Det | ex.Pi)
+
+
+class LatexPrinter(FormulaPrinter):
+    plus, minus = f" {BREAKS[0]}+ ", f" {BREAKS[0]}- "
+
+    def __init__(self, notation: Notation | None = None, decimals: bool = False) -> None:
+        super().__init__()
+        self.notation, self.decimals = notation or Notation(), decimals
+
+    def bracket(self, text: str, left: str = "(", right: str = ")") -> str:
+        if r"\begin" in text:
+            return rf"\left{left} {unbroken(text)} \right{right}"
+        size = "bigg" if r"\frac" in text or r"\sum" in text else "big" if "(" in text else ""
+        text = text.translate(_DEEPER)
+        left += " " * left[-1].isalpha()
+        return rf"\{size}l{left}{text}\{size}r{right}" if size else f"{left}{text}{right}"
+
+    def script(self, expr: Expr) -> str:
+        """For an exponent: no breaks, and a slash for a simple fraction."""
+        text = unbroken(self(expr))
+        return re.sub(r"^(-?)\\frac\{(\w+)\}\{(\w+)\}(\\, ?| )?(\w?)$", _slashed, text)
+
+    def name(self, name: str, bold: bool, subscript: str = "") -> str:
+        parts = name_parts(name)
+        if name in self.notation.symbols:
+            text, words = self.notation.symbols[name], []
+            text = f"{{{text}}}" if "^" in text or (subscript and "_" in text) else text
+        else:
+            text = self.notation.symbols.get(parts.base) or self.letter(parts.base, parts.accents, bold)
+            for accent in parts.accents:
+                text = f"{_ACCENTS[accent]}{{{text}}}" if accent in _ACCENTS else text
+            words = [_word(word) for word in parts.subscripts]
+        lowered = re.sub(r" ?,?\|,?", "|", ",".join(filter(None, [*words, subscript]))).strip()
+        return f"{text}_{{{lowered}}}" if lowered else text
+
+    def letter(self, base: str, accents: Sequence[str], bold: bool) -> str:
+        bold = bold and self.notation.bold
+        if "cal" in accents:
+            return rf"\mathcal{{{base}}}"
+        if base in GREEK:
+            return rf"\boldsymbol{{\{base}}}" if bold else f"\\{base}"
+        if not base.isascii():
+            return rf"\text{{{base}}}"
+        if base[1:]:
+            return rf"\mathit{{{base}}}"
+        return rf"\mathbf{{{base}}}" if bold else base
+
+    def indices(self, *indices: Expr) -> str:
+        texts = [self(index) for index in indices]
+        return ("," if any(text[1:] for text in texts) else "").join(texts)
+
+    def factors(self, factors: Sequence[Expr]) -> str:
+        texts = []
+        for k, factor in enumerate(factors, start=1):
+            is_chain = isinstance(factor, ex.MatMul) and (len(factors) == 1 or not factor.is_scalar)
+            is_last = k == len(factors)
+            if _extends_right(factor) and not is_last:
+                texts.append(self.bracket(self(factor)))
+            else:
+                texts.append(self(factor, PRODUCT if is_chain or _extends_right(factor) else POWER))
+        return f" {BREAKS[1]}".join(texts)
+
+    def number(self, value: Fraction) -> str | None:
+        """A whole number, or a short decimal where those are wanted."""
+        if value.denominator == 1 or (self.decimals and 10**8 % value.denominator == 0):
+            return f"{Decimal(value.numerator) / value.denominator:f}" if value % 1 else str(value)
+        return None
+
+    def magnitude(self, parts: Quotient) -> tuple[str, int]:
+        written = self.number(parts.coefficient)
+        numerator, denominator = map(str, parts.coefficient.as_integer_ratio())
+        above, below = (written, "1") if written else (numerator, denominator)
+        # An operator that reaches to the right goes last where it can.
+        top = sorted(parts.top, key=lambda f: (_extends_right(f), not f.is_scalar))
+        if below == "1" and not parts.bottom:
+            lead = [above] if above != "1" or not top else []
+            return " ".join([*lead, self.factors(top)]).strip(), PRODUCT if top else ATOM
+        over_vector = any(not factor.is_scalar for factor in parts.bottom)
+        raised = [f for f in top if over_vector or self._goes_on_top(f, parts)]
+        rest = [f for f in top if f not in raised]
+        fraction = rf"\frac{{{self._stack(above, raised)}}}{{{self._stack(below, parts.bottom)}}}"
+        return f"{fraction} {self.factors(rest)}".strip(), PRODUCT
+
+    def _goes_on_top(self, factor: Expr, parts: Quotient) -> bool:
+        operators = ex.OfVariable | ex.Expectation | ex.Normal | ex.Elementwise | ex.Trace
+        if not factor.is_scalar or _extends_right(factor) or isinstance(factor, operators):
+            return False
+        return factor.weight <= (_SMALL if parts.bottom else 2)
+
+    def _stack(self, number: str, factors: Sequence[Expr]) -> str:
+        if number == "1" and len(factors) == 1:
+            return unbroken(self(factors[0]))
+        lead = [number] if number != "1" or not factors else []
+        return unbroken(" ".join([*lead, self.factors(factors)]).strip())
+
+    def call(self, name: str, *arguments: Expr) -> tuple[str, int]:
+        return name + self.bracket(", ".join(map(self, arguments))), POWER
+
+    def raised(self, base: Expr, exponent: str) -> tuple[str, int]:
+        return f"{self(base, ATOM)}^{{{exponent}}}", POWER
+
+    def _print_Expr(self, expr: Expr) -> tuple[str, int]:
+        return self.name(expr.name, not expr.is_scalar), ATOM
+
+    def _print_Operator(self, expr: ex.Operator) -> tuple[str, int]:
+        return self.call(rf"\operatorname{{{expr.name}}}", *expr.args)
+
+    def _print_Elementwise(self, expr: ex.Elementwise) -> tuple[str, int]:
+        operand = expr.operand
+        if expr.name == "sqrt":
+            return rf"\sqrt{{{unbroken(self(operand))}}}", POWER
+        if expr.name == "log" and _needs_no_brackets(operand):
+            return f"\\{self.notation.log} {self(operand)}", PRODUCT
+        names = _FUNCTIONS | {"log": f"\\{self.notation.log}"}
+        return self.call(names.get(expr.name, rf"\operatorname{{{expr.name}}}"), operand)
+
+    def _print_Pi(self, expr: Expr) -> tuple[str, int]:
+        return r"\pi", ATOM
+
+    def _print_MatMul(self, expr: Expr) -> tuple[str, int]:
+        return self.factors(expr.args), PRODUCT
+
+    def _print_Pow(self, expr: ex.Pow) -> tuple[str, int]:
+        base, exponent = expr.args
+        if isinstance(base, ex.Inverse):
+            base, exponent = base.operand, -exponent
+        return self.raised(base, self.script(exponent))
+
+    def _print_HadamardPower(self, expr: ex.HadamardPower) -> tuple[str, int]:
+        return self.raised(expr.operand, rf"\circ {self.script(expr.exponent)}")
+
+    def _print_Transpose(self, expr: Expr) -> tuple[str, int]:
+        return self.raised(expr.operand, self.notation.transpose)
+
+    def _print_Inverse(self, expr: Expr) -> tuple[str, int]:
+        return self.raised(expr.operand, "-1")
+
+    def _print_Hadamard(self, expr: Expr) -> tuple[str, int]:
+        return r" \circ ".join(self(factor, POWER) for factor in expr.args), SUM
+
+    def _print_Kron(self, expr: Expr) -> tuple[str, int]:
+        return r" \otimes ".join(self.sized(factor, POWER) for factor in expr.args), SUM
+
+    def sized(self, expr: Expr, at_least: int = SUM) -> str:
+        """An identity shows its size where nothing beside it does."""
+        text = self(expr, at_least)
+        if any(isinstance(factor, ex.Eye) for factor in ex.factors_of(expr)):
+            identity = self.letter("I", (), True)
+            head, _, tail = text.rpartition(identity)
+            return f"{head}{identity}_{{{self(expr.rows)}}}{tail}"
+        return text
+
+    def _print_Trace(self, expr: Expr) -> tuple[str, int]:
+        return rf"\operatorname{{{self.notation.trace}}}" + self.bracket(self.sized(expr.operand)), POWER
+
+    def _print_Det(self, expr: Expr) -> tuple[str, int]:
+        if self.notation.determinant == "det" or expr.operand.is_scalar:
+            return r"\det" + self.bracket(self.sized(expr.operand)), POWER
+        return self.bracket(self.sized(expr.operand), r"\lvert", r"\rvert"), ATOM
+
+    def _print_LogDet(self, expr: Expr) -> tuple[str, int]:
+        if ex.structure_of(expr.operand) in ("spd", "lower"):
+            return f"\\{self.notation.log} {self(ex.Det(expr.operand))}", PRODUCT
+        magnitude = self.bracket(r"\det" + self.bracket(self.sized(expr.operand)), r"\lvert", r"\rvert")
+        return f"\\{self.notation.log} {magnitude}", PRODUCT
+
+    def _print_Norm(self, expr: Expr) -> tuple[str, int]:
+        mark = "" if expr.operand.cols is ex.ONE else "_{F}"
+        return self.bracket(self(expr.operand), r"\lVert", r"\rVert") + mark, ATOM
+
+    def _print_Eye(self, expr: Expr) -> tuple[str, int]:
+        return self.letter("I", (), True), ATOM
+
+    def _print_Ones(self, expr: Expr) -> tuple[str, int]:
+        if expr.is_column:
+            return rf"\mathbf{{1}}_{{{self(expr.rows)}}}", ATOM
+        return rf"\mathbf{{1}}_{{{self(expr.rows)} \times {self(expr.cols)}}}", ATOM
+
+    def _print_Zeros(self, expr: Expr) -> tuple[str, int]:
+        return r"\mathbf{0}", ATOM
+
+    def _print_SingleEntry(self, expr: Expr) -> tuple[str, int]:
+        if expr.is_column:
+            return self.name("e", True, self(expr.args[2])), ATOM
+        return f"{self.letter('J', (), True)}^{{{self.indices(*expr.args[2:])}}}", POWER
+
+    def _print_Member(self, expr: ex.Member) -> tuple[str, int]:
+        return self.name(expr.operand.name, not expr.is_scalar, self(expr.index)), ATOM
+
+    def _print_Entry(self, expr: ex.Entry) -> tuple[str, int]:
+        whole = expr.operand
+        indices = self.indices(*(expr.args[1:2] if whole.is_column else expr.args[1:]))
+        if isinstance(whole, ex.Eye):
+            return rf"\delta_{{{indices}}}", ATOM
+        if isinstance(whole, ex.Symbol | ex.Named) and not name_parts(whole.name).subscripts:
+            return self.name(whole.name, False, indices), ATOM
+        return f"{self.bracket(self(whole))}_{{{indices}}}", ATOM
+
+    def _print_Block(self, expr: ex.Block) -> tuple[str, int]:
+        whole = expr.operand
+        if isinstance(whole, ex.Symbol | ex.Named):
+            return self.name(whole.name, not expr.is_scalar, expr.label), ATOM
+        return f"{self.bracket(self(whole))}_{{{expr.label}}}", ATOM
+
+    def _print_BlockMatrix(self, expr: ex.BlockMatrix) -> tuple[str, int]:
+        rows = r" \\ ".join(" & ".join(map(self, row)) for row in expr.grid)
+        return rf"\begin{{pmatrix}} {unbroken(rows)} \end{{pmatrix}}", ATOM
+
+    def _print_Normal(self, expr: Expr) -> tuple[str, int]:
+        x, mean, covariance = map(self, expr.args)
+        return r"\mathcal{N}" + self.bracket(rf"{x} \mid {mean}, {BREAKS[0]}{covariance}"), POWER
+
+    def _print_Sum(self, expr: ex.Sum) -> tuple[str, int]:
+        limits = f"_{{{self(expr.index)}=1}}^{{{self(expr.count)}}}"
+        return rf"\sum{limits} {self(expr.operand, PRODUCT)}", PRODUCT
+
+    def _print_Derivative(self, expr: ex.OfVariable) -> tuple[str, int]:
+        top = r"\partial" + (r"_{\mathrm{tied}}" if isinstance(expr, ex.TiedDerivative) else "")
+        bottom = rf"\partial {self(expr.variable)}"
+        if _fits_on_top(expr.operand):
+            return rf"\frac{{{top} {unbroken(self(expr.operand))}}}{{{bottom}}}", POWER
+        return rf"\frac{{{top}}}{{{bottom}}} {self.argument(expr.operand)}", PRODUCT
+
+    _print_TiedDerivative = _print_Derivative
+
+    def argument(self, expr: Expr) -> str:
+        """The operand of a prefix operator, in square brackets unless it is one piece."""
+        text, precedence = self.ranked(expr)
+        is_logarithm = isinstance(expr, ex.LogDet | ex.Elementwise)
+        return text if precedence >= POWER or is_logarithm else self.bracket(text, "[", "]")
+
+    def _print_Direction(self, expr: Expr) -> tuple[str, int]:
+        return rf"\mathrm{{d}}{self(expr.operand)}", PRODUCT
+
+    def _print_Differential(self, expr: Expr) -> tuple[str, int]:
+        operand = expr.operand
+        is_power = isinstance(operand, ex.Pow | ex.Inverse | ex.Transpose | ex.HadamardPower)
+        text = self.bracket(self(operand)) if is_power else self.argument(operand)
+        return rf"\mathrm{{d}}{text}", PRODUCT
+
+    def _print_Expectation(self, expr: Expr) -> tuple[str, int]:
+        variables = []
+        while isinstance(expr, ex.Expectation):
+            variables.append(self(expr.variable))
+            expr = expr.operand
+        return rf"\mathbb{{E}}_{{{', '.join(variables)}}}" + self.bracket(self(expr), "[", "]"), POWER
+
+    def _print_Integral(self, expr: ex.Integral) -> tuple[str, int]:
+        return rf"\int {self(expr.operand, PRODUCT)} \,\mathrm{{d}}{self(expr.variable)}", PRODUCT
+
+
+def _slashed(match: re.Match[str]) -> str:
+    sign, top, bottom, _, letter = match.groups()
+    return f"{sign}{letter if top == '1' and letter else top + letter}/{bottom}"
+
+
+def to_latex(expr: Expr, notation: Notation | None = None) -> str:
+    return unbroken(LatexPrinter(notation)(expr))

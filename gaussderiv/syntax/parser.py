@@ -1,0 +1,276 @@
+"""Parses typed text into trees. The text is never run."""
+
+from __future__ import annotations
+
+import difflib
+import functools
+import inspect
+import itertools
+import re
+from collections.abc import Callable
+from fractions import Fraction
+from importlib import resources
+from typing import Any
+
+import lark
+from lark import Token
+
+from gaussderiv import expressions as ex
+from gaussderiv import limits
+from gaussderiv.errors import InputError
+from gaussderiv.expressions import Expr, language
+from gaussderiv.syntax.names import GREEK, plain_name
+from gaussderiv.syntax.scope import Scope
+from gaussderiv.syntax.tree import Apply, Name, Role, Tree, with_role
+
+ALIASES = {"trace": "tr", "Tr": "tr", "ln": "log", "inverse": "inv", "𝒩": "normal"}
+_FUNCTIONS = language.FUNCTIONS | {"transpose": ex.Transpose}
+_SIZE_AND_INDEX_ARGUMENTS: dict[str, tuple[Role, ...]] = {
+    "eye": ("size",),
+    "ones": ("size", "size"),
+    "zeros": ("size", "size"),
+    "unvec": ("matrix", "size", "size"),
+    "single_entry": ("size", "size", "index", "index"),
+}
+_TAKE_SCALARS_TOO = {*ex.ELEMENTWISE, "grad", "differential", "integral", "expect", "normal", "inv"}
+_SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
+_HINTS = {
+    "|": "write det(A) or norm(x)",
+    "‖": "write norm(x)",
+    "\\": "this looks like LaTeX; put it in a .tex file to check it",
+    "=": "a formula has no '='",
+}
+
+
+@functools.cache
+def _parser() -> lark.Lark:
+    names = "|".join(sorted([*_FUNCTIONS, *ALIASES], key=len, reverse=True))
+    grammar = resources.files(__package__).joinpath("formula.lark").read_text("utf-8")
+    grammar += f"FUNCTION.2: /({names})(?= *\\()/\nPREFIX.2: /(log|ln)(?= +({names}) *\\()/\n"
+    return lark.Lark(grammar, parser="lalr", start=["formula", "claim", "declarations"])
+
+
+def parse(text: str, start: str) -> Any:
+    """A tree, the sides and signs of a claim, or raw declarations, by the start symbol."""
+    limits.require(len(text), limits.FORMULA_LENGTH, "the length of the text")
+    levels = itertools.accumulate((c in "([{") - (c in ")]}") for c in text)
+    limits.require(max(levels, default=0), limits.NESTING, "the nesting of brackets")
+    try:
+        flat = text if start == "declarations" else text.replace("\n", " ")
+        return _parser().parse(flat, start=start)
+    except lark.UnexpectedInput as error:
+        raise _syntax_error(text, start, error) from None
+
+
+def _syntax_error(text: str, start: str, error: lark.UnexpectedInput) -> InputError:
+    token = getattr(error, "token", None)
+    if token is not None and token.type == "$END":
+        if not text.strip():
+            return InputError("the formula is empty")
+        if text.count("(") > text.count(")"):
+            return InputError("a bracket is not closed", len(text))
+        if start == "claim" and "=" not in text:
+            return InputError("a claim needs an '=' between its two sides", len(text))
+        return InputError("the text ends too early", len(text))
+    at = error.pos_in_stream or 0
+    found = str(token) if token is not None else text[at]
+    called = re.search(r"(\w+)\([^()]*$", text[:at])
+    if called and start != "declarations" and called[1] not in (*_FUNCTIONS, *ALIASES):
+        return _unknown_function(called[1], called.start())
+    hint = _HINTS.get(found) if start == "formula" or found != "=" else None
+    if text.count("(", 0, at) > text.count(")", 0, at) and found == "=":
+        hint = "a bracket is not closed"
+    return InputError(f"unexpected {found!r}" + (f"; {hint}" if hint else ""), at)
+
+
+def _unknown_function(name: str, at: int) -> InputError:
+    near = difflib.get_close_matches(name, [*_FUNCTIONS, *ALIASES], n=1)
+    advice = f"did you mean {near[0]}?" if near else f"for a product, write {name} * (…)"
+    return InputError(f"unknown function {name}; {advice}", at)
+
+
+def read_number(text: str) -> Expr:
+    mantissa, _, exponent = text.lower().partition("e")
+    digits = len(mantissa) + (abs(int(exponent[:8])) if exponent else 0)
+    limits.require(3 * digits, limits.NUMBER_BITS, "a number's bit length")
+    return ex.HALF if text == "½" else ex.number(Fraction(text))
+
+
+def product(left: Expr, right: Expr) -> Expr:
+    """Juxtaposition: the matrix product, or a scalar multiple."""
+    return left @ right
+
+
+def _hadamard(left: Expr, right: Expr) -> Expr:
+    if left.is_scalar or right.is_scalar:
+        return left * right
+    return ex.Hadamard(*(left.args if isinstance(left, ex.Hadamard) else (left,)), right)
+
+
+def _star_beside_at(left: Expr, right: Expr) -> Expr:
+    if not (left.is_scalar or right.is_scalar):
+        raise InputError(
+            f"* between a {ex.describe(left)} and a {ex.describe(right)} is ambiguous in a formula "
+            "that uses @; write @ for the matrix product or hadamard(…) for entry by entry"
+        )
+    return left * right
+
+
+OPERATIONS: dict[str, Callable[[Expr, Expr], Expr]] = {
+    **dict.fromkeys("*@·⋅×", product),
+    **dict.fromkeys((".*", "∘", "⊙"), _hadamard),
+    "/": lambda left, right: left / right,
+    "./": lambda left, right: _hadamard(left, ex.HadamardPower(right, ex.MINUS_ONE)),
+    "⊗": language.kron,
+}
+
+
+def fold(steps: list[tuple[Callable[[Expr, Expr], Expr], int]], *operands: Expr) -> Expr:
+    """Applies operations from left to right. An error points at the operation's own place."""
+    result = operands[0]
+    for (operation, at), operand in zip(steps, operands[1:], strict=True):
+        try:
+            result = operation(result, operand)
+        except InputError as error:
+            error.at = at
+            raise
+    return result
+
+
+def signed_sum(signs: list[tuple[bool, int]], *terms: Expr) -> Expr:
+    """A flat sum in one go. `signs` has, for each later term, whether it is negated and where."""
+    signed = [-t if negated else t for (negated, _), t in zip(signs, terms[1:], strict=True)]
+    try:
+        return ex.Add(*ex.terms_of(ex.as_expr(terms[0])), *map(ex.as_expr, signed))
+    except ex.ShapeError:
+        return fold([(Expr.__add__, at) for _, at in signs], terms[0], *signed)
+
+
+class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
+    """From Lark's parse tree to our tree."""
+
+    def __init__(self, text: str, scope: Scope) -> None:
+        super().__init__(visit_tokens=False)
+        self.text, self.scope = text, scope
+
+    def build(self, parsed: Any) -> Any:
+        try:
+            return self.transform(parsed)
+        except lark.exceptions.VisitError as wrapped:
+            raise wrapped.orig_exc from None
+
+    def formula(self, children: list[Any]) -> Any:
+        return children[0]
+
+    def claim(self, children: list[Any]) -> Any:
+        return children
+
+    arguments = operation = claim
+
+    def items(self, children: list[Any]) -> Tree:
+        return Apply(lambda *items: list(items), tuple(children[0]), 0)
+
+    def number(self, children: list[Token]) -> Tree:
+        return Apply(functools.partial(read_number, children[0]), (), children[0].start_pos or 0)
+
+    def name(self, children: list[Token]) -> Tree:
+        (token,) = children
+        name = Name(plain_name(token), token.start_pos or 0)
+        if self.scope.lookup(name.text) is None:
+            if name.text in (*_FUNCTIONS, *ALIASES):
+                raise InputError(f"{token} is a function; write {token}(…)", name.at)
+            is_matrix_letter = len(token) == 1 and token.isupper()
+            if self._is_called(token) and not is_matrix_letter and name.text not in GREEK:
+                raise _unknown_function(token, name.at)
+        return name
+
+    def _is_called(self, token: Token) -> bool:
+        return self.text.startswith("(", token.end_pos)
+
+    def sum(self, children: list[Any]) -> Tree:
+        signs = [(sign != "+", sign.start_pos) for sign in children[1::2]]
+        return Apply(functools.partial(signed_sum, signs), tuple(children[::2]), signs[0][1])
+
+    def product(self, children: list[Any]) -> Tree:
+        steps, operands = [], [children[0]]
+        for *sign, operand in children[1:]:
+            if not sign and self._repeats_parameter(operands[-1], operand):
+                continue
+            operation = OPERATIONS[sign[0]] if sign else product
+            if sign == ["*"] and "@" in self.text:
+                operation = _star_beside_at
+            if sign and sign[0] in (".*", "./", "∘", "⊙", "⊗", "@"):
+                with_role(operands[-1], "matrix")
+                with_role(operand, "matrix")
+            steps.append((operation, sign[0].start_pos if sign else _start(operand)))
+            operands.append(operand)
+        return Apply(functools.partial(fold, steps), tuple(operands), _start(children[0]))
+
+    def _repeats_parameter(self, function: Tree, argument: Tree) -> bool:
+        """K(theta), for a K that was declared as a function of theta, is just K."""
+        symbol = self.scope.lookup(function.text) if isinstance(function, Name) else None
+        if not (isinstance(symbol, ex.Symbol) and symbol.parameters and isinstance(function, Name)):
+            return False
+        if not self.text.startswith("(", function.at + len(function.text)):
+            return False
+        if isinstance(argument, Name) and (self.scope.lookup(argument.text),) == symbol.parameters:
+            return True
+        raise InputError(f"write {symbol} without arguments, or {symbol} * (…)", function.at)
+
+    def signed(self, children: list[Any]) -> Tree:
+        sign, operand = children
+        return operand if sign == "+" else Apply(Expr.__neg__, (operand,), sign.start_pos)  # type: ignore[no-any-return]
+
+    def power(self, children: list[Any]) -> Tree:
+        base, sign, exponent = children
+        build = language.hadamard_power if sign == ".^" else Expr.__pow__
+        return Apply(build, (base, with_role(exponent, "scalar")), sign.start_pos)
+
+    def transpose(self, children: list[Any]) -> Tree:
+        operand, mark = children
+        with_role(operand, "matrix")
+        if "-" in mark or "⁻" in mark:
+            operand = Apply(language.inv, (operand,), mark.start_pos)
+        return Apply(lambda value: value.T, (operand,), mark.start_pos)
+
+    def superscript(self, children: list[Any]) -> Tree:
+        base, digits = children
+        exponent = read_number(digits.translate(_SUPERSCRIPTS))
+        return Apply(Expr.__pow__, (base, exponent), digits.start_pos)
+
+    def subscript(self, children: list[Any]) -> Tree:
+        target, keys = children
+        labels = "".join(key.text if isinstance(key, Name) else "?" for key in keys)
+
+        def pick(whole: Expr, *indices: Expr) -> Expr:
+            block = None if isinstance(whole, ex.Family) else self.scope.block(whole, labels)
+            return language.subscript(whole, *indices) if block is None else block
+
+        indices = [with_role(key, "index") for key in keys]
+        return Apply(pick, (with_role(target, "matrix"), *indices), _start(target))
+
+    def call(self, children: list[Any]) -> Tree:
+        token, arguments = children
+        arguments = arguments if isinstance(arguments, list) else [arguments]
+        name = ALIASES.get(token, str(token))
+        function = _FUNCTIONS[name]
+        try:
+            inspect.signature(language.tr if name == "transpose" else function).bind(*arguments)
+        except TypeError:
+            raise InputError(
+                f"{token} cannot take {len(arguments)} arguments", token.start_pos
+            ) from None
+        roles = _SIZE_AND_INDEX_ARGUMENTS.get(name, ())
+        if name == "sum" and arguments[1:]:
+            roles = ("value", "index", "size")
+        elif name == "hadamard_power":
+            roles = ("matrix", "scalar")
+        elif not roles and name not in _TAKE_SCALARS_TOO:
+            roles = ("matrix",) * len(arguments)
+        for argument, role in zip(arguments, roles, strict=False):
+            with_role(argument, role)
+        return Apply(function, tuple(arguments), token.start_pos)
+
+
+def _start(tree: Tree) -> int:
+    return 0 if isinstance(tree, Expr) else tree.at

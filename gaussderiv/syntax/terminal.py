@@ -1,0 +1,112 @@
+"""Readable one-line Unicode, for a terminal."""
+
+from __future__ import annotations
+
+from gaussderiv import expressions as ex
+from gaussderiv.expressions import Expr
+from gaussderiv.syntax.layout import ATOM, POWER, PRODUCT, Quotient
+from gaussderiv.syntax.names import GREEK
+from gaussderiv.syntax.text import TextPrinter
+
+_RAISED = str.maketrans("-0123456789ijkl", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹ⁱʲᵏˡ")
+_LOWERED = dict(zip("0123456789ijklmnp", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖₗₘₙₚ", strict=True))
+
+
+class TerminalPrinter(TextPrinter):
+    minus, negative, times, matrix_times = " − ", "−", " ", " "
+
+    def lowered(self, *indices: Expr) -> str:
+        text = "".join(map(self, indices))
+        if len(text) == len(indices) and all(letter in _LOWERED for letter in text):
+            return "".join(_LOWERED[letter] for letter in text)
+        return f"[{', '.join(map(self, indices))}]"
+
+    def magnitude(self, parts: Quotient) -> tuple[str, int]:
+        if parts.top and parts.coefficient == ex.HALF.value and not parts.bottom:
+            return "½ " + super().magnitude(Quotient(ex.ONE.value, parts.top, ()))[0], PRODUCT
+        return super().magnitude(parts)
+
+    def _print_Expr(self, expr: Expr) -> tuple[str, int]:
+        return "_".join(GREEK.get(word, word) for word in expr.name.split("_")), ATOM
+
+    def _print_Pi(self, expr: Expr) -> tuple[str, int]:
+        return "π", ATOM
+
+    def _print_Eye(self, expr: Expr) -> tuple[str, int]:
+        return "I", ATOM
+
+    def _print_Zeros(self, expr: Expr) -> tuple[str, int]:
+        return "0", ATOM
+
+    def _print_Transpose(self, expr: Expr) -> tuple[str, int]:
+        if isinstance(expr.operand, ex.Inverse):
+            return f"{self(expr.operand.operand, ATOM)}⁻ᵀ", POWER
+        return f"{self(expr.operand, ATOM)}ᵀ", POWER
+
+    def _print_Inverse(self, expr: Expr) -> tuple[str, int]:
+        return f"{self(expr.operand, ATOM)}⁻¹", POWER
+
+    def _print_Pow(self, expr: ex.Pow) -> tuple[str, int]:
+        base, exponent = expr.args
+        if not isinstance(exponent, ex.Num) or exponent.value.denominator != 1:
+            return f"{self(base, ATOM)}^{self(exponent, ATOM)}", POWER
+        whole = exponent.data[0]
+        if isinstance(base, ex.Inverse):
+            base, whole = base.operand, -whole
+        return self(base, ATOM) + str(whole).translate(_RAISED), POWER
+
+    def _print_Det(self, expr: Expr) -> tuple[str, int]:
+        return f"|{self(expr.operand)}|", ATOM
+
+    def _print_Norm(self, expr: Expr) -> tuple[str, int]:
+        return f"‖{self(expr.operand)}‖", ATOM
+
+    def _print_Hadamard(self, expr: Expr) -> tuple[str, int]:
+        return " ∘ ".join(self(factor, POWER) for factor in expr.args), PRODUCT
+
+    def _print_HadamardPower(self, expr: ex.HadamardPower) -> tuple[str, int]:
+        return f"{self(expr.operand, ATOM)}.^{self(expr.exponent, ATOM)}", POWER
+
+    def _print_Kron(self, expr: Expr) -> tuple[str, int]:
+        return " ⊗ ".join(self(factor, POWER) for factor in expr.args), PRODUCT
+
+    def _print_Normal(self, expr: Expr) -> tuple[str, int]:
+        return "𝒩({} | {}, {})".format(*map(self, expr.args)), ATOM
+
+    def _print_Member(self, expr: ex.Member) -> tuple[str, int]:
+        return self(expr.operand) + self.lowered(expr.index), ATOM
+
+    def _print_Entry(self, expr: ex.Entry) -> tuple[str, int]:
+        indices = expr.args[1:2] if expr.operand.is_column else expr.args[1:]
+        whole = "δ" if isinstance(expr.operand, ex.Eye) else self(expr.operand, ATOM)
+        return whole + self.lowered(*indices), ATOM
+
+    def _print_SingleEntry(self, expr: Expr) -> tuple[str, int]:
+        if expr.is_column:
+            return "e" + self.lowered(expr.args[2]), ATOM
+        return "J" + "".join(map(self, expr.args[2:])).translate(_RAISED), POWER
+
+    def _print_Sum(self, expr: ex.Sum) -> tuple[str, int]:
+        return f"∑{self.lowered(expr.index)} {self(expr.operand, PRODUCT)}", PRODUCT
+
+    def _print_Direction(self, expr: Expr) -> tuple[str, int]:
+        return f"d{self(expr.operand)}", POWER
+
+    def _print_Differential(self, expr: Expr) -> tuple[str, int]:
+        return f"d({self(expr.operand)})", ATOM
+
+    def _print_Derivative(self, expr: ex.OfVariable) -> tuple[str, int]:
+        tied = " (tied)" if isinstance(expr, ex.TiedDerivative) else ""
+        return f"∂/∂{self(expr.variable)}{tied} [{self(expr.operand)}]", POWER
+
+    _print_TiedDerivative = _print_Derivative
+
+    def _print_Expectation(self, expr: ex.Expectation) -> tuple[str, int]:
+        return f"E_{self(expr.variable)}[{self(expr.operand)}]", ATOM
+
+    def _print_Integral(self, expr: ex.Integral) -> tuple[str, int]:
+        return f"∫ {self(expr.operand, PRODUCT)} d{self(expr.variable)}", PRODUCT
+
+
+def to_unicode(expr: Expr) -> str:
+    return TerminalPrinter()(expr)
