@@ -44,6 +44,9 @@ def _differential(node: ex.Differential, at: Point) -> Value:
 @evaluates(ex.Derivative)
 def _derivative(node: ex.Derivative, at: Point) -> Value:
     formula, variable = node.args
+    if isinstance(variable, ex.Transpose):
+        plain = at.matrix(ex.Derivative(formula, variable.operand))
+        return plain.transpose() if formula.is_scalar else plain
     rows, cols = at.shape(variable)
 
     def slope(*places: tuple[int, int]) -> Value:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gaussderiv.errors import InputError
-from gaussderiv.expressions.core import Expr, Shape, ShapeError, describe
+from gaussderiv.expressions.core import Expr, Shape, ShapeError, Transpose, describe
 from gaussderiv.expressions.operators import Normal, Operator, require_column
 from gaussderiv.expressions.symbols import (
     Entry,
@@ -76,6 +76,9 @@ class Derivative(OfVariable):
 
     def infer_shape(self) -> Shape:
         formula, variable = self.args
+        if isinstance(variable, Transpose):  # ∂/∂xᵀ lays a gradient out as a row
+            rows, cols = Derivative(formula, variable.operand).shape
+            return (cols, rows) if formula.is_scalar else (rows, cols)
         require_variable(variable)
         if not has_derivative(formula, variable):
             raise ShapeError(

@@ -7,7 +7,7 @@ marked with private characters, higher ones for worse places; `to_latex` removes
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
@@ -72,9 +72,16 @@ def _needs_no_brackets(expr: Expr) -> bool:
 class LatexPrinter(FormulaPrinter):
     plus, minus = f" {BREAKS[0]}+ ", f" {BREAKS[0]}- "
 
-    def __init__(self, notation: Notation | None = None, decimals: bool = False) -> None:
+    def __init__(
+        self,
+        notation: Notation | None = None,
+        decimals: bool = False,
+        is_positive: Callable[[Expr], bool] = lambda _: False,
+    ) -> None:
+        """Where a determinant `is_positive`, logdet needs no absolute value."""
         super().__init__()
         self.notation, self.decimals = notation or Notation(), decimals
+        self.is_positive = is_positive
 
     def bracket(self, text: str, left: str = "(", right: str = ")") -> str:
         if r"\begin" in text:
@@ -228,7 +235,7 @@ class LatexPrinter(FormulaPrinter):
         return self.bracket(self.sized(expr.operand), r"\lvert", r"\rvert"), ATOM
 
     def _print_LogDet(self, expr: Expr) -> tuple[str, int]:
-        if ex.structure_of(expr.operand) in ("spd", "lower"):
+        if ex.structure_of(expr.operand) in ("spd", "lower") or self.is_positive(ex.Det(expr.operand)):
             return f"\\{self.notation.log} {self(ex.Det(expr.operand))}", PRODUCT
         magnitude = self.bracket(r"\det" + self.bracket(self.sized(expr.operand)), r"\lvert", r"\rvert")
         return f"\\{self.notation.log} {magnitude}", PRODUCT

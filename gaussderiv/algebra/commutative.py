@@ -1,0 +1,114 @@
+"""Scalars, and vectors under entry-by-entry products, commute: SymPy simplifies those."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sympy
+
+from gaussderiv import expressions as ex
+from gaussderiv.algebra.algebra import STRUCTURED, Algebra
+from gaussderiv.algebra.powers import as_power, power
+from gaussderiv.algebra.terms import (
+    is_whole,
+    ones_like,
+    split,
+)
+from gaussderiv.expressions import Expr
+
+_MOST_WEIGHT = 80
+_MOST_ATOMS = 7
+_MOST_DEGREE = 6
+
+
+def _has_fraction_over_sum(expr: Expr) -> bool:
+    def is_over_sum(node: Expr) -> bool:
+        base, exponent = as_power(node)
+        return isinstance(base, ex.Add) and is_whole(exponent) and exponent.data[0] < 0
+
+    return any(map(is_over_sum, ex.nodes(expr, enter=_is_arithmetic)))
+
+
+def _is_arithmetic(node: Expr) -> bool:
+    base, exponent = as_power(node)
+    is_low_power = base is not node and is_whole(exponent) and abs(exponent.data[0]) <= _MOST_DEGREE
+    return is_low_power or isinstance(node, ex.Add | ex.Mul | ex.Hadamard)
+
+
+def over_common_denominator(expr: Expr, algebra: Algebra = STRUCTURED) -> Expr:
+    """The formula as one cancelled and factored fraction, if that is shorter."""
+    if expr.weight > _MOST_WEIGHT or not _has_fraction_over_sum(expr):
+        return expr
+    atoms: dict[Expr, tuple[Any, Expr]] = {}
+
+    def encode(node: Expr) -> Any:
+        if isinstance(node, ex.Num):
+            return sympy.Rational(node.value)
+        if isinstance(node, ex.Ones):
+            return sympy.S.One
+        if not _is_arithmetic(node):
+            return atoms.setdefault(algebra.key(node), (sympy.Symbol(f"a{len(atoms)}"), node))[0]
+        operation = sympy.Add if isinstance(node, ex.Add) else sympy.Mul
+        return (sympy.Pow if as_power(node)[0] is not node else operation)(*map(encode, node.args))
+
+    def decode(node: Any) -> Expr:
+        if node.is_Rational:
+            return ex.Num(node.p, node.q)
+        if node.is_Symbol:
+            return dict(atoms.values())[node]
+        parts = [decode(argument) for argument in node.args]
+        if node.is_Pow:
+            return power(algebra, *parts)
+        matrices = [part for part in parts if not part.is_scalar]
+        if node.is_Add:
+            filler = ones_like(matrices[0].shape) if matrices else ex.ONE
+            return algebra.add(*[algebra.mul(p, filler) if p.is_scalar else p for p in parts])
+        scalars = [part for part in parts if part.is_scalar]
+        return algebra.mul(*scalars, *([algebra.hadamard(*matrices)] if matrices else []))
+
+    encoded = encode(expr)
+    if len(atoms) > _MOST_ATOMS or encoded.has(sympy.zoo, sympy.nan):
+        return expr
+    result = decode(sympy.factor(encoded))
+    if result.shape != expr.shape:
+        result = algebra.mul(result, ones_like(expr.shape))
+    return result if result.weight < expr.weight else expr
+
+
+def _exponent_in_logistic(algebra: Algebra, base: Expr) -> Expr | None:
+    """u, for a base of the form 1 + exp(u)."""
+    if isinstance(base, ex.Add) and len(base.args) == 2:
+        for one, other in (base.args, base.args[::-1]):
+            if one is ones_like(base.shape) and isinstance(other, ex.Elementwise) and other.name == "exp":
+                return other.operand
+    return None
+
+
+def recognise_functions(node: Expr, algebra: Algebra = STRUCTURED) -> Expr:
+    """exp(u) / (1 + exp(u)) is sigmoid(u), and exp(x) / sum(exp(x)) is softmax(x)."""
+    if not isinstance(node, ex.Mul | ex.Hadamard):
+        return node
+    factors = node.args
+    for factor in factors:
+        base, exponent = as_power(factor)
+        if not (is_whole(exponent) and exponent.data[0] < 0):
+            continue
+        if isinstance(base, ex.Total) and exponent is ex.MINUS_ONE and isinstance(node, ex.Mul):
+            weights = base.operand
+            if isinstance(weights, ex.Elementwise) and weights.name == "exp" and weights.is_column:
+                chain = split(node).chain
+                if weights in chain:
+                    normalised = [ex.Softmax(weights.operand) if k == chain.index(weights) else m for k, m in enumerate(chain)]
+                    return algebra.mul(split(node).scale, base, *normalised)
+        u = _exponent_in_logistic(algebra, base)
+        if u is None or (isinstance(node, ex.Mul) and not base.is_scalar):
+            continue
+        combine = algebra.mul if base.is_scalar else algebra.hadamard
+        exponential = ex.Elementwise("exp", u)
+        if any(as_power(other)[0] is exponential for other in factors):
+            # Divide one exp(u) by one 1 + exp(u).
+            rest = combine(node, base, power(algebra, exponential, ex.MINUS_ONE))
+            return combine(recognise_functions(rest, algebra), ex.Elementwise("sigmoid", u))
+        opposite = ex.Elementwise("sigmoid", algebra.negated(u))
+        return combine(*[power(algebra, opposite, -exponent) if f is factor else f for f in factors])
+    return node

@@ -1,0 +1,119 @@
+"""Multiplies brackets out, as far as a bound on the number of terms."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections.abc import Callable, Sequence
+
+from gaussderiv import expressions as ex
+from gaussderiv.algebra import facts
+from gaussderiv.algebra.algebra import STRUCTURED, Algebra
+from gaussderiv.algebra.identities import LINEAR
+from gaussderiv.algebra.terms import (
+    is_zero,
+    split,
+    zero_like,
+)
+from gaussderiv.expressions import Expr
+
+MOST_TERMS = 256
+_MOST_SQUARED = 4
+
+
+def expand(
+    expr: Expr,
+    algebra: Algebra = STRUCTURED,
+    opens: Callable[[Expr], bool] = lambda _: True,
+    most: int = MOST_TERMS,
+) -> Expr:
+    """Opens the sums that `opens` accepts. Their other terms stay together as one bracket."""
+
+    def parts(node: Expr) -> list[Expr]:
+        return terms(node) if opens(node) else [node]
+
+    def combinations(node: Expr, factors: Sequence[Expr], combine: Callable[..., Expr]) -> list[Expr]:
+        choices = [parts(factor) for factor in factors]
+        if math.prod(map(len, choices)) > most:
+            return [node]
+        return [combine(*choice) for choice in itertools.product(*choices)]
+
+    @functools.cache
+    def terms(node: Expr) -> list[Expr]:
+        found = unfiltered(node)
+        if found == [node]:
+            return found
+        # Cancelling a product can bring a new bracket to the surface.
+        return [t for term in found for t in (parts(term) if isinstance(term, ex.Add) and not isinstance(node, ex.Add) else [term]) if not is_zero(t)] or [zero_like(node.shape)]
+
+    def unfiltered(node: Expr) -> list[Expr]:
+        match node:
+            case ex.Add(summands):
+                found = [t for term in summands for t in parts(term)]
+                closed = [term for term in found if not opens(term)]
+                opened = [term for term in found if opens(term)]
+                bracket = [algebra.add(*closed)] if closed else []
+                return [*opened, *bracket] if opens(found[0]) else [*bracket, *opened]
+            case ex.Mul(factors) | ex.MatMul(factors):
+                return combinations(node, factors, algebra.mul)
+            case ex.Hadamard(factors):
+                return combinations(node, factors, algebra.hadamard)
+            case ex.Kron():
+                return combinations(node, node.args, lambda *pair: algebra.tidy(ex.Kron(*pair)))
+            case ex.Transpose(operand):
+                return [algebra.transposed(term) for term in parts(operand)]
+            case ex.Pow(ex.Norm(operand), ex.Num(exponent)) if exponent == 2:
+                return terms(algebra.inner(operand, operand))
+            case ex.Pow(base, ex.Num(exponent)) | ex.HadamardPower(base, ex.Num(exponent)) if (
+                exponent.denominator == 1 and 1 < exponent <= _MOST_SQUARED
+            ):
+                combine = algebra.mul if isinstance(node, ex.Pow) else algebra.hadamard
+                return combinations(node, [base] * int(exponent), combine)
+        if isinstance(node, (*LINEAR, ex.Sum)):
+            rest = node.args[1:]
+            return combinations(
+                node, node.args[:1], lambda term: algebra.tidy(type(node)(*node.data, term, *rest))
+            )
+        return [node]
+
+    return algebra.add(*parts(algebra.tidy(expr)))
+
+
+def expand_in(expr: Expr, *leaves: Expr, algebra: Algebra = STRUCTURED) -> Expr:
+    """Opens only the brackets that hold one of the symbols."""
+    return expand(expr, algebra, lambda node: not node.free.isdisjoint(leaves), most=16 * MOST_TERMS)
+
+
+def _logarithm(operand: Expr) -> Expr:
+    """The logarithm of a positive scalar, as a sum."""
+    match operand:
+        case ex.Mul(factors) if all(map(facts.is_positive, factors)):
+            return ex.add(*map(_logarithm, factors))
+        case ex.Pow(base, exponent) if facts.is_positive(base):
+            is_constant = not base.free
+            return ex.mul(exponent, ex.Elementwise("log", base) if is_constant else _logarithm(base))
+        case ex.Elementwise("exp", inner):
+            return inner
+        case ex.Elementwise("sqrt", inner) if facts.is_positive(inner):
+            return ex.mul(ex.HALF, _logarithm(inner))
+        case ex.Det(matrix) if facts.is_positive(operand):
+            return _log_determinant(matrix)
+    return ex.Elementwise("log", operand)
+
+
+def _log_determinant(matrix: Expr) -> Expr:
+    if isinstance(matrix, ex.Mul) and facts.is_positive(scale := split(matrix).scale):
+        rest = ex.mul(*split(matrix).chain)
+        return ex.add(ex.mul(matrix.rows, _logarithm(scale)), _log_determinant(rest))
+    return ex.LogDet(matrix)
+
+
+def expand_logarithms(expr: Expr) -> Expr:
+    """The logarithm of a product of positive factors is the sum of theirs."""
+
+    def change(node: Expr) -> Expr:
+        is_log = isinstance(node, ex.Elementwise) and node.name == "log" and node.is_scalar
+        return _logarithm(node.operand) if is_log else node
+
+    return ex.bottom_up(expr, change)

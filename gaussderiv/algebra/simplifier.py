@@ -1,0 +1,143 @@
+"""Chooses the shortest of a few forms, and spells it the way the author did."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Sequence
+
+from gaussderiv import expressions as ex
+from gaussderiv.algebra.algebra import STRUCTURED
+from gaussderiv.algebra.commutative import over_common_denominator, recognise_functions
+from gaussderiv.algebra.expansion import expand
+from gaussderiv.algebra.factoring import factor
+from gaussderiv.algebra.matching import reduce_by, replace
+from gaussderiv.algebra.terms import (
+    ones_like,
+    split,
+)
+from gaussderiv.expressions import Expr
+
+_MOST_EXPANDED = 48  # terms
+_MOST_WEIGHT = 300  # heavier formulas are factored, but not multiplied out
+_MOST_REDUCED = 12  # terms
+
+
+def _groups(originals: Sequence[Expr]) -> dict[Expr, Expr]:
+    """The author's sums, by their keys."""
+    tidy = [STRUCTURED.tidy(node) for node in ex.visible(ex.Add, *originals)]
+    return {STRUCTURED.monic(node)[1]: node for node in reversed(tidy) if isinstance(node, ex.Add)}
+
+
+def _cancel_inverses(expr: Expr) -> Expr:
+    """Uses (A + B)⁻¹A + (A + B)⁻¹B = I."""
+    if len(ex.terms_of(expr)) > _MOST_REDUCED:
+        return expr
+    for inverse in ex.visible(ex.Inverse, expr):
+        if isinstance(inverse.operand, ex.Add):
+            for side in (1, -1):
+                products = [STRUCTURED.mul(*(inverse, term)[::side]) for term in inverse.operand.args]
+                expr = reduce_by(expr, ex.add(*products, -ex.Eye(inverse.rows)))
+    return expr
+
+
+def fold(expr: Expr, names: Iterable[ex.Named]) -> Expr:
+    """Puts names back where their definitions appear."""
+    for name in names:
+        if name.operand.weight > 1:
+            expr = STRUCTURED.tidy(replace(expr, name.operand, name))
+    return expr
+
+
+def _lightest(candidates: Iterable[Expr]) -> Expr:
+    return min(candidates, key=lambda candidate: candidate.weight)
+
+
+def _shortest(expr: Expr, groups: dict[Expr, Expr]) -> Expr:
+    def is_group(node: Expr) -> bool:
+        return isinstance(node, ex.Add) and STRUCTURED.monic(node)[1] in groups
+
+    @functools.cache
+    def cost(node: Expr) -> int:
+        """The weight, but the author's sums are cheap and an identity left by factoring is dear."""
+        if is_group(node):
+            return min(node.weight, 2 + node.weight // 4)
+        if isinstance(node, ex.Eye):
+            return node.weight + 2
+        inner = [child for child in node.args if child.weight > 1] if ex.is_open(node) else []
+        is_plain = isinstance(node, ex.Constant | ex.Member | ex.Block | ex.Direction | ex.Part)
+        return node.weight + (0 if is_plain else sum(cost(child) - child.weight for child in inner))
+
+    @functools.cache
+    def visit(node: Expr) -> Expr:
+        if not node.args or not ex.is_open(node) or isinstance(node, ex.OfVariable | ex.Constant):
+            return node
+        if is_group(node) and node is not expr:
+            return node
+        inner = STRUCTURED.tidy(ex.with_children(node, map(visit, node.args)))
+        inner = over_common_denominator(recognise_functions(inner))
+        if isinstance(inner, ex.Mul) and not inner.is_scalar:
+            term = split(inner)
+            inner = STRUCTURED.mul(over_common_denominator(term.scale), *term.chain)
+        candidates = [factor(inner, cost=cost)]
+        is_whole_term = node is expr or isinstance(inner, ex.Add | ex.Hadamard)
+        if is_whole_term and inner.weight <= _MOST_WEIGHT:
+            gently = expand(inner, opens=lambda part: not is_group(part), most=_MOST_EXPANDED)
+            fully = expand(gently, most=_MOST_EXPANDED) if node is expr else gently
+            for opened in dict.fromkeys([gently, fully]):
+                if len(ex.terms_of(opened)) <= _MOST_EXPANDED:
+                    candidates.append(factor(_cancel_inverses(opened), cost=cost))
+        return min(candidates, key=cost)
+
+    return visit(expr)
+
+
+def respell(expr: Expr, *originals: Expr) -> Expr:
+    """For reading: the author's sums in the author's order, no leading minus in a bracket, 1 − v."""
+    groups = _groups(originals)
+
+    def change(node: Expr) -> Expr:
+        if isinstance(node, ex.Mul | ex.MatMul | ex.Transpose | ex.Hadamard | ex.Sum):
+            return STRUCTURED.tidy(node)
+        if not isinstance(node, ex.Add):
+            return node
+        scale, key = STRUCTURED.monic(node)
+        if key in groups and abs(scale) == abs(STRUCTURED.monic(groups[key])[0]):
+            return ex.mul(ex.number(scale / STRUCTURED.monic(groups[key])[0]), groups[key])
+        first = next((term for term in node.args if split(term).coefficient > 0), node.operand)
+        return ex.Add(first, *[term for term in node.args if term is not first])
+
+    return broadcast(STRUCTURED.tidy(ex.bottom_up(expr, change)))
+
+
+def broadcast(expr: Expr) -> Expr:
+    """1 − v in place of ones(n) − v."""
+
+    def change(node: Expr) -> Expr:
+        if not (isinstance(node, ex.Add) and node.is_column):
+            return node
+        is_constant = [split(term).chain == (ones_like(node.shape),) for term in node.args]
+        if all(is_constant):
+            return node
+        pairs = zip(node.args, is_constant, strict=True)
+        return ex.Add(*[split(t).scale if flat and not split(t).scalars else t for t, flat in pairs])
+
+    return ex.bottom_up(expr, change)
+
+
+def simplify(expr: Expr, *originals: Expr) -> Expr:
+    """An equal formula that is as short as a bounded search can make it.
+
+    The sums and names in `originals` are kept whole unless opening them makes it shorter.
+    """
+    tidy = STRUCTURED.tidy(expr)
+    complements = [s for s in ex.visible(ex.Add, tidy) if s.operand is ones_like(s.shape) and not s.args[2:]]
+    groups = _groups([*originals, *complements])
+    names = [node for node in ex.nodes(expr, *originals) if isinstance(node, ex.Named)]
+    best = _shortest(tidy, groups)
+    if names and tidy.weight <= _MOST_WEIGHT:
+        best = fold(best, names) if len(names) <= _MOST_REDUCED else best
+        shown = ex.visible(ex.Named, tidy)
+        unfolded = STRUCTURED.tidy(ex.transform(tidy, lambda n: n.operand if n in shown else None))
+        if shown and unfolded.weight <= _MOST_WEIGHT:
+            best = _lightest([best, fold(_shortest(unfolded, groups), names)])
+    return respell(best, *originals)

@@ -1,0 +1,63 @@
+"""The transpose of a tidy formula."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from gaussderiv import expressions as ex
+from gaussderiv.algebra.terms import (
+    ones_like,
+    split,
+)
+from gaussderiv.expressions import Expr
+
+if TYPE_CHECKING:
+    from gaussderiv.algebra.algebra import Algebra
+
+
+def pushed(algebra: Algebra, expr: Expr) -> Expr | None:
+    """The transpose moved one level down, for the operations that it commutes with."""
+    match expr:
+        case ex.Add() | ex.Hadamard() | ex.Kron():
+            return type(expr)(*map(algebra.transposed, expr.args))
+        case ex.Inverse() | ex.Pow() | ex.HadamardPower() | ex.Elementwise() | ex.Sum():
+            return type(expr)(*expr.data, algebra.transposed(expr.operand), *expr.args[1:])
+    return None
+
+
+def transposed(algebra: Algebra, expr: Expr) -> Expr:
+    match expr:
+        case ex.Transpose(operand):
+            return operand
+        case ex.Mul() | ex.MatMul():
+            term = split(expr)
+            return ex.mul(term.scale, *map(algebra.transposed, reversed(term.chain)))
+        case ex.Eye() | ex.DiagonalMatrix():
+            return expr
+        case ex.Zeros():
+            return ex.Zeros(expr.cols, expr.rows)
+        case ex.Ones():
+            return ones_like((expr.cols, expr.rows))
+        case ex.BlockMatrix(grid):
+            columns = zip(*grid, strict=True)
+            return ex.block_matrix([[algebra.transposed(cell) for cell in c] for c in columns])
+        case ex.Block(whole) if algebra.structured and algebra.is_symmetric(whole):
+            return expr.mirror
+    inside = pushed(algebra, expr)
+    if inside is None:
+        return expr if _is_symmetric_atom(algebra, expr) else ex.Transpose(expr)
+    if expr.is_square and algebra.key(inside) is algebra.key(expr):
+        return expr
+    keeps_shape = isinstance(expr, ex.Add) and (expr.is_row or inside.weight <= expr.weight)
+    return inside if keeps_shape or isinstance(expr, ex.Pow | ex.Kron) else ex.Transpose(expr)
+
+
+def _is_symmetric_atom(algebra: Algebra, expr: Expr) -> bool:
+    if isinstance(expr, ex.Named):
+        return algebra.is_symmetric(expr.operand)
+    if isinstance(expr, ex.Derivative) and isinstance(expr.operand, ex.Symbol):
+        if expr.variable not in expr.operand.parameters:
+            return False
+        expr = expr.operand
+    declared = ex.structure_of(expr.operand if isinstance(expr, ex.Direction) else expr)
+    return algebra.structured and declared in ex.SYMMETRIC_STRUCTURES

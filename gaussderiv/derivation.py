@@ -1,0 +1,258 @@
+"""Steps and chains of steps. A step cannot be made without passing the checker."""
+
+from __future__ import annotations
+
+import functools
+import traceback
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from gaussderiv import algebra as al
+from gaussderiv import expressions as ex
+from gaussderiv.algebra import PLAIN, STRUCTURED
+from gaussderiv.checker import Verdict, judge, needed_structure, repairs
+from gaussderiv.errors import InputError, Refuted, Stuck, Unchecked
+from gaussderiv.expressions import Claim, Expr, Operand
+from gaussderiv.rules import Rule, applied, rewriting, rule_named
+from gaussderiv.syntax import Scope, read_declared, to_text
+
+POINTS = 4  # for a step that a rule made; an author's own line gets the checker's full number
+_PACKAGE = Path(__file__).parent
+
+
+def script_place() -> str:
+    """The line of the user's script that is running, as a prefix for a message."""
+    for frame in reversed(traceback.extract_stack()):
+        if is_script(frame.filename):
+            return f"{frame.filename}:{frame.lineno}: "
+    return ""
+
+
+def is_script(filename: str) -> bool:
+    path = Path(filename)
+    is_ours = path.is_relative_to(_PACKAGE) and path.parent.name != "derivations"
+    return path.suffix == ".py" and not is_ours and not path.is_relative_to(Path(traceback.__file__).parent)
+
+
+def failure(claim: Claim, verdict: Verdict, what: str) -> AssertionError:
+    """The error for a claim that does not hold."""
+    sides = f"\n  left:  {to_text(claim.left)}\n  right: {to_text(claim.right)}"
+    if verdict.status == "unchecked":
+        return Unchecked(f"{what} cannot be checked: {verdict.note}{sides}")
+    hints = \
+        "".join(f"\n  hint: {repair.message}" for repair in repairs(claim, verdict))
+    return Refuted(f"{what} is refuted{sides}\n  {verdict.counterexample}{hints}")
+
+
+@dataclass(frozen=True)
+class Step:
+    """One line. `support` holds the derivations that it cites or sends to a footnote."""
+
+    claim: Claim
+    rules: tuple[Rule, ...]
+    support: tuple[Derivation, ...] = ()
+    remark: str = ""  # the author's own reason
+    number: int = field(default=1, compare=False)
+    verdict: Verdict = field(init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        verdict = judge(self.claim) if rewriting.stated in self.rules else judge(self.claim, POINTS)
+        if not verdict.holds:
+            what = f"{script_place()}step {self.number} ({self.rule})"
+            raise failure(self.claim, verdict, what)
+        object.__setattr__(self, "verdict", verdict)
+
+    @property
+    def rule(self) -> str:
+        return ", ".join(rule.name for rule in self.rules)
+
+    @functools.cached_property
+    def structure(self) -> list[ex.Symbol | ex.Family]:
+        """The symbols whose symmetry or other structure this line uses. The checker finds them."""
+        is_direct = not self.support and all(rule.name not in _PRESUPPOSE_STRUCTURE for rule in self.rules)
+        return needed_structure(self.claim) if is_direct else []
+
+
+# Their own reasons already speak of the structure.
+_PRESUPPOSE_STRUCTURE = frozenset({
+    "read-gradient", "reassemble", "tied-direction", "second-moment", "isserlis", "recognise",
+    "gaussian-integral", "set-to-zero", "multiply-through", "collect", "solve", "symmetry",
+})  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """A chain of checked steps. Its methods return a longer chain and leave this one as it is.
+
+    `preliminaries` are shown before it. `given` are the conditions under which it holds.
+    """
+
+    start: Expr
+    steps: tuple[Step, ...] = ()
+    preliminaries: tuple[Derivation, ...] = ()
+    given: ex.Given = ()
+
+    @functools.cached_property
+    def _hash(self) -> int:
+        return hash((self.start, self.steps, self.preliminaries, self.given))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @property
+    def result(self) -> Expr:
+        return self.steps[-1].claim.right if self.steps else self.start
+
+    @property
+    def claim(self) -> Claim:
+        """What the last unbroken run of steps shows."""
+        left, relation = self.result, ex.EQUAL
+        for step, before in zip(self.steps[::-1], (*self.steps[-2::-1], None), strict=False):
+            left = step.claim.left
+            relation = _composed(step.claim.relation, relation)
+            if before is None or not continues(before, step):
+                break
+        return Claim(left, self.result, relation, self.given)
+
+    def walk(self) -> list[Derivation]:
+        """This chain and all that it rests on, each once and after what it needs."""
+        found: dict[Derivation, None] = {}
+
+        def visit(derivation: Derivation) -> None:
+            if derivation not in found:
+                for earlier in (*derivation.preliminaries, *(d for s in derivation.steps for d in s.support)):
+                    visit(earlier)
+                found[derivation] = None
+
+        visit(self)
+        return list(found)
+
+    def then(
+        self,
+        right: Expr,
+        *rules: Rule,
+        support: Iterable[Derivation] = (),
+        relation: ex.Relation = ex.EQUAL,
+        left: Expr | None = None,
+        remark: str = "",
+    ) -> Derivation:
+        """One more line, unless it would repeat the last. With `left`, it is a new equation."""
+        if right is self.result and left is None:
+            return self
+        cited = tuple(dict.fromkeys(support))
+        given = tuple(dict.fromkeys([*self.given, *(pair for d in cited for pair in d.given)]))
+        claim = Claim(self.result if left is None else left, right, relation, given)
+        _composed(self.claim.relation if left is None else ex.EQUAL, relation)
+        step = Step(claim, tuple(dict.fromkeys(rules)), cited, remark, len(self.steps) + 1)
+        return replace(self, steps=(*self.steps, step), given=given)
+
+    def amend(self, right: Expr, *rules: Rule) -> Derivation:
+        """Writes the last line differently, in place of adding one."""
+        if right is self.result or not self.steps:
+            return self.then(right, *rules or (rewriting.tidy,))
+        last = self.steps[-1]
+        reasons = tuple(dict.fromkeys([*last.rules, *rules]))
+        step = replace(last, claim=replace(last.claim, right=right), rules=reasons)
+        return replace(self, steps=(*self.steps[:-1], step))
+
+    def polish(self, right: Expr, reason: Rule = rewriting.simplify) -> Derivation:
+        """A new line if `right` differs by more than order and signs."""
+        is_respelt = PLAIN.key(PLAIN.tidy(right)) is PLAIN.key(PLAIN.tidy(self.result))
+        return self.amend(right) if is_respelt and right.weight >= self.result.weight - 1 else self.then(right, reason)
+
+    def apply(self, rule: str, at: Operand | None = None) -> Derivation:
+        """Applies a rule by name, wherever it fits or only in the part `at`."""
+        chosen = rule_named(rule)
+        result = applied(chosen, self.result, None if at is None else ex.as_expr(at))
+        if result is self.result:
+            raise Stuck(f"the rule {rule} does not change {self.result if at is None else at}")
+        return self.then(result, chosen)
+
+    def simplify(self) -> Derivation:
+        return self.polish(al.simplify(self.result, self.start, self.result))
+
+    def state(self, line: Operand | str, reason: str) -> Derivation:
+        """A line of the author's own, as a formula or as text. It is checked like any other."""
+        if isinstance(line, str):
+            line = read_declared(line, self.scope)
+        return self.then(ex.as_expr(line), rewriting.stated, remark=reason)
+
+    @property
+    def scope(self) -> Scope:
+        return Scope.of(self.start, *(f for step in self.steps for f in step.claim.formulas))
+
+    def naming(self, *names: Expr) -> Derivation:
+        """Writes each name, made with `define`, in place of its formula."""
+        result = self.result
+        for name in names:
+            if not isinstance(name, ex.Named):
+                raise InputError(f"{name} is not a name; make one with define(…)")
+            result = _replaced(result, name.operand, name)
+        return self.then(result, rewriting.name)
+
+    def using(self, *results: Derivation, backwards: bool = False) -> Derivation:
+        """Substitutes earlier results and cites them. Their conditions come along."""
+        line = self.result
+        for earlier in results:
+            claim = earlier.claim
+            if claim.relation != ex.EQUAL:
+                raise InputError("only an equality can be substituted, not a '+ const' or a '∝'")
+            old, new = (claim.right, claim.left) if backwards else (claim.left, claim.right)
+            line = _replaced(line, old, new)
+        return self.then(line, rewriting.substitute, support=results)
+
+    def assuming(self, solution: Derivation) -> Derivation:
+        """Shortens the line by the equation that `solution` solved, keeping its unknown."""
+        equations = [step.claim for step in solution.steps if rewriting.collect in step.rules]
+        if not equations:
+            raise InputError("assuming(…) takes the result of stationary(…) or solve(…)")
+        relation = al.expand(equations[-1].left - equations[-1].right)
+        opened = al.expand(self.result)
+        reduced = al.reduce_by(opened, relation)
+        if reduced is opened:
+            raise Stuck(f"{equations[-1].left} = {equations[-1].right} does not shorten {self.result}")
+        return self.polish(opened, rewriting.expand).then(
+            al.respell(reduced), rewriting.condition, support=[solution]
+        )
+
+    def __str__(self) -> str:
+        from gaussderiv.notes import to_terminal
+
+        return to_terminal(self)
+
+    __repr__ = __str__
+
+    def _repr_latex_(self) -> str:
+        from gaussderiv.notes import to_notebook
+
+        return to_notebook(self)
+
+
+def continues(before: Step, step: Step) -> bool:
+    """Whether a step goes on from the one before, and is not a new equation."""
+    is_equation = rewriting.multiply_through in step.rules or rewriting.collect in step.rules
+    return step.claim.left is before.claim.right and not is_equation
+
+
+def _composed(first: ex.Relation, second: ex.Relation) -> ex.Relation:
+    if ex.EQUAL in (first, second):
+        return second if first == ex.EQUAL else first
+    shared = tuple(variable for variable in first.variables if variable in second.variables)
+    if first.kind != second.kind or not shared:
+        raise InputError("one chain cannot mix '+ const' and '∝', or their variables")
+    return ex.Relation(first.kind, shared)
+
+
+def _replaced(line: Expr, old: Expr, new: Expr) -> Expr:
+    shown = ex.visible(ex.Named, line)
+    for pattern in (old, ex.unfold(old, lambda name: name not in shown)):
+        for target in (line, STRUCTURED.tidy(line)):
+            if (result := al.replace(target, pattern, new)) is not target:
+                return result
+    raise Stuck(f"{old} does not occur in {line}")
+
+
+def derive(start: Operand) -> Derivation:
+    """An empty chain, to go on from with `apply`, `using`, `state` and the like."""
+    return Derivation(ex.as_expr(start))

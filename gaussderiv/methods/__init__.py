@@ -1,0 +1,22 @@
+"""Methods choose rules and make chains. None of them knows which problem it is working on."""
+
+from gaussderiv.methods.entries import tied
+from gaussderiv.methods.expectations import covariance, expectation
+from gaussderiv.methods.gradient import METHODS, gradient
+from gaussderiv.methods.instances import instance
+from gaussderiv.methods.integrals import integrate, marginal
+from gaussderiv.methods.partitions import (
+    block_determinant,
+    block_inverse,
+    equate,
+    partition,
+    read_block,
+)
+from gaussderiv.methods.solving import solve, stationary
+from gaussderiv.methods.squares import Gaussian, complete_square, condition
+
+__all__ = [
+    "Gaussian", "METHODS", "block_determinant", "block_inverse", "complete_square", "condition",
+    "covariance", "equate", "expectation", "gradient", "instance", "integrate", "marginal",
+    "partition", "read_block", "solve", "stationary", "tied",
+]  # fmt: skip

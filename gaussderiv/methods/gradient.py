@@ -1,0 +1,92 @@
+"""Derivatives of any formula, by a choice of method."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Literal
+
+from gaussderiv import algebra as al
+from gaussderiv import expressions as ex
+from gaussderiv.algebra import STRUCTURED
+from gaussderiv.derivation import Derivation, derive
+from gaussderiv.errors import InputError, Stuck
+from gaussderiv.expressions import Expr, Operand
+from gaussderiv.expressions import language as fn
+from gaussderiv.methods.differentials import by_differentials
+from gaussderiv.methods.entries import by_entries, by_entry, tied
+from gaussderiv.methods.expectations import expectation
+from gaussderiv.methods.footnoted import by_expansion, with_footnotes
+from gaussderiv.rules import (
+    derivatives,
+    gradients,
+    rewriting,
+)
+
+METHODS = ("differential", "single-entry", "expand")
+
+
+def _is_unfinished(node: Expr) -> bool:
+    return derivatives.is_pending(node) or isinstance(node, ex.TiedDerivative | ex.Expectation)
+
+
+def _finish(node: Expr) -> Derivation:
+    if isinstance(node, ex.Expectation):
+        return expectation(node)
+    if isinstance(node, ex.Differential):
+        raise Stuck(f"the differential {node} cannot be differentiated again; use grad(…)")
+    return _gradient(node.operand, node.args[1], "differential", isinstance(node, ex.TiedDerivative))
+
+
+def gradient(
+    formula: Operand | Derivation,
+    variable: Operand,
+    method: str = "differential",
+    convention: Literal["symmetric", "tied"] = "symmetric",
+) -> Derivation:
+    """Derives a gradient, a Jacobian or a derivative by a scalar; for matrices, the differential.
+
+    The methods "single-entry" and "expand" (for a vector) work on scalar formulas.
+    """
+    if method not in METHODS:
+        raise InputError(f"unknown method {method!r}; use one of {', '.join(METHODS)}")
+    if convention not in ("symmetric", "tied"):
+        raise InputError(f"unknown convention {convention!r}; use symmetric or tied")
+    expr, moved = fn.require_occurs(formula.result if isinstance(formula, Derivation) else formula, variable)
+    if convention == "tied":
+        ex.TiedDerivative(expr, moved)  # refuses what the convention does not cover
+    if method != "differential" and not expr.is_scalar:
+        raise InputError(f"the method {method!r} is for a scalar, not a {ex.describe(expr)}")
+    if method == "expand" and not moved.is_column:
+        raise InputError(f"the method 'expand' is for a vector, and {moved} is not one")
+    return _gradient(expr, moved, method, convention == "tied")
+
+
+def _gradient(formula: Expr, variable: Expr, method: str, is_tied: bool) -> Derivation:
+    if is_tied:
+        if isinstance(variable, ex.Entry):
+            raise Stuck("the tied derivative is derived by the whole matrix, not by one entry")
+        chain = tied(_gradient(formula, variable, method, is_tied=False))
+        name = next(node for node in ex.visible(ex.Named, chain.result))
+        line = ex.transform(chain.result, lambda node: name.operand if node is name else None)
+        return chain.then(al.respell(STRUCTURED.tidy(line), formula), rewriting.definition)
+    operator = ex.Derivative if ex.has_derivative(formula, variable) else ex.Differential
+    unfinished = [node for node in ex.nodes(formula, enter=lambda n: not _is_unfinished(n)) if _is_unfinished(node)]
+    if unfinished:
+        inner = {node: _finish(node) for node in unfinished}
+        plain = ex.substitute(formula, {node: chain.result for node, chain in inner.items()})
+        outer = _gradient(plain, variable, method, is_tied=False)
+        chain = Derivation(operator(formula, variable), preliminaries=(*inner.values(), *outer.preliminaries))
+        chain = chain.then(outer.start, rewriting.substitute, support=inner.values())
+        return replace(chain, steps=(*chain.steps, *outer.steps))
+    if not ex.depends(formula, variable):
+        start = operator(formula, variable)
+        return derive(start).then(al.zero_like(start.shape), gradients.constant)
+    if isinstance(variable, ex.Entry) and formula.is_scalar and formula is not variable:
+        return by_entry(formula, variable)[0]
+    if method == "differential" or variable.is_scalar:
+        chain = by_differentials(formula, variable)
+    else:
+        chain = with_footnotes(formula, variable, by_expansion if method == "expand" else by_entries)
+    if not chain.steps:  # the derivative of an unknown function is already its own answer
+        raise Stuck(f"{formula} is an unknown function of {variable}, so there is nothing to derive")
+    return chain.polish(al.simplify(chain.result, formula))

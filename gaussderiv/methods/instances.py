@@ -1,0 +1,55 @@
+"""Special cases of earlier results."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from gaussderiv import algebra as al
+from gaussderiv import expressions as ex
+from gaussderiv.algebra import STRUCTURED
+from gaussderiv.derivation import Derivation
+from gaussderiv.errors import InputError
+from gaussderiv.expressions import Expr, Operand
+from gaussderiv.expressions import language as fn
+from gaussderiv.rules import (
+    rewriting,
+)
+
+
+def instance(result: Derivation, values: Mapping[Expr, Operand | str], name: str | None = None) -> Derivation:
+    """The result with formulas in place of its symbols or sizes, checked again.
+
+    Sizes follow from the shapes of the values. A string renames a definition, and `name` renames
+    the result's left side.
+    """
+    claim = result.claim
+    mapping = {old: ex.as_expr(new) for old, new in values.items() if not isinstance(new, str)}
+    for old, new in list(mapping.items()):
+        if not any(old in ex.nodes(formula) for formula in claim.formulas):
+            raise InputError(f"{old} does not occur in the result")
+        for size, other in zip(old.shape, new.shape, strict=True):
+            if mapping.setdefault(size, other) is not other or (size is not other and not size.is_variable):
+                raise InputError(f"{old} is a {ex.describe(old)}, and {new} does not fit: it is a {ex.describe(new)}")
+    mapping = {old: new for old, new in mapping.items() if old is not new}
+    names = {old: new for old, new in values.items() if isinstance(new, str)}
+    names |= {claim.left: name} if name else {}
+    if not all(isinstance(old, ex.Named) for old in names):
+        raise InputError("only a name made by a definition can be renamed")
+    for old in ex.nodes(*claim.formulas):
+        if old in names:
+            mapping[old] = fn.define(names[old], ex.substitute(old.operand, mapping))
+
+    def put(expr: Expr) -> Expr:
+        return ex.bottom_up(ex.substitute(expr, mapping), _resolved)
+
+    variables = tuple(put(variable) for variable in claim.relation.variables)
+    chain = Derivation(put(claim.left), given=tuple((put(s), put(v)) for s, v in claim.given))
+    cited = replace(result, given=()) if result.given else result
+    chain = chain.then(put(claim.right), rewriting.instance, support=[cited], relation=ex.Relation(claim.relation.kind, variables))
+    return chain.polish(al.respell(STRUCTURED.tidy(chain.result), chain.result), rewriting.tidy)
+
+
+def _resolved(node: Expr) -> Expr:
+    is_of_formula = isinstance(node, ex.Block) and ex.is_open(node.operand)
+    return STRUCTURED.tidy(node) if is_of_formula else node

@@ -1,0 +1,80 @@
+"""Integrates a Gaussian variable out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gaussderiv import algebra as al
+from gaussderiv import expressions as ex
+from gaussderiv.algebra import STRUCTURED
+from gaussderiv.checker import judge
+from gaussderiv.derivation import Derivation
+from gaussderiv.errors import InputError
+from gaussderiv.expressions import Claim, Expr, Operand
+from gaussderiv.expressions import language as fn
+from gaussderiv.methods.squares import (
+    Gaussian,
+    completed,
+    recognised,
+    require_definite,
+    up_to,
+    varying,
+)
+from gaussderiv.rules import (
+    gaussians,
+    rewriting,
+)
+
+
+def _own_mean(density: Expr, variable: Expr) -> Expr | None:
+    """The variable's mean in the factor that is its own density."""
+    for factor in ex.nodes(density):
+        if isinstance(factor, ex.Normal) and not ex.depends(factor.mean, variable):
+            if factor.operand is variable:
+                return factor.mean
+            if isinstance(variable, ex.Block) and factor.operand is variable.operand:
+                return STRUCTURED.tidy(ex.Block(*variable.data, factor.mean))
+    return None
+
+
+def _integrated(density: Expr, variable: Expr, kept: Sequence[Expr], precision: str) -> Derivation:
+    if not (density.is_scalar and al.is_positive(density)):
+        raise InputError(f"{density} is not known to be a positive scalar, so it is no density")
+    variables = [variable, *kept] if kept else []
+    exponent, form, square, rest = completed(
+        fn.log(density), variable, variables, _own_mean(density, variable), precision
+    )
+    require_definite(form, density)
+    relation = up_to("proportional", kept)
+    outside = [fn.exp(rest)] if rest is not ex.ZERO else []
+    chain = Derivation(ex.Integral(density, variable), preliminaries=(exponent,))
+    line = ex.mul(*outside, ex.Integral(fn.exp(square), variable))
+    chain = chain.then(line, rewriting.substitute, support=[exponent], relation=relation)
+    mass = STRUCTURED.tidy((2 * fn.pi) ** (variable.rows / 2) * ex.Det(form.precision) ** -ex.HALF)
+    factors = varying(ex.factors_of(mass), kept)
+    dropped = [rewriting.drop_constants] if kept else []
+    return chain.then(ex.mul(*factors, *outside), gaussians.gaussian_integral, *dropped, relation=relation)
+
+
+def integrate(density: Operand, variable: Expr, precision: str = "Lambda") -> Derivation:
+    """The exact integral over a vector, of a positive formula whose logarithm is quadratic in it."""
+    expr, variable = fn.require_occurs(density, variable)
+    return _integrated(expr, variable, [], precision)
+
+
+def marginal(
+    density: Operand, variable: Expr, over: Expr, mean: str = "m", covariance: str = "S",
+    precision: str = "Lambda",
+) -> Gaussian:  # fmt: skip
+    """The Gaussian in `variable` that is left when `over` is integrated out."""
+    expr, variable = fn.require_occurs(density, variable)
+    fn.require_occurs(expr, over)
+    chain = _integrated(expr, over, [variable], precision)
+    exponent = al.expand_logarithms(fn.log(chain.result))
+    found = recognised(chain, exponent, variable, expr, mean, covariance, precision, None)
+    normal = found.density.result
+    if not judge(Claim(chain.start, normal), 1).holds:
+        return found  # not a joint density, so only proportional
+    exact = Derivation(chain.start, preliminaries=(found.density,))
+    return replace(found, density=exact.then(normal, gaussians.normalised, support=[found.density]))

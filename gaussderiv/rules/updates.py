@@ -1,0 +1,150 @@
+"""Inverses and determinants of X + U C V. Each rule holds where its inverses exist."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gaussderiv import algebra as al
+from gaussderiv import expressions as ex
+from gaussderiv.algebra import STRUCTURED
+from gaussderiv.expressions import Expr
+from gaussderiv.expressions import language as fn
+from gaussderiv.rules.rule import rule
+
+_UPDATE = "A: matrix(n, n); U: matrix(n, k); C: matrix(k, k); V: matrix(k, n)"
+
+
+@dataclass(frozen=True)
+class _Update:
+    """base + left core right."""
+
+    base: Expr
+    left: Expr
+    core: Expr
+    right: Expr
+
+    @property
+    def capacitance(self) -> Expr:
+        inverse = STRUCTURED.inverse
+        return STRUCTURED.add(
+            inverse(self.core), STRUCTURED.mul(self.right, inverse(self.base), self.left)
+        )
+
+
+def _core_span(chain: Sequence[Expr]) -> tuple[int, int]:
+    """The inverse of a sum if there is one; else the inner size that differs, near the middle."""
+    for k, factor in enumerate(chain):
+        if isinstance(factor, ex.Inverse) and isinstance(factor.operand, ex.Add):
+            return k, k + 1
+    spans = [(k, k + 1) for k, factor in enumerate(chain) if factor.is_square]
+    spans += [(k, k) for k in range(1, len(chain))]
+
+    def badness(span: tuple[int, int]) -> tuple[bool, int]:
+        return chain[span[0]].rows is chain[0].rows, abs(sum(span) - len(chain))
+
+    return min(spans, key=badness)
+
+
+def _as_update(total: Expr) -> _Update | None:
+    total = STRUCTURED.tidy(total)
+    if not isinstance(total, ex.Add) or total.is_scalar or not total.is_square:
+        return None
+    term = max(reversed(total.args), key=lambda t: len(al.spread(al.split(t).chain)))
+    chain = al.spread(al.split(term).chain)
+    start, stop = _core_span(chain)
+
+    def product(factors: Sequence[Expr], size: Expr) -> Expr:
+        return STRUCTURED.mul(*factors) if factors else fn.eye(size)
+
+    return _Update(
+        base=STRUCTURED.add(*[other for other in total.args if other is not term]),
+        left=product(chain[:start], total.rows),
+        core=STRUCTURED.mul(al.split(term).scale, product(chain[start:stop], chain[start].rows)),
+        right=product(chain[stop:], total.rows),
+    )
+
+
+def _short(expr: Expr) -> Expr:
+    return al.respell(min(expr, al.expand(expr), key=lambda form: form.weight))
+
+
+def _inverted(update: _Update) -> Expr:
+    outer = STRUCTURED.inverse(update.base)
+    inner = STRUCTURED.inverse(STRUCTURED.tidy(_short(update.capacitance)))
+    correction = STRUCTURED.mul(outer, update.left, inner, update.right, outer)
+    return al.respell(STRUCTURED.subtract(outer, correction))
+
+
+@rule(
+    "woodbury",
+    "inv(A + U @ C @ V) = inv(A) - inv(A) @ U @ inv(inv(C) + V @ inv(A) @ U) @ V @ inv(A)",
+    _UPDATE,
+    "PRML C.7",
+)
+def woodbury(node: Expr) -> Expr | None:
+    update = _as_update(node.operand) if isinstance(node, ex.Inverse) else None
+    return _inverted(update) if update else None
+
+
+@rule(
+    "woodbury-backwards",
+    "inv(A) - inv(A) @ U @ inv(inv(C) + V @ inv(A) @ U) @ V @ inv(A) = inv(A + U @ C @ V)",
+    _UPDATE,
+    "PRML C.7",
+)
+def woodbury_backwards(node: Expr) -> Expr | None:
+    update = _as_update(node) if isinstance(node, ex.Add) else None
+    result = STRUCTURED.inverse(STRUCTURED.tidy(_inverted(update))) if update else node
+    return result if result.weight < node.weight else None
+
+
+def _pushed_right(chain: Sequence[Expr]) -> Expr | None:
+    for k, factor in enumerate(chain):
+        update = _as_update(factor.operand) if isinstance(factor, ex.Inverse) else None
+        wanted = al.split(update.left).chain if update else ()
+        if update and wanted and tuple(chain[k + 1 : k + 1 + len(wanted)]) == wanted:
+            inverse = STRUCTURED.inverse
+            moved = inverse(update.base), update.left, inverse(update.capacitance), inverse(update.core)
+            return STRUCTURED.mul(*chain[:k], *moved, *chain[k + 1 + len(wanted) :])
+    return None
+
+
+@rule(
+    "push-through",
+    "inv(A + U @ C @ V) @ U @ C = inv(A) @ U @ inv(inv(C) + V @ inv(A) @ U)",
+    _UPDATE,
+    "PRML C.5",
+)
+def push_through(node: Expr) -> Expr | None:
+    """Moves a factor through an inverse, from whichever side it stands on."""
+    if not isinstance(node, ex.MatMul):
+        return None
+    if (result := _pushed_right(node.args)) is not None:
+        return result
+
+    def flipped(factor: Expr) -> Expr:
+        tidy = STRUCTURED.tidy(factor)
+        if isinstance(tidy, ex.Inverse) and isinstance(tidy.operand, ex.Add):
+            return ex.Inverse(STRUCTURED.add(*map(STRUCTURED.transposed, tidy.operand.args)))
+        return STRUCTURED.transposed(tidy)
+
+    result = _pushed_right([flipped(factor) for factor in reversed(node.args)])
+    if result is None:
+        return None
+    term = al.split(result)
+    return STRUCTURED.mul(term.scale, *map(flipped, reversed(term.chain)))
+
+
+@rule(
+    "determinant-lemma",
+    "det(A + U @ C @ V) = det(A) * det(C) * det(inv(C) + V @ inv(A) @ U)",
+    _UPDATE,
+)
+def determinant_lemma(node: Expr) -> Expr | None:
+    """Applied to the determinant on the right, it leads back to the one on the left."""
+    update = _as_update(node.operand) if isinstance(node, ex.Det | ex.LogDet) else None
+    if update is None:
+        return None
+    parts = [type(node)(part) for part in (update.base, update.core, update.capacitance)]
+    return STRUCTURED.tidy(ex.mul(*parts) if isinstance(node, ex.Det) else ex.add(*parts))
