@@ -1,6 +1,7 @@
 """Facts about formulas, and the rewriting that rules and methods are made from."""
 
 from gaussderiv.algebra.algebra import PLAIN, STRUCTURED, Algebra
+from gaussderiv.algebra.commutative import recognise_functions
 from gaussderiv.algebra.expansion import expand, expand_in, expand_logarithms
 from gaussderiv.algebra.factoring import factor
 from gaussderiv.algebra.facts import (
@@ -30,6 +31,6 @@ __all__ = [
     "Algebra", "PLAIN", "STRUCTURED", "as_power", "broadcast", "cell_of", "coefficient", "degree",
     "distinguish", "embedded", "expand", "expand_in", "expand_logarithms", "factor", "fold",
     "is_definite", "is_invertible", "is_positive", "is_semidefinite", "is_whole", "is_zero",
-    "matrix_of", "ones_like", "outer_split", "placeholder", "reduce_by", "replace", "respell",
-    "simplify", "split", "spread", "triangle", "zero_like",
+    "matrix_of", "ones_like", "outer_split", "placeholder", "recognise_functions", "reduce_by",
+    "replace", "respell", "simplify", "split", "spread", "triangle", "zero_like",
 ]  # fmt: skip
