@@ -191,6 +191,27 @@ class Derivation:
             result = _replaced(result, name.operand, name)
         return self.then(result, rewriting.name)
 
+    def abbreviated(self, *names: Expr) -> Derivation:
+        """The same chain, checked again, with each name in place of its formula in every line."""
+        if not all(isinstance(name, ex.Named) for name in names):
+            raise InputError("an abbreviation is a name made with define(…)")
+
+        @functools.cache
+        def short(line: Expr) -> Expr:
+            for name in names:
+                line = al.replace(line, name.operand, name, PLAIN)
+            return line
+
+        @functools.cache
+        def visit(chain: Derivation) -> Derivation:
+            steps = [
+                replace(s, claim=replace(s.claim, left=short(s.claim.left), right=short(s.claim.right)), support=tuple(map(visit, s.support)))
+                for s in chain.steps
+            ]
+            return Derivation(short(chain.start), tuple(steps), tuple(map(visit, chain.preliminaries)), chain.given)
+
+        return visit(self)
+
     def using(self, *results: Derivation, backwards: bool = False) -> Derivation:
         """Substitutes earlier results and cites them. Their conditions come along."""
         line = self.result

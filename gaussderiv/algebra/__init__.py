@@ -2,7 +2,7 @@
 
 from gaussderiv.algebra.algebra import PLAIN, STRUCTURED, Algebra
 from gaussderiv.algebra.commutative import recognise_functions
-from gaussderiv.algebra.expansion import expand, expand_in, expand_logarithms
+from gaussderiv.algebra.expansion import expand, expand_in, expand_logarithms, flattened
 from gaussderiv.algebra.factoring import factor
 from gaussderiv.algebra.facts import (
     is_definite,
@@ -29,8 +29,8 @@ from gaussderiv.algebra.terms import (
 
 __all__ = [
     "Algebra", "PLAIN", "STRUCTURED", "as_power", "broadcast", "cell_of", "coefficient", "degree",
-    "distinguish", "embedded", "expand", "expand_in", "expand_logarithms", "factor", "fold",
-    "is_definite", "is_invertible", "is_positive", "is_semidefinite", "is_whole", "is_zero",
+    "distinguish", "embedded", "expand", "expand_in", "expand_logarithms", "factor", "flattened",
+    "fold", "is_definite", "is_invertible", "is_positive", "is_semidefinite", "is_whole", "is_zero",
     "matrix_of", "ones_like", "outer_split", "placeholder", "recognise_functions", "reduce_by",
     "replace", "respell", "simplify", "split", "spread", "triangle", "zero_like",
 ]  # fmt: skip

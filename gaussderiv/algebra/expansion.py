@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 from gaussderiv import expressions as ex
 from gaussderiv.algebra import facts
-from gaussderiv.algebra.algebra import STRUCTURED, Algebra
+from gaussderiv.algebra.algebra import PLAIN, STRUCTURED, Algebra
 from gaussderiv.algebra.identities import LINEAR
 from gaussderiv.algebra.terms import (
     is_zero,
@@ -83,6 +83,20 @@ def expand(
 def expand_in(expr: Expr, *leaves: Expr, algebra: Algebra = STRUCTURED) -> Expr:
     """Opens only the brackets that hold one of the symbols."""
     return expand(expr, algebra, lambda node: not node.free.isdisjoint(leaves), most=16 * MOST_TERMS)
+
+
+def flattened(expr: Expr) -> Expr:
+    """One flat sum: each number times a sum is multiplied out. No symmetry is used."""
+
+    def terms(node: Expr) -> list[Expr]:
+        match node:
+            case ex.Add(summands):
+                return [term for summand in summands for term in terms(summand)]
+            case ex.Mul((ex.Num() as number, ex.Add() as total)):
+                return [ex.mul(number, term) for term in terms(total)]
+        return [node]
+
+    return PLAIN.add(*terms(PLAIN.tidy(expr)))
 
 
 def _logarithm(operand: Expr) -> Expr:

@@ -37,6 +37,16 @@ def _finish(node: Expr) -> Derivation:
     return _gradient(node.operand, node.args[1], "differential", isinstance(node, ex.TiedDerivative))
 
 
+def _finished_parts(formula: Expr) -> dict[Expr, Derivation]:
+    outermost = ex.nodes(formula, enter=lambda node: not _is_unfinished(node))
+    return {node: _finish(node) for node in outermost if _is_unfinished(node)}
+
+
+def worked_out(formula: Expr) -> Expr:
+    """The formula with each grad(…) and expect(…) in it derived and checked."""
+    return ex.substitute(formula, {node: chain.result for node, chain in _finished_parts(formula).items()})
+
+
 def gradient(
     formula: Operand | Derivation,
     variable: Operand,
@@ -70,9 +80,7 @@ def _gradient(formula: Expr, variable: Expr, method: str, is_tied: bool) -> Deri
         line = ex.transform(chain.result, lambda node: name.operand if node is name else None)
         return chain.then(al.respell(STRUCTURED.tidy(line), formula), rewriting.definition)
     operator = ex.Derivative if ex.has_derivative(formula, variable) else ex.Differential
-    unfinished = [node for node in ex.nodes(formula, enter=lambda n: not _is_unfinished(n)) if _is_unfinished(node)]
-    if unfinished:
-        inner = {node: _finish(node) for node in unfinished}
+    if inner := _finished_parts(formula):
         plain = ex.substitute(formula, {node: chain.result for node, chain in inner.items()})
         outer = _gradient(plain, variable, method, is_tied=False)
         chain = Derivation(operator(formula, variable), preliminaries=(*inner.values(), *outer.preliminaries))

@@ -17,17 +17,17 @@ from gaussderiv.rules import (
 )
 
 
-def instance(result: Derivation, values: Mapping[Expr, Operand | str], name: str | None = None) -> Derivation:
+def instance(result: Derivation, values: Mapping[Expr, Operand | str], name: str | None = None, cite: str = "") -> Derivation:
     """The result with formulas in place of its symbols or sizes, checked again.
 
     Sizes follow from the shapes of the values. A string renames a definition, and `name` renames
-    the result's left side.
+    the result's left side. `cite` names where the result is derived, in place of a footnote.
     """
     claim = result.claim
     mapping = {old: ex.as_expr(new) for old, new in values.items() if not isinstance(new, str)}
+    if mapping.keys().isdisjoint(ex.nodes(*claim.formulas)):
+        raise InputError(f"the result {claim.right} holds none of the symbols to replace")
     for old, new in list(mapping.items()):
-        if not any(old in ex.nodes(formula) for formula in claim.formulas):
-            raise InputError(f"{old} does not occur in the result")
         for size, other in zip(old.shape, new.shape, strict=True):
             if mapping.setdefault(size, other) is not other or (size is not other and not size.is_variable):
                 raise InputError(f"{old} is a {ex.describe(old)}, and {new} does not fit: it is a {ex.describe(new)}")
@@ -46,7 +46,7 @@ def instance(result: Derivation, values: Mapping[Expr, Operand | str], name: str
     variables = tuple(put(variable) for variable in claim.relation.variables)
     chain = Derivation(put(claim.left), given=tuple((put(s), put(v)) for s, v in claim.given))
     cited = replace(result, given=()) if result.given else result
-    chain = chain.then(put(claim.right), rewriting.instance, support=[cited], relation=ex.Relation(claim.relation.kind, variables))
+    chain = chain.then(put(claim.right), rewriting.instance, support=[] if cite else [cited], remark=cite, relation=ex.Relation(claim.relation.kind, variables))
     return chain.polish(al.respell(STRUCTURED.tidy(chain.result), chain.result), rewriting.tidy)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
-from gaussderiv.algebra import PLAIN, STRUCTURED
+from gaussderiv.algebra import STRUCTURED
 from gaussderiv.errors import InputError, Stuck
 from gaussderiv.expressions import Expr
 from gaussderiv.rules import (
@@ -54,7 +54,7 @@ def written_out(formula: Expr, variables: Sequence[Expr]) -> tuple[Expr, list[Ru
     used = [rule for rule, (old, new) in zip(rules, itertools.pairwise(stages), strict=True) if old is not new]
     if not used:
         return formula, []
-    return al.expand(stages[-1], PLAIN, opens=lambda node: node.is_scalar and not isinstance(node, ex.MatMul | ex.Pow)), used
+    return al.flattened(stages[-1]), used
 
 
 def quadratic(formula: Expr, variable: Expr, centre: Expr | None = None) -> Quadratic:

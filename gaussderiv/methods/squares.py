@@ -9,7 +9,7 @@ from typing import Literal
 
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
-from gaussderiv.algebra import PLAIN, STRUCTURED
+from gaussderiv.algebra import STRUCTURED
 from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import InputError, Stuck
 from gaussderiv.expressions import Expr, Operand
@@ -63,8 +63,7 @@ def _in_blocks(chain: Derivation, variable: ex.Block, precision: str) -> Derivat
     chain = chain.then(line, blocks.partition)
     while (further := applied(blocks.multiply_blocks, line)) is not line:
         line = further
-    opened = al.expand(line, PLAIN, opens=lambda node: node.is_scalar and not isinstance(node, ex.MatMul))
-    return chain.then(opened, blocks.multiply_blocks)
+    return chain.then(al.flattened(line), blocks.multiply_blocks)
 
 
 def collected(
@@ -168,7 +167,7 @@ def recognised(
 def _mean(mean: ex.Named, covariance: ex.Named, original: Expr) -> Derivation:
     chain = derive(mean).then(mean.operand, rewriting.definition)
     opened = ex.unfold(mean.operand, lambda name: name is covariance)
-    shorter = al.simplify(opened, original)
+    shorter = al.simplify(opened, mean.operand, original)
     if shorter.weight > mean.operand.weight or opened is mean.operand:
         return chain
     return chain.then(shorter, rewriting.definition, rewriting.simplify)

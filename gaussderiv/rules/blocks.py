@@ -36,8 +36,9 @@ def _times(left: Expr, right: Expr) -> Expr | None:
         a, b = PLAIN.tidy(a), PLAIN.tidy(b)
         if al.is_zero(a) or al.is_zero(b):
             return al.zero_like((a.rows, b.cols))
-        # A row of blocks that was just multiplied out is opened; the author's columns are not.
-        return PLAIN.add(*[PLAIN.mul(term, b) for term in ((a,) if a.is_column else ex.terms_of(a))])
+        # A cell that is a sum of products is opened, but a bracket such as x_a − μ_a is not.
+        lefts, rights = (ex.terms_of(c) if ex.visible(ex.MatMul, c) else (c,) for c in (a, b))
+        return PLAIN.add(*itertools.starmap(PLAIN.mul, itertools.product(lefts, rights)))
 
     columns = list(zip(*second, strict=True))
     grid = [[PLAIN.add(*map(product, row, column)) for column in columns] for row in first]
@@ -50,9 +51,10 @@ def _times(left: Expr, right: Expr) -> Expr | None:
     _BLOCKS,
 )
 def multiply_blocks(node: Expr) -> Expr | None:
-    """The first two neighbouring block matrices of a product."""
+    """The first two neighbouring block matrices of a product, or the last two before a column."""
     if isinstance(node, ex.MatMul):
-        for k, pair in enumerate(itertools.pairwise(node.args)):
+        pairs = list(enumerate(itertools.pairwise(node.args)))
+        for k, pair in reversed(pairs) if node.cols is ex.ONE else pairs:
             if (product := _times(*pair)) is not None:
                 return ex.mul(*node.args[:k], product, *node.args[k + 2 :])
     return None

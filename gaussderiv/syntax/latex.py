@@ -20,6 +20,7 @@ from gaussderiv.syntax.names import GREEK, MARKS, name_parts
 BREAKS = "".join(map(chr, range(0xE000, 0xE00C)))  # even: before a term; odd: before a factor
 _DEEPER = str.maketrans(BREAKS[:-2], BREAKS[2:])
 _UNBROKEN = str.maketrans("", "", BREAKS)
+_MOST_UNBROKEN = 3  # a bracket with no more joints than this stays on one line
 _SMALL = 7  # the weight up to which a scalar goes on top of a fraction
 _ACCENTS = {"hat": r"\hat", "bar": r"\bar", "tilde": r"\tilde"}
 _FUNCTIONS = {"exp": r"\exp", "sin": r"\sin", "cos": r"\cos", "tanh": r"\tanh"}
@@ -87,7 +88,8 @@ class LatexPrinter(FormulaPrinter):
         if r"\begin" in text:
             return rf"\left{left} {unbroken(text)} \right{right}"
         size = "bigg" if r"\frac" in text or r"\sum" in text else "big" if "(" in text else ""
-        text = text.translate(_DEEPER)
+        is_short = sum(map(text.count, BREAKS)) <= _MOST_UNBROKEN
+        text = unbroken(text) if is_short else text.translate(_DEEPER)
         left += " " * left[-1].isalpha()
         return rf"\{size}l{left}{text}\{size}r{right}" if size else f"{left}{text}{right}"
 
@@ -151,6 +153,9 @@ class LatexPrinter(FormulaPrinter):
         if below == "1" and not parts.bottom:
             lead = [above] if above != "1" or not top else []
             return " ".join([*lead, self.factors(top)]).strip(), PRODUCT if top else ATOM
+        if below != "1" and sum(factor.weight for factor in parts.bottom) > 3:
+            rest_of_product = self.magnitude(Quotient(Fraction(1), parts.top, parts.bottom))[0]
+            return rf"\frac{{{above}}}{{{below}}} {rest_of_product}", PRODUCT
         over_vector = any(not factor.is_scalar for factor in parts.bottom)
         raised = [f for f in top if over_vector or self._goes_on_top(f, parts)]
         rest = [f for f in top if f not in raised]

@@ -1,0 +1,5 @@
+import sys
+
+from gaussderiv.cli import main
+
+sys.exit(main())

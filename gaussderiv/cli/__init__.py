@@ -1,0 +1,175 @@
+"""The command line. Each command imports its engine when it runs, so --help needs no SymPy."""
+
+from __future__ import annotations
+
+import io
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gaussderiv.errors import InputError, Refuted, Stuck, Unchecked
+
+HOLDS, REFUTED, BAD_INPUT, UNCHECKED = range(4)
+_INTERRUPTED = 130
+_PATH = click.Path(path_type=Path)
+Command = Callable[..., int]
+
+let_option = click.option("--let", multiple=True, metavar="DECLARATIONS", help='Such as "x: vector(n); S: spd(n)". May be repeated.')
+config_option = click.option("--config", type=_PATH, metavar="FILE", help="Settings, in place of those in pyproject.toml.")
+detail_option = click.option("--detail", type=click.Choice(["full", "main", "result"]), help="Every step with footnotes, the main chain, or the result only.")
+out_option = click.option("--out", type=_PATH, default="output", metavar="DIR", show_default=True, help="The output folder.")
+scripts_argument = click.argument("scripts", nargs=-1, metavar="[SCRIPT | NAME]...")
+
+
+class FormulaCommand(click.Command):
+    """Takes a formula that begins with a minus sign as an argument."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        def is_formula(word: str) -> bool:
+            return word.startswith("-") and not word.startswith("--")
+
+        return super().parse_args(ctx, [f" {word}" if is_formula(word) else word for word in args])
+
+
+@click.group()
+@click.version_option(package_name="gaussderiv")
+def commands() -> None:
+    """Derives matrix-calculus and Gaussian formulas, checks them, and writes notes and code.
+
+    Exit status: 0 all holds, 1 refuted or stale, 2 bad input, 3 something is unchecked.
+    """
+
+
+def _settings(config: Path | None, detail: str | None) -> Any:
+    from dataclasses import replace
+
+    from gaussderiv.notes.settings import load_settings
+
+    settings = load_settings(config)
+    return replace(settings, detail=detail or settings.detail)
+
+
+@commands.command()
+@scripts_argument
+@out_option
+@click.option("--pdf", is_flag=True, help="Compile the notes with TeX too.")
+@click.option("--html", is_flag=True, help="Write web pages too.")
+@click.option("--lang", default="en", metavar="en|ja", help="The language of the notes.")
+@detail_option
+@config_option
+def build(scripts: Sequence[str], out: Path, pdf: bool, html: bool, lang: str, detail: str | None, config: Path | None) -> int:
+    """Derive and check, then write notes and NumPy modules. By default, the whole catalogue."""
+    from gaussderiv.project import builds
+
+    for warning in builds.build(scripts, out, _settings(config, detail), lang, pdf, html, click.echo):
+        click.echo(f"warning: {warning}", err=True)
+    click.echo(f"wrote {out / 'notes'} and {out / 'numeric'}")
+    return HOLDS
+
+
+@commands.command()
+@scripts_argument
+@out_option
+@detail_option
+@config_option
+def verify(scripts: Sequence[str], out: Path, detail: str | None, config: Path | None) -> int:
+    """Derive and check again, and fail where a generated file is stale, missing or orphaned."""
+    from gaussderiv.project import builds
+
+    problems = builds.verify(scripts, out, _settings(config, detail), click.echo)
+    advice = "run `gaussderiv build`, and delete any orphaned file" if problems else f"{out} is up to date"
+    click.echo("\n".join([*problems, advice]))
+    return REFUTED if problems else HOLDS
+
+
+@commands.command(cls=FormulaCommand)
+@click.argument("formula")
+@click.option("--wrt", required=True, metavar="NAME", help="The variable.")
+@let_option
+@click.option("--latex", is_flag=True, help="Print the derivation as a LaTeX fragment.")
+@click.option("--code", is_flag=True, help="Print a NumPy module with the function `derivative`.")
+@click.option("--json", is_flag=True, help="Print the result and the steps as JSON.")
+@click.option("--method", type=click.Choice(["differential", "single-entry", "expand"]), default="differential", show_default=True)
+@click.option("--tied", is_flag=True, help="By a symmetric matrix, give the tied form 2G - diag(G).")
+@detail_option
+@config_option
+def diff(formula: str, wrt: str, let: Sequence[str], method: str, tied: bool, detail: str | None, config: Path | None, **formats: bool) -> int:
+    """Differentiate a formula step by step."""
+    from gaussderiv.cli.differentiate import differentiate
+
+    chosen = [name for name, is_set in formats.items() if is_set]
+    if chosen[1:]:
+        raise InputError("choose one of --latex, --code and --json")
+    output = chosen[0] if chosen else "text"
+    settings = _settings(config, detail) if output == "latex" else None
+    click.echo(differentiate(formula.strip(), wrt, let, method, tied, output, settings))
+    return HOLDS
+
+
+@commands.command(cls=FormulaCommand)
+@click.argument("subjects", nargs=-1, required=True, metavar="CLAIM | FILE...")
+@let_option
+@click.option("--macros", multiple=True, type=_PATH, metavar="FILE", help="A file of LaTeX macros. May be repeated.")
+@click.option("--wrt", metavar="NAME", help='The variable of "+ const" and "∝" in a typed claim.')
+@click.option("--json", "output", flag_value="json", help="Print the verdicts as JSON.")
+@click.option("--github", "output", flag_value="github", help="Print GitHub Actions annotations.")
+@click.option("--allow-unchecked", is_flag=True, help="Exit with 0 unless something is refuted.")
+def check(subjects: Sequence[str], let: Sequence[str], macros: Sequence[Path], wrt: str | None, output: str | None, allow_unchecked: bool) -> int:
+    """Check typed claims, or the mathematics in LaTeX and Markdown files."""
+    from gaussderiv.cli.checking import check_all, report
+
+    findings = check_all([subject.strip() for subject in subjects], let, macros, wrt)
+    click.echo(report(findings, output or "text"))
+    verdicts = {finding.verdict for finding in findings.claims}
+    if "refuted" in verdicts:
+        return REFUTED
+    return HOLDS if verdicts == {"holds"} or allow_unchecked else UNCHECKED
+
+
+@commands.command(name="list")
+def list_() -> int:
+    """Name the bundled derivations."""
+    from gaussderiv.project.scripts import catalogue, summary
+
+    for name, script in catalogue().items():
+        click.echo(f"{name:<22}{summary(script)}")
+    return HOLDS
+
+
+@commands.command()
+@click.argument("name")
+@click.argument("target", type=_PATH, required=False)
+def copy(name: str, target: Path | None) -> int:
+    """Copy a bundled derivation out, as a starting point. It never overwrites a file."""
+    from gaussderiv.project.scripts import find_script
+
+    script = find_script(name)
+    target = target or Path()
+    target = target / script.name if target.is_dir() else target
+    with target.open("xb") as stream:
+        stream.write(script.read_bytes())
+    click.echo(f"wrote {target}; build it with `gaussderiv build {target}`")
+    return HOLDS
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        return int(commands.main(arguments, "gaussderiv", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        return BAD_INPUT
+    except click.Abort:
+        click.echo("interrupted", err=True)
+        return _INTERRUPTED
+    except OSError as error:
+        click.echo(f"error: {error.filename}: {error.strerror}", err=True)
+        return BAD_INPUT
+    except (InputError, Refuted, Stuck, Unchecked) as error:
+        click.echo(f"{'cannot derive' if isinstance(error, Stuck) else 'error'}: {error}", err=True)
+        return BAD_INPUT if isinstance(error, InputError) else REFUTED if isinstance(error, Refuted) else UNCHECKED

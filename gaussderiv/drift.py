@@ -1,0 +1,71 @@
+"""Holds a hand-written NumPy function against a formula."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gaussderiv.api import parse, scope_from
+from gaussderiv.checker import samples
+from gaussderiv.errors import InputError, Refuted
+from gaussderiv.expressions import Expr
+from gaussderiv.notes.notes import Formula, formula_of
+from gaussderiv.numeric import agrees, inputs_of, python_name
+from gaussderiv.syntax import Scope
+
+_POINTS = 8
+
+
+def _arguments(function: Callable[..., Any], formulas: Sequence[Expr], scope: Scope) -> list[Expr]:
+    """The symbols that the function's parameters are named after."""
+    known = Scope.of(*formulas)
+    known = Scope(scope.names | known.names, scope.splits | known.splits)
+    found = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        symbol = known.lookup(name) or known.lookup(name.removesuffix("_"))
+        if symbol is None or parameter.kind is parameter.KEYWORD_ONLY:
+            if parameter.default is not parameter.empty:
+                break
+            raise InputError(f"the parameter {name} is no symbol of the formula; list the arguments' symbols")
+        found.append(symbol)
+    return found
+
+
+def assert_matches(
+    function: Callable[..., Any],
+    formula: Formula | str | Sequence[Formula | str],
+    arguments: Sequence[Expr] | None = None,
+    *,
+    let: str | Iterable[str | Expr] = "",
+    tolerance: float = 1e-8,
+) -> None:
+    """Fails unless the function returns the formula's value, or a tuple for several formulas.
+
+    It gets 1-D arrays for vectors, at several sizes. Without `arguments`, its parameters are
+    matched to symbols by name. `tolerance` is relative to the largest entry.
+    """
+    __tracebackhide__ = True
+    is_tuple = isinstance(formula, list | tuple)
+    given = formula if isinstance(formula, list | tuple) else [formula]
+    known = [*([let] if isinstance(let, str) else let), *(arguments or ())]
+    formulas = [parse(f, known) if isinstance(f, str) else formula_of(f) for f in given]
+    inputs = _arguments(function, formulas, scope_from(known)) if arguments is None else list(arguments)
+    if missing := [s for s in inputs_of(formulas, inputs) if any(s in f.free for f in formulas)]:
+        raise InputError(f"the formula depends on {', '.join(map(str, missing))}, which the function does not take")
+    for sample in sorted(samples(inputs, formulas, _POINTS), key=lambda s: sum(map(np.size, s.inputs))):
+        found = function(*[np.array(value) if isinstance(value, list) else value for value in sample.inputs])
+        results = list(found) if is_tuple else [found]
+        if len(results) != len(formulas):
+            raise Refuted(f"the function returns {len(results)} results for {len(formulas)} formulas")
+        for result, expected, source in zip(results, sample.outputs, formulas, strict=True):
+            if not agrees(result, expected, tolerance):
+                with np.printoptions(precision=10):
+                    point = "".join(f"\n  {python_name(s)} = {np.array(v).tolist()}" for s, v in zip(inputs, sample.inputs, strict=True))
+                    raise Refuted(
+                        f"{getattr(function, '__name__', 'the function')} differs from {source} at{point}\n"
+                        f"the function gives, with shape {np.shape(result)},\n{np.asarray(result)}\n"
+                        f"the formula gives, with shape {np.shape(expected)},\n{np.array(expected)}"
+                    )

@@ -1,0 +1,110 @@
+"""Breaks the rows of a display into lines that fit a width."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from gaussderiv.notes.document import Equation, Spans
+from gaussderiv.notes.measure import text_width, width
+from gaussderiv.syntax.latex import BREAKS, unbroken
+
+_MARK = re.compile(f"([{BREAKS}])")
+_REASON_SCALE = 0.86  # \footnotesize
+_RELATION = 1.5
+_INDENT = 2.3  # of a continuation line, with its sign
+_NUMBER = 3.5
+
+
+@dataclass(frozen=True)
+class Line:
+    """`left & right` in an align. A line with a reason and no formula holds only the reason."""
+
+    left: str
+    right: str
+    reason: Spans = ()
+    is_wrapped: bool = False  # the reason needs more than one line
+    is_last: bool = False
+
+
+def _shrunk(piece: str, room: float) -> str:
+    """A block matrix that is too wide for any line is set small."""
+    if width(piece) <= room:
+        return piece
+    return piece.replace(r"\begin{pmatrix}", r"\left(\begin{smallmatrix}").replace(r"\end{pmatrix}", r"\end{smallmatrix}\right)")
+
+
+@functools.lru_cache(maxsize=4096)
+def broken(latex: str, room: float, shrink: bool = True) -> tuple[str, ...]:
+    """Few lines, broken before a top-level + where possible. A break in a product shows a ×."""
+    parts = _MARK.split(latex)
+    pieces = [_shrunk(piece, room - _INDENT) if shrink else piece for piece in parts[::2]]
+    levels = [0, *map(BREAKS.index, parts[1::2])]
+    ends = [0.0, *itertools.accumulate(map(width, pieces))]
+    if ends[-1] <= room:
+        return ("".join(pieces),)
+    best: list[tuple[float, int]] = [(0.0, 0)]
+    for stop in range(1, len(pieces) + 1):
+        options = []
+        for start in reversed(range(stop)):
+            used = ends[stop] - ends[start] + (1 + 1.3 * (levels[start] % 2)) * bool(start)
+            if used > room and options:
+                break
+            ugliness = 4 + 2 * levels[start] + 2 * (levels[start] % 2) + ((room - used) / room) ** 2
+            options.append((best[start][0] + ugliness, start))
+        best.append(min(options))
+    lines, stop = [], len(pieces)
+    while stop:
+        start = best[stop][1]
+        lines.append(r"\times " * (levels[start] % 2) + "".join(pieces[start:stop]).strip())
+        stop = start
+    return tuple(reversed(lines))
+
+
+def _aligned(equation: Equation, ems: float, beside: bool) -> list[Line]:
+    """With `beside`, left sides stand in a column of their own; else each has its own line."""
+    margin = max(width(row.left) for row in equation.rows) if beside else 1.0
+    lines = []
+    for row in equation.rows:
+        lead = "" if beside else r"\quad "
+        if row.left and not beside:
+            first, *rest = broken(row.left, ems - 1)
+            lines += [Line("", first), *(Line("", rf"\quad {{}} {text}") for text in rest)]
+        first, *rest = broken(row.right, ems - margin - _RELATION)
+        lines.append(Line(unbroken(row.left) if beside else "", f"{lead}{row.relation} {first}".strip()))
+        lines += [Line("", rf"{lead}\quad {{}} {text}") for text in rest]
+        lines[-1] = replace(lines[-1], reason=row.reason)
+    return lines
+
+
+def lines_of(equation: Equation, ems: float, inline_reasons: bool = True) -> list[Line]:
+    """With `inline_reasons`, one that does not fit beside its line gets the next line."""
+    ems *= 0.97
+    choices = [_aligned(equation, ems, beside=False)]
+    if max(width(row.left) for row in equation.rows) <= 0.45 * ems:
+        choices.insert(0, _aligned(equation, ems, beside=True))
+    if inline_reasons:
+        choices = [_with_reasons(choice, ems, bool(equation.number)) for choice in choices]
+    lines = min(choices, key=lambda choice: sum(map(_ugliness, choice)))
+    return [*lines[:-1], replace(lines[-1], is_last=True)]
+
+
+def _ugliness(line: Line) -> float:
+    return 2.5 if r"\quad {}" in line.right else 1.0 if line.right else 0.5
+
+
+def _with_reasons(lines: Sequence[Line], ems: float, is_numbered: bool) -> list[Line]:
+    margin = max(width(line.left) for line in lines)
+    placed = []
+    for line in lines:
+        extra = _NUMBER * (is_numbered and line is lines[-1])
+        needed = _REASON_SCALE * text_width(line.reason) + extra
+        if not needed or margin + width(line.right) + needed + 2 <= ems:
+            placed.append(line)
+        else:
+            is_wrapped = needed + margin + 2 > ems
+            placed += [replace(line, reason=()), Line("", "", line.reason, is_wrapped)]
+    return placed

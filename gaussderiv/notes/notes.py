@@ -1,0 +1,151 @@
+"""What a script builds: prose, derivations, figures and functions, in order."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+from gaussderiv import expressions as ex
+from gaussderiv.derivation import Derivation, script_place
+from gaussderiv.errors import InputError
+from gaussderiv.expressions import Expr, Operand
+from gaussderiv.methods import Gaussian
+from gaussderiv.notes.wording import Prose
+
+Shown = TypeVar("Shown", Derivation, Gaussian)
+Drawing = TypeVar("Drawing", bound=Callable[[Any, Any], None])
+Formula: TypeAlias = "Derivation | Operand"
+
+
+@dataclass(frozen=True)
+class Section:
+    title: Prose
+    place: str = ""
+
+
+@dataclass(frozen=True)
+class Text:
+    prose: Prose
+    place: str = ""
+
+
+@dataclass(frozen=True)
+class Display:
+    derivations: tuple[Derivation, ...]
+    label: str | None = None
+    decimals: bool = False
+    place: str = ""
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    caption: Prose
+    draw: Callable[[Any, Any], None]
+    place: str = ""
+
+
+@dataclass(frozen=True)
+class Export:
+    name: str
+    arguments: tuple[Expr, ...]
+    results: tuple[Expr, ...]
+    doc: str
+    pinned: tuple[Expr, ...]
+    place: str = ""
+
+
+def formula_of(value: Formula) -> Expr:
+    """The last line of a derivation, or the formula itself."""
+    if not isinstance(value, Derivation):
+        return ex.as_expr(value)
+    if value.claim.relation != ex.EQUAL:
+        raise InputError("a chain with '+ const' or '∝' gives no value; use its .result if that is meant")
+    return value.result
+
+
+def _require_prose(*texts: object) -> None:
+    for text in texts:
+        if not all(isinstance(t, str) for t in (text.values() if isinstance(text, Mapping) else [text])):
+            raise InputError(f"text must be a string, or a string for each language, not {type(text).__name__}")
+
+
+class Notes:
+    """One note. In its text, $…$ is LaTeX, $`…`$ is a formula, and all else is literal."""
+
+    def __init__(self, title: Prose, introduction: Prose = "") -> None:
+        _require_prose(title, introduction)
+        self.title = title
+        self.place = script_place()
+        self.items: list[Section | Text | Display | Figure] = []
+        self.exports: dict[str, Export] = {}
+        self.text(introduction)
+
+    def section(self, title: Prose, text: Prose = "") -> None:
+        _require_prose(title)
+        self.items.append(Section(title, script_place()))
+        self.text(text)
+
+    def text(self, prose: Prose) -> None:
+        _require_prose(prose)
+        self.items += [Text(prose, script_place())] if prose else []
+
+    def show(
+        self, result: Shown, text: Prose = "", *, label: str | None = None,
+        names: Sequence[Expr] = (), decimals: bool = False,
+    ) -> Shown:  # fmt: skip
+        """Typesets a derivation after the text, and returns it.
+
+        A `label` names its equation and gives it a fragment of its own. `names`, made with
+        `define`, stand for their formulas in every line. `decimals` prints 0.7 for 7/10.
+        """
+        if not isinstance(result, Derivation | Gaussian):
+            raise InputError("show(…) takes a derivation, such as gradient(f, x) or derive(f).simplify()")
+        derivations = tuple(result) if isinstance(result, Gaussian) else (result,)
+        self._require_new(label, [item.label for item in self.items if isinstance(item, Display)])
+        self.text(text)
+        if names:
+            derivations = tuple(derivation.abbreviated(*names) for derivation in derivations)
+        for chain in (chain for derivation in derivations for chain in derivation.walk()):
+            for step in chain.steps:
+                _ = step.structure  # part of checking, so it is not left for rendering
+        self.items.append(Display(derivations, label, decimals, script_place()))
+        return result
+
+    def _require_new(self, name: str | None, used: Sequence[str | None]) -> None:
+        if name is not None and not re.fullmatch(r"[a-z0-9]+([-_][a-z0-9]+)*", name, re.I | re.A):
+            raise InputError(f"{name!r} goes into a file name; use letters, digits and hyphens")
+        if name is not None and name.lower() in [other.lower() for other in used if other]:
+            raise InputError(f"{name!r} is used twice")
+
+    def export(
+        self, name: str, arguments: Sequence[Expr], *results: Formula, doc: str = "", pin: Sequence[Formula] = ()
+    ) -> None:
+        """Adds a function to the note's module. A formula in `pin` keeps its form in the code."""
+        if name in self.exports:
+            raise InputError(f"the function {name} is exported twice")
+        if not results or not isinstance(arguments, Sequence):
+            raise InputError("write export(name, [arguments], result, …)")
+        given = tuple(a if isinstance(a, Expr) else ex.as_expr(a) for a in arguments)
+        formulas, pinned = (tuple(map(formula_of, group)) for group in (results, pin))
+        self.exports[name] = Export(name, given, formulas, doc, pinned, script_place())
+
+    def figure(self, name: str, caption: Prose) -> Callable[[Drawing], Drawing]:
+        """Decorates draw(axes, functions), which gets matplotlib axes and the note's module."""
+        _require_prose(caption)
+        self._require_new(name, [item.name for item in self.items if isinstance(item, Figure)])
+        place = script_place()
+
+        def add(draw: Drawing) -> Drawing:
+            self.items.append(Figure(name, caption, draw, place))
+            return draw
+
+        return add
+
+    @property
+    def derivations(self) -> list[Derivation]:
+        """Every chain in the note, footnotes included."""
+        shown = (d for item in self.items if isinstance(item, Display) for d in item.derivations)
+        return list(dict.fromkeys(chain for derivation in shown for chain in derivation.walk()))

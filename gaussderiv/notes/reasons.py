@@ -1,0 +1,50 @@
+"""Puts a step's reason into words."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from gaussderiv import expressions as ex
+from gaussderiv.derivation import Derivation, Step
+from gaussderiv.expressions import Expr
+from gaussderiv.notes.wording import Wording
+from gaussderiv.rules import rewriting
+
+
+def reason_of(step: Step, words: Wording, math: Callable[[Expr], str], footnotes: Sequence[str] = ()) -> str:
+    """`math` marks up a formula for the sentence. `footnotes` are the references to add."""
+    parts = []
+    for rule in step.rules:
+        text = words.translated(step.remark) if rule is rewriting.stated else words.rules[rule.name]
+        source = rule.reference or (words.translated(step.remark) if rule is rewriting.instance else "")
+        parts.append(words("cited", text=text, source=source) if source else text)
+    by_structure: dict[str, list[str]] = {}
+    for symbol in step.structure:
+        kind = "symmetric" if symbol.structure == "spd" else symbol.structure
+        by_structure.setdefault(kind, []).append(math(symbol))
+    for kind, names in by_structure.items():
+        parts.append(words("are" if names[1:] else "is", names=words.listed(names), what=words(kind)))
+    reason = words("semicolon").join(filter(None, parts))
+    return words("see", reason=reason, places=words("comma").join(footnotes)) if footnotes else reason
+
+
+def convention_of(derivation: Derivation, words: Wording, math: Callable[[Expr], str]) -> str:
+    """The sentence that says how the derivative is laid out. Other chains have none."""
+    left = derivation.claim.left
+    if not isinstance(left, ex.Derivative | ex.TiedDerivative | ex.Differential):
+        return ""
+    variable = left.variable
+    structure = ex.structure_of(variable)
+    if isinstance(left, ex.TiedDerivative):
+        key = "tied"
+    elif isinstance(left, ex.Differential):
+        key = "differential"
+    elif variable.is_scalar:
+        key = "entry" if isinstance(variable, ex.Entry) else "scalar"
+    elif not left.operand.is_scalar:
+        key = "jacobian"
+    elif structure in ex.SQUARE_STRUCTURES:
+        key = "symmetric" if structure == "spd" else structure
+    else:
+        key = "vector" if variable.is_column else "matrix"
+    return words(f"convention-{key}", X=math(variable))

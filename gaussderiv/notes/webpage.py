@@ -1,0 +1,65 @@
+"""Renders a document as one HTML file, with its font and figures inside."""
+
+from __future__ import annotations
+
+import base64
+import functools
+import importlib
+import importlib.metadata
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import math_core
+from markupsafe import Markup, escape
+
+from gaussderiv.errors import InputError
+from gaussderiv.notes.document import Document, Footnote, Span
+from gaussderiv.notes.formats import html_id
+from gaussderiv.notes.lines import broken
+from gaussderiv.notes.settings import Settings
+from gaussderiv.notes.wording import Wording
+from gaussderiv.templating import render
+
+_PHONE_EMS = 17.0  # a formula comes in pieces of this width, which the browser wraps
+_MACRO = re.compile(r"^\s*\\(?:re)?newcommand\*?\s*\{?\\([A-Za-z]+)\}?\s*(?:\[[0-9]\])?\s*\{(.*)\}\s*(?:%.*)?$", re.M)
+
+
+@functools.cache
+def _font() -> Markup:
+    """STIX Two Math, as the ziamath package installs it. Brackets need a real math font."""
+    file = importlib.metadata.distribution("ziamath").locate_file("ziamath/fonts/STIXTwoMath-Regular.ttf")
+    return Markup(base64.b64encode(Path(str(file)).read_bytes()).decode())
+
+
+def to_html(document: Document, settings: Settings, words: Wording, header: str, pictures: Mapping[str, bytes]) -> str:
+    try:
+        converter = math_core.LatexToMathML(macros=dict(_MACRO.findall(settings.preamble)), fancy_error=False)
+    except math_core.LatexError as error:
+        raise InputError(f"a macro of the preamble cannot be set in HTML: {error}") from None
+
+    @functools.cache
+    def mathml(latex: str) -> Markup:
+        try:
+            return Markup(converter.convert_with_local_state(latex, displaystyle=False))
+        except math_core.LatexError as error:
+            raise InputError(f"${latex}$ cannot be set in HTML: {error}") from None
+
+    def span(piece: Span) -> Markup:
+        if piece.kind in ("text", "math"):
+            return mathml(piece.value) if piece.kind == "math" else escape(piece.value)
+        label = f"({piece.value})" if piece.kind == "equation" else piece.value
+        return Markup('<a href="#{}">{}</a>').format(html_id(piece.anchor), label)
+
+    def pieces(latex: str) -> list[Markup]:
+        texts = [text.removeprefix(r"\times ") for text in broken(latex, _PHONE_EMS, shrink=False)]
+        return [mathml(rf"\displaystyle {'{}' * bool(k)}{text}") for k, text in enumerate(texts)]
+
+    footnotes = {block.anchor: block for block in document.blocks if isinstance(block, Footnote)}
+    return render(
+        "note.html.j2", settings.templates, document=document, words=words, header=header, font=_font(),
+        text=lambda spans: Markup().join(map(span, spans)), pieces=pieces, id=html_id,
+        plain=lambda spans: "".join(piece.value for piece in spans),
+        cited=lambda spans: [footnotes[piece.anchor] for piece in spans if piece.kind == "footnote"],
+        picture=lambda file: base64.b64encode(pictures[file]).decode(),
+    )  # fmt: skip

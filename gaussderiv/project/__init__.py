@@ -1,0 +1,1 @@
+"""From scripts to a folder of generated files."""

@@ -1,0 +1,107 @@
+"""build and verify: scripts in, a folder of notes and modules out."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from gaussderiv.notes import Notes
+from gaussderiv.notes.document import Document
+from gaussderiv.notes.settings import Settings
+from gaussderiv.notes.wording import languages
+from gaussderiv.project import store, tex
+from gaussderiv.project.outputs import Renderer, draw, figures_of, module_source, suffix
+from gaussderiv.project.scripts import SHEET, find_scripts, run_script
+
+Progress = Callable[[str], None]
+
+
+def _language_of(path: str) -> str:
+    parts = Path(path).name.split(".")
+    return parts[1] if len(parts) == 3 else "en"
+
+
+def _checked(name: str, notes: Notes) -> str:
+    return f"{name}: {sum(len(chain.steps) for chain in notes.derivations)} steps checked"
+
+
+def build(
+    wanted: Sequence[str], folder: Path, settings: Settings, language: str = "en",
+    pdf: bool = False, html: bool = False, progress: Progress = lambda _: None,
+) -> list[str]:  # fmt: skip
+    """Nothing is written until every step has passed. Returns TeX's warnings."""
+    scripts, renderer = find_scripts(wanted), Renderer(settings, language)
+    engine = renderer.words.tex["engine"]
+    if pdf:
+        tex.require_engine(engine)
+    files: dict[str, str | bytes] = {}
+    warnings: list[str] = []
+
+    def add(name: str, document: Document, texts: Mapping[str, str], pictures: Mapping[str, bytes]) -> None:
+        files.update(texts)
+        files.update({f"notes/{file}": content for file, content in pictures.items()})
+        files.update(renderer.page(name, document, pictures) if html else {})
+        if pdf:
+            stem = f"notes/{name}{renderer.suffix}"
+            compiled = tex.compile_pdf(f"{Path(stem).name}.tex", texts[f"{stem}.tex"], pictures, engine)
+            files[f"{stem}.pdf"] = compiled.pdf + f"%{store.mark(f'{stem}.pdf', name)}\n".encode()
+            warnings.extend(f"{stem}.tex: {warning}" for warning in compiled.warnings)
+
+    built = {}
+    for name, script in scripts.items():
+        notes = built[name] = run_script(script)
+        source = files[f"numeric/{name}.py"] = module_source(notes, name)
+        document = renderer.document(notes, name)
+        add(name, document, renderer.text_files(notes, name, document), draw(notes, name, source))
+        progress(_checked(name, notes))
+    if not wanted:
+        add(SHEET, *renderer.sheet(built), {})
+    obsolete = [
+        path for path, note in store.generated_files(folder).items()
+        if note in built and path not in files
+        and (path.endswith(".png") or ("/fragments/" in path and _language_of(path) == language))
+    ]  # fmt: skip
+    store.write_all(folder, files, obsolete)
+    return warnings
+
+
+def verify(wanted: Sequence[str], folder: Path, settings: Settings, progress: Progress = lambda _: None) -> list[str]:
+    """One line for each file that is stale, missing or orphaned."""
+    scripts = find_scripts(wanted)
+    present = store.generated_files(folder)
+    renderers = functools.cache(functools.partial(Renderer, settings))
+    expected: dict[str, str | None] = {}  # None where only the file's presence is checked
+
+    def variants(name: str) -> Iterator[tuple[Renderer, bool]]:
+        """Each language that the folder holds the note in, and whether it has a web page."""
+        paths = [path for path, note in present.items() if note == name and not path.endswith(".pdf")]
+        for language in sorted({"en", *map(_language_of, paths)} & {*languages(settings.templates)}):
+            yield renderers(language), f"notes/{name}{suffix(language)}.html" in paths
+
+    built = {}
+    for name, script in scripts.items():
+        notes = built[name] = run_script(script)
+        expected[f"numeric/{name}.py"] = module_source(notes, name)
+        figures = {file: folder / "notes" / file for file in figures_of(notes, name)}
+        expected |= dict.fromkeys(f"notes/{file}" for file in figures)
+        for renderer, has_page in variants(name):
+            document = renderer.document(notes, name)
+            expected |= renderer.text_files(notes, name, document)
+            if has_page:  # with the stored figures, whose pixels vary with the machine
+                pictures = {f: path.read_bytes() if path.is_file() else b"" for f, path in figures.items()}
+                expected |= renderer.page(name, document, pictures)
+        progress(_checked(name, notes))
+    if not wanted:
+        for renderer, has_page in variants(SHEET):
+            document, texts = renderer.sheet(built)
+            expected |= texts | (renderer.page(SHEET, document, {}) if has_page else {})
+    problems = []
+    for path, content in expected.items():
+        file = folder / path
+        if not file.is_file():
+            problems.append(f"{file}: missing")
+        elif content is not None and file.read_text(encoding="utf-8-sig", errors="replace") != content:
+            problems.append(f"{file}: stale")
+    ours = (path for path, note in present.items() if not wanted or note in built)
+    return problems + [f"{folder / p}: orphaned" for p in ours if p not in expected and not p.endswith(".pdf")]
