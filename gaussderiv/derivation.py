@@ -173,8 +173,12 @@ class Derivation:
         return self.polish(al.simplify(self.result, self.start, self.result))
 
     def state(self, line: Operand | str, reason: str) -> Derivation:
-        """A line of the author's own, as a formula or as text. It is checked like any other."""
-        if isinstance(line, str):
+        """A line of the author's own: a formula, text, or $LaTeX$. It is checked like any other."""
+        if isinstance(line, str) and line.strip().startswith("$"):
+            from gaussderiv.documents import read_latex
+
+            line = read_latex(line.strip().strip("$"), self.scope, like=self.result)
+        elif isinstance(line, str):
             line = read_declared(line, self.scope)
         return self.then(ex.as_expr(line), rewriting.stated, remark=reason)
 

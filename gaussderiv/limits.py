@@ -12,6 +12,10 @@ NUMBER_BITS = 4_000
 EXPONENT = 100_000
 MATRIX_POWER = 200
 PRINTED_SYMBOLS = 200_000
+FILE_BYTES = 10_000_000
+MACRO_DEPTH = 100
+MACRO_TOKENS = 200_000  # that one use of a macro may expand to
+INPUT_FILES = 1_000
 
 # The walks over a formula recurse, with a few frames a level.
 sys.setrecursionlimit(max(sys.getrecursionlimit(), 12 * DEPTH))

@@ -99,6 +99,7 @@ from gaussderiv.expressions.traversal import (
     unfold,
     visible,
     with_children,
+    with_sizes,
 )
 
 __all__ = [
@@ -114,5 +115,5 @@ __all__ = [
     "chain_of", "depends", "describe", "factors_of", "fresh_index", "has_derivative", "is_open",
     "mul", "nodes", "number", "part", "per_node", "power", "require_variable", "size_product",
     "size_sum", "structure_of", "substitute", "symbol", "symbols_in", "terms_of", "transform",
-    "unfold", "visible", "with_children",
+    "unfold", "visible", "with_children", "with_sizes",
 ]  # fmt: skip

@@ -372,9 +372,6 @@ class Pow(Expr):
     def infer_weight(self) -> int:
         return self.operand.weight + self.exponent.weight
 
-    def rebuild(self, args: Sequence[Expr]) -> Expr:
-        return power(*args)
-
 
 class Transpose(Expr):
     __match_args__ = ("operand",)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 from gaussderiv.expressions.calculus import Expectation, Integral, Sum
-from gaussderiv.expressions.core import Expr
+from gaussderiv.expressions.core import Expr, ShapeError, describe
 from gaussderiv.expressions.symbols import (
     SYMMETRIC_STRUCTURES,
     Block,
@@ -118,6 +118,17 @@ def substitute(expr: Expr, values: Mapping[Expr, Expr]) -> Expr:
         return None
 
     return transform(expr, change, enter=lambda _: True)
+
+
+def with_sizes(values: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
+    """The values to substitute, and the sizes that must change with them."""
+    mapping = dict(values)
+    for old, new in values.items():
+        for size, other in zip(old.shape, new.shape, strict=True):
+            is_fixed = size is not other and not size.is_variable
+            if is_fixed or mapping.setdefault(size, other) is not other:
+                raise ShapeError(f"{old} is a {describe(old)}, so {new}, a {describe(new)}, does not fit")
+    return {old: new for old, new in mapping.items() if old is not new}
 
 
 def fresh_index(*around: Expr, prefer: Expr | None = None) -> Expr:

@@ -27,11 +27,7 @@ def instance(result: Derivation, values: Mapping[Expr, Operand | str], name: str
     mapping = {old: ex.as_expr(new) for old, new in values.items() if not isinstance(new, str)}
     if mapping.keys().isdisjoint(ex.nodes(*claim.formulas)):
         raise InputError(f"the result {claim.right} holds none of the symbols to replace")
-    for old, new in list(mapping.items()):
-        for size, other in zip(old.shape, new.shape, strict=True):
-            if mapping.setdefault(size, other) is not other or (size is not other and not size.is_variable):
-                raise InputError(f"{old} is a {ex.describe(old)}, and {new} does not fit: it is a {ex.describe(new)}")
-    mapping = {old: new for old, new in mapping.items() if old is not new}
+    mapping = ex.with_sizes(mapping)
     names = {old: new for old, new in values.items() if isinstance(new, str)}
     names |= {claim.left: name} if name else {}
     if not all(isinstance(old, ex.Named) for old in names):

@@ -13,6 +13,7 @@ from gaussderiv.derivation import Derivation
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr, Operand
 from gaussderiv.expressions import language as fn
+from gaussderiv.methods.naming import unused_name
 from gaussderiv.methods.squares import (
     Gaussian,
     completed,
@@ -43,8 +44,11 @@ def _integrated(density: Expr, variable: Expr, kept: Sequence[Expr], precision: 
         raise InputError(f"{density} is not known to be a positive scalar, so it is no density")
     variables = [variable, *kept] if kept else []
     exponent, form, square, rest = completed(
-        fn.log(density), variable, variables, _own_mean(density, variable), precision
+        fn.log(density), variable, variables, _own_mean(density, variable), precision, f"{variable}_hat"
     )
+    if kept and rest is not ex.ZERO:
+        rest = ex.Named(unused_name("g", density), rest)
+        exponent = exponent.then(square + rest, rewriting.name)
     require_definite(form, density)
     relation = up_to("proportional", kept)
     outside = [fn.exp(rest)] if rest is not ex.ZERO else []
@@ -72,9 +76,11 @@ def marginal(
     fn.require_occurs(expr, over)
     chain = _integrated(expr, over, [variable], precision)
     exponent = al.expand_logarithms(fn.log(chain.result))
-    found = recognised(chain, exponent, variable, expr, mean, covariance, precision, None)
+    head = Derivation(chain.start, preliminaries=(chain,))
+    found = recognised(head, exponent, variable, expr, mean, covariance, precision, None)
     normal = found.density.result
     if not judge(Claim(chain.start, normal), 1).holds:
         return found  # not a joint density, so only proportional
-    exact = Derivation(chain.start, preliminaries=(found.density,))
-    return replace(found, density=exact.then(normal, gaussians.normalised, support=[found.density]))
+    exact = Derivation(chain.start, preliminaries=found.density.preliminaries)
+    rules = gaussians.recognise, gaussians.normalised
+    return replace(found, density=exact.then(normal, *rules, support=exact.preliminaries))

@@ -129,7 +129,7 @@ def _solved(expr: Expr, unknown: Expr, first: Rule, support: Sequence[Derivation
         chain = Derivation(expr, given=((unknown, value),)).then(zero, first, support=support, left=expr)
     except Unchecked:
         raise Stuck(f"the equation gives {unknown} = {value}, where it is not defined") from None
-    if STRUCTURED.monic(cleared)[1] is not STRUCTURED.monic(plain)[1]:
+    if STRUCTURED.monic(al.expand(cleared))[1] is not STRUCTURED.monic(al.expand(plain))[1]:
         chain = chain.then(al.zero_like(cleared.shape), rewriting.multiply_through, left=al.respell(cleared, expr))
     if left is unknown:
         return chain.then(value, rewriting.collect, left=unknown)

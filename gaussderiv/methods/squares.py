@@ -107,12 +107,15 @@ def complete_square(
 
 
 def completed(
-    formula: Expr, variable: Expr, variables: Sequence[Expr], about: Expr | None, precision: str = "Lambda"
+    formula: Expr, variable: Expr, variables: Sequence[Expr], about: Expr | None, precision: str = "Lambda", peak: str = ""
 ) -> tuple[Derivation, Quadratic, Expr, Expr]:
-    """The chain, the quadratic form, the square, and what is left beside the square."""
+    """The chain, the quadratic form, the square, and the rest. `peak` names the square's centre."""
     chain, form = collected(formula, variable, variables, about, precision)
     shift = STRUCTURED.mul(STRUCTURED.inverse(form.precision), STRUCTURED.tidy(form.slope))
-    square = gaussians.half_square(STRUCTURED.subtract(form.deviation, shift), form.precision)
+    deviation = STRUCTURED.subtract(form.deviation, shift)
+    if peak and not al.is_zero(shift):
+        deviation = variable - ex.Named(unused_name(peak, formula), al.respell(STRUCTURED.add(form.centre, shift), shift))
+    square = gaussians.half_square(deviation, form.precision)
     gain = STRUCTURED.mul(ex.HALF, STRUCTURED.transposed(STRUCTURED.tidy(form.slope)), shift)
     rest = _sum(varying([*ex.terms_of(form.constant), gain], variables))
     relation = ex.EQUAL if al.is_zero(gain) or gain in ex.terms_of(rest) else up_to("constant", variables)
@@ -144,7 +147,7 @@ def recognised(
     mean: str, covariance: str, precision: str, about: Expr | None,
 ) -> Gaussian:  # fmt: skip
     """Goes on from a chain whose last line is proportional to exp(exponent)."""
-    centre = _centred_exactly(exponent, variable) if about is None else about
+    centre = _centred_exactly(written_out(exponent, [variable])[0], variable) if about is None else about
     square, form = collected(exponent, variable, [variable], centre, precision)
     require_definite(form, source)
     spread = ex.Named(unused_name(covariance, square.result, source), STRUCTURED.inverse(form.precision))
@@ -159,7 +162,7 @@ def recognised(
         relation=ex.EQUAL if is_exact else up_to("constant", [variable]),
     )
     chain = replace(chain, preliminaries=(*chain.preliminaries, square)).then(
-        ex.Normal(variable, middle, spread), gaussians.recognise, support=[square], relation=up_to("proportional", [variable])
+        ex.Normal(variable, middle, spread), gaussians.recognise, support=[*chain.preliminaries, square], relation=up_to("proportional", [variable])
     )
     return Gaussian(chain, _mean(middle, spread, square.start), _covariance(spread))
 
@@ -167,7 +170,7 @@ def recognised(
 def _mean(mean: ex.Named, covariance: ex.Named, original: Expr) -> Derivation:
     chain = derive(mean).then(mean.operand, rewriting.definition)
     opened = ex.unfold(mean.operand, lambda name: name is covariance)
-    shorter = al.simplify(opened, mean.operand, original)
+    shorter = al.simplify(opened, opened, original)
     if shorter.weight > mean.operand.weight or opened is mean.operand:
         return chain
     return chain.then(shorter, rewriting.definition, rewriting.simplify)

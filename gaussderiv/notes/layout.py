@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -40,13 +41,17 @@ from gaussderiv.syntax import (
 )
 from gaussderiv.syntax.latex import BREAKS, unbroken
 
+_LONGEST_INLINE = 10  # the weight of definitions that go into the sentence
+
 
 def _slug(text: str) -> str:
     return "-".join(re.findall(r"[A-Za-z0-9]+", text))[:48].strip("-") or "equation"
 
 
 def _defines(derivation: Derivation) -> bool:
-    return isinstance(derivation.start, ex.Named) and bool(derivation.steps) and derivation.steps[0].claim.right is derivation.start.operand
+    """Whether the chain itself says what its left side stands for."""
+    firsts = derivation.steps[0].rules if derivation.steps else ()
+    return isinstance(derivation.start, ex.Named) and (rewriting.definition in firsts or rewriting.instance in firsts)
 
 
 def picture_file(note: str, figure: str) -> str:
@@ -109,10 +114,8 @@ class Layout:
         formulas = [formula for derivation in item.derivations for formula in formulas_of(derivation)]
         if symbols := self.first_time(ex.symbols_in(*formulas)):
             self.say(self.blocks, describe_symbols(symbols, self.words, self.math))
-        for density in self.first_time(densities_in(formulas)):
-            x, mean, covariance = (unbroken(self.printer(part)) for part in density.args)
-            law = self.prose.hold(Span("math", rf"{x} \sim \mathcal{{N}}({mean}, {covariance})"))
-            self.say(self.blocks, self.words("random", law=law))
+        if densities := self.first_time(reversed(densities_in(formulas))):
+            self.say(self.blocks, self.laws(densities))
         for derivation in item.derivations:
             if self.first_time([convention_of(derivation, self.words, lambda _: "")]):
                 self.say(self.blocks, convention_of(derivation, self.words, self.math))
@@ -125,6 +128,14 @@ class Layout:
             self.chain(derivation, self.blocks, footnotes, "", label)
         self.footnotes(footnotes)
         self.printer = self.printers[False]
+
+    def laws(self, densities: Sequence[Expr]) -> str:
+        laws = []
+        for density in densities:
+            x, mean, covariance = (unbroken(self.printer(part)) for part in density.args)
+            laws.append(self.prose.hold(Span("math", rf"{x} \sim \mathcal{{N}}({mean}, {covariance})")))
+        is_linked = any(ex.depends(a, b.operand) for a, b in itertools.permutations(densities, 2))
+        return self.words("random" if is_linked or not laws[1:] else "independent", laws=self.words.listed(laws))
 
     def footnotes(self, waiting: Sequence[tuple[Derivation, Footnote]]) -> None:
         for derivation, footnote in waiting:
@@ -195,7 +206,11 @@ class Layout:
         names = ex.visible(ex.Named, *formulas)
         for name in names:
             names += [n for n in ex.visible(ex.Named, name.operand) if n not in names and name not in self.introduced]
-        if new := self.first_time(names):
+        new = self.first_time(names)
+        if new and not self.is_terse and sum(name.operand.weight for name in new) <= _LONGEST_INLINE:
+            short = [Span("math", unbroken(f"{self.printer(n)} := {self.printer(n.operand)}")) for n in new]
+            self.say(blocks, self.words("where-inline", definitions=self.words.listed([*map(self.prose.hold, short)])))
+        elif new:
             self.say(blocks, self.words("where"))
             blocks.append(Equation(tuple(Row(self.printer(n), ":=", self.printer(n.operand)) for n in new)))
         relation = derivation.claim.relation

@@ -105,6 +105,6 @@ def _with_reasons(lines: Sequence[Line], ems: float, is_numbered: bool) -> list[
         if not needed or margin + width(line.right) + needed + 2 <= ems:
             placed.append(line)
         else:
-            is_wrapped = needed + margin + 2 > ems
+            is_wrapped = needed + 1 > ems
             placed += [replace(line, reason=()), Line("", "", line.reason, is_wrapped)]
     return placed

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from gaussderiv.errors import InputError
+from gaussderiv.files import read_text
 from gaussderiv.syntax import Notation
 
 DETAILS = ("full", "main", "result")
@@ -44,15 +45,6 @@ class Settings:
     @property
     def ems(self) -> float:
         return self.width / _FONT_SIZE
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -59,7 +59,7 @@ def _extends_right(expr: Expr) -> bool:
             return not _fits_on_top(expr.operand)
         case ex.Elementwise("log", operand):
             return _needs_no_brackets(operand)
-    return isinstance(expr, ex.Sum | ex.Direction | ex.Differential | ex.LogDet)
+    return isinstance(expr, ex.Sum | ex.Integral | ex.Direction | ex.Differential | ex.LogDet)
 
 
 def _fits_on_top(expr: Expr) -> bool:
@@ -120,7 +120,7 @@ class LatexPrinter(FormulaPrinter):
         if not base.isascii():
             return rf"\text{{{base}}}"
         if base[1:]:
-            return rf"\mathit{{{base}}}"
+            return rf"\mathrm{{{base}}}" if base.isupper() else rf"\mathit{{{base}}}"
         return rf"\mathbf{{{base}}}" if bold else base
 
     def indices(self, *indices: Expr) -> str:

@@ -1,0 +1,243 @@
+"""Goes through a document in order, and sorts its relation signs into claims and the rest."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gaussderiv import algebra as al
+from gaussderiv import expressions as ex
+from gaussderiv.checker import judge
+from gaussderiv.documents import definitions
+from gaussderiv.documents.claims import (
+    Misfit,
+    Outcome,
+    Question,
+    first_reading,
+    read_sides,
+    unchecked,
+    with_unknown_variable,
+    without_constant,
+)
+from gaussderiv.documents.context import Context
+from gaussderiv.documents.conventions import Conventions
+from gaussderiv.documents.cursor import Choices
+from gaussderiv.documents.directives import Marks, obey
+from gaussderiv.documents.displays import Piece, pieces
+from gaussderiv.documents.items import Item, Items, read_items, spelling
+from gaussderiv.documents.macros import Expander
+from gaussderiv.documents.statements import Statement, statements_of
+from gaussderiv.documents.tokens import Source, Token, tokenize
+from gaussderiv.errors import InputError, LimitError
+from gaussderiv.expressions import Claim, Expr
+from gaussderiv.findings import Finding, Findings, Mention, Place, finding
+from gaussderiv.syntax import Scope
+
+_ASSUME = "if it is an assumption, mark it with the comment `gaussderiv: assume`"
+
+
+def _place(token: Token) -> Place:
+    return Place(token.source.name, *token.source.place(token.offset))
+
+
+def _solved_for(claim: Claim) -> tuple[Expr, Expr] | None:
+    """A symbol that stands alone on one side and is absent from the other. That is no identity."""
+    for symbol, value in ((claim.left, claim.right), (claim.right, claim.left)):
+        if isinstance(symbol, ex.Symbol) and symbol not in value.free:
+            return symbol, value
+    return None
+
+
+class Checker:
+    def __init__(self, scope: Scope, findings: Findings) -> None:
+        self.context, self.findings = Context(scope), findings
+        self.marks = Marks()
+        self.conventions = Conventions()
+        self.last_side: Sequence[Item] = ()
+        self.suspected: dict[Expr, tuple[Expr, int]] = {}  # unmarked assumptions, with their lines
+        self.unsolved: list[tuple[frozenset[Expr], int]] = []  # assumptions that no point meets
+
+    def piece(self, piece: Piece) -> None:
+        if piece.kind == "directive":
+            self.obey(piece.tokens[0].text[1:], piece.tokens[0], self.marks)
+        elif piece.kind == "missing":
+            name = piece.tokens[0].text.partition(" ")[2]
+            self.findings.claims.append(unchecked(_place(piece.tokens[0]), f"the input file {name} was not found"))
+        elif piece.kind == "display":
+            self.display(piece.tokens)
+        elif len(piece.tokens) < 400 and any(t.text in ("=", r"\sim", r"\triangleq", r"\equiv") for t in piece.tokens):
+            self.inline(piece.tokens)
+
+    def obey(self, text: str, token: Token, marks: Marks) -> None:
+        try:
+            obey(text, self.context, marks)
+        except InputError as error:
+            raise InputError(f"{token.place}: in this comment: {error}") from None
+
+    def inline(self, tokens: Sequence[Token]) -> None:
+        """Prose is not checked, but a later line may use what it defines."""
+        try:
+            for statement in statements_of(read_items(tokens)):
+                (left, right, *_), sign = statement.sides, statement.signs[0]
+                head = definitions.head_of(left, self.context)
+                if sign.text == "∼":
+                    definitions.note_distribution(left, right, self.context)
+                elif sign.text in ("=", ":=") and head and head.is_new and head.arguments is None:
+                    value = first_reading(right, self.context)
+                    if ex.symbols_in(value):
+                        self.context.define(head.name, value)
+                        self.context.tentative[ex.Named(head.name, value)] = _place(sign.token).line
+        except InputError:
+            return
+
+    def display(self, tokens: Sequence[Token]) -> None:
+        marks, self.marks = self.marks, Marks()
+        try:
+            items = read_items(tokens)
+            statements = statements_of(items)
+        except LimitError as error:
+            raise LimitError(f"{tokens[0].place}: {error}") from None
+        for item in items:
+            if item.kind == "directive":  # its declarations hold for the whole display
+                self.obey(item.text, item.token, Marks())
+        differentials = self.differentials(items)
+        for k, statement in enumerate(statements):
+            if not statement.sides[0] and not k:
+                statement.sides[0] = list(self.last_side)
+            self.statement(statement, marks, differentials)
+            self.last_side = statement.sides[-1]
+
+    def differentials(self, items: Items) -> tuple[Expr, ...]:
+        """The symbols that stand right after a d somewhere in the display."""
+        found = []
+        for k, item in enumerate(items[:-1]):
+            if item.kind == "letter" and item.text == "d" and items[k + 1].kind == "letter":
+                name = [items[k + 1], *[i for i in items[k + 2 : k + 3] if i.kind == "_"]]
+                found.append(definitions.symbol_in(tuple(name), self.context))
+        return tuple(dict.fromkeys(s for s in found if isinstance(s, ex.Symbol) and s.structure != "orthogonal"))
+
+    def statement(self, statement: Statement, shared: Marks, differentials: tuple[Expr, ...]) -> None:
+        context = self.context
+        first = definitions.head_of(without_constant(statement.sides[0])[0], context)
+        natural = definitions.varying_in(first, context) if first else ()
+        for k, sign in enumerate(statement.signs):
+            marks = shared.copy()
+            for directive in statement.directives.get(k, ()):
+                self.obey(directive.text, directive.token, marks)
+            context.varying = marks.varying or differentials
+            (left, loose_left), (right, loose_right) = map(without_constant, statement.sides[k : k + 2])
+            kind: Any = "proportional" if sign.text == "∝" else "constant" if loose_left or loose_right else "equal"
+            if sign.text == "∼":
+                definitions.note_distribution(left, right, context)
+            elif sign.text == "≠":
+                continue
+            elif marks.skip:
+                self.findings.skipped += 1
+            elif not self.is_definition(statement, k, left, right, kind):
+                given = tuple((context.given | marks.given).items())
+                question = Question(left, right, kind, marks.varying or natural, given, context)
+                if marks.assume:
+                    self.assume(question, _place(sign.token))
+                else:
+                    self.claim(question, _place(sign.token), k in statement.conditional)
+
+    def is_definition(self, statement: Statement, k: int, left: Sequence[Item], right: Sequence[Item], kind: str) -> bool:
+        sign, context = statement.signs[k], self.context
+        heads = [(definitions.head_of(a, context), b) for a, b in ((left, right), (right, left))]
+        # In the middle of a chain, a side was a right side a moment ago, and had its chance.
+        candidates = [(head, other) for head, other in heads[k > 0 :] if head]
+        chosen = [(h, o) for h, o in candidates if h.is_new and not definitions.is_gaussian_claim(h, o, context)]
+        if sign.text == ":=":
+            chosen = chosen or candidates
+        if not chosen:
+            return False
+        head, other = chosen[0]
+        obstacle = "" if kind == "equal" else "it is given only up to a constant"
+        note = definitions.define(head, other, context, obstacle)
+        if other is left and sign.text != ":=" and definitions.is_broken(head, context):
+            return False  # with neither side known, it may as well be a claim
+        self.findings.definitions.append(Mention(_place(sign.token), str(head), note))
+        return True
+
+    def assume(self, question: Question, place: Place) -> None:
+        claim = question.outcome().claim
+        pair = _solved_for(claim) if claim and question.kind == "equal" else None
+        try:
+            if pair:
+                Claim(*pair, given=tuple((self.context.given | dict([pair])).items()))
+                self.context.given.update([pair])
+        except InputError:
+            pair = None
+        if not pair:
+            symbols = ex.symbols_in(claim.left, claim.right) if claim else self.context.scope.names.values()
+            self.unsolved.append((frozenset(symbols), place.line))
+        text = f"{claim.left} = {claim.right}" if claim else spelling(question.left)
+        self.findings.assumptions.append(Mention(place, text, "" if pair else "it is not solved for one symbol"))
+
+    def claim(self, question: Question, place: Place, is_conditional: bool) -> None:
+        outcome = question.outcome()
+        self.conventions.observe(question, outcome, len(self.findings.claims), place.line)
+        self.findings.claims.append(self.verdict(question, outcome, place, is_conditional))
+
+    def verdict(self, question: Question, outcome: Outcome, place: Place, is_conditional: bool) -> Finding:
+        claim, verdict = outcome.claim, outcome.verdict
+        if claim is None or verdict is None:
+            misfit = question.misfit(outcome)
+            is_doubtful = isinstance(outcome.error, Misfit) and outcome.doubts
+            if misfit is None or is_doubtful:
+                return unchecked(place, outcome.doubts[0] if is_doubtful else str(outcome.error))
+            return Finding("refuted", place, reason=f"the shapes do not fit: {misfit}")
+        if verdict.status != "refuted":
+            return finding(claim, verdict, place)
+        if question.kind != "equal" and not question.variables:
+            return with_unknown_variable(claim, question.kind, place)
+        if is_conditional:
+            return unchecked(place, "it does not hold in general, and its condition is not read; declare it or use `gaussderiv: assume`", claim)
+        if doubt := (outcome.doubts[0] if outcome.doubts else self.doubt(claim, place)):
+            return unchecked(place, doubt, claim)
+        found = finding(claim, verdict, place)
+        if al.is_zero(claim.right) and not found.repairs:
+            return unchecked(place, f"it is not 0 everywhere, so it looks like an equation to solve; {_ASSUME}", claim)
+        return found
+
+    def doubt(self, claim: Claim, place: Place) -> str:
+        """Why a claim that fails at random points may still be right."""
+        if pair := _solved_for(claim):
+            self.suspected[pair[0]] = pair[1], place.line
+            return f"it gives the declared symbol {pair[0]} a value; {_ASSUME}"
+        present = claim.left.free | claim.right.free
+        for symbol, (value, line) in self.suspected.items():
+            with contextlib.suppress(InputError):
+                if symbol in present and judge(replace(claim, given=(*claim.given, (symbol, value)))).holds:
+                    return f"it holds only if line {line} is assumed; mark that line with the comment `gaussderiv: assume`"
+        for symbols, line in self.unsolved:
+            if symbols & present:
+                return f"it may rest on the assumption of line {line}, which must be solved for one symbol"
+        return ""
+
+
+def check_file(path: Path, scope: Scope, macros: Sequence[Path], findings: Findings) -> None:
+    """Adds the file's claims and definitions to the findings."""
+    expander, checker = Expander(path.parent), Checker(scope.copy(), findings)
+    for file in macros:
+        expander.open(file, is_macros=True)
+        for piece in pieces(expander):
+            if piece.kind == "directive":
+                checker.piece(piece)
+    expander.open(path)
+    for piece in pieces(expander):
+        checker.piece(piece)
+    checker.conventions.settle(findings.claims)
+
+
+def read_latex(latex: str, scope: Scope, like: Expr) -> Expr:
+    """One formula of the same shape as `like`."""
+    expander = Expander(Path())
+    expander.stream.push(list(tokenize(f"$${latex}$$", Source("LaTeX", f"$${latex}$$"))))
+    context = Context(scope, varying=tuple(node.operand for node in like.free if isinstance(node, ex.Direction)))
+    items = read_items([token for piece in pieces(expander) for token in piece.tokens])
+    known = [Item("tree", "", item.token, (like,)) for item in items[:1]]  # type: ignore[arg-type]
+    return read_sides([known, items], context, Choices())[1]

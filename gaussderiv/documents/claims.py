@@ -1,0 +1,203 @@
+"""Gives one relation sign its verdict, over every way of reading its two sides."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from gaussderiv import expressions as ex
+from gaussderiv.checker import Verdict, judge
+from gaussderiv.documents.context import Context, Unreadable
+from gaussderiv.documents.cursor import Choices
+from gaussderiv.documents.formulas import FormulaReader
+from gaussderiv.documents.items import Item
+from gaussderiv.documents.statements import is_sign
+from gaussderiv.errors import InputError, LimitError
+from gaussderiv.expressions import Claim, Expr
+from gaussderiv.findings import Finding, Place, finding, written
+from gaussderiv.syntax import Reading, Scope, elaborate, write_declarations
+from gaussderiv.syntax.tree import Apply, names_in
+
+_MOST_READINGS = 24
+
+
+class Misfit(InputError):
+    """The shapes of declared symbols do not fit."""
+
+
+def without_constant(side: Sequence[Item]) -> tuple[Sequence[Item], bool]:
+    """The side without its "+ const", and whether it had one."""
+    for k, item in enumerate(side):
+        is_constant = item.kind in ("word", "remark") and item.text.lower().startswith("const")
+        if is_constant and (k == 0 or is_sign(side[k - 1], "+", "-")):
+            rest = [*side[: max(k - 1, 0)], *side[k + 1 :]]
+            return rest or [replace(item, kind="digit", text="0")], True
+    return side, False
+
+
+def _undeclared(reading: Reading) -> Unreadable:
+    names = ", ".join(symbol.name for symbol in reading.assumed)
+    guess = "; ".join(write_declarations(Scope({symbol.name: symbol for symbol in reading.assumed})))
+    return Unreadable(f"{names} {'are' if reading.assumed[1:] else 'is'} not declared; declare, for example, `{guess}`")
+
+
+def read_sides(sides: Sequence[Sequence[Item]], context: Context, choices: Choices) -> list[Expr]:
+    """The sides as formulas of one shape. A misfit is reported only where every name is declared."""
+
+    def together(*values: Expr) -> list[Expr]:
+        claim = Claim(ex.as_expr(values[0]), ex.as_expr(values[-1]))
+        return [claim.left, claim.right][: len(values)]
+
+    tree = Apply(together, tuple(FormulaReader(side, context, choices).whole() for side in sides), 0)
+    try:
+        reading = elaborate(tree, context.scope)
+    except ex.ShapeError as error:
+        if unknown := [name.text for name in names_in(tree) if name.role in ("value", "matrix", "scalar", "size")]:
+            raise Unreadable(f"{', '.join(dict.fromkeys(unknown))} must be declared, as in `{unknown[0]}: vector(n)`") from None
+        raise Misfit(str(error)) from None
+    if reading.assumed:
+        raise _undeclared(reading)
+    loose = {size for size in reading.open_sizes} | {ex.Size(n.text) for n in names_in(tree) if n.role == "size"}
+    entries = {node.operand for node in ex.visible(ex.Entry, *reading.value)}
+    if any(node.free & loose and node not in entries for node in ex.visible(ex.Constant, *reading.value)) or loose - {*reading.open_sizes}:
+        choices.doubts.append("a size in it is not declared")
+    values: list[Expr] = reading.value
+    return values
+
+
+def _choices(conventions: frozenset[str]) -> Iterator[Choices]:
+    """The usual reading, then those that differ in one ambiguous place, then in two."""
+    yield (usual := Choices(conventions=conventions))
+    places = range(1, usual.count + 1)
+    others = itertools.chain(itertools.combinations(places, 1), itertools.combinations(places, 2))
+    for unusual in itertools.islice(others, _MOST_READINGS):
+        yield Choices(frozenset(unusual), conventions)
+
+
+def first_reading(side: Sequence[Item], context: Context) -> Expr:
+    """The first well-shaped reading of one side."""
+    errors = []
+    for choices in _choices(frozenset()):
+        try:
+            return read_sides([side], context, choices)[0]
+        except InputError as error:
+            errors.append(error)
+    raise errors[0]
+
+
+@dataclass
+class Outcome:
+    """The best that any reading achieved. `claim` is None if none was well formed."""
+
+    claim: Claim | None = None
+    verdict: Verdict | None = None
+    error: InputError | None = None
+    doubts: list[str] = field(default_factory=list)
+    conventions_met: set[str] = field(default_factory=set)
+
+    @property
+    def holds(self) -> bool:
+        return self.verdict is not None and self.verdict.holds
+
+
+@dataclass(frozen=True)
+class Question:
+    """One relation sign of a document."""
+
+    left: Sequence[Item]
+    right: Sequence[Item]
+    kind: Literal["equal", "constant", "proportional"]
+    variables: tuple[Expr, ...]
+    given: ex.Given
+    context: Context
+
+    def _claim(self, choices: Choices) -> Claim:
+        left, right = read_sides([self.left, self.right], self.context, choices)
+        given = _relevant(self.given, left, right)
+        relation = ex.Relation(self.kind, self.variables) if self.kind != "equal" and self.variables else ex.EQUAL
+        derivatives = [n for n in ex.nodes(left, right) if isinstance(n, ex.Derivative | ex.TiedDerivative)]
+        if derivatives and not any(_moves(node, dict(given)) for node in derivatives) and ex.ZERO not in (left, right):
+            formula, variable = derivatives[0].args
+            if not isinstance(right, ex.Zeros):
+                raise Unreadable(f"as declared, {formula} does not depend on {variable}; define it, or declare a function such as `A(t): matrix(n, n)`")
+        return Claim(left, right, relation, given)
+
+    def outcome(self, conventions: frozenset[str] = frozenset()) -> Outcome:
+        best, seen = Outcome(), set()
+        for choices in _choices(conventions):
+            try:
+                claim = self._claim(choices)
+            except InputError as error:
+                best.doubts = best.doubts if best.error or best.claim else choices.doubts
+                best.error = best.error or error
+                if isinstance(error, Unreadable | LimitError) and not choices.unusual and "declare" in str(error):
+                    break
+                continue
+            finally:
+                best.conventions_met |= choices.conventions_met
+            if claim not in seen:
+                seen.add(claim)
+                verdict = _judged(claim)
+                if verdict.holds or best.claim is None:
+                    best.claim, best.verdict, best.doubts = claim, verdict, choices.doubts
+                if verdict.holds:
+                    break
+        return best
+
+    def misfit(self, outcome: Outcome) -> InputError | None:
+        """A side that is ill-shaped by itself refutes the claim, even if the other is unreadable."""
+        if isinstance(outcome.error, Misfit):
+            return outcome.error
+        for side in (self.left, self.right):
+            try:
+                first_reading(side, self.context)
+            except InputError as error:
+                if isinstance(error, Misfit):
+                    return error
+        return None
+
+
+def _moves(derivative: ex.OfVariable, given: Mapping[Expr, Expr]) -> bool:
+    variable = derivative.variable
+    variable = variable.operand if isinstance(variable, ex.Transpose) else variable
+    through = [given[symbol] for symbol in given if symbol in derivative.operand.free]
+    return any(ex.depends(formula, variable) for formula in (derivative.operand, *through))
+
+
+def _relevant(given: ex.Given, *formulas: Expr) -> ex.Given:
+    values, needed = dict(given), list(ex.symbols_in(*formulas))
+    for symbol in needed:
+        needed += [s for s in ex.symbols_in(values.get(symbol, symbol)) if s not in needed]
+    return tuple(pair for pair in given if pair[0] in needed)
+
+
+def _judged(claim: Claim) -> Verdict:
+    """A derivative holds an assumed symbol still; failing that, it sees through the assumption."""
+    verdict = judge(claim)
+    if verdict.status == "refuted" and claim.given and ex.visible(ex.Derivative, claim.left, claim.right):
+        try:
+            left, right = (ex.substitute(side, dict(claim.given)) for side in (claim.left, claim.right))
+        except InputError:
+            return verdict
+        through = judge(Claim(left, right, claim.relation))
+        return through if through.holds else verdict
+    return verdict
+
+
+def unchecked(place: Place, reason: str, claim: Claim | None = None) -> Finding:
+    return Finding("unchecked", place, written(claim) if claim else "", reason)
+
+
+def with_unknown_variable(claim: Claim, kind: Literal["constant", "proportional"], place: Place) -> Finding:
+    """ "+ const" or "∝" with no variable named: refuted only if it fails for every variable."""
+    shared = [s for s in ex.symbols_in(claim.left) if s in claim.right.free and isinstance(s, ex.Symbol)]
+    blocks = [b for b in ex.visible(ex.Block, claim.left, claim.right) if isinstance(b.operand, ex.Symbol)]
+    options = [replace(claim, relation=ex.Relation(kind, (v,))) for v in (*shared, *blocks) if ex.structure_of(v) != "orthogonal"]
+    verdicts = [(option, judge(option)) for option in options]
+    if verdicts and all(verdict.status == "refuted" for _, verdict in verdicts):
+        return finding(*verdicts[0], place)
+    good = [str(option.relation.variables[0]) for option, verdict in verdicts if verdict.holds]
+    advice = f"it holds as a function of {' or '.join(good)}; " if good else ""
+    return unchecked(place, f"{advice}name its variable with the comment `gaussderiv: vary {good[0] if good else 'NAME'}`", claim)

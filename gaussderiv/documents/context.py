@@ -1,0 +1,120 @@
+"""What a document has said so far: declarations, definitions, distributions and assumptions."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from gaussderiv import expressions as ex
+from gaussderiv.documents.items import Item, Items, spelling
+from gaussderiv.documents.statements import depths, is_sign
+from gaussderiv.errors import InputError
+from gaussderiv.expressions import Expr
+from gaussderiv.syntax import Scope, read_declarations
+from gaussderiv.syntax.names import MARKS, name_parts
+
+Key: TypeAlias = tuple[str, tuple[str, ...], str]
+_MARK_NAMES = {mark: word for word, mark in MARKS.items()} | {"∣": "given"}
+
+
+class Unreadable(InputError):
+    """The line gets no verdict, for the reason given."""
+
+
+@dataclass(frozen=True)
+class Callee:
+    """A function that the document defined, such as f(x) or p(y | x)."""
+
+    parameters: tuple[Expr | None, ...]  # None where an argument is not a plain symbol
+    body: Expr | str  # a string says why it cannot be used
+
+
+@dataclass
+class Context:
+    scope: Scope
+    keys: dict[Key, str] = field(default_factory=dict)
+    broken: dict[str, str] = field(default_factory=dict)  # names whose definition was unusable
+    tentative: dict[Expr, int] = field(default_factory=dict)  # defined in prose, at that line
+    functions: dict[str, dict[str, Callee]] = field(default_factory=dict)
+    laws: dict[Expr, Expr] = field(default_factory=dict)  # each random variable's density
+    labelled_laws: dict[str, Expr] = field(default_factory=dict)
+    given: dict[Expr, Expr] = field(default_factory=dict)
+    varying: tuple[Expr, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.keys.update({name_parts(name).key: name for name in self.scope.names})
+
+    def declare(self, text: str) -> None:
+        count = len(self.scope.names)
+        declared = read_declarations(text, self.scope)
+        sizes = itertools.islice(reversed(self.scope.names), len(self.scope.names) - count)
+        for name in (*sizes, *(value.name for value in declared if not isinstance(value, ex.Block))):
+            self.forget(name)
+            self.keys[name_parts(name).key] = name
+
+    def forget(self, name: str) -> None:
+        self.broken.pop(name, None)
+        self.functions.pop(name, None)
+        for table in (self.given, self.laws):
+            for symbol in [symbol for symbol in table if str(symbol) == name]:
+                del table[symbol]
+
+    def define(self, name: str, value: Expr | str) -> None:
+        name = self.keys.get(name_parts(name).key, name)
+        self.forget(name)
+        if isinstance(value, str):
+            self.broken[name] = value
+            self.scope.names.pop(name, None)
+        else:
+            self.scope.names[name] = ex.Named(name, value)
+            self.keys[name_parts(name).key] = name
+
+    def lookup(self, name: str) -> Expr | None:
+        """Also finds m1 for m_1, and a block for Sigma_ab."""
+        base, accents, subscript = key = name_parts(name).key
+        found = self.scope.lookup(self.keys.get(key, name)) if key in self.keys or name == "pi" else None
+        for cut in range(len(subscript)) if found is None else ():
+            whole = self.scope.names.get(self.keys.get((base, accents, subscript[:cut]), ""))
+            if whole is not None and not isinstance(whole, ex.Family):
+                found = self.scope.block(whole, subscript[cut:])
+                if found is not None:
+                    break
+        return found
+
+
+def name_of(letter: Item, *scripts: Items) -> str:
+    """The identifier for a letter with its accents and scripts, as a declaration would spell it."""
+    words = [letter.text, *letter.accents]
+    for script in scripts:
+        previous = None
+        for item in script:
+            if is_sign(item, ","):
+                previous = None
+            elif item.kind == "sign" and item.text in _MARK_NAMES:
+                words.append(_MARK_NAMES[item.text])
+                previous = None
+            elif item.kind in ("letter", "digit", "word") and not item.accents:
+                joins = previous is not None and len(item.text) == len(previous.text) == 1
+                words[-1:] = [words[-1] + item.text] if joins else [words[-1], item.text]
+                previous = item
+            else:
+                raise Unreadable(f"cannot read the script {spelling(script)} of {letter.text}")
+    return "_".join(words)
+
+
+def arguments_of(items: Sequence[Item]) -> tuple[list[Items], int]:
+    """The arguments of a call, and how many of them stand before its bar or semicolon."""
+    levels = depths(items)
+    bars = [k for k, item in enumerate(items) if is_sign(item, "|") and not levels[k]]
+    arguments: list[Items] = [()]
+    before = 0
+    for k, item in enumerate(items):
+        is_bar = is_sign(item, "∣", ";") or (len(bars) % 2 == 1 and k == bars[0])
+        if not levels[k] and (is_bar or is_sign(item, ",")):
+            before = before or (len(arguments) if is_bar else 0)
+            arguments.append(())
+        else:
+            arguments[-1] += (item,)
+    return arguments, before or len(arguments)

@@ -1,0 +1,43 @@
+"""Decides whether a file keeps to another layout of derivatives throughout."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from gaussderiv.documents.claims import Outcome, Question
+from gaussderiv.documents.meanings import ROWS, TRANSPOSED
+from gaussderiv.findings import Finding, written
+
+
+class Conventions:
+    """A claim that needs another convention holds unless some other claim needs ours."""
+
+    def __init__(self) -> None:
+        self.ours: dict[str, int] = {}  # for each convention, a line that holds only without it
+        self.pending: list[tuple[int, frozenset[str], Outcome]] = []
+
+    def observe(self, question: Question, outcome: Outcome, position: int, line: int) -> None:
+        met = sorted(outcome.conventions_met)
+        if outcome.holds:
+            for other in met:
+                if other not in self.ours and not question.outcome(frozenset([other])).holds:
+                    self.ours[other] = line
+            return
+        for chosen in dict.fromkeys([*(frozenset([other]) for other in met), frozenset(met)]):
+            if chosen and (attempt := question.outcome(chosen)).holds:
+                self.pending.append((position, chosen, attempt))
+                return
+
+    def settle(self, findings: list[Finding]) -> None:
+        wanted = {other for _, chosen, _ in self.pending for other in chosen} - {*self.ours}
+        # Alone, a transposed gradient by a square matrix is the commonest slip of all.
+        is_evident = any(TRANSPOSED in chosen and not o.claim.left.is_square for _, chosen, o in self.pending if o.claim)
+        kept = wanted if ROWS in wanted or is_evident else wanted - {TRANSPOSED}
+        for position, chosen, outcome in self.pending:
+            old, name = findings[position], ", ".join(sorted(chosen))
+            if chosen <= kept and outcome.claim and outcome.verdict:
+                findings[position] = Finding("holds", old.place, written(outcome.claim), convention=name, points=outcome.verdict.points)
+            else:
+                lines = [f", which line {self.ours[other]} does not use" for other in sorted(chosen) if other in self.ours]
+                hint = f'it holds in the convention "{name}"{lines[0] if lines else ""}'
+                findings[position] = replace(old, repairs=(*[r for r in old.repairs if "convention" not in r], hint))

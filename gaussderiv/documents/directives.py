@@ -1,0 +1,60 @@
+"""The comments that begin with `gaussderiv:`."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field, replace
+
+from gaussderiv import expressions as ex
+from gaussderiv.documents.context import Context
+from gaussderiv.errors import InputError
+from gaussderiv.expressions import Claim, Expr
+from gaussderiv.syntax import read_declared
+
+_COMMAND = re.compile(r"(skip|assume|given|vary|const)(?:\s+(?:in\s+)?([^\s:=,].*))?", re.S)
+_LAW = re.compile(r"([^~]+)~\s*(?:normal|N)\s*\((.*)\)", re.S)
+
+
+@dataclass
+class Marks:
+    """What comments have said about the next display, or about one sign in it."""
+
+    skip: bool = False
+    assume: bool = False
+    varying: tuple[Expr, ...] = ()
+    given: dict[Expr, Expr] = field(default_factory=dict)
+
+    def copy(self) -> Marks:
+        return replace(self, given=dict(self.given))
+
+
+def _condition(text: str, context: Context) -> tuple[Expr, Expr]:
+    left, equals, right = text.partition("=")
+    if not equals:
+        raise InputError("write a condition as NAME = formula")
+    pair = read_declared(left, context.scope), read_declared(right, context.scope)
+    Claim(*pair, given=(pair,))  # refuses what is not solved for one symbol
+    return pair
+
+
+def obey(text: str, context: Context, marks: Marks) -> None:
+    for statement in filter(None, map(str.strip, re.split(r"[;\n]", text))):
+        if law := _LAW.fullmatch(statement):
+            density = read_declared(f"normal({law[1]}, {law[2]})", context.scope)
+            ex.Expectation(ex.ONE, density)  # refuses what is not a variable
+            context.laws[density.operand] = density
+            context.labelled_laws.clear()
+        elif not (command := _COMMAND.fullmatch(statement)):
+            context.declare(statement)
+        elif command[1] == "skip":
+            marks.skip = True
+        elif command[1] == "assume" and not command[2]:
+            marks.assume = True
+        elif not command[2]:
+            raise InputError(f"{command[1]} must be followed by {'an equation' if command[1] == 'given' else 'a variable'}")
+        elif command[1] in ("assume", "given"):
+            (context if command[1] == "assume" else marks).given.update([_condition(command[2], context)])
+        else:
+            marks.varying = tuple(read_declared(name, context.scope) for name in re.split(r",(?![^\[]*\])", command[2]))
+            for variable in marks.varying:
+                ex.require_variable(variable)

@@ -1,0 +1,65 @@
+"""Finds the displayed mathematics, the inline mathematics and the directives in a document."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from gaussderiv.documents.macros import Expander
+from gaussderiv.documents.tokens import Token, spelled
+
+DISPLAYS = frozenset(
+    "equation align alignat flalign gather multline eqnarray displaymath dmath IEEEeqnarray".split()
+)
+ALIGNMENTS = frozenset("aligned alignedat split gathered multlined subequations".split())
+_CLOSING = {"$$": "$$", r"\[": r"\]", "$": "$", r"\(": r"\)"}
+
+
+@dataclass(frozen=True)
+class Piece:
+    kind: Literal["display", "inline", "directive", "missing"]
+    tokens: list[Token]
+
+
+def _with_name(expander: Expander, token: Token) -> Token:
+    """\\begin{name} as one token, without its star."""
+    if token.text not in (r"\begin", r"\end"):
+        return token._replace(text=token.text.rstrip() if token.text[2:] else token.text)
+    return token._replace(text=f"{token.text} {spelled(expander.stream.argument()).rstrip('*')}")
+
+
+def _math(expander: Expander, closing: str) -> list[Token]:
+    """Up to the closing delimiter. A dollar inside braces belongs to a \\text."""
+    tokens: list[Token] = []
+    depth = 0
+    while found := expander.next(in_math=True):
+        token = _with_name(expander, found)
+        if token.text == "$$" and closing == "$" and depth <= 0:
+            expander.stream.push([token._replace(text="$")])
+            break
+        if token.text == closing and (depth <= 0 or closing != "$"):
+            break
+        if token.text == r"\end document" or (token.text == r"\par" and closing in ("$", r"\)")):
+            break
+        depth += (token.text == "{") - (token.text == "}")
+        tokens.append(token)
+    return tokens
+
+
+def pieces(expander: Expander) -> Iterator[Piece]:
+    while found := expander.next(in_math=False):
+        token = _with_name(expander, found)
+        command, _, name = token.text.partition(" ")
+        if token.text.startswith("%"):
+            yield Piece("directive", [token])
+        elif command == r"\missing":
+            yield Piece("missing", [token])
+        elif token.text == r"\end document" and len(expander.open_files) <= 1:
+            expander.stream.waiting.clear()
+        elif command == r"\begin" and name in DISPLAYS | ALIGNMENTS - {"subequations"}:
+            yield Piece("display", [token, *_math(expander, rf"\end {name}")])
+        elif token.text in _CLOSING:
+            tokens = _math(expander, _CLOSING[token.text])
+            has_rows = any(t.text.removeprefix("\\begin ") in DISPLAYS | ALIGNMENTS for t in tokens)
+            yield Piece("display" if has_rows or token.text in ("$$", r"\[") else "inline", tokens)

@@ -1,0 +1,217 @@
+"""Reads one side of a relation into the same trees as typed text."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from gaussderiv import expressions as ex
+from gaussderiv import limits
+from gaussderiv.documents import meanings, operators, symbols
+from gaussderiv.documents.context import Context, Unreadable
+from gaussderiv.documents.cursor import Choices, Cursor
+from gaussderiv.documents.items import Item, Items, spelling
+from gaussderiv.documents.statements import CLOSING, is_sign
+from gaussderiv.expressions import Expr
+from gaussderiv.expressions import language as fn
+from gaussderiv.syntax.parser import OPERATIONS, read_number
+from gaussderiv.syntax.tree import Apply, Name, Tree, with_role
+
+_TRANSPOSES = ("T", "⊤", "t⊤", "'")
+
+
+def apply(build: Callable[..., Any], *arguments: Tree) -> Tree:
+    return Apply(build, arguments, 0)
+
+
+def _product(*factors: Expr) -> Expr:
+    return functools.reduce(meanings.times, map(ex.as_expr, factors))
+
+
+class FormulaReader(Cursor):
+    def __init__(self, items: Sequence[Item], context: Context, choices: Choices, depth: int = 0) -> None:
+        super().__init__(items)
+        limits.require(depth, limits.NESTING, "the nesting of brackets")
+        self.context, self.choices, self.depth = context, choices, depth
+        self.open_bars: list[str] = []
+        self.operators_open = 0
+
+    def inner(self, items: Sequence[Item]) -> Tree:
+        return self.reader(items).whole()
+
+    def reader(self, items: Sequence[Item]) -> FormulaReader:
+        return FormulaReader(items, self.context, self.choices, self.depth + 1)
+
+    def whole(self) -> Tree:
+        tree = self.sum()
+        if (left := self.peek()) is not None:
+            raise _unexpected(left)
+        return tree
+
+    def sum(self) -> Tree:
+        terms = []
+        while not terms or self.at_sign("+", "-"):
+            terms.append(self.signed(self.term))
+        return apply(meanings.total, *terms) if terms[1:] else terms[0]
+
+    def signed(self, read: Callable[[], Tree]) -> Tree:
+        is_negative = False
+        while self.at_sign("+", "-"):
+            is_negative ^= self.take().text == "-"
+        return apply(Expr.__neg__, read()) if is_negative else read()
+
+    def at_factor(self) -> bool:
+        item = self.peek()
+        if item is None or is_sign(item, "+", "-", "·", "*", "/", "∘", "⊗", *CLOSING):
+            return False
+        if self.open_bars and is_sign(item, "|", "‖"):
+            return item.text != self.open_bars[-1][0]
+        return True
+
+    def term(self) -> Tree:
+        """Entry-by-entry and Kronecker products bind less tightly than the matrix product."""
+        tree = self.product()
+        while self.at_sign("∘", "⊗"):
+            tree = apply(OPERATIONS[self.take().text], tree, self.product())
+        return tree
+
+    def product(self) -> Tree:
+        factors = [self.factor()]
+        while True:
+            if self.accept("/"):
+                top = apply(_product, *factors)
+                factors = [apply(meanings.divided, top, self.divisor())]
+            elif self.accept("·", "*"):
+                factors.append(self.signed(self.factor))
+            elif self.at_factor():
+                factors.append(self.factor())
+            else:
+                return apply(_product, *factors) if factors[1:] else factors[0]
+
+    def divisor(self) -> Tree:
+        """a/2σ² usually divides by all of 2σ², and 1/2 xᵀx by 2 alone; both readings are tried."""
+        return self.run(usually_all=self.position < 2 or spelling(self.items[self.position - 2 : self.position]) != "1/")
+
+    def run(self, usually_all: bool = True) -> Tree:
+        """The operand of a slash or of a function without brackets: plain factors in a row."""
+        factors = [self.factor()]
+
+        def goes_on() -> bool:
+            return self.at_factor() and not self.at_kind("word") and not self.at_sign("∑", "∫", "∂", "∇")
+
+        if goes_on() and self.choices.is_usual() == usually_all:
+            while goes_on():
+                factors.append(self.factor())
+        return apply(_product, *factors) if factors[1:] else factors[0]
+
+    def operand(self) -> Tree:
+        """What a prefix operator acts on: the rest of the product, or else only the next factor."""
+        start = self.position
+        first = self.signed(self.factor)
+        if not (self.at_factor() or self.at_sign("·", "/", "∘")) or not self.choices.is_usual():
+            return first
+        rest_starts = self.position
+        self.items[start:rest_starts] = [Item("tree", "", self.items[start].token, (first,))]  # type: ignore[arg-type]
+        self.position = start
+        return self.term()
+
+    def factor(self) -> Tree:
+        self.operators_open += 1
+        limits.require(self.depth + self.operators_open, limits.NESTING, "the nesting of operators")
+        tree = self.scripts(self.primary())
+        self.operators_open -= 1
+        return tree
+
+    def scripts(self, tree: Tree) -> Tree:
+        while self.at_kind("^", "_") or self.at_sign("'"):
+            item = self.take()
+            if item.kind == "_":
+                tree = symbols.subscripted(self, tree, item.parts[0])
+            else:
+                tree = self.raised(tree, item.parts[0] if item.parts else (item,))
+        return tree
+
+    def raised(self, base: Tree, exponent: Items) -> Tree:
+        text = spelling(exponent)
+        if text == "'":
+            return apply(meanings.prime, base)
+        is_transpose = text.removeprefix("-") in _TRANSPOSES or (text == "t" and self.context.lookup("t") is None)
+        if is_transpose or text in ("-1T", "-1⊤"):
+            inverted = apply(fn.inv, base) if text.startswith("-") else base
+            return apply(lambda value: value.T, with_role(inverted, "matrix"))
+        if text.startswith("∘"):
+            return apply(fn.hadamard_power, base, self.inner(exponent[1:]))
+        if exponent and is_sign(exponent[0], "(") and len(exponent) == 3:
+            raise Unreadable(f"the superscript {text} may be a label or a power")
+        return apply(meanings.raised, base, with_role(self.inner(exponent), "scalar"))
+
+    def primary(self) -> Tree:
+        item = self.peek()
+        if item is not None and (is_sign(item, "(", "[") or item.kind == "group"):
+            inside = self.bracketed()
+            return self.inner(inside)
+        if item is not None and is_sign(item, "⟨"):
+            return operators.angled(self, self.bracketed())
+        item = self.take()
+        if item.kind == "tree":
+            return item.parts[0]  # type: ignore[return-value]
+        if item.kind == "digit" or (is_sign(item, ".") and self.at_kind("digit")):
+            return self.number(item)
+        if item.kind in ("letter", "word"):
+            return operators.named(self, item) or symbols.symbol(self, item)
+        if item.kind == "frac":
+            return operators.derivative(self, *item.parts) or apply(meanings.divided, *map(self.inner, item.parts))
+        if item.kind == "sqrt":
+            return apply(functools.partial(meanings.call, "sqrt"), self.inner(item.parts[0]))
+        if item.kind == "matrix":
+            width = [len(row) for row in item.parts]
+            cells = [self.inner(cell.parts[0]) for row in item.parts for cell in row]
+            return apply(functools.partial(_matrix, width), *cells)
+        if is_sign(item, "|", "‖"):
+            return self.barred(item)
+        if item.kind == "sign" and item.text in operators.PREFIXES:
+            return operators.PREFIXES[item.text](self, item)
+        raise _unexpected(item)
+
+    def number(self, first: Item) -> Tree:
+        if first.text == "1" and (first.is_bold or first.accents) and not self.at_kind("digit"):
+            size = self.script("_")
+            if size is None:
+                return Name("1", 0, "ones")
+            sizes = [tuple(part) for is_times, part in itertools.groupby(size, lambda i: is_sign(i, "·")) if not is_times]
+            return apply(fn.ones, *[with_role(self.inner(part), "size") for part in sizes[:2]])
+        text = first.text
+        while self.at_kind("digit") or (self.at_sign(".") and "." not in text):
+            text += self.take().text
+        if text == "0":
+            self.script("_")
+        return read_number(text)
+
+    def barred(self, bar: Item) -> Tree:
+        """|A|, ‖x‖, or ||x|| typed with plain bars."""
+        is_double = bar.text == "|" and self.at_sign("|") and self.choices.is_usual()
+        self.position += is_double
+        self.open_bars.append(bar.text)
+        inside = self.sum()
+        self.open_bars.pop()
+        if not self.accept(bar.text) or (is_double and not self.accept("|")):
+            raise Unreadable("a bar is not closed, or stands for a condition")
+        if bar.text == "|" and not is_double:
+            return apply(meanings.bars, inside)
+        return apply(functools.partial(meanings.norm, spelling(self.script("_") or ())), inside)
+
+
+def _matrix(widths: Sequence[int], *cells: Expr) -> Expr:
+    remaining = iter(cells)
+    return cells[0] if len(cells) == 1 else fn.block([list(itertools.islice(remaining, n)) for n in widths])
+
+
+def _unexpected(item: Item) -> Unreadable:
+    if item.kind == "remark":
+        return Unreadable("words stand inside the formula")
+    if item.kind == "unknown" and re.fullmatch(r"\\[A-Za-z]+", item.text) and "dots" not in item.text:
+        return Unreadable(f"{item.text} is not known; if it is a macro, give its file with --macros")
+    return Unreadable(f"cannot read {item.text or item.kind} here")

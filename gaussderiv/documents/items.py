@@ -1,0 +1,266 @@
+"""What a reader sees in a formula: fonts, spacing and bracket sizes are taken away."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from gaussderiv import limits
+from gaussderiv.documents.displays import ALIGNMENTS, DISPLAYS
+from gaussderiv.documents.tokens import Stream, Token, spelled
+from gaussderiv.syntax.names import GREEK, plain_name
+
+
+def _commands(names: str) -> frozenset[str]:
+    return frozenset("\\" + name for name in names.split())
+
+
+_IGNORED = _commands(
+    "! , ; : > / displaystyle textstyle scriptstyle scriptscriptstyle limits nolimits nonumber notag small "
+    "footnotesize scriptsize normalsize large Large tiny relax par xspace mathopen mathclose mathbin mathrel "
+    "mathord middle bf it sf boldmath strut mathstrut nulldelimiterspace allowbreak displaybreak qedhere "
+    "hfill protect null thinspace enspace negthinspace checkmark quad@ "
+    "big Big bigg Bigg bigl Bigl biggl Biggl bigr Bigr biggr Biggr bigm Bigm biggm left right"
+) | {" ", "\\ "}
+_DROPS_ARGUMENT = _commands("label color phantom hphantom vphantom vspace eqno footnote noalign")
+_TRANSPARENT = _commands(
+    "mathbf bm boldsymbol vec pmb bold mathbfit symbf symbfit bs boxed ensuremath mathop smash lefteqn "
+    "mathclap shoveleft shoveright displaylines eqalign Aboxed mathnormal overrightarrow"
+)
+_KEEPS_SECOND = _commands("class style cssId textcolor colorbox overset underset stackrel href")
+_UPRIGHT = _commands("mathrm mathsf mathit mathtt operatorname text textrm textbf textit textsf textnormal textup mbox hbox")
+_REMARKS = _commands("tag llap rlap intertext shortintertext eqref ref")
+_ACCENTS = {
+    r"\hat": "hat", r"\widehat": "hat", r"\bar": "bar", r"\overline": "bar", r"\tilde": "tilde",
+    r"\widetilde": "tilde", r"\mathcal": "cal", r"\mathscr": "cal", r"\cal": "cal",
+}  # fmt: skip
+_WORDS = _commands("exp log ln det sin cos tanh tr Tr trace diag")
+_MATRICES = {
+    "pmatrix": "()", "bmatrix": "()", "Bmatrix": "()", "vmatrix": "||", "matrix": "", "smallmatrix": "",
+    "array": "", "psmallmatrix": "()", "bsmallmatrix": "()",
+}  # fmt: skip
+_SYNONYMS = {
+    spelling: meaning
+    for meaning, spellings in {
+        "(": r"\{ \lbrace （", ")": r"\} \rbrace ）", "[": r"\lbrack", "]": r"\rbrack",
+        "|": r"\vert \lvert \rvert", "‖": r"\| \Vert \lVert \rVert \parallel ∥", "∣": r"\mid",
+        "⟨": r"\langle", "⟩": r"\rangle", "*": r"\ast \star ∗", "·": r"\cdot \times ⋅ ×", "∘": r"\circ \odot ⊙",
+        "⊗": r"\otimes", "-": "− –", "⊤": r"\top \intercal ᵀ", "'": r"\prime ’ ′", "∂": r"\partial",
+        "∇": r"\nabla", "∑": r"\sum", "∏": r"\prod", "∫": r"\int", "∞": r"\infty", "∝": r"\propto",
+        ":=": r"\triangleq \equiv \coloneqq \coloneq \doteq \eqqcolon ≡ ≔ ≜", "∼": r"\sim", "∵": r"\because",
+        "∴": r"\therefore", "⇒": r"\Rightarrow \implies \Longrightarrow \iff \Leftrightarrow "
+        r"\Longleftrightarrow \rightarrow \to \longrightarrow ⇔ →",
+        "≠": r"\approx \simeq \neq \ne \le \leq \ge \geq \leqq \geqq \in \ll \gg \succ \succeq \prec \preceq "
+        r"\leftarrow \gets \mapsto \cong < > ≈ ≤ ≥ ∈",
+        ",": "， 、", ".": "． 。", ":": r"\colon", "=": "＝", "∀": r"\forall",
+    }.items()
+    for spelling in spellings.split()
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Item:
+    """`kind` is letter, word, digit, sign, remark, directive, gap, tab, row or unknown;
+    or, with `parts`: group, frac, sqrt, ^, _ or matrix (whose parts are rows of groups)."""
+
+    kind: str
+    text: str
+    token: Token
+    parts: tuple[Items, ...] = ()
+    accents: tuple[str, ...] = ()
+    is_upright: bool = False
+    is_bold: bool = False
+
+
+Items: TypeAlias = tuple[Item, ...]
+
+
+def spelling(items: Iterable[Item]) -> str:
+    """The same for two pieces that look the same but for fonts and spacing."""
+    return "".join(
+        ("|" if item.text in ("∣", ";") else item.text) + "".join(item.accents) + "".join(f"{{{spelling(p)}}}" for p in item.parts)
+        for item in items
+        if item.kind not in ("gap", "tab")
+    )
+
+
+def _split(items: Iterable[Item], kind: str) -> list[Items]:
+    parts: list[list[Item]] = [[]]
+    for item in items:
+        parts.append([]) if item.kind == kind else parts[-1].append(item)
+    return [tuple(part) for part in parts]
+
+
+def _is_prose(character: str) -> bool:
+    return character > "\u2e7f" or character in "※"
+
+
+class _Reader:
+    def __init__(self, tokens: Iterable[Token], depth: int) -> None:
+        limits.require(depth, limits.NESTING, "the nesting of braces")
+        self.stream, self.depth = Stream(tokens), depth
+        self.items: list[Item] = []
+
+    def inner(self, tokens: Iterable[Token]) -> Items:
+        return _Reader(tokens, self.depth + 1).read()
+
+    def argument(self) -> Items:
+        """As TeX reads `^\\mathrm{T}`: a command takes its own argument along."""
+        is_command = self.stream.peek() in _TRANSPARENT | _UPRIGHT | {*_ACCENTS, r"\mathbb", r"\frac"}
+        if not is_command:
+            return self.inner(self.stream.argument())
+        reader = _Reader([], self.depth + 1)
+        reader.stream = self.stream
+        reader.one(self.stream.waiting.pop())
+        return tuple(reader.items)
+
+    def read(self) -> Items:
+        while self.stream.waiting:
+            token = self.stream.waiting.pop()
+            if token.text == r"\over":
+                top = tuple(self.items)
+                return (Item("frac", "/", token, (top, self.inner(self.stream.waiting[::-1]))),)
+            self.one(token)
+        return tuple(self.items)
+
+    def add(self, kind: str, text: str, token: Token, *parts: Items) -> None:
+        self.items.append(Item(kind, text, token, parts))
+
+    def one(self, token: Token) -> None:
+        text = token.text
+        if text in _IGNORED:
+            if text in (r"\left", r"\right") or text.lower().startswith(r"\big"):
+                self.stream.accept(".")
+                if self.stream.peek() in ("<", ">"):
+                    self.add("sign", "⟨" if self.stream.waiting.pop().text == "<" else "⟩", token)
+        elif text == "{":
+            inside = self.inner(self.stream.until("}"))
+            follows_function = bool(self.items) and self.items[-1].kind == "word" and len(inside) > 1
+            self.add("group", "", token, inside) if follows_function else self.items.extend(inside)
+        elif text in ("^", "_"):
+            self.add(text, text, token, self.argument())
+        elif text in ("&", "~", r"\quad", r"\qquad", "\u3000"):
+            self.add("tab" if text == "&" else "gap", text, token)
+        elif text in ("\\\\", r"\cr", r"\newline"):
+            self.row_end(token)
+        elif text.startswith("%"):
+            self.add("directive", text[1:], token)
+        elif text.startswith("\\") and text not in _SYNONYMS:
+            self.command(token)
+        else:
+            self.character(_SYNONYMS.get(text, text), token)
+
+    def row_end(self, token: Token) -> None:
+        self.stream.accept("*")
+        ahead = spelled(self.stream.waiting[:-14:-1])
+        if re.match(r"\[\s*-?[0-9.]+\s*(pt|ex|em|mm|cm|in)\s*\]", ahead):
+            self.stream.optional()
+        self.add("row", "", token)
+
+    def character(self, text: str, token: Token) -> None:
+        last = self.items[-1] if self.items else None
+        if text.isspace() or text in "\u200b\ufeff":
+            return
+        if last and (last.text, text) in ((":", "="), ("=", ":")) and last.kind == "sign":
+            self.items[-1] = replace(last, text=":=", token=token if text == "=" else last.token)
+        elif text.isascii() and text.isdigit():
+            self.add("digit", text, token)
+        elif (text.isascii() and text.isalpha()) or plain_name(text) in GREEK:
+            self.add("letter", plain_name(text), token)
+        elif _is_prose(text):
+            self.add("remark", text, token)
+        else:
+            self.add("sign", text, token)
+
+    def command(self, token: Token) -> None:
+        text = token.text
+        name = text[1:].removeprefix("var")
+        if name in GREEK or text == r"\ell":
+            self.add("letter", name, token)
+        elif text in _WORDS:
+            self.add("word", name, token)
+        elif text in _TRANSPARENT:
+            is_bold = "b" in text[:6] or text == r"\vec"
+            self.items += [replace(item, is_bold=is_bold and text != r"\boxed") for item in self.argument()]
+        elif text in _KEEPS_SECOND:
+            mark, kept = spelled(self.stream.argument()), self.argument()
+            is_definition = spelling(kept) == "=" and re.search("def|triangle|Delta", mark)
+            self.items += [replace(kept[0], text=":=")] if is_definition else kept
+        elif text in _DROPS_ARGUMENT or text in (r"\hspace", r"\kern"):
+            self.stream.accept("*")
+            self.stream.argument()
+            self.items += [Item("gap", "", token)] * (text == r"\hspace")
+        elif text in (r"\underbrace", r"\overbrace"):
+            self.items += self.argument()
+            if self.stream.accept("_") or self.stream.accept("^"):
+                self.argument()
+        elif text in _UPRIGHT or text in _REMARKS or text == r"\rm":
+            self.upright(token)
+        elif text in _ACCENTS or text in (r"\mathbb", r"\Bbb"):
+            first, *rest = self.argument() or (Item("unknown", text, token),)
+            is_one = first.kind in ("letter", "digit") and all(item.kind in "^_" for item in rest)
+            accented = replace(first, accents=(*first.accents, _ACCENTS.get(text, "bb")))
+            self.items += [accented, *rest] if is_one else [Item("unknown", f"{text} over a formula", token)]
+        elif text in (r"\frac", r"\dfrac", r"\tfrac", r"\cfrac", r"\nicefrac", r"\sfrac"):
+            self.add("frac", "/", token, self.argument(), self.argument())
+        elif text == r"\sqrt":
+            degree = self.stream.optional()
+            self.add("sqrt" if degree is None else "unknown", text, token, self.argument())
+        elif text[1:] in _MATRICES:
+            self.matrix(token, text[1:], self.stream.argument())
+        elif text.startswith((r"\begin ", r"\end ")):
+            self.environment(token)
+        else:
+            self.add("unknown", text, token)
+
+    def upright(self, token: Token) -> None:
+        is_starred = self.stream.accept("*")
+        if token.text == r"\rm":
+            tokens, self.stream.waiting = self.stream.waiting[::-1], []
+        else:
+            tokens = self.stream.argument()
+        words = spelled(t for t in tokens if t.text not in _IGNORED | _UPRIGHT | {"{", "}"} or t.text == " ")
+        is_text = "text" in token.text or "box" in token.text
+        is_padded = is_text and bool(tokens) and " " in (tokens[0].text, tokens[-1].text) and not words.startswith("const")
+        if token.text in _REMARKS or is_starred and token.text == r"\tag":
+            self.items += [Item("gap", "", token), Item("remark", "", token)]
+        elif re.fullmatch(r"[A-Za-z]{2,}\.?", words) and not is_padded and token.text != r"\mathsf":
+            self.add("word", words.rstrip("."), token)
+        elif is_text and (words[1:] or _is_prose(words or " ")) and words != "-T":
+            self.items += [Item("gap", "", token)] * is_padded + [Item("remark", words, token)]
+        else:
+            self.items += [replace(item, is_upright=True) for item in self.inner(tokens)]
+
+    def environment(self, token: Token) -> None:
+        command, _, name = token.text.partition(" ")
+        if command == r"\begin" and name in ("array", "alignat", "alignedat", "IEEEeqnarray"):
+            self.stream.optional()
+            self.stream.argument()
+        if name in DISPLAYS | ALIGNMENTS or command == r"\end":
+            return
+        tokens, depth = [], 1
+        while self.stream.waiting:
+            inner = self.stream.waiting.pop()
+            depth += (inner.text == token.text) - (inner.text == rf"\end {name}")
+            if not depth:
+                break
+            tokens.append(inner)
+        if name == "array" and any(t.text == "=" for t in tokens):
+            self.items += self.inner(tokens)  # used to align equations
+        elif name in _MATRICES:
+            self.matrix(token, name, tokens)
+        else:
+            self.add("unknown", f"the environment {name}", token)
+
+    def matrix(self, token: Token, name: str, tokens: Sequence[Token]) -> None:
+        content = self.inner(t for t in tokens if t.text != r"\hline")
+        rows = [row for row in _split(content, "row") if row]
+        cells = [tuple(Item("group", "", token, (cell,)) for cell in _split(row, "tab")) for row in rows]
+        fence = [Item("sign", sign, token) for sign in _MATRICES[name]]
+        self.items += [*fence[:1], Item("matrix", "matrix", token, tuple(cells)), *fence[1:]]
+
+
+def read_items(tokens: Iterable[Token]) -> Items:
+    return _Reader(tokens, 0).read()

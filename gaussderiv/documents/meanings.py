@@ -1,0 +1,147 @@
+"""What pieces of notation mean, once the shapes of their parts are known."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Sequence
+
+from gaussderiv import algebra as al
+from gaussderiv import expressions as ex
+from gaussderiv.algebra import STRUCTURED
+from gaussderiv.documents.context import Unreadable
+from gaussderiv.expressions import Expr
+from gaussderiv.expressions import language as fn
+from gaussderiv.expressions.language import index_bounds
+
+# The other conventions that a file may keep to.
+ROWS, TRANSPOSED, DENOMINATOR, TIED = (
+    "gradients as rows", "gradients by a matrix transposed", "Jacobians transposed", "tied"
+)  # fmt: skip
+
+
+def times(left: Expr, right: Expr) -> Expr:
+    return ex.ZERO if ex.ZERO in (left, right) else left @ right
+
+
+def total(*terms: Expr) -> Expr:
+    """In print, a scalar is never added to a vector: only 0, or 1 beside a function of one."""
+    result = ex.Add(*kept) if len(kept := [t for t in terms if t is not ex.ZERO] or [ex.ZERO]) > 1 else kept[0]
+    return ex.as_expr(result)
+
+
+def divided(top: Expr, bottom: Expr) -> Expr:
+    if not bottom.is_scalar and not bottom.is_column:
+        raise Unreadable("a division by a matrix can mean several things")
+    return top / bottom
+
+
+def raised(base: Expr, exponent: Expr) -> Expr:
+    exponent = STRUCTURED.tidy(exponent) if not exponent.free else exponent
+    if not base.is_scalar and not (base.is_square and al.is_whole(exponent)):
+        if exponent is ex.MINUS_ONE:
+            return ex.Inverse(base)
+        raise Unreadable(f"the power {exponent} of a {ex.describe(base)} is not in the formula language")
+    return base**exponent
+
+
+def prime(base: Expr) -> Expr:
+    if base.is_scalar and not isinstance(base, ex.MatMul):
+        raise Unreadable("a prime on a scalar may be a derivative or a new name")
+    return base.T
+
+
+def bars(inside: Expr) -> Expr:
+    if inside.is_scalar:
+        return fn.abs(inside)
+    return fn.norm(inside) if inside.is_column else fn.det(inside)
+
+
+def norm(kind: str, inside: Expr) -> Expr:
+    is_vector = ex.ONE in inside.shape
+    if kind not in (("", "2", "F") if is_vector else ("F", "Fro", "fro")):
+        raise Unreadable("only the 2-norm of a vector and the norm marked F of a matrix are read")
+    return fn.norm(inside)
+
+
+def call(name: str, *arguments: Expr) -> Expr:
+    if name in ("exp", "log", "sqrt", "sin", "cos") and arguments[0].is_square and not arguments[0].is_scalar:
+        raise Unreadable(f"{name} of a square matrix may be entry by entry, or not")
+    if name == "diag" and arguments[1:]:
+        return fn.diag(fn.block([[argument] for argument in arguments]))
+    try:
+        inspect.signature(fn.FUNCTIONS[name]).bind(*arguments)
+    except TypeError:
+        raise Unreadable(f"{name} cannot take {len(arguments)} arguments") from None
+    return fn.FUNCTIONS[name](*arguments)
+
+
+def family_of(formula: Expr, variable: Expr) -> str | None:
+    """The convention that could change this derivative."""
+    if isinstance(variable, ex.Transpose):
+        return None
+    matrix = variable.operand if isinstance(variable, ex.Entry) else variable
+    if formula.is_scalar and ex.structure_of(matrix) in ("symmetric", "spd") and not matrix.is_scalar:
+        return TIED
+    if variable.is_scalar:
+        return None
+    return DENOMINATOR if not formula.is_scalar else ROWS if variable.is_column else TRANSPOSED
+
+
+def derivative(conventions: frozenset[str], met: set[str], formula: Expr, variable: Expr) -> Expr:
+    """Adds to `met` the convention that bears on it."""
+    moved = variable.operand if isinstance(variable, ex.Transpose) else variable
+    if formula.is_row and moved.is_column:
+        return derivative(conventions - {DENOMINATOR}, set(), formula.T, moved).T
+    if not ex.has_derivative(formula, moved):
+        raise Unreadable(f"the derivative of a {ex.describe(formula)} by a {ex.describe(moved)} has no agreed layout")
+    family = family_of(formula, variable)
+    met.update([family] if family else [])
+    if family == TIED and TIED in conventions:
+        return ex.TiedDerivative(formula, variable)
+    plain = ex.Derivative(formula, variable)
+    return plain.T if family in conventions else plain
+
+
+def differential(variables: Sequence[Expr], formula: Expr) -> Expr:
+    moving = [variable for variable in variables if ex.depends(formula, variable)]
+    if not moving:
+        raise Unreadable(f"it is not known what varies in d({formula}); add the comment `gaussderiv: vary NAME`")
+    return ex.add(*[fn.differential(formula, variable) for variable in moving])
+
+
+def summed(term: Expr, index: Expr, count: Expr | None = None) -> Expr:
+    if count is None:
+        bounds = sorted(index_bounds(term, index), key=lambda size: str(size).startswith("?"))
+        if not bounds:
+            raise Unreadable(f"the sum over {index} has no upper bound, and nothing in it shows one")
+        count = bounds[0]
+    try:
+        return fn.sum(term, index, count)
+    except ex.ShapeError as error:
+        if any(str(size).startswith("?") for size in error.sizes or ()):
+            raise
+        raise Unreadable(str(error)) from None
+
+
+def multiplied(term: Expr, index: Expr, count: Expr | None = None) -> Expr:
+    if not term.is_scalar:
+        raise Unreadable("a product of matrices over an index is not in the formula language")
+    return fn.exp(summed(fn.log(term), index, count))
+
+
+def expectation(densities: Sequence[Expr], is_named: bool, formula: Expr) -> Expr:
+    """Under the named densities, or else under those of all random variables that it depends on."""
+    needed = [density for density in densities if is_named or ex.depends(formula, density.operand)]
+    for density in needed:
+        needed += [d for d in densities if d not in needed and ex.depends(density, d.operand)]
+    if not needed:
+        raise Unreadable("the expectation's distribution is not known; add a comment such as `gaussderiv: x ~ normal(mu, Sigma)`")
+    needed.sort(key=lambda density: sum(ex.depends(density, other.operand) for other in needed))
+    return fn.expect(formula, *needed)
+
+
+def covariance(densities: Sequence[Expr], is_named: bool, first: Expr, second: Expr | None = None) -> Expr:
+    mean = functools.partial(expectation, densities, is_named)
+    other = first if second is None else second
+    return mean(first @ other.T) - mean(first) @ mean(other).T

@@ -1,0 +1,261 @@
+"""Functions and prefix operators: derivatives, sums, integrals, expectations and densities."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from gaussderiv import expressions as ex
+from gaussderiv.documents import meanings
+from gaussderiv.documents.context import Unreadable, arguments_of, name_of
+from gaussderiv.documents.items import Item, Items, spelling
+from gaussderiv.documents.statements import depths, is_sign
+from gaussderiv.documents.symbols import indices_in
+from gaussderiv.errors import InputError, LimitError
+from gaussderiv.expressions import Expr
+from gaussderiv.expressions import language as fn
+from gaussderiv.syntax.inference import elaborate
+from gaussderiv.syntax.parser import ALIASES
+from gaussderiv.syntax.tree import Apply, Tree, with_role
+
+if TYPE_CHECKING:
+    from gaussderiv.documents.formulas import FormulaReader
+
+_ALIASES = ALIASES | {"sigm": "sigmoid", "logistic": "sigmoid", "Diag": "diag", "Det": "det", "LSE": "logsumexp", "lse": "logsumexp", "Trace": "tr"}
+_ONE_ARGUMENT = {*ex.ELEMENTWISE, "tr", "det", "logdet", "diag", "tril", "vec", "softmax", "logsumexp", "sum", "inv", "norm", "unvec"}
+GAUSSIANS = ("N_cal", "N", "Normal", "MVN", "Norm")
+_WHOLE_SPACE = re.compile(r"|-∞|Rbb(\^\{.*\})?|R(\^\{.*\})?|[A-Z]cal|[A-Za-z]+")
+
+
+def _apply(build: Callable[..., Expr], *leading: object) -> Callable[..., Tree]:
+    return lambda *trees: Apply(functools.partial(build, *leading), trees, 0)
+
+
+def function_name(word: Item) -> str | None:
+    name = _ALIASES.get(word.text, word.text)
+    return name if word.kind == "word" and name in _ONE_ARGUMENT else None
+
+
+def named(reader: FormulaReader, item: Item) -> Tree | None:
+    """A standard function or operator that starts with this letter or word, if there is one."""
+    context, name = reader.context, name_of(item)
+    if function := function_name(item):
+        return _function(reader, function)
+    is_free = context.lookup(name) is None
+    inside = reader.peek_bracketed()
+    is_own = inside is not None and spelling(inside) in context.functions.get(name, {})
+    if name in GAUSSIANS and inside and not is_own and len(arguments_of(inside)[0]) == 3 and not _is_redefined(reader, name):
+        return _apply(fn.normal)(*map(reader.inner, arguments_of(reader.bracketed())[0]))
+    if is_own or not (is_free or item.is_upright):
+        return None
+    has_operand = reader.at_sign("[") or (reader.at_kind("_") and reader.at_sign("[", "(", ahead=1))
+    if name == "E_bb" or (name == "E" and (has_operand or (item.is_upright and inside))):
+        return _moment(reader, meanings.expectation)
+    if name.lower() in ("cov", "var", "v_bb"):
+        return _moment(reader, meanings.covariance)
+    if name == "d" and reader.at_factor() and not reader.at_kind("^", "_"):
+        if not context.varying:
+            raise Unreadable("d is not declared; for a differential, add the comment `gaussderiv: vary NAME`")
+        return _apply(meanings.differential, context.varying)(reader.factor())
+    if name == "Gamma" and is_free and inside:
+        return _apply(lambda u: fn.exp(fn.loggamma(u)))(reader.inner(reader.bracketed()))
+    return None
+
+
+def _is_redefined(reader: FormulaReader, name: str) -> bool:
+    """Whether the document's own 𝒩 is usable and is not the usual density."""
+    bodies = [callee.body for callee in reader.context.functions.get(name, {}).values()]
+    return any(isinstance(body, Expr) and not isinstance(body, ex.Normal) for body in bodies)
+
+
+def _function(reader: FormulaReader, name: str) -> Tree:
+    if (base := reader.script("_")) is not None and spelling(base) != "e":
+        raise Unreadable(f"cannot read the subscript of {name}")
+    exponent = reader.script("^")
+    call = _apply(meanings.call, name)
+    if reader.at_sign("(", "[") or reader.at_kind("group"):
+        start = reader.position
+        inside = reader.bracketed()
+        if (reader.at_kind("^") or (name == "tr" and reader.at_factor())) and not reader.choices.is_usual():
+            reader.position = start  # ln (2π)^n, or tr (A + B) C
+            tree = call(reader.run())
+        else:
+            tree = call(*map(reader.inner, arguments_of(inside)[0]))
+    else:
+        tree = call(reader.signed(reader.run))
+    if exponent is not None and spelling(exponent) == "-1":
+        raise Unreadable(f"{name}^-1 may be the inverse function")
+    return tree if exponent is None else reader.raised(tree, exponent)
+
+
+def _value(reader: FormulaReader, items: Items) -> Expr | None:
+    try:
+        reading = elaborate(reader.inner(items), reader.context.scope)
+    except LimitError:
+        raise
+    except InputError:
+        return None
+    return None if reading.assumed else reading.value
+
+
+def density_of(reader: FormulaReader, variable: Items, law: Items) -> Expr | None:
+    """The density that `variable ∼ law` states. X may stand for the declared x."""
+    cursor = reader.reader(law)
+    head = cursor.peek()
+    if head is None or head.kind not in ("letter", "word") or name_of(cursor.take()) not in GAUSSIANS or not cursor.at_sign("(", "["):
+        return None
+    lowered = tuple(replace(item, text=item.text.lower()) for item in variable)
+    x = next((v for v in (_value(reader, variable), _value(reader, lowered)) if v is not None), None)
+    parameters = arguments_of(cursor.bracketed())[0][-2:]
+    if x is None or len(parameters) != 2 or not isinstance(ex.base_of(x), ex.Symbol | ex.Family):
+        return None
+    try:
+        reading = elaborate(_apply(fn.normal, x)(*map(reader.inner, parameters)), reader.context.scope)
+    except InputError:
+        return None
+    return None if reading.assumed else reading.value
+
+
+def _densities(reader: FormulaReader, script: Items | None) -> tuple[list[Expr], bool]:
+    """What an expectation's subscript names: variables, a density, or a labelled distribution."""
+    context = reader.context
+    if not script:
+        return list(context.laws.values()), False
+    tilde = next((k for k, item in enumerate(script) if is_sign(item, "∼")), None)
+    law = script if tilde is None else script[tilde + 1 :]
+    found = [density_of(reader, script[:tilde], law)] if tilde is not None else [None]
+    if law and found == [None] and law[0].text.lower() in context.labelled_laws:
+        found = [context.labelled_laws[law[0].text.lower()]]
+    elif found == [None]:
+        values = [_value(reader, part) for part in arguments_of(law)[0]]
+        found = [v if isinstance(v, ex.Normal) or v is None else context.laws.get(v) for v in values]
+    if None in found:
+        raise Unreadable(f"the distribution {spelling(script)} is not known; add a comment such as `gaussderiv: x ~ normal(mu, Sigma)`")
+    return [density for density in found if density is not None], True
+
+
+def _moment(reader: FormulaReader, build: Callable[..., Expr]) -> Tree:
+    densities = _densities(reader, reader.script("_"))
+    if not reader.at_sign("(", "["):
+        return _apply(build, *densities)(reader.operand())
+    arguments, before = arguments_of(reader.bracketed())
+    if before < len(arguments) or len(arguments) > (1 if build is meanings.expectation else 2):
+        raise Unreadable("a conditional expectation is not in the formula language")
+    return _apply(build, *densities)(*map(reader.inner, arguments))
+
+
+def angled(reader: FormulaReader, inside: Items) -> Tree:
+    """⟨a, b⟩ is an inner product and ⟨f⟩ an expectation."""
+    arguments = arguments_of(inside)[0]
+    script = reader.script("_")
+    if len(arguments) == 2 and spelling(script or ()) in ("", "F"):
+        return _apply(lambda a, b: fn.tr(a.T @ b))(*map(reader.inner, arguments))
+    return _apply(meanings.expectation, *_densities(reader, script))(reader.inner(inside))
+
+
+def _is_d(reader: FormulaReader, item: Item) -> bool:
+    is_letter = item.kind == "letter" and item.text == "d"
+    return is_sign(item, "∂") or (is_letter and (item.is_upright or reader.context.lookup("d") is None))
+
+
+def _differentiated(reader: FormulaReader, formula: Tree, variables: Sequence[Tree], is_tied: bool = False) -> Tree:
+    choices = reader.choices
+    conventions = choices.conventions | ({meanings.TIED} if is_tied else set())
+    for k, variable in enumerate(variables):
+        is_plain = len(variables) > 1 or k > 0  # a Hessian is the same in every layout
+        step = _apply(meanings.derivative, frozenset() if is_plain else conventions, set() if is_plain or is_tied else choices.conventions_met)
+        formula = step(formula, variable)
+    return formula
+
+
+def _untransposed(variable: Expr) -> Expr:
+    return variable.operand if isinstance(variable, ex.Transpose) else variable
+
+
+def _variables(reader: FormulaReader, bottom: Items) -> list[Tree]:
+    """From ∂x, ∂x ∂yᵀ or ∂x², in the order in which they are applied."""
+    starts = [k for k, item in enumerate(bottom) if _is_d(reader, item)]
+    trees = []
+    for start, stop in itertools.pairwise([*starts, len(bottom)]):
+        part = [item for item in bottom[start + 1 : stop] if item.kind != "gap"]
+        is_squared = bool(part) and spelling(part[-1:]) == "^{2}"
+        trees += [reader.inner(part[:-1] if is_squared else part)] * (1 + is_squared)
+    return trees if len(trees) == 1 else [_apply(_untransposed)(tree) for tree in trees]
+
+
+def derivative(reader: FormulaReader, top: Items, bottom: Items) -> Tree | None:
+    top, bottom = (tuple(item for item in part if item.kind != "gap") for part in (top, bottom))
+    if not (top and bottom[1:] and _is_d(reader, top[0]) and _is_d(reader, bottom[0])):
+        return None
+    head = reader.reader(top[1:])
+    is_tied = spelling(head.script("_") or ()) == "tied"
+    order, variables = spelling(head.script("^") or ()) or "1", _variables(reader, bottom)
+    if order != str(len(variables)):
+        raise Unreadable("the derivative's order does not match its denominator")
+    return _differentiated(reader, head.whole() if head.peek() else reader.operand(), variables, is_tied)
+
+
+def _partial(reader: FormulaReader, sign: Item) -> Tree:
+    """∂f/∂x on one line, or ∂_x f."""
+    if (script := reader.script("_")) is not None:
+        return _differentiated(reader, reader.operand(), [reader.inner(script)])
+    formula = None if reader.at_sign("/") else reader.factor()
+    if not (reader.accept("/") and reader.accept("∂")):
+        raise Unreadable("cannot read this use of ∂")
+    variable = reader.factor()
+    return _differentiated(reader, reader.operand() if formula is None else formula, [variable])
+
+
+def _nabla(reader: FormulaReader, sign: Item) -> Tree:
+    script, order = reader.script("_"), spelling(reader.script("^") or ())
+    following = reader.peek()
+    callees = reader.context.functions.get(following.text if following else "", {})
+    own = [p for callee in callees.values() for p in callee.parameters]
+    known = reader.context.varying or (own if len(own) == 1 else ())
+    variable = reader.inner(script) if script else known[0] if len(known) == 1 else None
+    if variable is None or order not in ("", "2"):
+        raise Unreadable("∇ does not name its variable; add the comment `gaussderiv: vary NAME`")
+    return _differentiated(reader, reader.operand(), [variable] * (2 if order else 1))
+
+
+def _sum(reader: FormulaReader, sign: Item) -> Tree:
+    lower, upper = reader.script("_") or (), reader.script("^")
+    start = next((k for k, item in enumerate(lower) if is_sign(item, "=")), len(lower))
+    indices = indices_in(lower[:start])
+    if not indices or spelling(lower[start:]) not in ("", "=1") or not all(isinstance(i, ex.Index) for i in indices):
+        raise Unreadable(f"only a sum or product over an index from 1 on is read, and this one is over {spelling(lower) or 'nothing'}")
+    term = reader.signed(reader.term)
+    letters = {str(index) for index in indices}
+    rest = reader.items[reader.position :]
+    # ∑ a_i + b_i: an index that would be left free shows that the sum goes on.
+    is_left_free = sign.text == "∑" and reader.at_sign("+", "-") and not any(is_sign(i, "∑", "∏") for i in rest)
+    if is_left_free and any(i.kind == "_" and letters & {s.text for s in i.parts[0]} for i in rest):
+        term = Apply(meanings.total, (term, reader.sum()), 0)
+    count = [with_role(reader.inner(upper), "size")] if upper else []
+    for index in reversed(indices):
+        term = _apply(meanings.summed if sign.text == "∑" else meanings.multiplied)(term, index, *count)
+    return term
+
+
+def _integral(reader: FormulaReader, sign: Item) -> Tree:
+    lower, upper = spelling(reader.script("_") or ()), spelling(reader.script("^") or ())
+    if not _WHOLE_SPACE.fullmatch(lower) or upper.lstrip("+") != "∞" * (lower == "-∞"):
+        raise Unreadable("only an integral over the whole space is read")
+    rest, open_integrals = reader.items[reader.position :], 1
+    for k, (item, level) in enumerate(zip(rest, depths(rest), strict=True)):
+        open_integrals += 0 if level else is_sign(item, "∫") - (item.kind == "letter" and _is_d(reader, item))
+        if not open_integrals:
+            reader.position += k + 1
+            variable = reader.factor()
+            body = reader.inner(rest[:k]) if k else reader.term()
+            return _apply(ex.Integral)(body, variable)
+    raise Unreadable("the integral does not name its variable")
+
+
+PREFIXES: dict[str, Callable[[FormulaReader, Item], Tree]] = {
+    "∂": _partial, "∇": _nabla, "∑": _sum, "∏": _sum, "∫": _integral,
+}  # fmt: skip

@@ -1,0 +1,60 @@
+"""What checking found."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from gaussderiv.checker import Verdict, repairs
+from gaussderiv.expressions import Claim
+
+
+@dataclass(frozen=True)
+class Place:
+    file: str
+    line: int
+    column: int
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The verdict on one relation sign. A typed claim has no place."""
+
+    verdict: str
+    place: Place | None = None
+    claim: str = ""
+    reason: str = ""
+    counterexample: str = ""
+    repairs: tuple[str, ...] = ()
+    convention: str = ""
+    points: int = 0
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A definition, an assumption, or a file that was not found."""
+
+    place: Place
+    text: str
+    note: str = ""
+
+
+@dataclass
+class Findings:
+    claims: list[Finding] = field(default_factory=list)
+    definitions: list[Mention] = field(default_factory=list)
+    assumptions: list[Mention] = field(default_factory=list)
+    skipped: int = 0
+    assumed: str = ""  # the shapes given to undeclared symbols of typed claims
+
+
+def written(claim: Claim) -> str:
+    if claim.left.weight + claim.right.weight > 2_000:
+        return "(too long to quote)"
+    sign = "∝" if claim.relation.kind == "proportional" else "="
+    return f"{claim.left} {sign} {claim.right}" + " + const" * (claim.relation.kind == "constant")
+
+
+def finding(claim: Claim, verdict: Verdict, place: Place | None = None) -> Finding:
+    example = verdict.counterexample
+    hints = tuple(repair.message for repair in repairs(claim, verdict))
+    return Finding(verdict.status, place, written(claim), verdict.note, str(example or ""), hints, points=verdict.points)
