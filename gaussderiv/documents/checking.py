@@ -28,7 +28,7 @@ from gaussderiv.documents.cursor import Choices
 from gaussderiv.documents.directives import Marks, obey
 from gaussderiv.documents.displays import Piece, pieces
 from gaussderiv.documents.items import Item, Items, read_items, spelling
-from gaussderiv.documents.macros import Expander
+from gaussderiv.documents.macros import Expander, Macro
 from gaussderiv.documents.statements import Statement, statements_of
 from gaussderiv.documents.tokens import Source, Token, tokenize
 from gaussderiv.errors import InputError, LimitError
@@ -43,6 +43,13 @@ def _place(token: Token) -> Place:
     return Place(token.source.name, *token.source.place(token.offset))
 
 
+def _items_of(latex: str, macros: dict[str, Macro]) -> Items:
+    expander, source = Expander(Path()), Source("LaTeX", f"$${latex}$$")
+    expander.macros = macros
+    expander.stream.push(list(tokenize(source.text, source)))
+    return read_items([token for piece in pieces(expander) for token in piece.tokens])
+
+
 def _solved_for(claim: Claim) -> tuple[Expr, Expr] | None:
     """A symbol that stands alone on one side and is absent from the other. That is no identity."""
     for symbol, value in ((claim.left, claim.right), (claim.right, claim.left)):
@@ -52,7 +59,8 @@ def _solved_for(claim: Claim) -> tuple[Expr, Expr] | None:
 
 
 class Checker:
-    def __init__(self, scope: Scope, findings: Findings) -> None:
+    def __init__(self, scope: Scope, findings: Findings, macros: dict[str, Macro]) -> None:
+        self.macros = macros
         self.context, self.findings = Context(scope), findings
         self.marks = Marks()
         self.conventions = Conventions()
@@ -73,7 +81,7 @@ class Checker:
 
     def obey(self, text: str, token: Token, marks: Marks) -> None:
         try:
-            obey(text, self.context, marks)
+            obey(text, self.context, marks, lambda latex: _items_of(latex, self.macros))
         except InputError as error:
             raise InputError(f"{token.place}: in this comment: {error}") from None
 
@@ -85,9 +93,11 @@ class Checker:
                 head = definitions.head_of(left, self.context)
                 if sign.text == "∼":
                     definitions.note_distribution(left, right, self.context)
-                elif sign.text in ("=", ":=") and head and head.is_new and head.arguments is None:
-                    value = first_reading(right, self.context)
-                    if ex.symbols_in(value):
+                elif sign.text in ("=", ":=") and head and head.arguments is None:
+                    value, symbol = first_reading(right, self.context), self.context.lookup(head.name)
+                    if isinstance(symbol, ex.Symbol):
+                        self.suspected[symbol] = value, _place(sign.token).line
+                    elif head.is_new and ex.symbols_in(value):
                         self.context.define(head.name, value)
                         self.context.tentative[ex.Named(head.name, value)] = _place(sign.token).line
         except InputError:
@@ -212,7 +222,7 @@ class Checker:
         for symbol, (value, line) in self.suspected.items():
             with contextlib.suppress(InputError):
                 if symbol in present and judge(replace(claim, given=(*claim.given, (symbol, value)))).holds:
-                    return f"it holds only if line {line} is assumed; mark that line with the comment `gaussderiv: assume`"
+                    return f"it holds only if line {line} is assumed; add the comment `gaussderiv: assume {symbol} = {value}`"
         for symbols, line in self.unsolved:
             if symbols & present:
                 return f"it may rest on the assumption of line {line}, which must be solved for one symbol"
@@ -221,7 +231,8 @@ class Checker:
 
 def check_file(path: Path, scope: Scope, macros: Sequence[Path], findings: Findings) -> None:
     """Adds the file's claims and definitions to the findings."""
-    expander, checker = Expander(path.parent), Checker(scope.copy(), findings)
+    expander = Expander(path.parent)
+    checker = Checker(scope.copy(), findings, expander.macros)
     for file in macros:
         expander.open(file, is_macros=True)
         for piece in pieces(expander):
@@ -235,9 +246,7 @@ def check_file(path: Path, scope: Scope, macros: Sequence[Path], findings: Findi
 
 def read_latex(latex: str, scope: Scope, like: Expr) -> Expr:
     """One formula of the same shape as `like`."""
-    expander = Expander(Path())
-    expander.stream.push(list(tokenize(f"$${latex}$$", Source("LaTeX", f"$${latex}$$"))))
     context = Context(scope, varying=tuple(node.operand for node in like.free if isinstance(node, ex.Direction)))
-    items = read_items([token for piece in pieces(expander) for token in piece.tokens])
+    items = _items_of(latex, {})
     known = [Item("tree", "", item.token, (like,)) for item in items[:1]]  # type: ignore[arg-type]
     return read_sides([known, items], context, Choices())[1]

@@ -40,6 +40,7 @@ def without_constant(side: Sequence[Item]) -> tuple[Sequence[Item], bool]:
 def _undeclared(reading: Reading) -> Unreadable:
     names = ", ".join(symbol.name for symbol in reading.assumed)
     guess = "; ".join(write_declarations(Scope({symbol.name: symbol for symbol in reading.assumed})))
+    guess += "`, or a family such as `x: vector(D)[N]" * any(re.search("_[ijkn]$", s.name) for s in reading.assumed)
     return Unreadable(f"{names} {'are' if reading.assumed[1:] else 'is'} not declared; declare, for example, `{guess}`")
 
 
@@ -55,7 +56,7 @@ def read_sides(sides: Sequence[Sequence[Item]], context: Context, choices: Choic
         reading = elaborate(tree, context.scope)
     except ex.ShapeError as error:
         if unknown := [name.text for name in names_in(tree) if name.role in ("value", "matrix", "scalar", "size")]:
-            raise Unreadable(f"{', '.join(dict.fromkeys(unknown))} must be declared, as in `{unknown[0]}: vector(n)`") from None
+            raise Unreadable(f"{', '.join(dict.fromkeys(unknown))} must be declared, as in `{unknown[0]}: {'matrix(m, n)' if unknown[0][0].isupper() else 'scalar'}`") from None
         raise Misfit(str(error)) from None
     if reading.assumed:
         raise _undeclared(reading)

@@ -42,6 +42,7 @@ class Context:
     labelled_laws: dict[str, Expr] = field(default_factory=dict)
     given: dict[Expr, Expr] = field(default_factory=dict)
     varying: tuple[Expr, ...] = ()
+    phrases: dict[str, list[tuple[Items, Expr]]] = field(default_factory=dict)  # by first item
 
     def __post_init__(self) -> None:
         self.keys.update({name_parts(name).key: name for name in self.scope.names})

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from gaussderiv import expressions as ex
 from gaussderiv.documents.context import Context
+from gaussderiv.documents.items import Items
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr
 from gaussderiv.syntax import read_declared
 
 _COMMAND = re.compile(r"(skip|assume|given|vary|const)(?:\s+(?:in\s+)?([^\s:=,].*))?", re.S)
+_PHRASE = re.compile(r"\$(.+)\$\s+means\s+(.+)", re.S)
 _LAW = re.compile(r"([^~]+)~\s*(?:normal|N)\s*\((.*)\)", re.S)
 
 
@@ -37,7 +40,16 @@ def _condition(text: str, context: Context) -> tuple[Expr, Expr]:
     return pair
 
 
-def obey(text: str, context: Context, marks: Marks) -> None:
+def obey(text: str, context: Context, marks: Marks, read: Callable[[str], Items]) -> None:
+    """`read` turns LaTeX into items, with the document's macros."""
+    if phrase := _PHRASE.fullmatch(text):
+        items = tuple(item for item in read(phrase[1]) if item.kind != "gap")
+        if not items:
+            raise InputError("there is nothing between the dollar signs")
+        known = context.phrases.setdefault(items[0].text, [])
+        known.insert(0, (items, read_declared(phrase[2], context.scope)))
+        known.sort(key=lambda entry: -len(entry[0]))
+        return
     for statement in filter(None, map(str.strip, re.split(r"[;\n]", text))):
         if law := _LAW.fullmatch(statement):
             density = read_declared(f"normal({law[1]}, {law[2]})", context.scope)

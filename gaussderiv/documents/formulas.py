@@ -6,12 +6,13 @@ import functools
 import itertools
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from gaussderiv import expressions as ex
 from gaussderiv import limits
 from gaussderiv.documents import meanings, operators, symbols
-from gaussderiv.documents.context import Context, Unreadable
+from gaussderiv.documents.context import Context, Unreadable, arguments_of
 from gaussderiv.documents.cursor import Choices, Cursor
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import CLOSING, is_sign
@@ -44,6 +45,21 @@ class FormulaReader(Cursor):
 
     def reader(self, items: Sequence[Item]) -> FormulaReader:
         return FormulaReader(items, self.context, self.choices, self.depth + 1)
+
+    def listed(self, items: Items) -> list[Tree]:
+        """Items between commas. v_1, …, v_n is the vector of those entries, or the matrix of those columns."""
+        parts, before = arguments_of(items)
+        if before < len(parts):
+            raise Unreadable("cannot read a bar or a semicolon in this bracket")
+        first, last = parts[0], parts[-1]
+        if len(parts) != 3 or "dots" not in spelling(parts[1]) or "_{1}" not in spelling(first):
+            return [self.inner(part) for part in parts]
+        bound = next((item.parts[0] for item in last if item.kind == "_"), ())
+        if spelling(first).replace("_{1}", f"_{{{spelling(bound)}}}") != spelling(last):
+            raise Unreadable("cannot follow the pattern across the dots")
+        index = (replace(bound[0], kind="letter", text="i"),)
+        member = [replace(item, parts=(index,)) if item.kind == "_" else item for item in first]
+        return [apply(meanings.gathered, self.inner(member), with_role(self.inner(bound), "size"))]
 
     def whole(self) -> Tree:
         tree = self.sum()
@@ -150,9 +166,15 @@ class FormulaReader(Cursor):
 
     def primary(self) -> Tree:
         item = self.peek()
+        for phrase, meaning in self.context.phrases.get(item.text if item else "", ()):
+            if spelling(self.items[self.position : self.position + len(phrase)]) == spelling(phrase):
+                self.position += len(phrase)
+                return meaning
         if item is not None and (is_sign(item, "(", "[") or item.kind == "group"):
-            inside = self.bracketed()
-            return self.inner(inside)
+            first, *others = self.listed(self.bracketed())
+            if others:
+                raise Unreadable("a list in brackets may be a row, a column or a function's arguments")
+            return first
         if item is not None and is_sign(item, "⟨"):
             return operators.angled(self, self.bracketed())
         item = self.take()

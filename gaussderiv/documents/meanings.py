@@ -25,9 +25,14 @@ def times(left: Expr, right: Expr) -> Expr:
 
 
 def total(*terms: Expr) -> Expr:
-    """In print, a scalar is never added to a vector: only 0, or 1 beside a function of one."""
-    result = ex.Add(*kept) if len(kept := [t for t in terms if t is not ex.ZERO] or [ex.ZERO]) > 1 else kept[0]
-    return ex.as_expr(result)
+    """A plain 0 fits any shape."""
+    kept = [term for term in terms if term is not ex.ZERO] or [ex.ZERO]
+    return ex.Add(*kept) if kept[1:] else kept[0]
+
+
+def gathered(member: Expr, count: Expr) -> Expr:
+    unit = fn.single_entry(count, 1, "i", 1)
+    return summed(member * unit if member.is_scalar else member @ unit.T, ex.Index("i"), count)
 
 
 def divided(top: Expr, bottom: Expr) -> Expr:
@@ -46,6 +51,10 @@ def raised(base: Expr, exponent: Expr) -> Expr:
 
 
 def prime(base: Expr) -> Expr:
+    """The derivative, for an unknown function of one scalar; else the transpose."""
+    parameters = {p for symbol in ex.symbols_in(base) if isinstance(symbol, ex.Symbol) for p in symbol.parameters}
+    if len(parameters) == 1:
+        return ex.Derivative(base, *parameters)
     if base.is_scalar and not isinstance(base, ex.MatMul):
         raise Unreadable("a prime on a scalar may be a derivative or a new name")
     return base.T

@@ -47,7 +47,8 @@ def named(reader: FormulaReader, item: Item) -> Tree | None:
         return _function(reader, function)
     is_free = context.lookup(name) is None
     inside = reader.peek_bracketed()
-    is_own = inside is not None and spelling(inside) in context.functions.get(name, {})
+    own = context.functions.get(name, {}).get(spelling(inside or ()))
+    is_own = own is not None and not isinstance(own.body, str)
     if name in GAUSSIANS and inside and not is_own and len(arguments_of(inside)[0]) == 3 and not _is_redefined(reader, name):
         return _apply(fn.normal)(*map(reader.inner, arguments_of(reader.bracketed())[0]))
     if is_own or not (is_free or item.is_upright):
@@ -57,9 +58,9 @@ def named(reader: FormulaReader, item: Item) -> Tree | None:
         return _moment(reader, meanings.expectation)
     if name.lower() in ("cov", "var", "v_bb"):
         return _moment(reader, meanings.covariance)
-    if name == "d" and reader.at_factor() and not reader.at_kind("^", "_"):
+    if name == "d" and reader.at_factor() and not reader.at_kind("^", "_") and (item.is_upright or context.varying):
         if not context.varying:
-            raise Unreadable("d is not declared; for a differential, add the comment `gaussderiv: vary NAME`")
+            raise Unreadable("it is not known what varies in this differential; add the comment `gaussderiv: vary NAME`")
         return _apply(meanings.differential, context.varying)(reader.factor())
     if name == "Gamma" and is_free and inside:
         return _apply(lambda u: fn.exp(fn.loggamma(u)))(reader.inner(reader.bracketed()))
@@ -84,7 +85,7 @@ def _function(reader: FormulaReader, name: str) -> Tree:
             reader.position = start  # ln (2π)^n, or tr (A + B) C
             tree = call(reader.run())
         else:
-            tree = call(*map(reader.inner, arguments_of(inside)[0]))
+            tree = call(*reader.listed(inside))
     else:
         tree = call(reader.signed(reader.run))
     if exponent is not None and spelling(exponent) == "-1":

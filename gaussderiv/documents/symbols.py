@@ -34,9 +34,11 @@ def indices_in(script: Items) -> list[Expr] | None:
     return [ex.number(int(part)) if part.isdigit() else ex.Index(part) for part in parts]
 
 
-def _picked(reader: FormulaReader, whole: Expr, script: Items) -> Expr | None:
+def _picked(reader: FormulaReader, whole: Expr, script: Items, is_bold: bool = False) -> Expr | None:
     """The member, entry or indexed definition that a subscript picks."""
     indices = indices_in(script)
+    if isinstance(whole, ex.Family) and whole.is_column and not is_bold and not reader.choices.is_usual():
+        whole = whole.operand  # x_i as an entry of a plain x
     if not indices or (not isinstance(whole, ex.Family) and len(indices) != sum(s is not ex.ONE for s in whole.shape)):
         return None
     if isinstance(whole, ex.Family) and indices[1:]:
@@ -93,7 +95,7 @@ def _known(reader: FormulaReader, letter: Item, subscript: Items, mark: Items) -
             whole = context.lookup(letter.text.upper())  # a_ij is an entry of A
         is_another_vector = letter.is_bold and whole is not None and whole.is_column and not isinstance(whole, ex.Family)
         if whole is not None and script and not is_another_vector and (not cut or isinstance(whole, ex.Family)):
-            return _picked(reader, whole, script)
+            return _picked(reader, whole, script, letter.is_bold)
     return None
 
 
@@ -101,6 +103,8 @@ def _standard(reader: FormulaReader, letter: Item, subscript: Items) -> Tree | N
     """I, J^{ij}, e_i, δ_ij and e^x, where the letter is not declared."""
     indices = indices_in(subscript)
     if letter.text == "I" and letter.accents in ((), ("bb",)):
+        if indices and indices[1:] and not spelling(subscript).isdigit():
+            return None
         if subscript and not any(is_sign(item, "·") for item in subscript):
             size = reader.context.lookup(spelling(subscript).replace("{", "").replace("}", ""))
             return fn.eye(size) if isinstance(size, ex.Size | ex.Part) else Name(f"I_{spelling(subscript)}", 0, "identity")
@@ -167,6 +171,9 @@ def symbol(reader: FormulaReader, letter: Item) -> Tree:
     if name in context.functions:
         return _called(reader, name, context.functions[name])
     if name in context.broken:
+        if (standard := _standard(reader, letter, subscript)) is not None:
+            reader.choices.doubts.append(f"the definition of {name} cannot be used: {context.broken[name]}")
+            return standard
         raise Unreadable(f"the definition of {name} cannot be used: {context.broken[name]}")
     value = _known(reader, letter, subscript, mark)
     inside = reader.peek_bracketed()
@@ -178,7 +185,8 @@ def symbol(reader: FormulaReader, letter: Item) -> Tree:
         elif inside and len(inside) == 1 and inside[0].kind == "letter":
             reader.choices.doubts.append(f"{name}({spelling(inside)}) was read as a product")
         if isinstance(value, ex.Family):
-            raise Unreadable(f"{name} is a family, and stands here without an index")
+            reader.choices.doubts.append(f"{name} is a family, and stands here without an index")
+            return value.operand
         if value in context.tentative:
             reader.choices.doubts.append(f"it uses {name} as defined in the text of line {context.tentative[value]}")
         return value
