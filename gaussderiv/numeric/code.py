@@ -19,7 +19,8 @@ _SLOT = re.compile(r"\{(\d+)(?::(\d))?\}")
 
 @dataclass(eq=False)
 class Code:
-    """`template` has slots {0} or {0:precedence} for the operands.
+    """`template` has slots {0} or {0:precedence} for the operands, and {reuse} for a flag
+    that lets the call overwrite the last one.
 
     Vectors have one axis and matrices two, after any batch axes. Where `per_member`, one more
     axis before those runs over the members of a family.
@@ -125,7 +126,15 @@ class Writer:
         return text, code.precedence
 
     def filled(self, code: Code) -> str:
-        return _SLOT.sub(lambda slot: self.write(code.operands[int(slot[1])], int(slot[2] or SUM)), code.template)
+        text = _SLOT.sub(lambda slot: self.write(code.operands[int(slot[1])], int(slot[2] or SUM)), code.template)
+        is_spare = "{reuse}" in text and self.is_spare(code.operands[-1], self.home(code))
+        return text.replace("{reuse}", ", reuse=True" * is_spare)
+
+    def is_spare(self, code: Code, home: int) -> bool:
+        """Whether nothing else needs the value's memory."""
+        if self.uses[code] > 1 or self.home(code) != home or not code.operands:
+            return False
+        return code.is_fresh or self.is_spare(code.operands[0], home)
 
     def assign(self, code: Code, text: str, home: int) -> tuple[str, int]:
         name = self.fresh_name(code.hint)

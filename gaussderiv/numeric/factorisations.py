@@ -12,7 +12,7 @@ from gaussderiv import expressions as ex
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.expressions import Expr
 from gaussderiv.numeric import operations as ops
-from gaussderiv.numeric.code import Code
+from gaussderiv.numeric.code import ATOM, PRODUCT, Code
 
 if TYPE_CHECKING:
     from gaussderiv.numeric.lowering import Lowering
@@ -109,7 +109,7 @@ class Factorisations:
             return ops.op("_solve({0}, np.eye({1}))", factor, self.lower(matrix.rows), rank=2, hint=hint)
         if kind == "cholesky" and isinstance(node, ex.Inverse):
             return ops.op("_cholesky_inverse({0})", factor, rank=2, hint=hint)
-        return ops.op("_inverted({0})", factor, rank=2, hint=hint)
+        return ops.op("_inverted({0}).copy()", factor, rank=2, hint=hint)
 
     def solve(self, node: Expr, right: Code, transposed: bool) -> Code:
         """node @ right, or node.T @ right, for an Inverse or a Whitener."""
@@ -121,8 +121,8 @@ class Factorisations:
         if kind_of(node.operand) == "lu":
             return ops.on_columns(f"_solve({{0}}, {{1}}{flag})", factor, right, hint)
         if right.rank == 1 and factor.per_member == right.per_member:
-            return ops.op(f"_whiten({{0}}, {{1}}{flag})", factor, right, rank=1, hint=hint)
-        return ops.on_columns(f"_solve_lower({{0}}, {{1}}{flag})", factor, right, hint)
+            return ops.op(f"_whiten({{0}}, {{1}}{flag}{{reuse}})", factor, right, rank=1, hint=hint)
+        return ops.on_columns(f"_solve_lower({{0}}, {{1}}{flag}{{reuse}})", factor, right, hint)
 
     def _slogdet(self, matrix: Expr) -> Code:
         if matrix in self.inverted and kind_of(matrix) == "lu":
@@ -135,8 +135,9 @@ class Factorisations:
             diagonal = self.lower(ex.DiagonalOf(matrix))
             return ops.op("np.log(np.abs({0})).sum(-1)", diagonal, rank=0, hint="logdet")
         if kind == "triangular" or (kind == "cholesky" and (al.is_definite(matrix) or matrix in self.inverted)):
-            pivots = ops.op("_log_pivots({0})", self.factor(matrix), rank=0, hint="logdet")
-            return pivots if kind == "triangular" else ops.entrywise("*", ops.literal(2), pivots, "logdet")
+            factor = self.factor(matrix)
+            template = "_logdet({0}) / 2" if kind == "triangular" else "_logdet({0})"
+            return ops.op(template, factor, rank=0, precedence=PRODUCT if kind == "triangular" else ATOM, hint=f"logdet_{factor.hint.partition('_')[2]}")
         return ops.op("{0:4}[1]", self.slogdet(matrix), rank=0, hint="logdet")
 
     def sign(self, matrix: Expr) -> Code:

@@ -88,7 +88,7 @@ def _results(signature: Signature, lower: Lowering, outputs: Sequence[Expr]) -> 
         template = f"_map_rows({{body}}, {_ranked(rows)}, {_ranked(shared)}, batch, {ranks}, {{0}})"
         call = calling(template, Body("of_rows", tuple(blocks.values()), results), inner.width())
         for k, output in enumerate(by_row):
-            hint = output.name if isinstance(output, ex.Named) else "result"
+            hint = output.name if isinstance(output, ex.Named) and output.name.isidentifier() else "result"
             mapped[output] = Code(f"{{0}}[{k}]", (call,), rank=ranks[k], hint=hint)
     codes = [mapped[output] if output in mapped else _owned(lower(output)) for output in outputs]
     if outputs[0] not in mapped and not all(node in ex.nodes(outputs[0]) for node in signature.arrays):

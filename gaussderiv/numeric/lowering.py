@@ -16,7 +16,7 @@ from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.chains import Chains, flipped, nominal
 from gaussderiv.numeric.code import ATOM, PRODUCT, UNARY, Code
 from gaussderiv.numeric.factorisations import Factorisations, Whitener, kind_of, schur_pivot
-from gaussderiv.numeric.stable import LogSum, Special
+from gaussderiv.numeric.stable import PINNED, LogSum, Special
 from gaussderiv.numeric.sums import Sums
 from gaussderiv.syntax.layout import is_negative, quotient
 
@@ -149,6 +149,8 @@ _lowers(ex.Eye)(lambda lower, node: ops.op("np.eye({0})", lower(node.rows), rank
 @_lowers(ex.Named)
 def _named(lower: Lowering, node: ex.Named) -> Code:
     code = lower(node.operand)
+    if node.name == PINNED:
+        return code
     if code.operands and not code.is_named and not code.is_number:
         code.hint, code.is_named = node.name, True
     return code
@@ -241,11 +243,16 @@ def _add(lower: Lowering, node: ex.Add) -> Code:
     for term in terms[1:]:
         sign, word, other = ("-", "minus", lower(-term)) if is_negative(term) else ("+", "plus", lower(term))
         is_simple = not code.operands and not other.operands and code.hint and other.hint
-        hint = f"{code.hint}_{word}_{other.hint}" if is_simple else "difference" if sign == "-" else "total"
+        role = "constant" if node.is_scalar and lower.home(term) is not lower else "difference" if sign == "-" else "total"
+        hint = f"{code.hint.removesuffix('_rows')}_{word}_{other.hint}" if is_simple else role
         code = ops.entrywise(sign, code, other, hint)
     for term in diagonals:
         code = ops.joint("_plus_diag({0}, {1})", code, _diagonal_term(lower, term), rank=2, hint="shifted")
     return code
+
+
+def _scaled(code: Code) -> str:
+    return "constant" if code.is_number else f"scaled_{code.hint.removeprefix('scaled_')}"
 
 
 @_lowers(ex.Mul, ex.Hadamard)
@@ -255,14 +262,14 @@ def _product(lower: Lowering, node: Expr) -> Code:
     def multiplied(number: int, factors: Sequence[Expr]) -> Code | None:
         flat = [f for factor in factors for f in (factor.args if isinstance(factor, ex.Hadamard) else [factor])]
         codes = [lower(ex.number(number))] * (number != 1) + [lower(factor) for factor in flat]
-        return functools.reduce(lambda a, b: ops.entrywise("*", a, b, "scaled"), codes) if codes else None
+        return functools.reduce(lambda a, b: ops.entrywise("*", a, b, _scaled(b)), codes) if codes else None
 
     top, bottom = parts.coefficient.as_integer_ratio()
     if bottom in (2, 4, 8) and parts.top and abs(top) < 64:  # exact in binary, and one pass fewer
         code = ops.literal(top / bottom, UNARY)
         above = [multiplied(1, [f for f in parts.top if f.is_scalar == s]) for s in (True, False)]
         for factor in filter(None, above):
-            code = ops.entrywise("*", code, factor, "scaled")
+            code = ops.entrywise("*", code, factor, _scaled(factor))
         below = multiplied(1, parts.bottom)
     else:
         is_negation = top == -1 and bool(parts.top)

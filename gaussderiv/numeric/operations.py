@@ -69,6 +69,8 @@ def joint(template: str, *operands: Code, rank: int, precedence: int = ATOM, hin
 def entrywise(sign: str, left: Code, right: Code, hint: str = "") -> Code:
     rank = max(left.rank, right.rank)
     level = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "**": POWER}[sign]
+    if sign == "-" and left.rank == right.rank == 1 and not (left.is_fresh and right.is_fresh):
+        return joint("_minus({0}, {1})", left, right, rank=1, hint=hint)
     template = f"{{0:{level + (sign == '**')}}} {sign} {{1:{level + 1}}}"
     return joint(template, widened(left, rank), widened(right, rank), rank=rank, precedence=level, hint=hint)
 

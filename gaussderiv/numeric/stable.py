@@ -14,6 +14,9 @@ from gaussderiv.expressions import language as fn
 from gaussderiv.rules import applied, gaussians
 
 
+PINNED = "?pinned"
+
+
 class Special(Expr):
     """Special(function, operand): a NumPy or SciPy function that has no name in formulas."""
 
@@ -53,11 +56,21 @@ class LogSum(ex.Sum):
     """The logarithm of the sum of the terms' exponentials."""
 
 
+def _contractions(term: Expr, index: Expr, count: Expr) -> Expr:
+    """A sum for each product. A difference of vectors stays whole, since its parts could cancel."""
+
+    def opens(part: Expr) -> bool:
+        return index in part.free and not (isinstance(part, ex.Add) and part.is_column)
+
+    terms = ex.terms_of(al.expand(term, opens=opens)) if opens(term) else (term,)
+    return STRUCTURED.tidy(ex.add(*[ex.Sum(t, index, count) for t in terms]))
+
+
 def _stable_node(node: Expr) -> Expr:
     match node:
         case ex.Normal():
             return fn.exp(stable(applied(gaussians.log_density, fn.log(node))))
-        case ex.Elementwise("log", operand):
+        case ex.Elementwise("log", operand) if operand.free:
             opened = STRUCTURED.tidy(al.expand_logarithms(node))
             if opened is not node:
                 return stable(opened)
@@ -79,8 +92,7 @@ def _stable_node(node: Expr) -> Expr:
         case ex.Mul() | ex.Hadamard():
             return al.recognise_functions(node)
         case ex.Sum(term, index, count) if type(node) is ex.Sum:
-            opened = al.expand(term, opens=lambda part: index in part.free and not (isinstance(part, ex.Add) and part.is_column))
-            return STRUCTURED.tidy(ex.add(*[ex.Sum(t, index, count) for t in ex.terms_of(opened)]))
+            return _contractions(term, index, count)
     return node
 
 
@@ -102,7 +114,7 @@ def stable(expr: Expr, pinned: Sequence[Expr] = ()) -> Expr:
         return _stable_node(STRUCTURED.tidy(changed))
 
     def guard(node: Expr) -> Expr | None:
-        return ex.Named("pinned", node) if node in pinned and not isinstance(node, ex.Named) else None
+        return ex.Named(PINNED, node) if node in pinned and not isinstance(node, ex.Named) else None
 
     guarded = ex.transform(expr, guard, enter=lambda node: not node.is_variable and node not in pinned)
     return STRUCTURED.tidy(visit(STRUCTURED.tidy(guarded)))

@@ -52,7 +52,8 @@ def _reduced(term: Expr, inner: Lowering) -> Code:
             if weights.per_member and rows.per_member:
                 return ops.op("_matvec({0:4}.mT, {1})", rows, weights, rank=1, hint="weighted_total")
         code = inner(term)
-        return ops.op(f"{{0:4}}.sum({-code.rank - 1})", code, rank=code.rank, hint="total")
+        template = "_total({0})" if code.rank == 1 else f"{{0:4}}.sum({-code.rank - 1})"
+        return ops.op(template, code, rank=code.rank, hint="total")
     left, right = inner(ex.mul(parts.scale, *parts.chain[:start])), inner(ex.mul(*parts.chain[start:]))
     if left is right:
         return ops.op("_gram({0})", left, rank=2, hint="scatter")

@@ -6,6 +6,21 @@ from scipy.linalg import blas
 from gaussderiv.numeric.kernels.arguments import Array, Indices
 
 _LARGE = 4096  # entries
+_NARROW = 6  # many rows this short are faster when stored column by column
+
+
+def _minus(left: Array, right: Array) -> Array:
+    """left - right for vectors, laid out for speed."""
+    if left.size < _LARGE and right.size < _LARGE:
+        return left - right
+    size = left.shape[-1]
+    if size <= _NARROW:
+        return np.subtract(left, right, order="F")
+    if size < 64 and right.ndim == 1 and left.flags.c_contiguous and left.size % (64 * size) == 0:
+        # NumPy pays for each inner loop, so 64 rows go into one.
+        grouped: Array = left.reshape(-1, 64 * size) - right[None].repeat(64, 0).ravel()
+        return grouped.reshape(left.shape)
+    return left - right
 
 
 def _matmul(left: Array, right: Array) -> Array:
@@ -15,10 +30,12 @@ def _matmul(left: Array, right: Array) -> Array:
         small: Array = left.dot(right)
         return small
     # BLAS reads columns, so a matrix stored by rows is passed as its transpose.
+    by_rows = right.shape[1] > _NARROW
+    left, right = (right.T, left.T) if by_rows else (left, right)
     flip_left, flip_right = not left.flags.f_contiguous, not right.flags.f_contiguous
     a, b = left.T if flip_left else left, right.T if flip_right else right
     product: Array = blas.dgemm(1.0, a, b, trans_a=flip_left, trans_b=flip_right)
-    return product
+    return product.T if by_rows else product
 
 
 def _matvec(matrix: Array, vector: Array) -> Array:
@@ -37,9 +54,21 @@ def _matvec(matrix: Array, vector: Array) -> Array:
 
 
 def _dot(left: Array, right: Array) -> Array:
-    is_short = left.ndim == right.ndim == 1 and left.size < _LARGE
-    product: Array = left.dot(right) if is_short else np.einsum("...i,...i->...", left, right)
+    product: Array
+    if left.ndim == right.ndim == 1 and left.size < _LARGE:
+        product = left.dot(right)
+    elif left.ndim == right.ndim == 2 and left.shape[-1] < 16:
+        product = _total(np.multiply(left, right, order="F" if left.shape[-1] <= _NARROW else "K").T)
+    elif left.strides[-1] == right.strides[-1] == 8 and left.shape[-1] < _LARGE:
+        product = np.vecdot(left, right)
+    else:
+        product = np.einsum("...i,...i->...", left, right)
     return product
+
+
+def _total(rows: Array) -> Array:
+    """The sum of a matrix's rows."""
+    return _matvec(rows.mT, np.ones(rows.shape[-2]))
 
 
 def _inner(left: Array, right: Array) -> Array:
@@ -65,6 +94,8 @@ def _gram(matrix: Array) -> Array:
     """matrix.T @ matrix, exactly symmetric."""
     if matrix.ndim != 2 or matrix.size < _LARGE:
         return matrix.mT @ matrix
+    if matrix.shape[1] < 32:
+        return _symmetrized(_matmul(matrix.T, matrix))
     flip = not matrix.flags.f_contiguous
     return _mirrored(blas.dsyrk(1.0, matrix.T if flip else matrix, trans=not flip, lower=1))
 

@@ -13,15 +13,14 @@ _Ranked = tuple[Array, int]  # an array, and how many of its last axes are not b
 
 def _block_length(width: int) -> int:
     """Rows in a block, when a row needs `width` numbers. Wide rows still keep BLAS busy."""
-    return max(2**15 // width, min(512, 2**19 // width), 1)
+    return max(48_000 // width // 64 * 64, min(512, 2**19 // width), 1)
 
 
 def _rows_of(array: Array, axis: int, rows: slice) -> Array:
-    """Some rows along an axis counted from the end. Short rows are stored column by column."""
+    """Some rows along an axis that is counted from the end."""
     if array.ndim < -axis or array.shape[axis] == 1:
         return array
-    part = array[(..., rows, *[slice(None)] * (-axis - 1))]
-    return np.asfortranarray(part) if part.ndim == 2 and part.shape[1] < 32 else part
+    return array[(..., rows, *[slice(None)] * (-axis - 1))]
 
 
 def _spread(result: Array, batch: tuple[int, ...], rank: int) -> Array:
@@ -47,7 +46,7 @@ def _map_rows(
     length, axis = max((n if t == 1 else 0, k - len(batch)) for k, (n, t) in enumerate(zip(batch, taken, strict=True)))
     step = max(_block_length(width) * length // max(math.prod(batch), 1), 1)
     if length <= step:
-        parts = body(*[_rows_of(array, axis - rank, slice(None)) for array, rank in arguments])
+        parts = body(*[array for array, _ in arguments])
         return [_spread(part, batch, rank) for part, rank in zip(parts, ranks, strict=True)]
     results: list[Array] = []
     for start in range(0, length, step):

@@ -6,7 +6,10 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from gaussderiv.numeric.kernels.arguments import _EPS, Array, _finite
-from gaussderiv.numeric.kernels.products import _gram, _matmul, _matvec, _mirrored
+from gaussderiv.numeric.kernels.products import _NARROW, _gram, _matmul, _matvec, _mirrored
+
+# Scaled to a unit diagonal, a matrix's least eigenvalue is above a third of its determinant.
+_SAFE_DETERMINANT = 1e-12
 
 
 class _Triangle:
@@ -19,93 +22,135 @@ class _Triangle:
         self.inverse: Array | None = None
 
 
+def _invert_by_halves(lower: Array, inverse: Array) -> None:
+    """Faster than LAPACK's trtri on the whole, since the work goes to matrix products."""
+    half = len(lower) // 2
+    if half < 32:
+        inverse[...] = lapack.dtrtri(lower, 1)[0]
+        return
+    first, second = inverse[:half, :half], inverse[half:, half:]
+    _invert_by_halves(lower[:half, :half], first)
+    _invert_by_halves(lower[half:, half:], second)
+    corner = blas.dtrmm(-1.0, first, lower[half:, :half], side=1, lower=1)
+    inverse[half:, :half] = blas.dtrmm(1.0, second, corner, lower=1, overwrite_b=1)
+
+
 def _inverted(lower: _Triangle) -> Array:
     if lower.inverse is None:
-        if lower.matrix.ndim == 2:
-            lower.inverse = lapack.dtrtri(lower.matrix, 1)[0]
+        matrix = lower.matrix
+        inverse = np.zeros(matrix.shape, order="F")
+        if matrix.ndim == 2:
+            _invert_by_halves(matrix, inverse)
         else:
-            # Forward substitution for the whole stack, with the stack's axes innermost.
-            matrix = np.ascontiguousarray(np.moveaxis(lower.matrix, (-2, -1), (0, 1)))
-            inverse = np.zeros_like(matrix)
-            for i in range(len(matrix)):
-                inverse[i, i] = 1 / matrix[i, i]
-                row = np.einsum("k...,kj...->j...", matrix[i, :i], inverse[:i, :i])
-                inverse[i, :i] = row * -inverse[i, i]
-            lower.inverse = np.moveaxis(inverse, (0, 1), (-2, -1))
-    assert lower.inverse is not None
+            matrix = np.asfortranarray(matrix)  # the stack's axes innermost
+            for i in range(matrix.shape[-1]):
+                pivot = inverse[..., i, i] = 1 / matrix[..., i, i]
+                row = np.einsum("...k,...kj->...j", matrix[..., i, :i], inverse[..., :i, :i])
+                inverse[..., i, :i] = row * -pivot[..., None]
+        lower.inverse = inverse
     return lower.inverse
 
 
+def _is_regular(factor: Array, variances: Array) -> bool:
+    """Whether the matrix, scaled to a unit diagonal, has no eigenvalue within rounding of 0."""
+    determinant = 1.0
+    for pivot, variance in zip(factor.diagonal().tolist(), variances.tolist(), strict=True):
+        determinant *= pivot * pivot / variance if variance > 0 else math.nan
+    if not determinant <= _SAFE_DETERMINANT:
+        return determinant > 0  # not NaN
+    scale, probe = np.sqrt(variances), np.cos(np.arange(1, len(factor) + 1) ** 2)
+    for _ in range(2):  # inverse iteration
+        half = blas.dtrsv(factor, scale * probe / blas.dnrm2(probe), lower=1)
+        probe = scale * blas.dtrsv(factor, half, lower=1, trans=1)
+    return bool(blas.dnrm2(probe) * 16 * len(factor) ** 0.5 * _EPS < 1)
+
+
+def _stack_of_factors(matrices: Array) -> Array | None:
+    size = matrices.shape[-1]
+    if size > 8:
+        try:
+            return np.linalg.cholesky(matrices)
+        except np.linalg.LinAlgError:
+            return None
+    # For small matrices, one pass over the whole stack for each column is faster.
+    factors = np.array(matrices, order="F")
+    with np.errstate(all="ignore"):
+        for j in range(size):
+            column = factors[..., j:, j]
+            column -= np.einsum("...ik,...k->...i", factors[..., j:, :j], factors[..., j, :j])
+            column /= np.sqrt(column[..., :1])
+            factors[..., :j, j] = 0
+    return factors
+
+
 def _cholesky(matrix: Array, name: str) -> _Triangle:
-    """Refuses a matrix that is singular within rounding, once it is scaled to a unit diagonal."""
-    size, variances = matrix.shape[-1], matrix.diagonal(0, -2, -1)
-    floor = 16 * size**0.5 * _EPS
+    variances = matrix.diagonal(0, -2, -1)
     if matrix.ndim == 2:
         factor, failed = lapack.dpotrf(matrix.T if matrix.flags.c_contiguous else matrix, 1)
-        if not failed:
-            # The scaled matrix's least eigenvalue is above a third of its determinant.
-            determinant = 1.0
-            for pivot, variance in zip(factor.diagonal().tolist(), variances.tolist(), strict=True):
-                determinant *= pivot * pivot / variance
-            if determinant > 1e-9:
-                return _Triangle(factor)
-            if determinant >= 0:  # not NaN
-                scaled = factor / np.sqrt(variances)[:, None]
-                if lapack.dpocon(scaled, 1.0, "L")[0] > floor:
-                    return _Triangle(factor)
-    else:
-        try:
-            lower = _Triangle(np.linalg.cholesky(_finite(matrix, name)))
-        except np.linalg.LinAlgError:
-            pass
-        else:
-            inverse = _inverted(lower)
-            if (np.einsum("...ij,...ij,...j->...", inverse, inverse, variances) * floor < 1).all():
-                return lower
+        if not failed and _is_regular(factor, variances):
+            return _Triangle(factor)
+    elif (factors := _stack_of_factors(matrix)) is not None:
+        with np.errstate(all="ignore"):
+            shares = np.divide(factors.diagonal(0, -2, -1) ** 2, variances, order="F")
+        doubtful = ~(shares.prod(-1) > _SAFE_DETERMINANT)
+        if all(map(_is_regular, factors[doubtful], variances[doubtful])):
+            return _Triangle(factors)
     _finite(matrix, name)
     raise ValueError(f"{name} is singular or not positive definite")
 
 
-def _solve_lower(lower: _Triangle, right: Array, transposed: bool = False) -> Array:
-    """inv(L) @ right, or inv(L).T @ right."""
-    size = lower.matrix.shape[-1]
+def _solve_lower(lower: _Triangle, right: Array, transposed: bool = False, reuse: bool = False) -> Array:
+    """inv(L) @ right, or inv(L).T @ right. With `reuse`, the result may overwrite `right`."""
     result: Array
     if lower.matrix.ndim != 2 or right.ndim != 2:
-        result = (_inverted(lower).mT if transposed else _inverted(lower)) @ right
-    elif right.shape[1] <= 4 * size and lower.inverse is None and right.shape[1] < 256:
-        result = blas.dtrsm(1.0, lower.matrix, right, lower=1, trans_a=transposed)
-    elif size < 32:
-        # With many columns, it is faster to invert the triangle once and multiply.
-        result = _matmul(right.T, _inverted(lower) if transposed else _inverted(lower).T).T
-    elif right.flags.f_contiguous:
-        result = blas.dtrmm(1.0, _inverted(lower), right, lower=1, trans_a=transposed)
+        return (_inverted(lower).mT if transposed else _inverted(lower)) @ right
+    if right.shape[1] < 256 and lower.inverse is None:
+        result = blas.dtrsm(1.0, lower.matrix, right, 0, 1, transposed, 0, reuse)
+        return result
+    # With many columns, it is faster to invert the triangle once and multiply.
+    inverse = _inverted(lower)
+    if right.flags.f_contiguous:
+        result = blas.dtrmm(1.0, inverse, right, 0, 1, transposed, 0, reuse)
+    elif len(inverse) <= _NARROW:
+        result = _matmul(right.T, inverse if transposed else inverse.T).T
     else:
-        result = blas.dtrmm(1.0, _inverted(lower), right.T, side=1, lower=1, trans_a=not transposed).T
+        result = blas.dtrmm(1.0, inverse, right.T, 1, 1, not transposed, 0, reuse).T
     return result
 
 
-def _whiten(lower: _Triangle, vector: Array, transposed: bool = False) -> Array:
+def _whiten(lower: _Triangle, vector: Array, transposed: bool = False, reuse: bool = False) -> Array:
     """The same for a vector, or a batch of them."""
-    if lower.matrix.ndim != 2:
-        return _matvec(_inverted(lower).mT if transposed else _inverted(lower), vector)
-    if vector.ndim == 1:
-        solved: Array = lapack.dtrtrs(lower.matrix, vector, 1, transposed)[0]
-        return solved
-    rows = vector.reshape(-1, vector.shape[-1])
-    return _solve_lower(lower, rows.T, transposed).T.reshape(vector.shape)
+    matrix, size = lower.matrix, vector.shape[-1]
+    solved: Array
+    if matrix.ndim == 2 and vector.ndim == 1:
+        solved = lapack.dtrtrs(matrix, vector, 1, transposed)[0]
+    elif matrix.ndim == 2:
+        rows = vector.reshape(-1, size)
+        solved = _solve_lower(lower, rows.T, transposed, reuse).T.reshape(vector.shape)
+    elif transposed or vector.shape != matrix.shape[:-1]:
+        solved = _matvec(_inverted(lower).mT if transposed else _inverted(lower), vector)
+    else:
+        solved = np.array(vector, order="F" if matrix.flags.f_contiguous else "C")
+        for i in range(size):
+            solved[..., i] -= np.einsum("...k,...k->...", matrix[..., i, :i], solved[..., :i])
+            solved[..., i] /= matrix[..., i, i]
+    return solved
 
 
-def _log_pivots(lower: _Triangle) -> Array:
-    """The logarithm of the triangle's determinant."""
+def _logdet(lower: _Triangle) -> Array:
+    """log det(L @ L.T)."""
     pivots = lower.matrix.diagonal(0, -2, -1)
-    total: Array = np.float64(sum(map(math.log, pivots.tolist()))) if pivots.ndim == 1 else np.einsum("...i->...", np.log(pivots))  # type: ignore[assignment]
+    total: Array
+    if pivots.ndim == 1:
+        total = np.float64(2 * sum(map(math.log, pivots.tolist())))  # type: ignore[assignment]
+    else:
+        total = 2 * np.log(pivots, order="F").sum(-1)
     return total
 
 
 def _cholesky_inverse(lower: _Triangle) -> Array:
     """inv(L @ L.T)."""
-    if lower.matrix.ndim != 2 or len(lower.matrix) < 32:
-        return _gram(_inverted(lower))
-    if lower.inverse is None:
-        return _mirrored(lapack.dpotri(lower.matrix, 1)[0])
-    return _mirrored(lapack.dlauum(lower.inverse, 1)[0])
+    inverse = _inverted(lower)
+    if inverse.ndim != 2 or len(inverse) < 256:
+        return _gram(inverse)
+    return _mirrored(lapack.dlauum(inverse, 1)[0])
