@@ -47,7 +47,11 @@ def by_torch(function, *arrays, wrt=()):
 
     def run():
         value = function(*tensors)
-        return (value.detach(), torch.autograd.grad(value, [tensors[k] for k in wrt])) if wrt else value
+        return (
+            (value.detach(), torch.autograd.grad(value, [tensors[k] for k in wrt]))
+            if wrt
+            else value
+        )
 
     return run
 
@@ -96,7 +100,9 @@ def jax_conditional(observed, mean, covariance):
     cut = len(mean) - len(observed)
     factor = jsp.linalg.cho_factor(covariance[cut:, cut:])
     gain = jsp.linalg.cho_solve(factor, covariance[cut:, :cut]).T
-    return mean[:cut] + gain @ (observed - mean[cut:]), covariance[:cut, :cut] - gain @ covariance[cut:, :cut]
+    return mean[:cut] + gain @ (observed - mean[cut:]), covariance[:cut, :cut] - gain @ covariance[
+        cut:, :cut
+    ]
 
 
 def jax_update(mean, covariance, y, h, noise):
@@ -107,7 +113,9 @@ def jax_update(mean, covariance, y, h, noise):
 
 
 def torch_kl(mean0, covariance0, mean1, covariance1):
-    return torch.distributions.kl_divergence(torch_normal(mean0, covariance0), torch_normal(mean1, covariance1))
+    return torch.distributions.kl_divergence(
+        torch_normal(mean0, covariance0), torch_normal(mean1, covariance1)
+    )
 
 
 def formula_cell(name, text, let, wrt, in_jax, *args):
@@ -119,7 +127,11 @@ def formula_cell(name, text, let, wrt, in_jax, *args):
 
 def other_cells():
     point = rng.normal(size=3), rng.normal(size=3), spd(3)
-    yield "logpdf, one point, D = 3", lambda: logpdf(*point), {"SciPy": lambda: multivariate_normal.logpdf(*point)}
+    yield (
+        "logpdf, one point, D = 3",
+        lambda: logpdf(*point),
+        {"SciPy": lambda: multivariate_normal.logpdf(*point)},
+    )
     for count, size in ((100_000, 3), (5_000, 16)):
         args = rng.normal(size=(count, size)), rng.normal(size=(count, size)), spd(size, count)
         yield f"logpdf, {count:,} covariances, D = {size}", lambda a=args: logpdf(*a), {
@@ -129,10 +141,20 @@ def other_cells():
     for size in (6, 600):
         half = size // 2
         args = rng.normal(size=half), rng.normal(size=size), spd(size)
-        yield f"conditional, D = {size}", lambda a=args: conditional(*a), {"JAX": by_jax(jax_conditional, *args)}
+        yield (
+            f"conditional, D = {size}",
+            lambda a=args: conditional(*a),
+            {"JAX": by_jax(jax_conditional, *args)},
+        )
         args = rng.normal(size=size), spd(size), rng.normal(size=size), spd(size)
         yield f"kl, D = {size}", lambda a=args: kl(*a), {"PyTorch": by_torch(torch_kl, *args)}
-        args = rng.normal(size=size), spd(size), rng.normal(size=half), rng.normal(size=(half, size)), spd(half)
+        args = (
+            rng.normal(size=size),
+            spd(size),
+            rng.normal(size=half),
+            rng.normal(size=(half, size)),
+            spd(half),
+        )
         yield f"update, n = {size}", lambda a=args: update(*a), {"JAX": by_jax(jax_update, *args)}
     yield formula_cell(
         "logistic gradient, 20,000 × 100", "sum(log(1 + exp(X w))) - t' X w",
@@ -162,14 +184,25 @@ def run(cells, words):
             for peer in peers.values():
                 for mine, theirs in zip(*(jax.tree.leaves(f()) for f in (ours, peer)), strict=True):
                     theirs = np.asarray(theirs)
-                    theirs = (theirs + theirs.T) / 2 if "and_grad" in name and theirs.ndim == 2 else theirs
+                    theirs = (
+                        (theirs + theirs.T) / 2
+                        if "and_grad" in name and theirs.ndim == 2
+                        else theirs
+                    )
                     np.testing.assert_allclose(mine, theirs, rtol=1e-6, atol=1e-8)
             times = best_times({"ours": ours, **peers})
             fastest = min(peers, key=times.get)
             ratios.append(times[fastest] / times["ours"])
-            row(name, duration(times["ours"]), f"{fastest}, {duration(times[fastest])}", f"{ratios[-1]:.2f}×")
+            row(
+                name,
+                duration(times["ours"]),
+                f"{fastest}, {duration(times[fastest])}",
+                f"{ratios[-1]:.2f}×",
+            )
     if ratios:
-        print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}×, least {min(ratios):.2f}×.")
+        print(
+            f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}×, least {min(ratios):.2f}×."
+        )
 
 
 if __name__ == "__main__":

@@ -15,14 +15,23 @@ notes.section("Partition", "We split $`x`$ into $`x_a`$ and an observed part $`x
 notes.show(gd.partition(Sigma, x_a), "By symmetry, $`Sigma_ba`$ is the transpose of $`Sigma_ab`$.")
 notes.show(gd.partition(Lambda, x_a), "The precision matrix is split in the same way.")
 
-notes.section("Completing the square", "With $`x_b`$ fixed, the conditional is proportional to the joint density.")
-found = notes.show(gd.condition(p, x_a, mean="mu_a_given_b", covariance="Sigma_a_given_b"), label="conditional")
+notes.section(
+    "Completing the square",
+    "With $`x_b`$ fixed, the conditional is proportional to the joint density.",
+)
+found = notes.show(
+    gd.condition(p, x_a, mean="mu_a_given_b", covariance="Sigma_a_given_b"), label="conditional"
+)
 
-notes.section("Back to the covariance", "Eliminating with the pivot $`Sigma_bb`$ leaves its Schur complement.")
+notes.section(
+    "Back to the covariance", "Eliminating with the pivot $`Sigma_bb`$ leaves its Schur complement."
+)
 inverse = notes.show(gd.block_inverse(Sigma, pivot=Sigma_bb))
 aa = notes.show(gd.read_block(inverse, Lambda_aa), "We need two of its blocks.")
 ab = notes.show(gd.read_block(inverse, Lambda_ab))
-mean = notes.show(found.mean.using(aa, ab).apply("tidy"), "They give the mean and covariance.", label="mean")
+mean = notes.show(
+    found.mean.using(aa, ab).apply("tidy"), "They give the mean and covariance.", label="mean"
+)
 cov = notes.show(found.covariance.using(aa).apply("tidy").apply("definition"), label="covariance")
 
 notes.section("Two dimensions", "With $D = 2$, every block is a scalar.")
@@ -34,7 +43,9 @@ notes.text("As an example, take both means 0.5, both variances 1 and the covaria
 notes.show(gd.instance(flat[0], values).apply("expand"), decimals=True)
 notes.show(gd.instance(flat[1], values), decimals=True)
 
-notes.export("conditional", [x_b, mu, Sigma], mean, cov, doc="The mean and covariance of x_a given x_b.")
+notes.export(
+    "conditional", [x_b, mu, Sigma], mean, cov, doc="The mean and covariance of x_a given x_b."
+)
 notes.export("pdf", [x, mu, Sigma], p, doc="The Gaussian density.")
 
 

@@ -16,10 +16,19 @@ notes.section(
     "prediction is a conditional Gaussian.",
 )
 process = {conditional.x: f, conditional.mu: gd.zeros("D"), conditional.Sigma: C}
-mean = notes.show(gd.instance(conditional.mean, process, "m", cite=conditional.notes.title), label="predictive-mean")
-cov = notes.show(gd.instance(conditional.cov, process, "V", cite=conditional.notes.title), label="predictive-covariance")
+mean = notes.show(
+    gd.instance(conditional.mean, process, "m", cite=conditional.notes.title),
+    label="predictive-mean",
+)
+cov = notes.show(
+    gd.instance(conditional.cov, process, "V", cite=conditional.notes.title),
+    label="predictive-covariance",
+)
 
-notes.section("The evidence", "From here on, $`y`$ are the observations and $`K`$ is their covariance, noise included.")
+notes.section(
+    "The evidence",
+    "From here on, $`y`$ are the observations and $`K`$ is their covariance, noise included.",
+)
 evidence = notes.show(gd.derive(log(normal(y, 0, K))).apply("log-density"))
 by_k = notes.show(gradient(evidence.start, K), label="evidence-gradient")
 
@@ -27,6 +36,23 @@ notes.section("By a hyperparameter", "Now the kernel is any smooth function of a
 by_theta = notes.show(gradient(log(normal(y, 0, K_theta)), theta), label="by-hyperparameter")
 
 f_b = gd.parse("f_b", "f: vector(D); D: split(a, b)")
-notes.export("predict", [f_b, C], mean, cov, doc="The predictive mean and covariance, given the observations f_b.")
-notes.export("evidence_and_grad", [y, K], evidence, by_k, doc="The log evidence and its gradient by K, which includes the noise.")
-notes.export("evidence_grad_theta", [y, K_theta, gd.grad(K_theta, theta)], by_theta, doc="The derivative of the log evidence by a parameter of K.")
+notes.export(
+    "predict",
+    [f_b, C],
+    mean,
+    cov,
+    doc="The predictive mean and covariance, given the observations f_b.",
+)
+notes.export(
+    "evidence_and_grad",
+    [y, K],
+    evidence,
+    by_k,
+    doc="The log evidence and its gradient by K, which includes the noise.",
+)
+notes.export(
+    "evidence_grad_theta",
+    [y, K_theta, gd.grad(K_theta, theta)],
+    by_theta,
+    doc="The derivative of the log evidence by a parameter of K.",
+)

@@ -14,7 +14,10 @@ notes = gd.Notes(
     "$`v`$ has covariance $`R`$. We correct the mean by a gain $`K`$ times the residual.",
 )
 
-notes.section("The Joseph form", "First we write the error of the corrected mean in its two independent parts.")
+notes.section(
+    "The Joseph form",
+    "First we write the error of the corrected mean in its two independent parts.",
+)
 notes.show(gd.derive(x - gd.substitute(estimate, {y: H @ x + v})).state(error, "regroup"))
 joseph = notes.show(
     gd.expectation(error @ error.T, normal(x, m, P), normal(v, 0, R)),
@@ -22,14 +25,19 @@ joseph = notes.show(
     label="joseph",
 )
 
-notes.section("The gain", "We choose the gain that makes the trace, the mean squared error, stationary.")
+notes.section(
+    "The gain", "We choose the gain that makes the trace, the mean squared error, stationary."
+)
 gain = notes.show(gd.stationary(gd.tr(joseph.result), K), label="gain")
 
 notes.section("The short form", "At that gain, terms of the Joseph form cancel.")
 short = notes.show(gd.derive(joseph.result).assuming(gain).apply("factor"), label="short-form")
 
 notes.section("The information form", "With the gain written out, the precisions add.")
-notes.show(gd.derive(short.result).using(gain).apply("expand").apply("woodbury-backwards"), label="information-form")
+notes.show(
+    gd.derive(short.result).using(gain).apply("expand").apply("woodbury-backwards"),
+    label="information-form",
+)
 
 optimal = {K: gd.define("gain", gain.result)}
 new_mean, new_cov = gd.substitute(estimate, optimal), gd.substitute(joseph.result, optimal)

@@ -13,7 +13,9 @@ notes.section(
     "We split $`x`$ into $`x_a`$ and $`x_b`$, complete the square in $`x_b`$, and integrate. "
     "What is left is quadratic in $`x_a`$.",
 )
-found = notes.show(gd.marginal(gd.normal(x, mu, Sigma), x_a, over=x_b, mean="m", covariance="C"), label="marginal")
+found = notes.show(
+    gd.marginal(gd.normal(x, mu, Sigma), x_a, over=x_b, mean="m", covariance="C"), label="marginal"
+)
 
 notes.section("Back to the covariance", "That inverse is a block of the inverse of $`Lambda`$.")
 inverse = notes.show(gd.block_inverse(Lambda, pivot=Lambda_bb))

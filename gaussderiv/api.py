@@ -57,33 +57,51 @@ def simplify(formula: Operand) -> Derivation:
     return derive(formula).simplify()
 
 
-def lambdify(symbols: Sequence[Operand] | Expr, expression: Formula | Sequence[Formula]) -> Callable[..., Any]:
+def lambdify(
+    symbols: Sequence[Operand] | Expr, expression: Formula | Sequence[Formula]
+) -> Callable[..., Any]:
     """A NumPy function of the symbols. For a sequence of formulas, it returns a tuple."""
     from gaussderiv import numeric  # NumPy and SciPy load only when they are needed
 
-    inputs = [s if isinstance(s, Expr) else ex.as_expr(s) for s in ([symbols] if isinstance(symbols, Expr) else symbols)]
+    inputs = [
+        s if isinstance(s, Expr) else ex.as_expr(s)
+        for s in ([symbols] if isinstance(symbols, Expr) else symbols)
+    ]
     outputs = map(formula_of, expression if isinstance(expression, Sequence) else [expression])
     function = numeric.Function("function", tuple(inputs), tuple(map(worked_out, outputs)))
     compiled: Callable[..., Any] = numeric.load(numeric.generate([function])).function
     return compiled
 
 
-def claims_from(left: Formula | str, right: Formula | str | None, let: str | Iterable[str | Expr]) -> list[Claim]:
+def claims_from(
+    left: Formula | str, right: Formula | str | None, let: str | Iterable[str | Expr]
+) -> list[Claim]:
     if isinstance(left, str) and right is None:
         return read_claims(left, scope_from(let))[0]
     if right is None:
         raise InputError("give a claim as text, or give both of its sides")
-    known = [*([let] if isinstance(let, str) else let), *(formula_of(s) for s in (left, right) if not isinstance(s, str))]
-    return [Claim(*(parse(s, known) if isinstance(s, str) else formula_of(s) for s in (left, right)))]  # type: ignore[arg-type]
+    known = [
+        *([let] if isinstance(let, str) else let),
+        *(formula_of(s) for s in (left, right) if not isinstance(s, str)),
+    ]
+    return [
+        Claim(*(parse(s, known) if isinstance(s, str) else formula_of(s) for s in (left, right)))
+    ]  # type: ignore[arg-type]
 
 
-def check(left: Formula | str, right: Formula | str | None = None, *, let: str | Iterable[str | Expr] = "") -> Verdict:
+def check(
+    left: Formula | str, right: Formula | str | None = None, *, let: str | Iterable[str | Expr] = ""
+) -> Verdict:
     """The verdict on "left = right", or on two formulas. For a chain of signs, the worst one."""
     verdicts = [judge(claim) for claim in claims_from(left, right, let)]
-    return max(verdicts, key=lambda verdict: ("holds", "unchecked", "refuted").index(verdict.status))
+    return max(
+        verdicts, key=lambda verdict: ("holds", "unchecked", "refuted").index(verdict.status)
+    )
 
 
-def assert_identity(left: Formula | str, right: Formula | str | None = None, *, let: str | Iterable[str | Expr] = "") -> None:
+def assert_identity(
+    left: Formula | str, right: Formula | str | None = None, *, let: str | Iterable[str | Expr] = ""
+) -> None:
     """Fails, with a counterexample and a likely repair, unless the claim holds."""
     __tracebackhide__ = True
     for claim in claims_from(left, right, let):

@@ -32,7 +32,11 @@ def script_place() -> str:
 def is_script(filename: str) -> bool:
     path = Path(filename)
     is_ours = path.is_relative_to(_PACKAGE) and path.parent.name != "derivations"
-    return path.suffix == ".py" and not is_ours and not path.is_relative_to(Path(traceback.__file__).parent)
+    return (
+        path.suffix == ".py"
+        and not is_ours
+        and not path.is_relative_to(Path(traceback.__file__).parent)
+    )
 
 
 def failure(claim: Claim, verdict: Verdict, what: str) -> AssertionError:
@@ -40,8 +44,7 @@ def failure(claim: Claim, verdict: Verdict, what: str) -> AssertionError:
     sides = f"\n  left:  {to_text(claim.left)}\n  right: {to_text(claim.right)}"
     if verdict.status == "unchecked":
         return Unchecked(f"{what} cannot be checked: {verdict.note}{sides}")
-    hints = \
-        "".join(f"\n  hint: {repair.message}" for repair in repairs(claim, verdict))
+    hints = "".join(f"\n  hint: {repair.message}" for repair in repairs(claim, verdict))
     return Refuted(f"{what} is refuted{sides}\n  {verdict.counterexample}{hints}")
 
 
@@ -70,7 +73,9 @@ class Step:
     @functools.cached_property
     def structure(self) -> list[ex.Symbol | ex.Family]:
         """The symbols whose symmetry or other structure this line uses. The checker finds them."""
-        is_direct = not self.support and all(rule.name not in _PRESUPPOSE_STRUCTURE for rule in self.rules)
+        is_direct = not self.support and all(
+            rule.name not in _PRESUPPOSE_STRUCTURE for rule in self.rules
+        )
         return needed_structure(self.claim) if is_direct else []
 
 
@@ -121,7 +126,10 @@ class Derivation:
 
         def visit(derivation: Derivation) -> None:
             if derivation not in found:
-                for earlier in (*derivation.preliminaries, *(d for s in derivation.steps for d in s.support)):
+                for earlier in (
+                    *derivation.preliminaries,
+                    *(d for s in derivation.steps for d in s.support),
+                ):
                     visit(earlier)
                 found[derivation] = None
 
@@ -159,7 +167,11 @@ class Derivation:
     def polish(self, right: Expr, reason: Rule = rewriting.simplify) -> Derivation:
         """A new line if `right` differs by more than order and signs."""
         is_respelt = PLAIN.key(PLAIN.tidy(right)) is PLAIN.key(PLAIN.tidy(self.result))
-        return self.amend(right) if is_respelt and right.weight >= self.result.weight - 1 else self.then(right, reason)
+        return (
+            self.amend(right)
+            if is_respelt and right.weight >= self.result.weight - 1
+            else self.then(right, reason)
+        )
 
     def apply(self, rule: str, at: Operand | None = None) -> Derivation:
         """Applies a rule by name, wherever it fits or only in the part `at`."""
@@ -209,10 +221,19 @@ class Derivation:
         @functools.cache
         def visit(chain: Derivation) -> Derivation:
             steps = [
-                replace(s, claim=replace(s.claim, left=short(s.claim.left), right=short(s.claim.right)), support=tuple(map(visit, s.support)))
+                replace(
+                    s,
+                    claim=replace(s.claim, left=short(s.claim.left), right=short(s.claim.right)),
+                    support=tuple(map(visit, s.support)),
+                )
                 for s in chain.steps
             ]
-            return Derivation(short(chain.start), tuple(steps), tuple(map(visit, chain.preliminaries)), chain.given)
+            return Derivation(
+                short(chain.start),
+                tuple(steps),
+                tuple(map(visit, chain.preliminaries)),
+                chain.given,
+            )
 
         return visit(self)
 
@@ -236,7 +257,9 @@ class Derivation:
         opened = al.expand(self.result)
         reduced = al.reduce_by(opened, relation)
         if reduced is opened:
-            raise Stuck(f"{equations[-1].left} = {equations[-1].right} does not shorten {self.result}")
+            raise Stuck(
+                f"{equations[-1].left} = {equations[-1].right} does not shorten {self.result}"
+            )
         return self.polish(opened, rewriting.expand).then(
             al.respell(reduced), rewriting.condition, support=[solution]
         )

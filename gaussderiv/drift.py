@@ -29,7 +29,9 @@ def _arguments(function: Callable[..., Any], formulas: Sequence[Expr], scope: Sc
         if symbol is None or parameter.kind is parameter.KEYWORD_ONLY:
             if parameter.default is not parameter.empty:
                 break
-            raise InputError(f"the parameter {name} is no symbol of the formula; list the arguments' symbols")
+            raise InputError(
+                f"the parameter {name} is no symbol of the formula; list the arguments' symbols"
+            )
         found.append(symbol)
     return found
 
@@ -52,18 +54,31 @@ def assert_matches(
     given = formula if isinstance(formula, list | tuple) else [formula]
     known = [*([let] if isinstance(let, str) else let), *(arguments or ())]
     formulas = [parse(f, known) if isinstance(f, str) else formula_of(f) for f in given]
-    inputs = _arguments(function, formulas, scope_from(known)) if arguments is None else list(arguments)
+    inputs = (
+        _arguments(function, formulas, scope_from(known)) if arguments is None else list(arguments)
+    )
     if missing := [s for s in inputs_of(formulas, inputs) if any(s in f.free for f in formulas)]:
-        raise InputError(f"the formula depends on {', '.join(map(str, missing))}, which the function does not take")
-    for sample in sorted(samples(inputs, formulas, _POINTS), key=lambda s: sum(map(np.size, s.inputs))):
-        found = function(*[np.array(value) if isinstance(value, list) else value for value in sample.inputs])
+        raise InputError(
+            f"the formula depends on {', '.join(map(str, missing))}, which the function does not take"
+        )
+    for sample in sorted(
+        samples(inputs, formulas, _POINTS), key=lambda s: sum(map(np.size, s.inputs))
+    ):
+        found = function(
+            *[np.array(value) if isinstance(value, list) else value for value in sample.inputs]
+        )
         results = list(found) if is_tuple else [found]
         if len(results) != len(formulas):
-            raise Refuted(f"the function returns {len(results)} results for {len(formulas)} formulas")
+            raise Refuted(
+                f"the function returns {len(results)} results for {len(formulas)} formulas"
+            )
         for result, expected, source in zip(results, sample.outputs, formulas, strict=True):
             if not agrees(result, expected, tolerance):
                 with np.printoptions(precision=10):
-                    point = "".join(f"\n  {python_name(s)} = {np.array(v).tolist()}" for s, v in zip(inputs, sample.inputs, strict=True))
+                    point = "".join(
+                        f"\n  {python_name(s)} = {np.array(v).tolist()}"
+                        for s, v in zip(inputs, sample.inputs, strict=True)
+                    )
                     raise Refuted(
                         f"{getattr(function, '__name__', 'the function')} differs from {source} at{point}\n"
                         f"the function gives, with shape {np.shape(result)},\n{np.asarray(result)}\n"

@@ -57,4 +57,12 @@ def written(claim: Claim) -> str:
 def finding(claim: Claim, verdict: Verdict, place: Place | None = None) -> Finding:
     example = verdict.counterexample
     hints = tuple(repair.message for repair in repairs(claim, verdict))
-    return Finding(verdict.status, place, written(claim), verdict.note, str(example or ""), hints, points=verdict.points)
+    return Finding(
+        verdict.status,
+        place,
+        written(claim),
+        verdict.note,
+        str(example or ""),
+        hints,
+        points=verdict.points,
+    )

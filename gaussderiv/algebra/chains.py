@@ -45,10 +45,14 @@ def _merged(algebra: Algebra, left: Expr, right: Expr) -> Expr | None:
     match left, right:
         case ex.DiagonalMatrix(u), ex.DiagonalMatrix(v):
             return algebra.tidy(ex.DiagonalMatrix(algebra.hadamard(u, v)))
-        case ex.Kron(), ex.Kron() if left.args[0].cols is right.args[0].rows and left.args[1].cols is right.args[1].rows:
+        case ex.Kron(), ex.Kron() if (
+            left.args[0].cols is right.args[0].rows and left.args[1].cols is right.args[1].rows
+        ):
             return algebra.tidy(ex.Kron(*map(algebra.mul, left.args, right.args)))
         case ex.Kron(), ex.Vec(matrix) if (left.args[1].cols, left.args[0].cols) == matrix.shape:
-            return algebra.tidy(ex.Vec(algebra.mul(left.args[1], matrix, algebra.transposed(left.args[0]))))
+            return algebra.tidy(
+                ex.Vec(algebra.mul(left.args[1], matrix, algebra.transposed(left.args[0])))
+            )
         case ex.Transpose(ex.Vec()), ex.Kron():
             flipped = _merged(algebra, algebra.transposed(right), left.operand)
             return None if flipped is None else algebra.transposed(flipped)
@@ -58,7 +62,9 @@ def _merged(algebra: Algebra, left: Expr, right: Expr) -> Expr | None:
     (scale, rest), (other_scale, other_rest) = algebra.monic(base), algebra.monic(other)
     if rest is not other_rest or abs(first + second) > limits.MATRIX_POWER:
         return None
-    return ex.mul(ex.number((other_scale / scale) ** second), matrix_power(algebra, base, first + second))
+    return ex.mul(
+        ex.number((other_scale / scale) ** second), matrix_power(algebra, base, first + second)
+    )
 
 
 def _cancel_products(algebra: Algebra, chain: list[Expr]) -> list[Expr]:
@@ -84,7 +90,9 @@ def _absorb_diagonal(algebra: Algebra, chain: list[Expr]) -> list[Expr]:
                 column = algebra.hadamard(factor.operand, algebra.mul(*chain[k + 1 : end + 1]))
                 return [*chain[:k], column, *chain[end + 1 :]]
             if start is not None:
-                row = algebra.hadamard(algebra.mul(*chain[start:k]), algebra.transposed(factor.operand))
+                row = algebra.hadamard(
+                    algebra.mul(*chain[start:k]), algebra.transposed(factor.operand)
+                )
                 return [*chain[:start], row, *chain[k + 1 :]]
     return chain
 

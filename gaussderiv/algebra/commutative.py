@@ -79,7 +79,11 @@ def _exponent_in_logistic(algebra: Algebra, base: Expr) -> Expr | None:
     """u, for a base of the form 1 + exp(u)."""
     if isinstance(base, ex.Add) and len(base.args) == 2:
         for one, other in (base.args, base.args[::-1]):
-            if one is ones_like(base.shape) and isinstance(other, ex.Elementwise) and other.name == "exp":
+            if (
+                one is ones_like(base.shape)
+                and isinstance(other, ex.Elementwise)
+                and other.name == "exp"
+            ):
                 return other.operand
     return None
 
@@ -98,7 +102,10 @@ def recognise_functions(node: Expr, algebra: Algebra = STRUCTURED) -> Expr:
             if isinstance(weights, ex.Elementwise) and weights.name == "exp" and weights.is_column:
                 chain = split(node).chain
                 if weights in chain:
-                    normalised = [ex.Softmax(weights.operand) if k == chain.index(weights) else m for k, m in enumerate(chain)]
+                    normalised = [
+                        ex.Softmax(weights.operand) if k == chain.index(weights) else m
+                        for k, m in enumerate(chain)
+                    ]
                     return algebra.mul(split(node).scale, base, *normalised)
         u = _exponent_in_logistic(algebra, base)
         if u is None or (isinstance(node, ex.Mul) and not base.is_scalar):
@@ -110,5 +117,7 @@ def recognise_functions(node: Expr, algebra: Algebra = STRUCTURED) -> Expr:
             rest = combine(node, base, power(algebra, exponential, ex.MINUS_ONE))
             return combine(recognise_functions(rest, algebra), ex.Elementwise("sigmoid", u))
         opposite = ex.Elementwise("sigmoid", algebra.negated(u))
-        return combine(*[power(algebra, opposite, -exponent) if f is factor else f for f in factors])
+        return combine(
+            *[power(algebra, opposite, -exponent) if f is factor else f for f in factors]
+        )
     return node

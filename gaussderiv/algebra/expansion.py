@@ -33,7 +33,9 @@ def expand(
     def parts(node: Expr) -> list[Expr]:
         return terms(node) if opens(node) else [node]
 
-    def combinations(node: Expr, factors: Sequence[Expr], combine: Callable[..., Expr]) -> list[Expr]:
+    def combinations(
+        node: Expr, factors: Sequence[Expr], combine: Callable[..., Expr]
+    ) -> list[Expr]:
         choices = [parts(factor) for factor in factors]
         if math.prod(map(len, choices)) > most:
             return [node]
@@ -45,7 +47,14 @@ def expand(
         if found == [node]:
             return found
         # Cancelling a product can bring a new bracket to the surface.
-        return [t for term in found for t in (parts(term) if isinstance(term, ex.Add) and not isinstance(node, ex.Add) else [term]) if not is_zero(t)] or [zero_like(node.shape)]
+        return [
+            t
+            for term in found
+            for t in (
+                parts(term) if isinstance(term, ex.Add) and not isinstance(node, ex.Add) else [term]
+            )
+            if not is_zero(t)
+        ] or [zero_like(node.shape)]
 
     def unfiltered(node: Expr) -> list[Expr]:
         match node:
@@ -82,7 +91,9 @@ def expand(
 
 def expand_in(expr: Expr, *leaves: Expr, algebra: Algebra = STRUCTURED) -> Expr:
     """Opens only the brackets that hold one of the symbols."""
-    return expand(expr, algebra, lambda node: not node.free.isdisjoint(leaves), most=16 * MOST_TERMS)
+    return expand(
+        expr, algebra, lambda node: not node.free.isdisjoint(leaves), most=16 * MOST_TERMS
+    )
 
 
 def flattened(expr: Expr) -> Expr:
@@ -106,7 +117,9 @@ def _logarithm(operand: Expr) -> Expr:
             return ex.add(*map(_logarithm, factors))
         case ex.Pow(base, exponent) if facts.is_positive(base):
             is_constant = not base.free
-            return ex.mul(exponent, ex.Elementwise("log", base) if is_constant else _logarithm(base))
+            return ex.mul(
+                exponent, ex.Elementwise("log", base) if is_constant else _logarithm(base)
+            )
         case ex.Elementwise("exp", inner):
             return inner
         case ex.Elementwise("sqrt", inner) if facts.is_positive(inner):

@@ -73,7 +73,11 @@ def _linear(algebra: Algebra, term: Expr) -> Iterator[Option]:
     parts = split(term)
     node = ex.mul(*parts.chain) if parts.chain else parts.scalars[-1] if parts.scalars else term
     if isinstance(node, ex.Sum | ex.Trace | ex.Total | ex.Tril | ex.DiagonalMatrix | ex.DiagonalOf):
-        scale = parts.scale if parts.chain else ex.mul(ex.number(parts.coefficient), *parts.scalars[:-1])
+        scale = (
+            parts.scale
+            if parts.chain
+            else ex.mul(ex.number(parts.coefficient), *parts.scalars[:-1])
+        )
         if not (isinstance(node, ex.Sum) and node.index in scale.free):
             yield (
                 (type(node), node.operand.shape, node.args[1:]),
@@ -100,7 +104,12 @@ def _common_number(algebra: Algebra, total: Expr) -> Expr:
     return result if result.weight <= total.weight else total
 
 
-def factor(expr: Expr, algebra: Algebra = STRUCTURED, insist: bool = False, cost: Callable[[Expr], int] = lambda node: node.weight) -> Expr:
+def factor(
+    expr: Expr,
+    algebra: Algebra = STRUCTURED,
+    insist: bool = False,
+    cost: Callable[[Expr], int] = lambda node: node.weight,
+) -> Expr:
     """The shortest factoring of a tidy sum that a bounded greedy search finds.
 
     With `insist`, a factor of all terms comes out even if that is no shorter.

@@ -36,7 +36,17 @@ _IDENTITIES: dict[type, Identity] = {
     ex.Eye: lambda algebra, node: eye(node.rows),
 }
 # Scalars move out of these, and they take 0 to 0.
-LINEAR = (ex.Trace, ex.Total, ex.DiagonalMatrix, ex.DiagonalOf, ex.Tril, ex.Vec, ex.Unvec, ex.Entry, ex.Block)
+LINEAR = (
+    ex.Trace,
+    ex.Total,
+    ex.DiagonalMatrix,
+    ex.DiagonalOf,
+    ex.Tril,
+    ex.Vec,
+    ex.Unvec,
+    ex.Entry,
+    ex.Block,
+)
 
 
 def _identity(*kinds: type) -> Callable[[Identity], Identity]:
@@ -49,7 +59,9 @@ def _identity(*kinds: type) -> Callable[[Identity], Identity]:
 
 def tidy(algebra: Algebra, expr: Expr) -> Expr:
     # Nothing changes beneath a derivative: one by a single entry does not keep symmetry.
-    if not ex.is_open(expr) or isinstance(expr, ex.Derivative | ex.TiedDerivative | ex.Differential):
+    if not ex.is_open(expr) or isinstance(
+        expr, ex.Derivative | ex.TiedDerivative | ex.Differential
+    ):
         return expr
     if isinstance(expr, ex.Constant | ex.Part | ex.Direction):
         node = expr
@@ -228,7 +240,9 @@ def _kron(algebra: Algebra, node: ex.Kron) -> Expr | None:
 def _elementwise(algebra: Algebra, node: ex.Elementwise) -> Expr | None:
     match node.name, node.operand:
         case _, operand if operand.is_row:
-            return algebra.transposed(algebra.tidy(ex.Elementwise(node.name, algebra.transposed(operand))))
+            return algebra.transposed(
+                algebra.tidy(ex.Elementwise(node.name, algebra.transposed(operand)))
+            )
         case "sqrt", operand:
             return power(algebra, operand, ex.HALF)
         case ("log", ex.Elementwise("exp", inner)) | ("exp", ex.Elementwise("log", inner)):
@@ -293,7 +307,11 @@ def _sum(algebra: Algebra, node: ex.Sum) -> Expr | None:
         return algebra.mul(algebra.tidy(count), body)
     term = split(body)
     for scalar in term.scalars:
-        if isinstance(scalar, ex.Entry) and scalar.operand is ex.Eye(count) and index in scalar.args:
+        if (
+            isinstance(scalar, ex.Entry)
+            and scalar.operand is ex.Eye(count)
+            and index in scalar.args
+        ):
             other = scalar.j if scalar.i is index else scalar.i
             return algebra.tidy(ex.substitute(body, {index: other}))
     moving = [k for k, factor in enumerate(term.chain) if index in factor.free]

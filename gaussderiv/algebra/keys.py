@@ -92,9 +92,23 @@ def key(algebra: Algebra, expr: Expr) -> Expr:
             standard = ex.Index(f"#{term.depth}")
             coefficient, rest = algebra.monic(ex.substitute(term, {index: standard}))
             return _scaled(coefficient, ex.Sum(rest, standard, count))
-        case ex.Total(operand) | ex.DiagonalMatrix(operand) | ex.DiagonalOf(operand) | ex.Tril(operand):
+        case (
+            ex.Total(operand)
+            | ex.DiagonalMatrix(operand)
+            | ex.DiagonalOf(operand)
+            | ex.Tril(operand)
+        ):
             coefficient, rest = algebra.monic(operand)
             return _scaled(coefficient, type(expr)(rest))
-        case ex.Elementwise() | ex.Pow() | ex.HadamardPower() | ex.Normal() | ex.Softmax() | ex.LogSumExp() | ex.Kron() | ex.BlockMatrix():
+        case (
+            ex.Elementwise()
+            | ex.Pow()
+            | ex.HadamardPower()
+            | ex.Normal()
+            | ex.Softmax()
+            | ex.LogSumExp()
+            | ex.Kron()
+            | ex.BlockMatrix()
+        ):
             return type(expr)(*expr.data, *map(algebra.key, expr.args))
     return expr

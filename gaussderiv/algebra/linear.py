@@ -36,7 +36,9 @@ def holder_of(part: Expr) -> Callable[[Expr], bool]:
 def _selector(sizes: Sequence[Expr], position: int) -> Expr:
     """The column of blocks with an identity at one position."""
     width = sizes[position]
-    cells = [eye(size) if k == position else zero_like((size, width)) for k, size in enumerate(sizes)]
+    cells = [
+        eye(size) if k == position else zero_like((size, width)) for k, size in enumerate(sizes)
+    ]
     return ex.block_matrix([[cell] for cell in cells]) if cells[1:] else cells[0]
 
 
@@ -57,7 +59,10 @@ def embedded(block: ex.Block, value: Expr) -> Expr:
     rows, cols = map(_parts, block.cuts, block.operand.shape)
     place = tuple(cut[1] if cut else 0 for cut in block.cuts)
     return ex.block_matrix(
-        [[value if (i, j) == place else zero_like((m, n)) for j, n in enumerate(cols)] for i, m in enumerate(rows)]
+        [
+            [value if (i, j) == place else zero_like((m, n)) for j, n in enumerate(cols)]
+            for i, m in enumerate(rows)
+        ]
     )
 
 
@@ -69,7 +74,10 @@ def _cells(algebra: Algebra, node: ex.BlockMatrix, weight: Expr) -> Iterator[tup
             if rows_named and cols_named and (row_cut or col_cut):
                 yield cell, algebra.tidy(ex.Block(row_cut, col_cut, weight))
             else:
-                yield cell, algebra.mul(algebra.transposed(_selector(rows, i)), weight, _selector(cols, j))
+                yield (
+                    cell,
+                    algebra.mul(algebra.transposed(_selector(rows, i)), weight, _selector(cols, j)),
+                )
 
 
 def _through_kron(algebra: Algebra, node: ex.Kron, place: int, weight: Expr) -> Expr:
@@ -87,7 +95,9 @@ def _through_kron(algebra: Algebra, node: ex.Kron, place: int, weight: Expr) -> 
     return algebra.add(*shares)
 
 
-def _passed_down(algebra: Algebra, node: Expr, weight: Expr, holds: Callable[[Expr], bool]) -> list[tuple[Expr, Expr]]:
+def _passed_down(
+    algebra: Algebra, node: Expr, weight: Expr, holds: Callable[[Expr], bool]
+) -> list[tuple[Expr, Expr]]:
     """For tr(weightᵀ node), the weight that each child is paired with."""
     tidy, transposed = algebra.tidy, algebra.transposed
     if isinstance(node, ex.Add):
@@ -102,7 +112,9 @@ def _passed_down(algebra: Algebra, node: Expr, weight: Expr, holds: Callable[[Ex
         case ex.Mul():
             share = algebra.inner(weight, algebra.mul(*before, *after))
         case ex.MatMul():
-            share = algebra.mul(*map(transposed, before[::-1]), weight, *map(transposed, after[::-1]))
+            share = algebra.mul(
+                *map(transposed, before[::-1]), weight, *map(transposed, after[::-1])
+            )
         case ex.Hadamard():
             share = algebra.hadamard(*before, *after, weight)
         case ex.Named():
@@ -134,7 +146,9 @@ def _passed_down(algebra: Algebra, node: Expr, weight: Expr, holds: Callable[[Ex
     return [(child, share)]
 
 
-def coefficient(form: Expr, part: Expr, weight: Expr = ex.ONE, algebra: Algebra = STRUCTURED) -> Expr:
+def coefficient(
+    form: Expr, part: Expr, weight: Expr = ex.ONE, algebra: Algebra = STRUCTURED
+) -> Expr:
     """G such that tr(weightᵀ form) = tr(Gᵀ part), for a tidy form that is linear in the part."""
     holds = holder_of(part)
     order = ex.nodes(form, enter=lambda node: node is not part and holds(node))
@@ -148,7 +162,9 @@ def coefficient(form: Expr, part: Expr, weight: Expr = ex.ONE, algebra: Algebra 
         elif isinstance(node, ex.Sum):
             index = ex.fresh_index(node, total, part, prefer=node.index)
             term = ex.substitute(node.operand, {node.index: index})
-            found.append(algebra.tidy(ex.Sum(coefficient(term, part, total, algebra), index, node.count)))
+            found.append(
+                algebra.tidy(ex.Sum(coefficient(term, part, total, algebra), index, node.count))
+            )
         elif holds(node):
             for child, share in reversed(_passed_down(algebra, node, total, holds)):
                 if holds(child):
@@ -197,7 +213,9 @@ def matrix_of(form: Expr, vector: Expr) -> Expr:
             place = _only_holder(form, holds)
             child, others = form.args[place], (*form.args[:place], *form.args[place + 1 :])
             if isinstance(form, ex.Hadamard):
-                return algebra.mul(algebra.tidy(ex.DiagonalMatrix(algebra.hadamard(*others))), of(child))
+                return algebra.mul(
+                    algebra.tidy(ex.DiagonalMatrix(algebra.hadamard(*others))), of(child)
+                )
             if isinstance(form, ex.Kron):
                 return algebra.tidy(ex.Kron(*[of(c) if c is child else c for c in form.args]))
             if child.cols is ex.ONE:
@@ -206,7 +224,9 @@ def matrix_of(form: Expr, vector: Expr) -> Expr:
             place = _only_holder(form.operand, holds)
             if isinstance(chain[place], ex.DiagonalMatrix):
                 right = algebra.transposed(algebra.mul(*chain[place + 1 :]))
-                return algebra.mul(algebra.hadamard(algebra.mul(*chain[:place]), right), of(chain[place].operand))
+                return algebra.mul(
+                    algebra.hadamard(algebra.mul(*chain[:place]), right), of(chain[place].operand)
+                )
         case ex.Vec(ex.MatMul(chain)) if (start := outer_split(chain)) is not None:
             row, column = ex.mul(*chain[start:]), ex.mul(*chain[:start])
             return of(algebra.tidy(ex.Kron(algebra.transposed(row), column)))

@@ -70,7 +70,11 @@ def replace(expr: Expr, old: Expr, new: Expr, algebra: Algebra = STRUCTURED) -> 
             elif isinstance(node, ex.Mul) and isinstance(pattern, ex.Mul) and pattern.is_scalar:
                 result = _in_scalars(algebra, node, pattern, value)
             if result is not None:
-                return ex.with_children(result, [visit(child) for child in result.args]) if ex.is_open(result) and result is not value else result
+                return (
+                    ex.with_children(result, [visit(child) for child in result.args])
+                    if ex.is_open(result) and result is not value
+                    else result
+                )
         return None
 
     def visit(node: Expr) -> Expr:
@@ -92,7 +96,9 @@ def reduce_by(expr: Expr, relation: Expr, algebra: Algebra = STRUCTURED) -> Expr
                 changed = replace(target, term, ex.add(*others), algebra)
                 if changed is not target:
                     opened = expand(changed, algebra)
-                    candidates.append(algebra.add(*[opened if t is target else t for t in ex.terms_of(expr)]))
+                    candidates.append(
+                        algebra.add(*[opened if t is target else t for t in ex.terms_of(expr)])
+                    )
         best = min(candidates, key=lambda candidate: candidate.weight, default=expr)
         if best.weight >= expr.weight:
             break

@@ -20,7 +20,9 @@ def degree(term: Expr, variable: Expr) -> int | None:
             inner = count(node.operand)
             is_natural = is_whole(node.exponent) and node.exponent.data[0] > 0
             return inner * node.exponent.data[0] if inner is not None and is_natural else None
-        if not isinstance(node, (*LINEAR, ex.Mul, ex.MatMul, ex.Hadamard, ex.Kron, ex.Transpose, ex.Sum)):
+        if not isinstance(
+            node, (*LINEAR, ex.Mul, ex.MatMul, ex.Hadamard, ex.Kron, ex.Transpose, ex.Sum)
+        ):
             return None
         counts = [count(child) for child in node.args]
         return None if None in counts else sum(filter(None, counts))

@@ -75,10 +75,16 @@ def merge_powers(algebra: Algebra, factors: Sequence[Expr]) -> list[Expr]:
         if slot in merged:
             first, so_far = merged[slot]
             if isinstance(slot, tuple) and algebra.key(first) is not algebra.key(base):
-                total = algebra.add(algebra.mul(so_far, first.operand), algebra.mul(exponent, base.operand))
+                total = algebra.add(
+                    algebra.mul(so_far, first.operand), algebra.mul(exponent, base.operand)
+                )
                 merged[slot] = ex.Elementwise("exp", total), ex.ZERO if is_zero(total) else ex.ONE
                 continue
-            ratio = ex.number(algebra.monic(base)[0] / algebra.monic(first)[0]) if not is_zero(base) else ex.ONE
+            ratio = (
+                ex.number(algebra.monic(base)[0] / algebra.monic(first)[0])
+                if not is_zero(base)
+                else ex.ONE
+            )
             if ratio is ex.ONE or is_whole(exponent):
                 numbers += [] if ratio is ex.ONE else [ex.power(ratio, exponent)]
                 merged[slot] = first, algebra.add(so_far, exponent)

@@ -33,7 +33,9 @@ def mul(algebra: Algebra, factors: Sequence[Expr]) -> Expr:
     if len(chain) > 1:
         released, chain = reduce_chain(algebra, chain)
         if released:
-            return _scaled(mul(algebra, [ex.number(coefficient), *scalars, *released]), ex.mul(*chain))
+            return _scaled(
+                mul(algebra, [ex.number(coefficient), *scalars, *released]), ex.mul(*chain)
+            )
     if len(scalars) > 1:
         scalars = merge_powers(algebra, scalars)
     return ex.mul(ex.number(coefficient), *scalars, *chain)
@@ -59,7 +61,9 @@ def hadamard(algebra: Algebra, factors: Sequence[Expr]) -> Expr:
     flat = [factor for factor in flat if not isinstance(factor, ex.Ones)]
     if len(flat) > 1 and any(isinstance(f, ex.Eye | ex.DiagonalMatrix) for f in flat):
         diagonals = [algebra.tidy(ex.DiagonalOf(factor)) for factor in flat]
-        return mul(algebra, [*scales, algebra.tidy(ex.DiagonalMatrix(hadamard(algebra, diagonals)))])
+        return mul(
+            algebra, [*scales, algebra.tidy(ex.DiagonalMatrix(hadamard(algebra, diagonals)))]
+        )
     merged = merge_powers(algebra, flat)
     scales += [split(factor).scale for factor in merged]
     matrices = [ex.mul(*split(factor).chain) for factor in merged if not factor.is_scalar]

@@ -35,7 +35,9 @@ def _cancel_inverses(expr: Expr) -> Expr:
     for inverse in ex.visible(ex.Inverse, expr):
         if isinstance(inverse.operand, ex.Add):
             for side in (1, -1):
-                products = [STRUCTURED.mul(*(inverse, term)[::side]) for term in inverse.operand.args]
+                products = [
+                    STRUCTURED.mul(*(inverse, term)[::side]) for term in inverse.operand.args
+                ]
                 expr = reduce_by(expr, ex.add(*products, -ex.Eye(inverse.rows)))
     return expr
 
@@ -119,7 +121,9 @@ def broadcast(expr: Expr) -> Expr:
         if all(is_constant):
             return node
         pairs = zip(node.args, is_constant, strict=True)
-        return ex.Add(*[split(t).scale if flat and not split(t).scalars else t for t, flat in pairs])
+        return ex.Add(
+            *[split(t).scale if flat and not split(t).scalars else t for t, flat in pairs]
+        )
 
     return ex.bottom_up(expr, change)
 
@@ -130,7 +134,9 @@ def simplify(expr: Expr, *originals: Expr) -> Expr:
     The sums and names in `originals` are kept whole unless opening them makes it shorter.
     """
     tidy = STRUCTURED.tidy(expr)
-    complements = [s for s in ex.visible(ex.Add, tidy) if s.operand is ones_like(s.shape) and not s.args[2:]]
+    complements = [
+        s for s in ex.visible(ex.Add, tidy) if s.operand is ones_like(s.shape) and not s.args[2:]
+    ]
     groups = _groups([*originals, *complements])
     names = [node for node in ex.nodes(expr, *originals) if isinstance(node, ex.Named)]
     best = _shortest(tidy, groups)

@@ -26,7 +26,9 @@ class Counterexample:
 
     def __str__(self) -> str:
         values = ", ".join(f"{name} = {value}" for name, value in self.values.items())
-        return f"{'at ' + values + ': ' if values else ''}left is {self.left}, right is {self.right}"
+        return (
+            f"{'at ' + values + ': ' if values else ''}left is {self.left}, right is {self.right}"
+        )
 
 
 def find_counterexample(claim: Claim, refuting: Trial) -> Counterexample:
@@ -81,7 +83,9 @@ def show(value: Value, digits: int = 4) -> str:
         if entry.contains(0) or abs(entry) < noise:
             return "0"
         mantissa, e, exponent = entry.mid().str(digits, radius=False).partition("e")
-        return str((mantissa.rstrip("0").rstrip(".") if "." in mantissa else mantissa) + e + exponent)
+        return str(
+            (mantissa.rstrip("0").rstrip(".") if "." in mantissa else mantissa) + e + exponent
+        )
 
     if not isinstance(value, arb_mat):
         return number(value)

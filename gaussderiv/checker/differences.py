@@ -73,5 +73,7 @@ def _tied_derivative(node: ex.TiedDerivative, at: Point) -> Value:
     return tabulate(
         size,
         size,
-        lambda i, j: _slope(formula, at, at.varied(variable, _nudge(size, size, at, (i, j), (j, i)))),
+        lambda i, j: _slope(
+            formula, at, at.varied(variable, _nudge(size, size, at, (i, j), (j, i)))
+        ),
     )

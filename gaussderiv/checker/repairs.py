@@ -94,7 +94,9 @@ def tied(claim: Claim) -> Claim:
                 return ex.TiedDerivative(*node.args)
         return node
 
-    return replace(claim, left=ex.bottom_up(claim.left, retie), right=ex.bottom_up(claim.right, retie))
+    return replace(
+        claim, left=ex.bottom_up(claim.left, retie), right=ex.bottom_up(claim.right, retie)
+    )
 
 
 def _constant_factor(claim: Claim, verdict: Verdict) -> Iterator[Repair]:

@@ -22,7 +22,11 @@ def _signs_matter(expr: Expr) -> bool:
         case ex.Elementwise("abs", _):
             return True
         case ex.Elementwise("sqrt", base) | ex.Norm(base):
-            return _may_vanish(base) if isinstance(expr, ex.Elementwise) else _signs_matter(base) or base.is_scalar
+            return (
+                _may_vanish(base)
+                if isinstance(expr, ex.Elementwise)
+                else _signs_matter(base) or base.is_scalar
+            )
         case ex.Pow(base, exponent) | ex.HadamardPower(base, exponent) if not (
             isinstance(exponent, ex.Num) and exponent.value.denominator == 1
         ):
@@ -43,7 +47,9 @@ def points_needed(claim: Claim, usual: int) -> int:
 def _size_leaves(expr: Expr) -> frozenset[Expr]:
     """Named sizes, parts of splits, and large numeric sizes."""
     sizes = [*expr.shape, *(expr.args[-1:] if isinstance(expr, ex.Family | ex.Sum) else ())]
-    own = [s for s in sizes if isinstance(s, ex.Part) or (isinstance(s, ex.Num) and s.data[0] > LARGE)]
+    own = [
+        s for s in sizes if isinstance(s, ex.Part) or (isinstance(s, ex.Num) and s.data[0] > LARGE)
+    ]
     if isinstance(expr, ex.Size | ex.Part):
         own.append(expr)
     return _EMPTY.union(own, *map(_size_leaves, expr.args))

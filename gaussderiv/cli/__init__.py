@@ -17,10 +17,28 @@ _INTERRUPTED = 130
 _PATH = click.Path(path_type=Path)
 Command = Callable[..., int]
 
-let_option = click.option("--let", multiple=True, metavar="DECLARATIONS", help='Such as "x: vector(n); S: spd(n)". May be repeated.')
-config_option = click.option("--config", type=_PATH, metavar="FILE", help="Settings, in place of those in pyproject.toml.")
-detail_option = click.option("--detail", type=click.Choice(["full", "main", "result"]), help="Every step with footnotes, the main chain, or the result only.")
-out_option = click.option("--out", type=_PATH, default="output", metavar="DIR", show_default=True, help="The output folder.")
+let_option = click.option(
+    "--let",
+    multiple=True,
+    metavar="DECLARATIONS",
+    help='Such as "x: vector(n); S: spd(n)". May be repeated.',
+)
+config_option = click.option(
+    "--config", type=_PATH, metavar="FILE", help="Settings, in place of those in pyproject.toml."
+)
+detail_option = click.option(
+    "--detail",
+    type=click.Choice(["full", "main", "result"]),
+    help="Every step with footnotes, the main chain, or the result only.",
+)
+out_option = click.option(
+    "--out",
+    type=_PATH,
+    default="output",
+    metavar="DIR",
+    show_default=True,
+    help="The output folder.",
+)
 scripts_argument = click.argument("scripts", nargs=-1, metavar="[SCRIPT | NAME]...")
 
 
@@ -60,11 +78,21 @@ def _settings(config: Path | None, detail: str | None) -> Any:
 @click.option("--lang", default="en", metavar="en|ja", help="The language of the notes.")
 @detail_option
 @config_option
-def build(scripts: Sequence[str], out: Path, pdf: bool, html: bool, lang: str, detail: str | None, config: Path | None) -> int:
+def build(
+    scripts: Sequence[str],
+    out: Path,
+    pdf: bool,
+    html: bool,
+    lang: str,
+    detail: str | None,
+    config: Path | None,
+) -> int:
     """Derive and check, then write notes and NumPy modules. By default, the whole catalogue."""
     from gaussderiv.project import builds
 
-    for warning in builds.build(scripts, out, _settings(config, detail), lang, pdf, html, click.echo):
+    for warning in builds.build(
+        scripts, out, _settings(config, detail), lang, pdf, html, click.echo
+    ):
         click.echo(f"warning: {warning}", err=True)
     click.echo(f"wrote {out / 'notes'} and {out / 'numeric'}")
     return HOLDS
@@ -80,7 +108,11 @@ def verify(scripts: Sequence[str], out: Path, detail: str | None, config: Path |
     from gaussderiv.project import builds
 
     problems = builds.verify(scripts, out, _settings(config, detail), click.echo)
-    advice = "run `gaussderiv build`, and delete any orphaned file" if problems else f"{out} is up to date"
+    advice = (
+        "run `gaussderiv build`, and delete any orphaned file"
+        if problems
+        else f"{out} is up to date"
+    )
     click.echo("\n".join([*problems, advice]))
     return REFUTED if problems else HOLDS
 
@@ -92,11 +124,27 @@ def verify(scripts: Sequence[str], out: Path, detail: str | None, config: Path |
 @click.option("--latex", is_flag=True, help="Print the derivation as a LaTeX fragment.")
 @click.option("--code", is_flag=True, help="Print a NumPy module with the function `derivative`.")
 @click.option("--json", is_flag=True, help="Print the result and the steps as JSON.")
-@click.option("--method", type=click.Choice(["differential", "single-entry", "expand"]), default="differential", show_default=True)
-@click.option("--tied", is_flag=True, help="By a symmetric matrix, give the tied form 2G - diag(G).")
+@click.option(
+    "--method",
+    type=click.Choice(["differential", "single-entry", "expand"]),
+    default="differential",
+    show_default=True,
+)
+@click.option(
+    "--tied", is_flag=True, help="By a symmetric matrix, give the tied form 2G - diag(G)."
+)
 @detail_option
 @config_option
-def diff(formula: str, wrt: str, let: Sequence[str], method: str, tied: bool, detail: str | None, config: Path | None, **formats: bool) -> int:
+def diff(
+    formula: str,
+    wrt: str,
+    let: Sequence[str],
+    method: str,
+    tied: bool,
+    detail: str | None,
+    config: Path | None,
+    **formats: bool,
+) -> int:
     """Differentiate a formula step by step."""
     from gaussderiv.cli.differentiate import differentiate
 
@@ -112,12 +160,25 @@ def diff(formula: str, wrt: str, let: Sequence[str], method: str, tied: bool, de
 @commands.command(cls=FormulaCommand)
 @click.argument("subjects", nargs=-1, required=True, metavar="CLAIM | FILE...")
 @let_option
-@click.option("--macros", multiple=True, type=_PATH, metavar="FILE", help="A file of LaTeX macros. May be repeated.")
+@click.option(
+    "--macros",
+    multiple=True,
+    type=_PATH,
+    metavar="FILE",
+    help="A file of LaTeX macros. May be repeated.",
+)
 @click.option("--wrt", metavar="NAME", help='The variable of "+ const" and "∝" in a typed claim.')
 @click.option("--json", "output", flag_value="json", help="Print the verdicts as JSON.")
 @click.option("--github", "output", flag_value="github", help="Print GitHub Actions annotations.")
 @click.option("--allow-unchecked", is_flag=True, help="Exit with 0 unless something is refuted.")
-def check(subjects: Sequence[str], let: Sequence[str], macros: Sequence[Path], wrt: str | None, output: str | None, allow_unchecked: bool) -> int:
+def check(
+    subjects: Sequence[str],
+    let: Sequence[str],
+    macros: Sequence[Path],
+    wrt: str | None,
+    output: str | None,
+    allow_unchecked: bool,
+) -> int:
     """Check typed claims, or the mathematics in LaTeX and Markdown files."""
     from gaussderiv.cli.checking import check_all, report
 
@@ -172,4 +233,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return BAD_INPUT
     except (InputError, Refuted, Stuck, Unchecked) as error:
         click.echo(f"{'cannot derive' if isinstance(error, Stuck) else 'error'}: {error}", err=True)
-        return BAD_INPUT if isinstance(error, InputError) else REFUTED if isinstance(error, Refuted) else UNCHECKED
+        return (
+            BAD_INPUT
+            if isinstance(error, InputError)
+            else REFUTED
+            if isinstance(error, Refuted)
+            else UNCHECKED
+        )

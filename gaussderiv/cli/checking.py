@@ -19,7 +19,9 @@ from gaussderiv.syntax import Scope, read_claims, write_declarations
 _LOOKS_LIKE_FILE = re.compile(r"[^=∝]*\.[A-Za-z]{2,8}")
 
 
-def check_all(subjects: Sequence[str], let: Sequence[str], macros: Sequence[Path], wrt: str | None) -> Findings:
+def check_all(
+    subjects: Sequence[str], let: Sequence[str], macros: Sequence[Path], wrt: str | None
+) -> Findings:
     scope, findings = scope_from(let), Findings()
     for subject in subjects:
         if os.path.exists(subject) or _LOOKS_LIKE_FILE.fullmatch(subject):
@@ -59,7 +61,11 @@ def _summary(findings: Findings) -> list[str]:
     tally = f"{counts['holds']} checked at random points, {counts['refuted']} refuted, {counts['unchecked']} unchecked"
     closing = f"{total}: {tally}" if findings.claims else "no claim was found"
     skipped = f"; {findings.skipped} skipped" if findings.skipped else ""
-    return [*listed("definitions", findings.definitions), *listed("assumptions", findings.assumptions), closing + skipped]
+    return [
+        *listed("definitions", findings.definitions),
+        *listed("assumptions", findings.assumptions),
+        closing + skipped,
+    ]
 
 
 def _annotation(claim: Finding) -> str:
@@ -68,8 +74,12 @@ def _annotation(claim: Finding) -> str:
 
     level = {"refuted": "error", "unchecked": "warning"}.get(claim.verdict, "notice")
     place = claim.place
-    where = f"file={escaped(place.file, ':,')},line={place.line},col={place.column}," if place else ""
-    return f"::{level} {where}title={claim.verdict}::" + escaped("\n".join([claim.claim or claim.reason, *_details(claim)]))
+    where = (
+        f"file={escaped(place.file, ':,')},line={place.line},col={place.column}," if place else ""
+    )
+    return f"::{level} {where}title={claim.verdict}::" + escaped(
+        "\n".join([claim.claim or claim.reason, *_details(claim)])
+    )
 
 
 def _as_data(entry: Finding | Mention) -> dict[str, Any]:
@@ -80,12 +90,22 @@ def _as_data(entry: Finding | Mention) -> dict[str, Any]:
 
 def report(findings: Findings, style: str) -> str:
     if style == "json":
-        data: dict[str, Any] = {name: list(map(_as_data, getattr(findings, name))) for name in ("claims", "definitions", "assumptions")}
-        return json.dumps(data | {"skipped": findings.skipped, "assumed": findings.assumed}, indent=2, ensure_ascii=False)
+        data: dict[str, Any] = {
+            name: list(map(_as_data, getattr(findings, name)))
+            for name in ("claims", "definitions", "assumptions")
+        }
+        return json.dumps(
+            data | {"skipped": findings.skipped, "assumed": findings.assumed},
+            indent=2,
+            ensure_ascii=False,
+        )
     lines = [f"Assuming {findings.assumed}"] if findings.assumed else []
     for claim in filter(_is_worth_a_line, findings.claims):
         if style == "github":
             lines.append(_annotation(claim))
         else:
-            lines += [f"{_at(claim.place)}{claim.verdict}: {claim.claim or claim.reason}", *(f"    {line}" for line in _details(claim))]
+            lines += [
+                f"{_at(claim.place)}{claim.verdict}: {claim.claim or claim.reason}",
+                *(f"    {line}" for line in _details(claim)),
+            ]
     return "\n".join([*lines, *_summary(findings)])

@@ -73,10 +73,14 @@ class Checker:
             self.obey(piece.tokens[0].text[1:], piece.tokens[0], self.marks)
         elif piece.kind == "missing":
             name = piece.tokens[0].text.partition(" ")[2]
-            self.findings.claims.append(unchecked(_place(piece.tokens[0]), f"the input file {name} was not found"))
+            self.findings.claims.append(
+                unchecked(_place(piece.tokens[0]), f"the input file {name} was not found")
+            )
         elif piece.kind == "display":
             self.display(piece.tokens)
-        elif len(piece.tokens) < 400 and any(t.text in ("=", r"\sim", r"\triangleq", r"\equiv") for t in piece.tokens):
+        elif len(piece.tokens) < 400 and any(
+            t.text in ("=", r"\sim", r"\triangleq", r"\equiv") for t in piece.tokens
+        ):
             self.inline(piece.tokens)
 
     def obey(self, text: str, token: Token, marks: Marks) -> None:
@@ -94,7 +98,10 @@ class Checker:
                 if sign.text == "∼":
                     definitions.note_distribution(left, right, self.context)
                 elif sign.text in ("=", ":=") and head and head.arguments is None:
-                    value, symbol = first_reading(right, self.context), self.context.lookup(head.name)
+                    value, symbol = (
+                        first_reading(right, self.context),
+                        self.context.lookup(head.name),
+                    )
                     if isinstance(symbol, ex.Symbol):
                         self.suspected[symbol] = value, _place(sign.token).line
                     elif head.is_new and ex.symbols_in(value):
@@ -127,9 +134,15 @@ class Checker:
             if item.kind == "letter" and item.text == "d" and items[k + 1].kind == "letter":
                 name = [items[k + 1], *[i for i in items[k + 2 : k + 3] if i.kind == "_"]]
                 found.append(definitions.symbol_in(tuple(name), self.context))
-        return tuple(dict.fromkeys(s for s in found if isinstance(s, ex.Symbol) and s.structure != "orthogonal"))
+        return tuple(
+            dict.fromkeys(
+                s for s in found if isinstance(s, ex.Symbol) and s.structure != "orthogonal"
+            )
+        )
 
-    def statement(self, statement: Statement, shared: Marks, differentials: tuple[Expr, ...]) -> None:
+    def statement(
+        self, statement: Statement, shared: Marks, differentials: tuple[Expr, ...]
+    ) -> None:
         context = self.context
         first = definitions.head_of(without_constant(statement.sides[0])[0], context)
         natural = definitions.varying_in(first, context) if first else ()
@@ -138,8 +151,16 @@ class Checker:
             for directive in statement.directives.get(k, ()):
                 self.obey(directive.text, directive.token, marks)
             context.varying = marks.varying or differentials
-            (left, loose_left), (right, loose_right) = map(without_constant, statement.sides[k : k + 2])
-            kind: Any = "proportional" if sign.text == "∝" else "constant" if loose_left or loose_right else "equal"
+            (left, loose_left), (right, loose_right) = map(
+                without_constant, statement.sides[k : k + 2]
+            )
+            kind: Any = (
+                "proportional"
+                if sign.text == "∝"
+                else "constant"
+                if loose_left or loose_right
+                else "equal"
+            )
             if sign.text == "∼":
                 definitions.note_distribution(left, right, context)
             elif sign.text == "≠":
@@ -154,12 +175,18 @@ class Checker:
                 else:
                     self.claim(question, _place(sign.token), k in statement.conditional)
 
-    def is_definition(self, statement: Statement, k: int, left: Sequence[Item], right: Sequence[Item], kind: str) -> bool:
+    def is_definition(
+        self, statement: Statement, k: int, left: Sequence[Item], right: Sequence[Item], kind: str
+    ) -> bool:
         sign, context = statement.signs[k], self.context
         heads = [(definitions.head_of(a, context), b) for a, b in ((left, right), (right, left))]
         # In the middle of a chain, a side was a right side a moment ago, and had its chance.
         candidates = [(head, other) for head, other in heads[k > 0 :] if head]
-        chosen = [(h, o) for h, o in candidates if h.is_new and not definitions.is_gaussian_claim(h, o, context)]
+        chosen = [
+            (h, o)
+            for h, o in candidates
+            if h.is_new and not definitions.is_gaussian_claim(h, o, context)
+        ]
         if sign.text == ":=":
             chosen = chosen or candidates
         if not chosen:
@@ -182,17 +209,25 @@ class Checker:
         except InputError:
             pair = None
         if not pair:
-            symbols = ex.symbols_in(claim.left, claim.right) if claim else self.context.scope.names.values()
+            symbols = (
+                ex.symbols_in(claim.left, claim.right)
+                if claim
+                else self.context.scope.names.values()
+            )
             self.unsolved.append((frozenset(symbols), place.line))
         text = f"{claim.left} = {claim.right}" if claim else spelling(question.left)
-        self.findings.assumptions.append(Mention(place, text, "" if pair else "it is not solved for one symbol"))
+        self.findings.assumptions.append(
+            Mention(place, text, "" if pair else "it is not solved for one symbol")
+        )
 
     def claim(self, question: Question, place: Place, is_conditional: bool) -> None:
         outcome = question.outcome()
         self.conventions.observe(question, outcome, len(self.findings.claims), place.line)
         self.findings.claims.append(self.verdict(question, outcome, place, is_conditional))
 
-    def verdict(self, question: Question, outcome: Outcome, place: Place, is_conditional: bool) -> Finding:
+    def verdict(
+        self, question: Question, outcome: Outcome, place: Place, is_conditional: bool
+    ) -> Finding:
         claim, verdict = outcome.claim, outcome.verdict
         if claim is None or verdict is None:
             misfit = question.misfit(outcome)
@@ -205,12 +240,20 @@ class Checker:
         if question.kind != "equal" and not question.variables:
             return with_unknown_variable(claim, question.kind, place)
         if is_conditional:
-            return unchecked(place, "it does not hold in general, and its condition is not read; declare it or use `gaussderiv: assume`", claim)
+            return unchecked(
+                place,
+                "it does not hold in general, and its condition is not read; declare it or use `gaussderiv: assume`",
+                claim,
+            )
         if doubt := (outcome.doubts[0] if outcome.doubts else self.doubt(claim, place)):
             return unchecked(place, doubt, claim)
         found = finding(claim, verdict, place)
         if al.is_zero(claim.right) and not found.repairs:
-            return unchecked(place, f"it is not 0 everywhere, so it looks like an equation to solve; {_ASSUME}", claim)
+            return unchecked(
+                place,
+                f"it is not 0 everywhere, so it looks like an equation to solve; {_ASSUME}",
+                claim,
+            )
         return found
 
     def doubt(self, claim: Claim, place: Place) -> str:
@@ -221,7 +264,10 @@ class Checker:
         present = claim.left.free | claim.right.free
         for symbol, (value, line) in self.suspected.items():
             with contextlib.suppress(InputError):
-                if symbol in present and judge(replace(claim, given=(*claim.given, (symbol, value)))).holds:
+                if (
+                    symbol in present
+                    and judge(replace(claim, given=(*claim.given, (symbol, value)))).holds
+                ):
                     return f"it holds only if line {line} is assumed; add the comment `gaussderiv: assume {symbol} = {value}`"
         for symbols, line in self.unsolved:
             if symbols & present:
@@ -246,7 +292,9 @@ def check_file(path: Path, scope: Scope, macros: Sequence[Path], findings: Findi
 
 def read_latex(latex: str, scope: Scope, like: Expr) -> Expr:
     """One formula of the same shape as `like`."""
-    context = Context(scope, varying=tuple(node.operand for node in like.free if isinstance(node, ex.Direction)))
+    context = Context(
+        scope, varying=tuple(node.operand for node in like.free if isinstance(node, ex.Direction))
+    )
     items = _items_of(latex, {})
     known = [Item("tree", "", item.token, (like,)) for item in items[:1]]  # type: ignore[arg-type]
     return read_sides([known, items], context, Choices())[1]

@@ -40,9 +40,15 @@ def without_constant(side: Sequence[Item]) -> tuple[Sequence[Item], bool]:
 
 def _undeclared(reading: Reading) -> Unreadable:
     names = ", ".join(symbol.name for symbol in reading.assumed)
-    guess = "; ".join(write_declarations(Scope({symbol.name: symbol for symbol in reading.assumed})))
-    guess += "`, or a family such as `x: vector(D)[N]" * any(re.search("_[ijkn]$", s.name) for s in reading.assumed)
-    return Unreadable(f"{names} {'are' if reading.assumed[1:] else 'is'} not declared; declare, for example, `{guess}`")
+    guess = "; ".join(
+        write_declarations(Scope({symbol.name: symbol for symbol in reading.assumed}))
+    )
+    guess += "`, or a family such as `x: vector(D)[N]" * any(
+        re.search("_[ijkn]$", s.name) for s in reading.assumed
+    )
+    return Unreadable(
+        f"{names} {'are' if reading.assumed[1:] else 'is'} not declared; declare, for example, `{guess}`"
+    )
 
 
 def read_sides(sides: Sequence[Sequence[Item]], context: Context, choices: Choices) -> list[Expr]:
@@ -52,18 +58,31 @@ def read_sides(sides: Sequence[Sequence[Item]], context: Context, choices: Choic
         claim = Claim(ex.as_expr(values[0]), ex.as_expr(values[-1]))
         return [claim.left, claim.right][: len(values)]
 
-    tree = Apply(together, tuple(FormulaReader(side, context, choices).whole() for side in sides), 0)
+    tree = Apply(
+        together, tuple(FormulaReader(side, context, choices).whole() for side in sides), 0
+    )
     try:
         reading = elaborate(tree, context.scope)
     except ex.ShapeError as error:
-        if unknown := [name.text for name in names_in(tree) if name.role in ("value", "matrix", "scalar", "size")]:
-            raise Unreadable(f"{', '.join(dict.fromkeys(unknown))} must be declared, as in `{unknown[0]}: {'matrix(m, n)' if unknown[0][0].isupper() else 'scalar'}`") from None
+        if unknown := [
+            name.text
+            for name in names_in(tree)
+            if name.role in ("value", "matrix", "scalar", "size")
+        ]:
+            raise Unreadable(
+                f"{', '.join(dict.fromkeys(unknown))} must be declared, as in `{unknown[0]}: {'matrix(m, n)' if unknown[0][0].isupper() else 'scalar'}`"
+            ) from None
         raise Misfit(str(error)) from None
     if reading.assumed:
         raise _undeclared(reading)
-    loose = {size for size in reading.open_sizes} | {ex.Size(n.text) for n in names_in(tree) if n.role == "size"}
+    loose = {size for size in reading.open_sizes} | {
+        ex.Size(n.text) for n in names_in(tree) if n.role == "size"
+    }
     entries = {node.operand for node in ex.visible(ex.Entry, *reading.value)}
-    if any(node.free & loose and node not in entries for node in ex.visible(ex.Constant, *reading.value)) or loose - {*reading.open_sizes}:
+    if any(
+        node.free & loose and node not in entries
+        for node in ex.visible(ex.Constant, *reading.value)
+    ) or loose - {*reading.open_sizes}:
         choices.doubts.append("a size in it is not declared")
     values: list[Expr] = reading.value
     return values
@@ -118,12 +137,24 @@ class Question:
     def _claim(self, choices: Choices) -> Claim:
         left, right = read_sides([self.left, self.right], self.context, choices)
         given = _relevant(self.given, left, right)
-        relation = ex.Relation(self.kind, self.variables) if self.kind != "equal" and self.variables else ex.EQUAL
-        derivatives = [n for n in ex.nodes(left, right) if isinstance(n, ex.Derivative | ex.TiedDerivative)]
-        if derivatives and not any(_moves(node, dict(given)) for node in derivatives) and ex.ZERO not in (left, right):
+        relation = (
+            ex.Relation(self.kind, self.variables)
+            if self.kind != "equal" and self.variables
+            else ex.EQUAL
+        )
+        derivatives = [
+            n for n in ex.nodes(left, right) if isinstance(n, ex.Derivative | ex.TiedDerivative)
+        ]
+        if (
+            derivatives
+            and not any(_moves(node, dict(given)) for node in derivatives)
+            and ex.ZERO not in (left, right)
+        ):
             formula, variable = derivatives[0].args
             if not isinstance(right, ex.Zeros):
-                raise Unreadable(f"as declared, {formula} does not depend on {variable}; define it, or declare a function such as `A(t): matrix(n, n)`")
+                raise Unreadable(
+                    f"as declared, {formula} does not depend on {variable}; define it, or declare a function such as `A(t): matrix(n, n)`"
+                )
         return Claim(left, right, relation, given)
 
     def outcome(self, conventions: frozenset[str] = frozenset()) -> Outcome:
@@ -134,7 +165,11 @@ class Question:
             except InputError as error:
                 best.doubts = best.doubts if best.error or best.claim else choices.doubts
                 best.error = best.error or error
-                if isinstance(error, Unreadable | LimitError) and not choices.unusual and "declare" in str(error):
+                if (
+                    isinstance(error, Unreadable | LimitError)
+                    and not choices.unusual
+                    and "declare" in str(error)
+                ):
                     break
                 continue
             finally:
@@ -178,9 +213,15 @@ def _relevant(given: ex.Given, *formulas: Expr) -> ex.Given:
 def _judged(claim: Claim) -> Verdict:
     """A derivative holds an assumed symbol still; failing that, it sees through the assumption."""
     verdict = judge(claim)
-    if verdict.status == "refuted" and claim.given and ex.visible(ex.Derivative, claim.left, claim.right):
+    if (
+        verdict.status == "refuted"
+        and claim.given
+        and ex.visible(ex.Derivative, claim.left, claim.right)
+    ):
         try:
-            left, right = (ex.substitute(side, dict(claim.given)) for side in (claim.left, claim.right))
+            left, right = (
+                ex.substitute(side, dict(claim.given)) for side in (claim.left, claim.right)
+            )
         except InputError:
             return verdict
         through = judge(Claim(left, right, claim.relation))
@@ -192,14 +233,28 @@ def unchecked(place: Place, reason: str, claim: Claim | None = None) -> Finding:
     return Finding("unchecked", place, written(claim) if claim else "", reason)
 
 
-def with_unknown_variable(claim: Claim, kind: Literal["constant", "proportional"], place: Place) -> Finding:
+def with_unknown_variable(
+    claim: Claim, kind: Literal["constant", "proportional"], place: Place
+) -> Finding:
     """ "+ const" or "∝" with no variable named: refuted only if it fails for every variable."""
-    shared = [s for s in ex.symbols_in(claim.left) if s in claim.right.free and isinstance(s, ex.Symbol)]
-    blocks = [b for b in ex.visible(ex.Block, claim.left, claim.right) if isinstance(b.operand, ex.Symbol)]
-    options = [replace(claim, relation=ex.Relation(kind, (v,))) for v in (*shared, *blocks) if ex.structure_of(v) != "orthogonal"]
+    shared = [
+        s for s in ex.symbols_in(claim.left) if s in claim.right.free and isinstance(s, ex.Symbol)
+    ]
+    blocks = [
+        b for b in ex.visible(ex.Block, claim.left, claim.right) if isinstance(b.operand, ex.Symbol)
+    ]
+    options = [
+        replace(claim, relation=ex.Relation(kind, (v,)))
+        for v in (*shared, *blocks)
+        if ex.structure_of(v) != "orthogonal"
+    ]
     verdicts = [(option, judge(option)) for option in options]
     if verdicts and all(verdict.status == "refuted" for _, verdict in verdicts):
         return finding(*verdicts[0], place)
     good = [str(option.relation.variables[0]) for option, verdict in verdicts if verdict.holds]
     advice = f"it holds as a function of {' or '.join(good)}; " if good else ""
-    return unchecked(place, f"{advice}name its variable with the comment `gaussderiv: vary {good[0] if good else 'NAME'}`", claim)
+    return unchecked(
+        place,
+        f"{advice}name its variable with the comment `gaussderiv: vary {good[0] if good else 'NAME'}`",
+        claim,
+    )

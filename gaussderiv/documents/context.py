@@ -51,7 +51,10 @@ class Context:
         count = len(self.scope.names)
         declared = read_declarations(text, self.scope)
         sizes = itertools.islice(reversed(self.scope.names), len(self.scope.names) - count)
-        for name in (*sizes, *(value.name for value in declared if not isinstance(value, ex.Block))):
+        for name in (
+            *sizes,
+            *(value.name for value in declared if not isinstance(value, ex.Block)),
+        ):
             self.forget(name)
             self.keys[name_parts(name).key] = name
 
@@ -75,7 +78,11 @@ class Context:
     def lookup(self, name: str) -> Expr | None:
         """Also finds m1 for m_1, and a block for Sigma_ab."""
         base, accents, subscript = key = name_parts(name).key
-        found = self.scope.lookup(self.keys.get(key, name)) if key in self.keys or name == "pi" else None
+        found = (
+            self.scope.lookup(self.keys.get(key, name))
+            if key in self.keys or name == "pi"
+            else None
+        )
         for cut in range(len(subscript)) if found is None else ():
             whole = self.scope.names.get(self.keys.get((base, accents, subscript[:cut]), ""))
             if whole is not None and not isinstance(whole, ex.Family):

@@ -31,13 +31,29 @@ class Conventions:
     def settle(self, findings: list[Finding]) -> None:
         wanted = {other for _, chosen, _ in self.pending for other in chosen} - {*self.ours}
         # Alone, a transposed gradient by a square matrix is the commonest slip of all.
-        is_evident = any(TRANSPOSED in chosen and not o.claim.left.is_square for _, chosen, o in self.pending if o.claim)
+        is_evident = any(
+            TRANSPOSED in chosen and not o.claim.left.is_square
+            for _, chosen, o in self.pending
+            if o.claim
+        )
         kept = wanted if ROWS in wanted or is_evident else wanted - {TRANSPOSED}
         for position, chosen, outcome in self.pending:
             old, name = findings[position], ", ".join(sorted(chosen))
             if chosen <= kept and outcome.claim and outcome.verdict:
-                findings[position] = Finding("holds", old.place, written(outcome.claim), convention=name, points=outcome.verdict.points)
+                findings[position] = Finding(
+                    "holds",
+                    old.place,
+                    written(outcome.claim),
+                    convention=name,
+                    points=outcome.verdict.points,
+                )
             else:
-                lines = [f", which line {self.ours[other]} does not use" for other in sorted(chosen) if other in self.ours]
+                lines = [
+                    f", which line {self.ours[other]} does not use"
+                    for other in sorted(chosen)
+                    if other in self.ours
+                ]
                 hint = f'it holds in the convention "{name}"{lines[0] if lines else ""}'
-                findings[position] = replace(old, repairs=(*[r for r in old.repairs if "convention" not in r], hint))
+                findings[position] = replace(
+                    old, repairs=(*[r for r in old.repairs if "convention" not in r], hint)
+                )

@@ -96,7 +96,13 @@ def varying_in(head: Head, context: Context) -> tuple[Expr, ...]:
     """For p(x | y), that is x."""
     parts, before = arguments_of(head.arguments or ())
     found = [symbol_in(part, context) for part in parts[:before]]
-    return tuple(v for v in found if v is not None and isinstance(ex.base_of(v), ex.Symbol) and ex.structure_of(v) != "orthogonal")
+    return tuple(
+        v
+        for v in found
+        if v is not None
+        and isinstance(ex.base_of(v), ex.Symbol)
+        and ex.structure_of(v) != "orthogonal"
+    )
 
 
 def is_gaussian_claim(head: Head, other: Sequence[Item], context: Context) -> bool:
@@ -104,7 +110,11 @@ def is_gaussian_claim(head: Head, other: Sequence[Item], context: Context) -> bo
     if head.name not in operators.GAUSSIANS or head.arguments is None:
         return False
     is_plain = all(len(part) <= 2 for part in arguments_of(head.arguments)[0])
-    return head.is_logarithm or not is_plain or any(i.accents == ("cal",) and i.text == "N" for i in other)
+    return (
+        head.is_logarithm
+        or not is_plain
+        or any(i.accents == ("cal",) and i.text == "N" for i in other)
+    )
 
 
 def define(head: Head, side: Sequence[Item], context: Context, obstacle: str = "") -> str:
@@ -123,7 +133,9 @@ def define(head: Head, side: Sequence[Item], context: Context, obstacle: str = "
         body = fn.exp(body) if head.is_logarithm else body
         if (usual := _usual_density(head, context)) is not None and body.is_scalar:
             is_usual = judge(Claim(usual, body)).holds
-            body, note = (usual, "") if is_usual else (body, "this is not the usual Gaussian density")
+            body, note = (
+                (usual, "") if is_usual else (body, "this is not the usual Gaussian density")
+            )
     parameters = tuple(symbol_in(part, context) for part in arguments_of(head.arguments)[0])
     callees = context.functions.setdefault(head.name, {})
     callees.pop(spelling(head.arguments), None)
@@ -146,7 +158,11 @@ def is_broken(head: Head, context: Context) -> bool:
 def _usual_density(head: Head, context: Context) -> Expr | None:
     parts = arguments_of(head.arguments or ())[0]
     try:
-        return fn.normal(*[first_reading(part, context) for part in parts]) if head.name in operators.GAUSSIANS and len(parts) == 3 else None
+        return (
+            fn.normal(*[first_reading(part, context) for part in parts])
+            if head.name in operators.GAUSSIANS and len(parts) == 3
+            else None
+        )
     except InputError:
         return None
 
@@ -154,12 +170,16 @@ def _usual_density(head: Head, context: Context) -> Expr | None:
 def note_distribution(left: Sequence[Item], right: Sequence[Item], context: Context) -> None:
     """x ∼ 𝒩(μ, Σ). With a label, as in P: x ∼ …, it also gives p(x) its meaning."""
     label = left[0].text.lower() if len(left) > 2 and is_sign(left[1], ":") else None
-    density = operators.density_of(_reader([], context), tuple(left[2:] if label else left), tuple(right))
+    density = operators.density_of(
+        _reader([], context), tuple(left[2:] if label else left), tuple(right)
+    )
     if density is None:
         return
     if label:
         context.labelled_laws[label] = density
         if context.lookup(label) is None:
-            context.functions.setdefault(label, {})[str(density.operand)] = Callee((density.operand,), density)
+            context.functions.setdefault(label, {})[str(density.operand)] = Callee(
+                (density.operand,), density
+            )
     else:
         context.laws[density.operand] = density

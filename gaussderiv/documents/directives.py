@@ -63,10 +63,17 @@ def obey(text: str, context: Context, marks: Marks, read: Callable[[str], Items]
         elif command[1] == "assume" and not command[2]:
             marks.assume = True
         elif not command[2]:
-            raise InputError(f"{command[1]} must be followed by {'an equation' if command[1] == 'given' else 'a variable'}")
+            raise InputError(
+                f"{command[1]} must be followed by {'an equation' if command[1] == 'given' else 'a variable'}"
+            )
         elif command[1] in ("assume", "given"):
-            (context if command[1] == "assume" else marks).given.update([_condition(command[2], context)])
+            (context if command[1] == "assume" else marks).given.update(
+                [_condition(command[2], context)]
+            )
         else:
-            marks.varying = tuple(read_declared(name, context.scope) for name in re.split(r",(?![^\[]*\])", command[2]))
+            marks.varying = tuple(
+                read_declared(name, context.scope)
+                for name in re.split(r",(?![^\[]*\])", command[2])
+            )
             for variable in marks.varying:
                 ex.require_variable(variable)

@@ -10,9 +10,20 @@ from gaussderiv.documents.macros import Expander
 from gaussderiv.documents.tokens import Token, spelled
 
 DISPLAYS = frozenset(
-    "equation align alignat flalign gather multline eqnarray displaymath dmath IEEEeqnarray".split()
+    [
+        "equation",
+        "align",
+        "alignat",
+        "flalign",
+        "gather",
+        "multline",
+        "eqnarray",
+        "displaymath",
+        "dmath",
+        "IEEEeqnarray",
+    ]
 )
-ALIGNMENTS = frozenset("aligned alignedat split gathered multlined subequations".split())
+ALIGNMENTS = frozenset(["aligned", "alignedat", "split", "gathered", "multlined", "subequations"])
 _CLOSING = {"$$": "$$", r"\[": r"\]", "$": "$", r"\(": r"\)"}
 
 

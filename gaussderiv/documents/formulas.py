@@ -33,7 +33,9 @@ def _product(*factors: Expr) -> Expr:
 
 
 class FormulaReader(Cursor):
-    def __init__(self, items: Sequence[Item], context: Context, choices: Choices, depth: int = 0) -> None:
+    def __init__(
+        self, items: Sequence[Item], context: Context, choices: Choices, depth: int = 0
+    ) -> None:
         super().__init__(items)
         limits.require(depth, limits.NESTING, "the nesting of brackets")
         self.context, self.choices, self.depth = context, choices, depth
@@ -109,14 +111,21 @@ class FormulaReader(Cursor):
 
     def divisor(self) -> Tree:
         """a/2σ² usually divides by all of 2σ², and 1/2 xᵀx by 2 alone; both readings are tried."""
-        return self.run(usually_all=self.position < 2 or spelling(self.items[self.position - 2 : self.position]) != "1/")
+        return self.run(
+            usually_all=self.position < 2
+            or spelling(self.items[self.position - 2 : self.position]) != "1/"
+        )
 
     def run(self, usually_all: bool = True) -> Tree:
         """The operand of a slash or of a function without brackets: plain factors in a row."""
         factors = [self.factor()]
 
         def goes_on() -> bool:
-            return self.at_factor() and not self.at_kind("word") and not self.at_sign("∑", "∫", "∂", "∇")
+            return (
+                self.at_factor()
+                and not self.at_kind("word")
+                and not self.at_sign("∑", "∫", "∂", "∇")
+            )
 
         if goes_on() and self.choices.is_usual() == usually_all:
             while goes_on():
@@ -154,7 +163,9 @@ class FormulaReader(Cursor):
         text = spelling(exponent)
         if text == "'":
             return apply(meanings.prime, base)
-        is_transpose = text.removeprefix("-") in _TRANSPOSES or (text == "t" and self.context.lookup("t") is None)
+        is_transpose = text.removeprefix("-") in _TRANSPOSES or (
+            text == "t" and self.context.lookup("t") is None
+        )
         if is_transpose or text in ("-1T", "-1⊤"):
             inverted = apply(fn.inv, base) if text.startswith("-") else base
             return apply(lambda value: value.T, with_role(inverted, "matrix"))
@@ -167,13 +178,17 @@ class FormulaReader(Cursor):
     def primary(self) -> Tree:
         item = self.peek()
         for phrase, meaning in self.context.phrases.get(item.text if item else "", ()):
-            if spelling(self.items[self.position : self.position + len(phrase)]) == spelling(phrase):
+            if spelling(self.items[self.position : self.position + len(phrase)]) == spelling(
+                phrase
+            ):
                 self.position += len(phrase)
                 return meaning
         if item is not None and (is_sign(item, "(", "[") or item.kind == "group"):
             first, *others = self.listed(self.bracketed())
             if others:
-                raise Unreadable("a list in brackets may be a row, a column or a function's arguments")
+                raise Unreadable(
+                    "a list in brackets may be a row, a column or a function's arguments"
+                )
             return first
         if item is not None and is_sign(item, "⟨"):
             return operators.angled(self, self.bracketed())
@@ -185,7 +200,9 @@ class FormulaReader(Cursor):
         if item.kind in ("letter", "word"):
             return operators.named(self, item) or symbols.symbol(self, item)
         if item.kind == "frac":
-            return operators.derivative(self, *item.parts) or apply(meanings.divided, *map(self.inner, item.parts))
+            return operators.derivative(self, *item.parts) or apply(
+                meanings.divided, *map(self.inner, item.parts)
+            )
         if item.kind == "sqrt":
             return apply(functools.partial(meanings.call, "sqrt"), self.inner(item.parts[0]))
         if item.kind == "matrix":
@@ -203,7 +220,11 @@ class FormulaReader(Cursor):
             size = self.script("_")
             if size is None:
                 return Name("1", 0, "ones")
-            sizes = [tuple(part) for is_times, part in itertools.groupby(size, lambda i: is_sign(i, "·")) if not is_times]
+            sizes = [
+                tuple(part)
+                for is_times, part in itertools.groupby(size, lambda i: is_sign(i, "·"))
+                if not is_times
+            ]
             return apply(fn.ones, *[with_role(self.inner(part), "size") for part in sizes[:2]])
         text = first.text
         while self.at_kind("digit") or (self.at_sign(".") and "." not in text):
@@ -228,12 +249,22 @@ class FormulaReader(Cursor):
 
 def _matrix(widths: Sequence[int], *cells: Expr) -> Expr:
     remaining = iter(cells)
-    return cells[0] if len(cells) == 1 else fn.block([list(itertools.islice(remaining, n)) for n in widths])
+    return (
+        cells[0]
+        if len(cells) == 1
+        else fn.block([list(itertools.islice(remaining, n)) for n in widths])
+    )
 
 
 def _unexpected(item: Item) -> Unreadable:
     if item.kind == "remark":
         return Unreadable("words stand inside the formula")
-    if item.kind == "unknown" and re.fullmatch(r"\\[A-Za-z]+", item.text) and "dots" not in item.text:
-        return Unreadable(f"{item.text} is not known; if it is a macro, give its file with --macros")
+    if (
+        item.kind == "unknown"
+        and re.fullmatch(r"\\[A-Za-z]+", item.text)
+        and "dots" not in item.text
+    ):
+        return Unreadable(
+            f"{item.text} is not known; if it is a macro, give its file with --macros"
+        )
     return Unreadable(f"cannot read {item.text or item.kind} here")

@@ -30,7 +30,9 @@ _TRANSPARENT = _commands(
     "mathclap shoveleft shoveright displaylines eqalign Aboxed mathnormal overrightarrow"
 )
 _KEEPS_SECOND = _commands("class style cssId textcolor colorbox overset underset stackrel href")
-_UPRIGHT = _commands("mathrm mathsf mathit mathtt operatorname text textrm textbf textit textsf textnormal textup mbox hbox")
+_UPRIGHT = _commands(
+    "mathrm mathsf mathit mathtt operatorname text textrm textbf textit textsf textnormal textup mbox hbox"
+)
 _REMARKS = _commands("tag llap rlap intertext shortintertext eqref ref")
 _ACCENTS = {
     r"\hat": "hat", r"\widehat": "hat", r"\bar": "bar", r"\overline": "bar", r"\tilde": "tilde",
@@ -80,7 +82,9 @@ Items: TypeAlias = tuple[Item, ...]
 def spelling(items: Iterable[Item]) -> str:
     """The same for two pieces that look the same but for fonts and spacing."""
     return "".join(
-        ("|" if item.text in ("∣", ";") else item.text) + "".join(item.accents) + "".join(f"{{{spelling(p)}}}" for p in item.parts)
+        ("|" if item.text in ("∣", ";") else item.text)
+        + "".join(item.accents)
+        + "".join(f"{{{spelling(p)}}}" for p in item.parts)
         for item in items
         if item.kind not in ("gap", "tab")
     )
@@ -108,7 +112,11 @@ class _Reader:
 
     def argument(self) -> Items:
         """As TeX reads `^\\mathrm{T}`: a command takes its own argument along."""
-        is_command = self.stream.peek() in _TRANSPARENT | _UPRIGHT | {*_ACCENTS, r"\mathbb", r"\frac"}
+        is_command = self.stream.peek() in _TRANSPARENT | _UPRIGHT | {
+            *_ACCENTS,
+            r"\mathbb",
+            r"\frac",
+        }
         if not is_command:
             return self.inner(self.stream.argument())
         reader = _Reader([], self.depth + 1)
@@ -137,7 +145,9 @@ class _Reader:
                     self.add("sign", "⟨" if self.stream.waiting.pop().text == "<" else "⟩", token)
         elif text == "{":
             inside = self.inner(self.stream.until("}"))
-            follows_function = bool(self.items) and self.items[-1].kind == "word" and len(inside) > 1
+            follows_function = (
+                bool(self.items) and self.items[-1].kind == "word" and len(inside) > 1
+            )
             self.add("group", "", token, inside) if follows_function else self.items.extend(inside)
         elif text in ("^", "_"):
             self.add(text, text, token, self.argument())
@@ -183,7 +193,9 @@ class _Reader:
             self.add("word", name, token)
         elif text in _TRANSPARENT:
             is_bold = "b" in text[:6] or text == r"\vec"
-            self.items += [replace(item, is_bold=is_bold and text != r"\boxed") for item in self.argument()]
+            self.items += [
+                replace(item, is_bold=is_bold and text != r"\boxed") for item in self.argument()
+            ]
         elif text in _KEEPS_SECOND:
             mark, kept = spelled(self.stream.argument()), self.argument()
             is_definition = spelling(kept) == "=" and re.search("def|triangle|Delta", mark)
@@ -202,7 +214,9 @@ class _Reader:
             first, *rest = self.argument() or (Item("unknown", text, token),)
             is_one = first.kind in ("letter", "digit") and all(item.kind in "^_" for item in rest)
             accented = replace(first, accents=(*first.accents, _ACCENTS.get(text, "bb")))
-            self.items += [accented, *rest] if is_one else [Item("unknown", f"{text} over a formula", token)]
+            self.items += (
+                [accented, *rest] if is_one else [Item("unknown", f"{text} over a formula", token)]
+            )
         elif text in (r"\frac", r"\dfrac", r"\tfrac", r"\cfrac", r"\nicefrac", r"\sfrac"):
             self.add("frac", "/", token, self.argument(), self.argument())
         elif text == r"\sqrt":
@@ -221,10 +235,17 @@ class _Reader:
             tokens, self.stream.waiting = self.stream.waiting[::-1], []
         else:
             tokens = self.stream.argument()
-        words = spelled(t for t in tokens if t.text not in _IGNORED | _UPRIGHT | {"{", "}"} or t.text == " ")
+        words = spelled(
+            t for t in tokens if t.text not in _IGNORED | _UPRIGHT | {"{", "}"} or t.text == " "
+        )
         is_text = "text" in token.text or "box" in token.text
-        is_padded = is_text and bool(tokens) and " " in (tokens[0].text, tokens[-1].text) and not words.startswith("const")
-        if token.text in _REMARKS or is_starred and token.text == r"\tag":
+        is_padded = (
+            is_text
+            and bool(tokens)
+            and " " in (tokens[0].text, tokens[-1].text)
+            and not words.startswith("const")
+        )
+        if token.text in _REMARKS or (is_starred and token.text == r"\tag"):
             self.items += [Item("gap", "", token), Item("remark", "", token)]
         elif re.fullmatch(r"[A-Za-z]{2,}\.?", words) and not is_padded and token.text != r"\mathsf":
             self.add("word", words.rstrip("."), token)
@@ -257,7 +278,9 @@ class _Reader:
     def matrix(self, token: Token, name: str, tokens: Sequence[Token]) -> None:
         content = self.inner(t for t in tokens if t.text != r"\hline")
         rows = [row for row in _split(content, "row") if row]
-        cells = [tuple(Item("group", "", token, (cell,)) for cell in _split(row, "tab")) for row in rows]
+        cells = [
+            tuple(Item("group", "", token, (cell,)) for cell in _split(row, "tab")) for row in rows
+        ]
         fence = [Item("sign", sign, token) for sign in _MATRICES[name]]
         self.items += [*fence[:1], Item("matrix", "matrix", token, tuple(cells)), *fence[1:]]
 

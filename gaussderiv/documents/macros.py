@@ -12,7 +12,20 @@ from gaussderiv.documents.tokens import Source, Stream, Token, spelled, tokenize
 from gaussderiv.errors import LimitError
 
 # In prose, only a macro that can lead to one of these is expanded.
-_STRUCTURAL = frozenset(r"\begin \end \[ \] $$ \input \include \newcommand \renewcommand \def".split())
+_STRUCTURAL = frozenset(
+    [
+        r"\begin",
+        r"\end",
+        r"\[",
+        r"\]",
+        r"$$",
+        r"\input",
+        r"\include",
+        r"\newcommand",
+        r"\renewcommand",
+        r"\def",
+    ]
+)
 _END_OF_FILE = "\\end of file"
 
 
@@ -74,7 +87,9 @@ class Expander:
         inner = {token.text for token in self.macros[name].body}
         if inner & _STRUCTURAL or name.startswith(r"\if") or inner & {r"\let"}:
             return True
-        return any(self._is_structural(n, seen) for n in inner if n in self.macros and n not in seen)
+        return any(
+            self._is_structural(n, seen) for n in inner if n in self.macros and n not in seen
+        )
 
     def _opens_own_environment(self, token: Token) -> bool:
         name = self.stream.argument()
@@ -107,12 +122,17 @@ class Expander:
             if after in tuple("123456789") and int(after) <= len(arguments):
                 argument = arguments[int(after) - 1]
                 is_default = argument is macro.default
-                result += [Token(t.text, *(call if is_default else t)[1:3], max(t.depth, depth)) for t in argument]
+                result += [
+                    Token(t.text, *(call if is_default else t)[1:3], max(t.depth, depth))
+                    for t in argument
+                ]
             else:
                 result.append(Token(token.text, call.source, call.offset, depth))
         self.produced = len(result) + (self.produced if call.depth else 0)
         if self.produced > limits.MACRO_TOKENS:
-            raise LimitError(f"{call.place}: a macro expands to more than {limits.MACRO_TOKENS:,} tokens")
+            raise LimitError(
+                f"{call.place}: a macro expands to more than {limits.MACRO_TOKENS:,} tokens"
+            )
         self.stream.push(result)
 
     # Definitions
@@ -120,7 +140,9 @@ class Expander:
     def _signature(self) -> tuple[tuple[tuple[str, ...], ...], tuple[Token, ...] | None]:
         count = spelled(self.stream.optional() or [])
         default = self.stream.optional()
-        return ((),) * (1 + (int(count) if count in tuple("0123456789") else 0)), None if default is None else tuple(default)
+        return ((),) * (
+            1 + (int(count) if count in tuple("0123456789") else 0)
+        ), None if default is None else tuple(default)
 
     def newcommand(self, token: Token) -> None:
         self.stream.accept("*")
@@ -159,7 +181,9 @@ class Expander:
         frozen = tuple(t._replace(text=t.text + " " * (len(t.text) > 2)) for t in meaning)
         is_switch = spelled(meaning) in _COMMANDS
         if name.startswith("\\"):
-            self.macros[name] = self.macros.get(spelled(meaning)) or Macro(tuple(meaning) if is_switch else frozen)
+            self.macros[name] = self.macros.get(spelled(meaning)) or Macro(
+                tuple(meaning) if is_switch else frozen
+            )
 
     def operator(self, token: Token) -> None:
         self.stream.accept("*")
@@ -170,7 +194,9 @@ class Expander:
         name, left, right = (self.stream.argument() for _ in range(3))
         inner = spelled(name) + " delimited"
         self.macros[inner] = Macro((*left, *_latex("#2"), *right), ((),) * 3, ())
-        self.macros[spelled(name)] = Macro((token._replace(text=r"\skip star"), token._replace(text=inner)))
+        self.macros[spelled(name)] = Macro(
+            (token._replace(text=r"\skip star"), token._replace(text=inner))
+        )
 
     def skip_star(self, token: Token) -> None:
         command = self.stream.argument()
@@ -198,7 +224,9 @@ class Expander:
         is_true = token.text == r"\iftrue"
         if token.text == r"\ifx":
             first, second = (spelled(self.stream.argument()) for _ in range(2))
-            is_true = first == second or (second in (r"\undefined", r"\@undefined") and first not in self.macros)
+            is_true = first == second or (
+                second in (r"\undefined", r"\@undefined") and first not in self.macros
+            )
         self.conditionals += [True] * is_true
         if not is_true:
             self._skip_branch()
@@ -212,7 +240,15 @@ class Expander:
     def if_next(self, token: Token) -> None:
         wanted = "*" if token.text == r"\@ifstar" else spelled(self.stream.argument())
         yes, no = self.stream.argument(), self.stream.argument()
-        self.stream.push(yes if (self.stream.accept(wanted) if token.text == r"\@ifstar" else self.stream.peek() == wanted) else no)
+        self.stream.push(
+            yes
+            if (
+                self.stream.accept(wanted)
+                if token.text == r"\@ifstar"
+                else self.stream.peek() == wanted
+            )
+            else no
+        )
 
     def mathchoice(self, token: Token) -> None:
         self.stream.push([self.stream.argument() for _ in range(4)][0])
@@ -237,7 +273,9 @@ class Expander:
     def input(self, token: Token) -> None:
         is_package = token.text in (r"\usepackage", r"\RequirePackage")
         self.stream.optional()
-        names = spelled(self.stream.argument() if self.stream.peek() == "{" else self.stream.until(" "))
+        names = spelled(
+            self.stream.argument() if self.stream.peek() == "{" else self.stream.until(" ")
+        )
         for name in reversed(names.split(",")[:100] if is_package else [names]):
             endings = (".sty",) if is_package else (".tex", "")
             folders = (self.folder, Path(token.source.name).parent)

@@ -46,13 +46,20 @@ def raised(base: Expr, exponent: Expr) -> Expr:
     if not base.is_scalar and not (base.is_square and al.is_whole(exponent)):
         if exponent is ex.MINUS_ONE:
             return ex.Inverse(base)
-        raise Unreadable(f"the power {exponent} of a {ex.describe(base)} is not in the formula language")
+        raise Unreadable(
+            f"the power {exponent} of a {ex.describe(base)} is not in the formula language"
+        )
     return base**exponent
 
 
 def prime(base: Expr) -> Expr:
     """The derivative, for an unknown function of one scalar; else the transpose."""
-    parameters = {p for symbol in ex.symbols_in(base) if isinstance(symbol, ex.Symbol) for p in symbol.parameters}
+    parameters = {
+        p
+        for symbol in ex.symbols_in(base)
+        if isinstance(symbol, ex.Symbol)
+        for p in symbol.parameters
+    }
     if len(parameters) == 1:
         return ex.Derivative(base, *parameters)
     if base.is_scalar and not isinstance(base, ex.MatMul):
@@ -74,7 +81,11 @@ def norm(kind: str, inside: Expr) -> Expr:
 
 
 def call(name: str, *arguments: Expr) -> Expr:
-    if name in ("exp", "log", "sqrt", "sin", "cos") and arguments[0].is_square and not arguments[0].is_scalar:
+    if (
+        name in ("exp", "log", "sqrt", "sin", "cos")
+        and arguments[0].is_square
+        and not arguments[0].is_scalar
+    ):
         raise Unreadable(f"{name} of a square matrix may be entry by entry, or not")
     if name == "diag" and arguments[1:]:
         return fn.diag(fn.block([[argument] for argument in arguments]))
@@ -90,7 +101,11 @@ def family_of(formula: Expr, variable: Expr) -> str | None:
     if isinstance(variable, ex.Transpose):
         return None
     matrix = variable.operand if isinstance(variable, ex.Entry) else variable
-    if formula.is_scalar and ex.structure_of(matrix) in ("symmetric", "spd") and not matrix.is_scalar:
+    if (
+        formula.is_scalar
+        and ex.structure_of(matrix) in ("symmetric", "spd")
+        and not matrix.is_scalar
+    ):
         return TIED
     if variable.is_scalar:
         return None
@@ -103,7 +118,9 @@ def derivative(conventions: frozenset[str], met: set[str], formula: Expr, variab
     if formula.is_row and moved.is_column:
         return derivative(conventions - {DENOMINATOR}, set(), formula.T, moved).T
     if not ex.has_derivative(formula, moved):
-        raise Unreadable(f"the derivative of a {ex.describe(formula)} by a {ex.describe(moved)} has no agreed layout")
+        raise Unreadable(
+            f"the derivative of a {ex.describe(formula)} by a {ex.describe(moved)} has no agreed layout"
+        )
     family = family_of(formula, variable)
     met.update([family] if family else [])
     if family == TIED and TIED in conventions:
@@ -115,7 +132,9 @@ def derivative(conventions: frozenset[str], met: set[str], formula: Expr, variab
 def differential(variables: Sequence[Expr], formula: Expr) -> Expr:
     moving = [variable for variable in variables if ex.depends(formula, variable)]
     if not moving:
-        raise Unreadable(f"it is not known what varies in d({formula}); add the comment `gaussderiv: vary NAME`")
+        raise Unreadable(
+            f"it is not known what varies in d({formula}); add the comment `gaussderiv: vary NAME`"
+        )
     return ex.add(*[fn.differential(formula, variable) for variable in moving])
 
 
@@ -123,7 +142,9 @@ def summed(term: Expr, index: Expr, count: Expr | None = None) -> Expr:
     if count is None:
         bounds = sorted(index_bounds(term, index), key=lambda size: str(size).startswith("?"))
         if not bounds:
-            raise Unreadable(f"the sum over {index} has no upper bound, and nothing in it shows one")
+            raise Unreadable(
+                f"the sum over {index} has no upper bound, and nothing in it shows one"
+            )
         count = bounds[0]
     try:
         return fn.sum(term, index, count)
@@ -145,12 +166,16 @@ def expectation(densities: Sequence[Expr], is_named: bool, formula: Expr) -> Exp
     for density in needed:
         needed += [d for d in densities if d not in needed and ex.depends(density, d.operand)]
     if not needed:
-        raise Unreadable("the expectation's distribution is not known; add a comment such as `gaussderiv: x ~ normal(mu, Sigma)`")
+        raise Unreadable(
+            "the expectation's distribution is not known; add a comment such as `gaussderiv: x ~ normal(mu, Sigma)`"
+        )
     needed.sort(key=lambda density: sum(ex.depends(density, other.operand) for other in needed))
     return fn.expect(formula, *needed)
 
 
-def covariance(densities: Sequence[Expr], is_named: bool, first: Expr, second: Expr | None = None) -> Expr:
+def covariance(
+    densities: Sequence[Expr], is_named: bool, first: Expr, second: Expr | None = None
+) -> Expr:
     mean = functools.partial(expectation, densities, is_named)
     other = first if second is None else second
     return mean(first @ other.T) - mean(first) @ mean(other).T

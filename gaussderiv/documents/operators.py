@@ -25,8 +25,30 @@ from gaussderiv.syntax.tree import Apply, Tree, with_role
 if TYPE_CHECKING:
     from gaussderiv.documents.formulas import FormulaReader
 
-_ALIASES = ALIASES | {"sigm": "sigmoid", "logistic": "sigmoid", "Diag": "diag", "Det": "det", "LSE": "logsumexp", "lse": "logsumexp", "Trace": "tr"}
-_ONE_ARGUMENT = {*ex.ELEMENTWISE, "tr", "det", "logdet", "diag", "tril", "vec", "softmax", "logsumexp", "sum", "inv", "norm", "unvec"}
+_ALIASES = ALIASES | {
+    "sigm": "sigmoid",
+    "logistic": "sigmoid",
+    "Diag": "diag",
+    "Det": "det",
+    "LSE": "logsumexp",
+    "lse": "logsumexp",
+    "Trace": "tr",
+}
+_ONE_ARGUMENT = {
+    *ex.ELEMENTWISE,
+    "tr",
+    "det",
+    "logdet",
+    "diag",
+    "tril",
+    "vec",
+    "softmax",
+    "logsumexp",
+    "sum",
+    "inv",
+    "norm",
+    "unvec",
+}
 GAUSSIANS = ("N_cal", "N", "Normal", "MVN", "Norm")
 _WHOLE_SPACE = re.compile(r"|-∞|Rbb(\^\{.*\})?|R(\^\{.*\})?|[A-Z]cal|[A-Za-z]+")
 
@@ -49,7 +71,13 @@ def named(reader: FormulaReader, item: Item) -> Tree | None:
     inside = reader.peek_bracketed()
     own = context.functions.get(name, {}).get(spelling(inside or ()))
     is_own = own is not None and not isinstance(own.body, str)
-    if name in GAUSSIANS and inside and not is_own and len(arguments_of(inside)[0]) == 3 and not _is_redefined(reader, name):
+    if (
+        name in GAUSSIANS
+        and inside
+        and not is_own
+        and len(arguments_of(inside)[0]) == 3
+        and not _is_redefined(reader, name)
+    ):
         return _apply(fn.normal)(*map(reader.inner, arguments_of(reader.bracketed())[0]))
     if is_own or not (is_free or item.is_upright):
         return None
@@ -58,9 +86,16 @@ def named(reader: FormulaReader, item: Item) -> Tree | None:
         return _moment(reader, meanings.expectation)
     if name.lower() in ("cov", "var", "v_bb"):
         return _moment(reader, meanings.covariance)
-    if name == "d" and reader.at_factor() and not reader.at_kind("^", "_") and (item.is_upright or context.varying):
+    if (
+        name == "d"
+        and reader.at_factor()
+        and not reader.at_kind("^", "_")
+        and (item.is_upright or context.varying)
+    ):
         if not context.varying:
-            raise Unreadable("it is not known what varies in this differential; add the comment `gaussderiv: vary NAME`")
+            raise Unreadable(
+                "it is not known what varies in this differential; add the comment `gaussderiv: vary NAME`"
+            )
         return _apply(meanings.differential, context.varying)(reader.factor())
     if name == "Gamma" and is_free and inside:
         return _apply(lambda u: fn.exp(fn.loggamma(u)))(reader.inner(reader.bracketed()))
@@ -81,7 +116,9 @@ def _function(reader: FormulaReader, name: str) -> Tree:
     if reader.at_sign("(", "[") or reader.at_kind("group"):
         start = reader.position
         inside = reader.bracketed()
-        if (reader.at_kind("^") or (name == "tr" and reader.at_factor())) and not reader.choices.is_usual():
+        if (
+            reader.at_kind("^") or (name == "tr" and reader.at_factor())
+        ) and not reader.choices.is_usual():
             reader.position = start  # ln (2π)^n, or tr (A + B) C
             tree = call(reader.run())
         else:
@@ -107,15 +144,24 @@ def density_of(reader: FormulaReader, variable: Items, law: Items) -> Expr | Non
     """The density that `variable ∼ law` states. X may stand for the declared x."""
     cursor = reader.reader(law)
     head = cursor.peek()
-    if head is None or head.kind not in ("letter", "word") or name_of(cursor.take()) not in GAUSSIANS or not cursor.at_sign("(", "["):
+    if (
+        head is None
+        or head.kind not in ("letter", "word")
+        or name_of(cursor.take()) not in GAUSSIANS
+        or not cursor.at_sign("(", "[")
+    ):
         return None
     lowered = tuple(replace(item, text=item.text.lower()) for item in variable)
-    x = next((v for v in (_value(reader, variable), _value(reader, lowered)) if v is not None), None)
+    x = next(
+        (v for v in (_value(reader, variable), _value(reader, lowered)) if v is not None), None
+    )
     parameters = arguments_of(cursor.bracketed())[0][-2:]
     if x is None or len(parameters) != 2 or not isinstance(ex.base_of(x), ex.Symbol | ex.Family):
         return None
     try:
-        reading = elaborate(_apply(fn.normal, x)(*map(reader.inner, parameters)), reader.context.scope)
+        reading = elaborate(
+            _apply(fn.normal, x)(*map(reader.inner, parameters)), reader.context.scope
+        )
     except InputError:
         return None
     return None if reading.assumed else reading.value
@@ -133,9 +179,13 @@ def _densities(reader: FormulaReader, script: Items | None) -> tuple[list[Expr],
         found = [context.labelled_laws[law[0].text.lower()]]
     elif found == [None]:
         values = [_value(reader, part) for part in arguments_of(law)[0]]
-        found = [v if isinstance(v, ex.Normal) or v is None else context.laws.get(v) for v in values]
+        found = [
+            v if isinstance(v, ex.Normal) or v is None else context.laws.get(v) for v in values
+        ]
     if None in found:
-        raise Unreadable(f"the distribution {spelling(script)} is not known; add a comment such as `gaussderiv: x ~ normal(mu, Sigma)`")
+        raise Unreadable(
+            f"the distribution {spelling(script)} is not known; add a comment such as `gaussderiv: x ~ normal(mu, Sigma)`"
+        )
     return [density for density in found if density is not None], True
 
 
@@ -160,15 +210,23 @@ def angled(reader: FormulaReader, inside: Items) -> Tree:
 
 def _is_d(reader: FormulaReader, item: Item) -> bool:
     is_letter = item.kind == "letter" and item.text == "d"
-    return is_sign(item, "∂") or (is_letter and (item.is_upright or reader.context.lookup("d") is None))
+    return is_sign(item, "∂") or (
+        is_letter and (item.is_upright or reader.context.lookup("d") is None)
+    )
 
 
-def _differentiated(reader: FormulaReader, formula: Tree, variables: Sequence[Tree], is_tied: bool = False) -> Tree:
+def _differentiated(
+    reader: FormulaReader, formula: Tree, variables: Sequence[Tree], is_tied: bool = False
+) -> Tree:
     choices = reader.choices
     conventions = choices.conventions | ({meanings.TIED} if is_tied else set())
     for k, variable in enumerate(variables):
         is_plain = len(variables) > 1 or k > 0  # a Hessian is the same in every layout
-        step = _apply(meanings.derivative, frozenset() if is_plain else conventions, set() if is_plain or is_tied else choices.conventions_met)
+        step = _apply(
+            meanings.derivative,
+            frozenset() if is_plain else conventions,
+            set() if is_plain or is_tied else choices.conventions_met,
+        )
         formula = step(formula, variable)
     return formula
 
@@ -197,7 +255,9 @@ def derivative(reader: FormulaReader, top: Items, bottom: Items) -> Tree | None:
     order, variables = spelling(head.script("^") or ()) or "1", _variables(reader, bottom)
     if order != str(len(variables)):
         raise Unreadable("the derivative's order does not match its denominator")
-    return _differentiated(reader, head.whole() if head.peek() else reader.operand(), variables, is_tied)
+    return _differentiated(
+        reader, head.whole() if head.peek() else reader.operand(), variables, is_tied
+    )
 
 
 def _partial(reader: FormulaReader, sign: Item) -> Tree:
@@ -227,18 +287,30 @@ def _sum(reader: FormulaReader, sign: Item) -> Tree:
     lower, upper = reader.script("_") or (), reader.script("^")
     start = next((k for k, item in enumerate(lower) if is_sign(item, "=")), len(lower))
     indices = indices_in(lower[:start])
-    if not indices or spelling(lower[start:]) not in ("", "=1") or not all(isinstance(i, ex.Index) for i in indices):
-        raise Unreadable(f"only a sum or product over an index from 1 on is read, and this one is over {spelling(lower) or 'nothing'}")
+    if (
+        not indices
+        or spelling(lower[start:]) not in ("", "=1")
+        or not all(isinstance(i, ex.Index) for i in indices)
+    ):
+        raise Unreadable(
+            f"only a sum or product over an index from 1 on is read, and this one is over {spelling(lower) or 'nothing'}"
+        )
     term = reader.signed(reader.term)
     letters = {str(index) for index in indices}
     rest = reader.items[reader.position :]
     # ∑ a_i + b_i: an index that would be left free shows that the sum goes on.
-    is_left_free = sign.text == "∑" and reader.at_sign("+", "-") and not any(is_sign(i, "∑", "∏") for i in rest)
+    is_left_free = (
+        sign.text == "∑"
+        and reader.at_sign("+", "-")
+        and not any(is_sign(i, "∑", "∏") for i in rest)
+    )
     if is_left_free and any(i.kind == "_" and letters & {s.text for s in i.parts[0]} for i in rest):
         term = Apply(meanings.total, (term, reader.sum()), 0)
     count = [with_role(reader.inner(upper), "size")] if upper else []
     for index in reversed(indices):
-        term = _apply(meanings.summed if sign.text == "∑" else meanings.multiplied)(term, index, *count)
+        term = _apply(meanings.summed if sign.text == "∑" else meanings.multiplied)(
+            term, index, *count
+        )
     return term
 
 
@@ -248,7 +320,9 @@ def _integral(reader: FormulaReader, sign: Item) -> Tree:
         raise Unreadable("only an integral over the whole space is read")
     rest, open_integrals = reader.items[reader.position :], 1
     for k, (item, level) in enumerate(zip(rest, depths(rest), strict=True)):
-        open_integrals += 0 if level else is_sign(item, "∫") - (item.kind == "letter" and _is_d(reader, item))
+        open_integrals += (
+            0 if level else is_sign(item, "∫") - (item.kind == "letter" and _is_d(reader, item))
+        )
         if not open_integrals:
             reader.position += k + 1
             variable = reader.factor()

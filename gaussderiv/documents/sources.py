@@ -30,7 +30,15 @@ _PIECES = re.compile(
 _QUOTE_MARKS = re.compile(r"^(?:[ \t]*(?:(?:[-*+]|\d+\.)[ \t]+)?>)+")
 # What Markdown needs escaped inside mathematics; each replacement keeps the length.
 _ESCAPES = re.compile(r"\\\\\\\\|\\[_*]|\\\\(?=[{},;!|]|[A-Za-z]{2})|&(?:amp|lt|gt);")
-_UNESCAPED = {"\\\\\\\\": "\\\\  ", r"\_": " _", r"\*": " *", "\\\\": " \\", "&amp;": "&    ", "&lt;": "<   ", "&gt;": ">   "}
+_UNESCAPED = {
+    "\\\\\\\\": "\\\\  ",
+    r"\_": " _",
+    r"\*": " *",
+    "\\\\": " \\",
+    "&amp;": "&    ",
+    "&lt;": "<   ",
+    "&gt;": ">   ",
+}
 
 
 def _blank(line: str) -> str:
@@ -39,13 +47,20 @@ def _blank(line: str) -> str:
 
 def _masked_markdown(text: str) -> str:
     """The same text in the same places, without code, and with $$ around each math fence."""
-    parser = MarkdownIt("commonmark").use(front_matter_plugin).use(dollarmath_plugin, allow_labels=False).disable("inline")
+    parser = (
+        MarkdownIt("commonmark")
+        .use(front_matter_plugin)
+        .use(dollarmath_plugin, allow_labels=False)
+        .disable("inline")
+    )
     lines = text.split("\n")
     for token in parser.parse(text):
         span = range(token.map[0], min(token.map[1], len(lines))) if token.map else range(0)
         is_math = token.type == "fence" and token.info.strip() in ("math", "{math}")
         # Mathematics that is merely indented is not code.
-        is_code = token.type == "code_block" and not re.search(r"\$\$|\\[A-Za-z]|gaussderiv:", token.content)
+        is_code = token.type == "code_block" and not re.search(
+            r"\$\$|\\[A-Za-z]|gaussderiv:", token.content
+        )
         if token.type == "blockquote_open":
             for k in span:
                 lines[k] = _QUOTE_MARKS.sub(lambda marks: _blank(marks[0]), lines[k])

@@ -12,7 +12,10 @@ from gaussderiv.documents.items import Item, Items
 RELATIONS = ("=", ":=", "∝", "∼", "≠")
 OPENING, CLOSING = "([⟨", ")]⟩"
 _OPERATORS = ("+", "-", "·", "*", "/", "∘", "⊗", r"\pm")
-_CONDITION = re.compile(r"\b(if|when|whenever|for|assum\w+|provided|unless|only|iff|given|at|subject)\b|とき|なら|場合", re.I)
+_CONDITION = re.compile(
+    r"\b(if|when|whenever|for|assum\w+|provided|unless|only|iff|given|at|subject)\b|とき|なら|場合",
+    re.I,
+)
 _SEPARATORS = ("and", "where", "with", "so", "hence", "thus", "therefore", "then", "or")
 
 
@@ -49,13 +52,32 @@ def _without_bracketed_remarks(row: list[Item]) -> list[Item]:
             end = next((j for j in range(k + 1, len(row)) if levels[j] <= levels[k]), len(row) - 1)
         inside = row[k + 1 : end]
         is_set_off = k > 0 and row[k - 1].kind in ("gap", "tab")
-        is_last = all(item.kind in ("gap", "tab", "directive") or is_sign(item, ".", ",") for item in row[end + 1 : end + 4])
-        is_label = is_last and all(i.kind in ("digit", "word") or is_sign(i, ".") for i in inside) and k > 1 and row[k - 2].text not in (*RELATIONS, *_OPERATORS)
-        has_words = any(item.kind == "remark" for item in inside) or (is_last and any(is_sign(i, *RELATIONS) for i in inside))
+        is_last = all(
+            item.kind in ("gap", "tab", "directive") or is_sign(item, ".", ",")
+            for item in row[end + 1 : end + 4]
+        )
+        is_label = (
+            is_last
+            and all(i.kind in ("digit", "word") or is_sign(i, ".") for i in inside)
+            and k > 1
+            and row[k - 2].text not in (*RELATIONS, *_OPERATORS)
+        )
+        has_words = any(item.kind == "remark" for item in inside) or (
+            is_last and any(is_sign(i, *RELATIONS) for i in inside)
+        )
         if inside and (is_sign(inside[0], "∵") or (is_set_off and (has_words or is_label))):
-            is_condition = any(is_sign(item, *RELATIONS) for item in inside) and not is_sign(inside[0], "∵")
-            words = "".join(item.text for item in inside if item.kind == "remark") if not is_sign(inside[0], "∵") else ""
-            kept += [Item("gap", "", row[k].token), Item("remark", "if " * is_condition + words, row[k].token)]
+            is_condition = any(is_sign(item, *RELATIONS) for item in inside) and not is_sign(
+                inside[0], "∵"
+            )
+            words = (
+                "".join(item.text for item in inside if item.kind == "remark")
+                if not is_sign(inside[0], "∵")
+                else ""
+            )
+            kept += [
+                Item("gap", "", row[k].token),
+                Item("remark", "if " * is_condition + words, row[k].token),
+            ]
             k = end + 1
         else:
             kept.append(row[k])
@@ -68,7 +90,10 @@ def _content(row: Sequence[Item]) -> list[Item]:
 
 
 def _has_relation(items: Sequence[Item]) -> bool:
-    return any(is_sign(item, *RELATIONS) and not level for item, level in zip(items, depths(items), strict=True))
+    return any(
+        is_sign(item, *RELATIONS) and not level
+        for item, level in zip(items, depths(items), strict=True)
+    )
 
 
 class _Splitter:
@@ -85,7 +110,9 @@ class _Splitter:
     @property
     def is_unfinished(self) -> bool:
         side = self.current.sides[-1]
-        return bool(self.depth) or (is_sign(side[-1], *_OPERATORS) if side else bool(self.current.signs))
+        return bool(self.depth) or (
+            is_sign(side[-1], *_OPERATORS) if side else bool(self.current.signs)
+        )
 
     def separate(self) -> None:
         if self.current.signs or self.current.sides[0]:
@@ -115,7 +142,11 @@ class _Splitter:
                 self.directive(item)
             elif item.kind in ("gap", "tab"):
                 self.gap(row, k, has_math)
-            elif item.kind == "remark" or is_sign(item, "∵", "∀") or (item.kind == "word" and self._is_aside(row, k)):
+            elif (
+                item.kind == "remark"
+                or is_sign(item, "∵", "∀")
+                or (item.kind == "word" and self._is_aside(row, k))
+            ):
                 if self.remark(row, k, has_math):
                     for later in row[k:]:
                         self.directive(later) if later.kind == "directive" else None
@@ -126,7 +157,12 @@ class _Splitter:
     def _is_aside(self, row: Sequence[Item], k: int) -> bool:
         """A lone word after a gap, such as \\quad\\text{linearity}."""
         word, after = row[k].text.lower(), _content(row[k + 1 : k + 6])
-        is_set_off = k > 0 and row[k - 1].kind in ("gap", "tab") and not self.is_unfinished and bool(self.current.signs)
+        is_set_off = (
+            k > 0
+            and row[k - 1].kind in ("gap", "tab")
+            and not self.is_unfinished
+            and bool(self.current.signs)
+        )
         return word in _SEPARATORS or bool(_CONDITION.fullmatch(word)) or (is_set_off and not after)
 
     def directive(self, item: Item) -> None:
@@ -148,7 +184,12 @@ class _Splitter:
         if is_last_gap and has_math and self.current.signs and not self.is_unfinished:
             ahead = list(itertools.takewhile(lambda i: i.kind != "remark", row[k + 1 :]))
             is_wide = row[k].text != "~" or row[k - 1].text == "~"
-            if is_wide and ahead and not is_sign(ahead[0], *RELATIONS, *_OPERATORS) and _has_relation(ahead):
+            if (
+                is_wide
+                and ahead
+                and not is_sign(ahead[0], *RELATIONS, *_OPERATORS)
+                and _has_relation(ahead)
+            ):
                 self.separate()
 
     def remark(self, row: Sequence[Item], k: int, has_math: bool) -> bool:
@@ -163,19 +204,32 @@ class _Splitter:
                 self.current.sides[-1].append(item)  # words stand for this side
             self.is_conclusion |= bool(_CONDITION.search(item.text))
             return is_sign(item, "∵")
-        is_set_off = row[k - 1].kind in ("gap", "tab") or is_sign(row[k - 1], ",", ".") or is_sign(item, "∵", "∀")
-        if not is_set_off and any(other.kind != "remark" and not is_sign(other, ".", ",") for other in after) or self.is_unfinished:
+        is_set_off = (
+            row[k - 1].kind in ("gap", "tab")
+            or is_sign(row[k - 1], ",", ".")
+            or is_sign(item, "∵", "∀")
+        )
+        if (
+            not is_set_off
+            and any(other.kind != "remark" and not is_sign(other, ".", ",") for other in after)
+        ) or self.is_unfinished:
             self.current.sides[-1].append(item)
             return False
-        statement = self.current if self.current.signs or not self.statements[1:] else self.statements[-2]
-        if _CONDITION.search("".join(other.text for other in row[k:] if other.kind in ("remark", "word"))):
+        statement = (
+            self.current if self.current.signs or not self.statements[1:] else self.statements[-2]
+        )
+        if _CONDITION.search(
+            "".join(other.text for other in row[k:] if other.kind in ("remark", "word"))
+        ):
             statement.conditional.add(len(statement.signs) - 1)
         return True
 
     def math(self, row: Sequence[Item], k: int) -> bool:
         item = row[k]
         is_decimal = is_sign(item, ".") and k + 1 < len(row) and row[k + 1].kind == "digit"
-        if is_sign(item, "⇒", "∴") or (is_sign(item, ",", ";", ".") and not self.depth and not is_decimal):
+        if is_sign(item, "⇒", "∴") or (
+            is_sign(item, ",", ";", ".") and not self.depth and not is_decimal
+        ):
             if is_sign(item, "⇒"):
                 premise = self.current if self.current.signs else self.statements[-2:][0]
                 premise.conditional.update(range(len(premise.signs)) if self.current.signs else ())

@@ -28,22 +28,40 @@ _NAME_MARKS = ("*", "+", "-")
 def indices_in(script: Items) -> list[Expr] | None:
     """i, ij, 12 or i,j as indices; None if the script is something else."""
     has_commas = any(is_sign(item, ",") for item in script)
-    parts = [spelling(part) for part in (arguments_of(script)[0] if has_commas else [(i,) for i in script])]
-    if not all(len(part) < 6 and (part.isdigit() or (len(part) == 1 and part.isalpha())) for part in parts):
+    parts = [
+        spelling(part)
+        for part in (arguments_of(script)[0] if has_commas else [(i,) for i in script])
+    ]
+    if not all(
+        len(part) < 6 and (part.isdigit() or (len(part) == 1 and part.isalpha())) for part in parts
+    ):
         return None
     return [ex.number(int(part)) if part.isdigit() else ex.Index(part) for part in parts]
 
 
-def _picked(reader: FormulaReader, whole: Expr, script: Items, is_bold: bool = False) -> Expr | None:
+def _picked(
+    reader: FormulaReader, whole: Expr, script: Items, is_bold: bool = False
+) -> Expr | None:
     """The member, entry or indexed definition that a subscript picks."""
     indices = indices_in(script)
-    if isinstance(whole, ex.Family) and whole.is_column and not is_bold and not reader.choices.is_usual():
+    if (
+        isinstance(whole, ex.Family)
+        and whole.is_column
+        and not is_bold
+        and not reader.choices.is_usual()
+    ):
         whole = whole.operand  # x_i as an entry of a plain x
-    if not indices or (not isinstance(whole, ex.Family) and len(indices) != sum(s is not ex.ONE for s in whole.shape)):
+    if not indices or (
+        not isinstance(whole, ex.Family)
+        and len(indices) != sum(s is not ex.ONE for s in whole.shape)
+    ):
         return None
     if isinstance(whole, ex.Family) and indices[1:]:
         return fn.subscript(ex.Member(whole, indices[0]), *indices[1:])
-    is_sure = all(str(i) in _USUAL_INDICES or (isinstance(i, ex.Num) and isinstance(whole.rows, ex.Num)) for i in indices)
+    is_sure = all(
+        str(i) in _USUAL_INDICES or (isinstance(i, ex.Num) and isinstance(whole.rows, ex.Num))
+        for i in indices
+    )
     if not is_sure and not isinstance(whole, ex.Family):
         reader.choices.doubts.append(
             f"{whole}_{spelling(script)} was read as an entry; if it is a block or another symbol, declare it or a split"
@@ -56,7 +74,9 @@ def subscripted(reader: FormulaReader, tree: Tree, script: Items) -> Tree:
         found = reader.context.scope.block(whole, spelling(script).replace(",", ""))
         found = _picked(reader, whole, script) if found is None else found
         if found is None:
-            raise Unreadable(f"cannot read the subscript {spelling(script)} of a {ex.describe(whole)}")
+            raise Unreadable(
+                f"cannot read the subscript {spelling(script)} of a {ex.describe(whole)}"
+            )
         return found
 
     return Apply(pick, (tree,), 0)
@@ -66,8 +86,14 @@ def take_name(reader: FormulaReader, letter: Item) -> tuple[Items, Items]:
     """Takes the subscript, and a superscript such as * that is part of the name."""
     subscript = reader.script("_") or ()
     following = reader.peek()
-    is_mark = following is not None and following.kind == "^" and spelling(following.parts[0]) in _NAME_MARKS
-    if reader.at_sign("'") and reader.context.lookup(name_of(letter, subscript, reader.items[reader.position : reader.position + 1])):  # type: ignore[arg-type]
+    is_mark = (
+        following is not None
+        and following.kind == "^"
+        and spelling(following.parts[0]) in _NAME_MARKS
+    )
+    if reader.at_sign("'") and reader.context.lookup(
+        name_of(letter, subscript, reader.items[reader.position : reader.position + 1])
+    ):  # type: ignore[arg-type]
         return subscript, (reader.take(),)
     return subscript, reader.take().parts[0] if is_mark else ()
 
@@ -75,7 +101,11 @@ def take_name(reader: FormulaReader, letter: Item) -> tuple[Items, Items]:
 def _indexed_definition(reader: FormulaReader, letter: Item, subscript: Items) -> Expr | None:
     """y_j, where y_i was defined."""
     indices = indices_in(subscript)
-    for name in (name_of(letter) + "_" + index for index in _USUAL_INDICES) if indices and not indices[1:] else ():
+    for name in (
+        (name_of(letter) + "_" + index for index in _USUAL_INDICES)
+        if indices and not indices[1:]
+        else ()
+    ):
         named = reader.context.lookup(name)
         if isinstance(named, ex.Named) and ex.Index(name[-1]) in named.free and indices:
             return ex.substitute(named.operand, {ex.Index(name[-1]): indices[0]})
@@ -91,10 +121,26 @@ def _known(reader: FormulaReader, letter: Item, subscript: Items, mark: Items) -
     for cut in reversed(range(len(subscript))):
         whole = context.lookup(name_of(letter, subscript[:cut], mark))
         script = tuple(itertools.dropwhile(lambda item: is_sign(item, ","), subscript[cut:]))
-        if whole is None and not cut and len(letter.text) == 1 and len(script) > 1 and not letter.is_bold:
+        if (
+            whole is None
+            and not cut
+            and len(letter.text) == 1
+            and len(script) > 1
+            and not letter.is_bold
+        ):
             whole = context.lookup(letter.text.upper())  # a_ij is an entry of A
-        is_another_vector = letter.is_bold and whole is not None and whole.is_column and not isinstance(whole, ex.Family)
-        if whole is not None and script and not is_another_vector and (not cut or isinstance(whole, ex.Family)):
+        is_another_vector = (
+            letter.is_bold
+            and whole is not None
+            and whole.is_column
+            and not isinstance(whole, ex.Family)
+        )
+        if (
+            whole is not None
+            and script
+            and not is_another_vector
+            and (not cut or isinstance(whole, ex.Family))
+        ):
             return _picked(reader, whole, script, letter.is_bold)
     return None
 
@@ -107,22 +153,34 @@ def _standard(reader: FormulaReader, letter: Item, subscript: Items) -> Tree | N
             return None
         if subscript and not any(is_sign(item, "·") for item in subscript):
             size = reader.context.lookup(spelling(subscript).replace("{", "").replace("}", ""))
-            return fn.eye(size) if isinstance(size, ex.Size | ex.Part) else Name(f"I_{spelling(subscript)}", 0, "identity")
+            return (
+                fn.eye(size)
+                if isinstance(size, ex.Size | ex.Part)
+                else Name(f"I_{spelling(subscript)}", 0, "identity")
+            )
         return Name("I", 0, "identity")
     if letter.accents:
         return None
     if letter.text == "delta" and indices and len(indices) == 2:
         return Apply(lambda identity: ex.Entry(identity, *indices), (Name("I", 0, "identity"),), 0)
     if letter.text == "e" and indices and len(indices) == 1 and letter.is_bold:
-        return Apply(lambda like: ex.SingleEntry(like.rows, ex.ONE, *indices, ex.ONE), (Name("1", 0, "ones"),), 0)
+        return Apply(
+            lambda like: ex.SingleEntry(like.rows, ex.ONE, *indices, ex.ONE),
+            (Name("1", 0, "ones"),),
+            0,
+        )
     if letter.text in ("e", "J") and not subscript and reader.at_kind("^"):
         exponent = reader.items[reader.position].parts[0]
         places = indices_in(exponent)
         if letter.text == "J" and places and len(places) == 2:
             reader.take()
-            return Apply(lambda like: ex.SingleEntry(*like.shape, *places), (Name("0", 0, "zeros"),), 0)
+            return Apply(
+                lambda like: ex.SingleEntry(*like.shape, *places), (Name("0", 0, "zeros"),), 0
+            )
         if letter.text == "e" and spelling(exponent) not in ("T", "⊤"):
-            return Apply(functools.partial(meanings.call, "exp"), (reader.inner(reader.take().parts[0]),), 0)
+            return Apply(
+                functools.partial(meanings.call, "exp"), (reader.inner(reader.take().parts[0]),), 0
+            )
     return None
 
 
@@ -144,8 +202,14 @@ def _called(reader: FormulaReader, name: str, callees: Mapping[str, Callee]) -> 
 
     def substituted(*values: Expr) -> Expr:
         pairs = dict(zip(callee.parameters, values, strict=False))
-        is_same_law = all(old is None or str(ex.base_of(new)) == str(old) for old, new in pairs.items())
-        if None in pairs or len(values) != len(callee.parameters) or (name in PROBABILITIES and not is_same_law):
+        is_same_law = all(
+            old is None or str(ex.base_of(new)) == str(old) for old, new in pairs.items()
+        )
+        if (
+            None in pairs
+            or len(values) != len(callee.parameters)
+            or (name in PROBABILITIES and not is_same_law)
+        ):
             raise Unreadable(f"{name}({spelling(inside)}) has not been defined")
         try:
             return ex.substitute(body, ex.with_sizes(pairs))  # type: ignore[arg-type]
@@ -163,8 +227,14 @@ def _body(name: str, callee: Callee) -> Expr:
 
 def symbol(reader: FormulaReader, letter: Item) -> Tree:
     context = reader.context
-    follows_power = reader.at_kind("^") and (after := reader.peek(1)) is not None and after.kind == "_"
-    if follows_power and context.lookup(name_of(letter)) is not None and not reader.choices.is_usual():
+    follows_power = (
+        reader.at_kind("^") and (after := reader.peek(1)) is not None and after.kind == "_"
+    )
+    if (
+        follows_power
+        and context.lookup(name_of(letter)) is not None
+        and not reader.choices.is_usual()
+    ):
         return reader.inner([letter])  # Σ^{-1}_{ij} as an entry of the inverse
     subscript, mark = take_name(reader, letter)
     name = name_of(letter, subscript, mark)
@@ -172,7 +242,9 @@ def symbol(reader: FormulaReader, letter: Item) -> Tree:
         return _called(reader, name, context.functions[name])
     if name in context.broken:
         if (standard := _standard(reader, letter, subscript)) is not None:
-            reader.choices.doubts.append(f"the definition of {name} cannot be used: {context.broken[name]}")
+            reader.choices.doubts.append(
+                f"the definition of {name} cannot be used: {context.broken[name]}"
+            )
             return standard
         raise Unreadable(f"the definition of {name} cannot be used: {context.broken[name]}")
     value = _known(reader, letter, subscript, mark)
@@ -188,10 +260,16 @@ def symbol(reader: FormulaReader, letter: Item) -> Tree:
             reader.choices.doubts.append(f"{name} is a family, and stands here without an index")
             return value.operand
         if value in context.tentative:
-            reader.choices.doubts.append(f"it uses {name} as defined in the text of line {context.tentative[value]}")
+            reader.choices.doubts.append(
+                f"it uses {name} as defined in the text of line {context.tentative[value]}"
+            )
         return value
     if value is None and (standard := _standard(reader, letter, subscript)) is not None:
         return standard
-    if inside is not None and (has_arguments or letter.kind == "word" or not name_parts(name).base[0].isupper() and name in "fghpq"):
+    if inside is not None and (
+        has_arguments
+        or letter.kind == "word"
+        or (not name_parts(name).base[0].isupper() and name in "fghpq")
+    ):
         raise Unreadable(f"the function {name}({spelling(inside)}) has not been defined")
     return Name(name, 0)

@@ -109,7 +109,11 @@ class Stream:
         while self.waiting:
             tokens.append(self.waiting.pop())
             text = tokens[-1].text
-            if depth == 0 and text == closing[-1] and tuple(t.text for t in tokens[-len(closing) :]) == closing:
+            if (
+                depth == 0
+                and text == closing[-1]
+                and tuple(t.text for t in tokens[-len(closing) :]) == closing
+            ):
                 return tokens[: -len(closing)]
             depth = max(depth + (text == "{") - (text == "}"), 0)
         return tokens

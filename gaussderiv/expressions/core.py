@@ -203,7 +203,9 @@ class Num(Expr):
 
     def infer_shape(self) -> Shape:
         limits.require(
-            max(part.bit_length() for part in self.data), limits.NUMBER_BITS, "a number's bit length"
+            max(part.bit_length() for part in self.data),
+            limits.NUMBER_BITS,
+            "a number's bit length",
         )
         self.value = Fraction(*self.data)
         return (self, self) if self.data == (1, 1) else SCALAR
@@ -359,7 +361,9 @@ class Pow(Expr):
         if not exponent.is_scalar:
             raise ShapeError(f"an exponent must be a scalar, not a {describe(exponent)}")
         if isinstance(exponent, Num):
-            limits.require(abs(exponent.data[0]) // exponent.data[1], limits.EXPONENT, "an exponent")
+            limits.require(
+                abs(exponent.data[0]) // exponent.data[1], limits.EXPONENT, "an exponent"
+            )
         if base.is_column:
             raise ShapeError(f"a {describe(base)} has no power; use hadamard_power(…) or norm(…)")
         if not base.is_scalar:
@@ -464,5 +468,5 @@ def power(base: Expr, exponent: Expr) -> Expr:
             raise InputError("division by zero")
         bits = max(part.bit_length() for part in base.data) - 1
         limits.require(bits * abs(exponent.data[0]), limits.NUMBER_BITS, "a number's bit length")
-        return number(base.value ** exponent.value.numerator)
+        return number(base.value**exponent.value.numerator)
     return Pow(base, exponent)

@@ -168,9 +168,7 @@ def single_entry(
 
 
 @_function
-def sum(
-    term: Operand, index: Expr | str | None = None, count: Operand | str | None = None
-) -> Expr:
+def sum(term: Operand, index: Expr | str | None = None, count: Operand | str | None = None) -> Expr:
     """sum(A) adds the entries; sum(term, i, N) adds the terms for i = 1 … N."""
     if index is None:
         return operators.Total(as_expr(term))
@@ -179,7 +177,9 @@ def sum(
     total = calculus.Sum(as_expr(term), as_index(index), as_size(count))
     for bound in index_bounds(total.operand, total.index):
         require_equal(
-            bound, total.count, lambda b=bound: f"{index} runs to {count}, but indexes a size {b}"  # type: ignore[misc]
+            bound,
+            total.count,
+            lambda b=bound: f"{index} runs to {count}, but indexes a size {b}",  # type: ignore[misc]
         )
     return total
 

@@ -60,7 +60,9 @@ def from_sympy(expr: Any) -> Expr:
         if isinstance(node, sympy.Symbol):
             if node in size_symbols or node.is_integer:
                 return sizes.Size(node.name)
-            return symbols.symbol(node.name, structure="positive" if node.is_positive else "general")
+            return symbols.symbol(
+                node.name, structure="positive" if node.is_positive else "general"
+            )
         if isinstance(node, sympy.Rational):
             return core.Num(node.p, node.q)
         if isinstance(node, sympy.Float):
@@ -101,7 +103,9 @@ def _total(value: Any) -> Any:
 def _normal(x: Any, mean: Any, covariance: Any) -> Any:
     r, covariance = _matrix(x - mean), _matrix(covariance)
     scale = (2 * sympy.pi) ** r.rows * matrices.Determinant(covariance)
-    return sympy.exp(-matrices.Trace(r.T * matrices.Inverse(covariance) * r) / 2) / sympy.sqrt(scale)
+    return sympy.exp(-matrices.Trace(r.T * matrices.Inverse(covariance) * r) / 2) / sympy.sqrt(
+        scale
+    )
 
 
 _TO: dict[type, Callable[..., Any]] = {

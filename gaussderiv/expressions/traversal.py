@@ -127,7 +127,9 @@ def with_sizes(values: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
         for size, other in zip(old.shape, new.shape, strict=True):
             is_fixed = size is not other and not size.is_variable
             if is_fixed or mapping.setdefault(size, other) is not other:
-                raise ShapeError(f"{old} is a {describe(old)}, so {new}, a {describe(new)}, does not fit")
+                raise ShapeError(
+                    f"{old} is a {describe(old)}, so {new}, a {describe(new)}, does not fit"
+                )
     return {old: new for old, new in mapping.items() if old is not new}
 
 

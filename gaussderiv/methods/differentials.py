@@ -38,10 +38,18 @@ def by_differentials(formula: Expr, variable: Expr) -> Derivation:
     """The derivative, or the differential where the derivative would be no matrix."""
     if variable.is_scalar:
         chain = derive(ex.Derivative(formula, variable))
-        return chain.then(ex.ONE, derivatives.linearity) if formula is variable else work_out(chain, _clean)
+        return (
+            chain.then(ex.ONE, derivatives.linearity)
+            if formula is variable
+            else work_out(chain, _clean)
+        )
     direction = ex.Direction(variable)
     chain = derive(ex.Differential(formula, variable))
-    chain = chain.then(direction, derivatives.linearity) if formula is variable else work_out(chain, _clean)
+    chain = (
+        chain.then(direction, derivatives.linearity)
+        if formula is variable
+        else work_out(chain, _clean)
+    )
     if not ex.has_derivative(formula, variable):
         return chain
     form = STRUCTURED.tidy(chain.result)
@@ -49,7 +57,9 @@ def by_differentials(formula: Expr, variable: Expr) -> Derivation:
         matrix = al.coefficient(form, direction)
         paired = ex.mul(STRUCTURED.transposed(matrix), direction)
         line = paired if variable.is_column else _trace(paired)
-        chain = chain.then(al.broadcast(line), gradients.move_right if variable.is_column else traces.trace_form)
+        chain = chain.then(
+            al.broadcast(line), gradients.move_right if variable.is_column else traces.trace_form
+        )
         matrix, projection = projected(matrix, variable)
         rules = [gradients.read_gradient, *projection]
     else:
@@ -62,4 +72,6 @@ def by_differentials(formula: Expr, variable: Expr) -> Derivation:
 
 def _trace(product: Expr) -> Expr:
     term = al.split(product)
-    return ex.mul(term.scale, ex.Trace(ex.mul(*[f for f in term.chain if not isinstance(f, ex.Eye)])))
+    return ex.mul(
+        term.scale, ex.Trace(ex.mul(*[f for f in term.chain if not isinstance(f, ex.Eye)]))
+    )

@@ -63,7 +63,9 @@ def by_entry(formula: Expr, entry: ex.Entry) -> tuple[Derivation, Expr]:
         for trace in ex.visible(ex.Trace, chain.result)
     )
     chain = chain.then(line, traces.cyclic_trace if is_rotation else traces.trace_form)
-    chain = chain.then(applied(traces.trace_entry, line), traces.trace_entry, support=[trace_illustration()])
+    chain = chain.then(
+        applied(traces.trace_entry, line), traces.trace_entry, support=[trace_illustration()]
+    )
     upright = STRUCTURED.transposed(STRUCTURED.tidy(ex.mul(*term.chain)))
     chain = chain.then(ex.mul(term.scale, ex.Entry(upright, i, j)), traces.transposed_entry)
     return chain, STRUCTURED.mul(STRUCTURED.tidy(term.scale), upright)
@@ -97,7 +99,9 @@ def tied(gradient: Derivation) -> Derivation:
 
     def assembled(term: Expr) -> Expr:
         parts = al.split(term)
-        return ex.mul(ex.number(parts.coefficient), fn.hadamard(*[e.operand for e in parts.scalars]))
+        return ex.mul(
+            ex.number(parts.coefficient), fn.hadamard(*[e.operand for e in parts.scalars])
+        )
 
     result = STRUCTURED.tidy(ex.add(*map(assembled, ex.terms_of(chain.result))))
     return Derivation(whole, preliminaries=(chain,)).then(result, traces.reassemble)

@@ -43,14 +43,22 @@ def _contract(term: Expr, first: Expr, second: Expr, covariance: Expr) -> Expr:
     parts = al.split(term)
     for one, other in ((first, second), (second, first)):
         for scalar in (s for s in parts.scalars if one in s.free):
-            rest = ex.mul(ex.number(parts.coefficient), *[s for s in parts.scalars if s is not scalar], *parts.chain)
+            rest = ex.mul(
+                ex.number(parts.coefficient),
+                *[s for s in parts.scalars if s is not scalar],
+                *parts.chain,
+            )
             if isinstance(scalar, ex.Sum) and other in scalar.free:
                 inner = _contract(scalar.operand, first, second, covariance)
                 return STRUCTURED.tidy(ex.mul(rest, ex.Sum(inner, *scalar.args[1:])))
             slope = al.coefficient(scalar, one)
             if other in slope.free:
-                return STRUCTURED.mul(rest, STRUCTURED.tidy(ex.Trace(al.matrix_of(slope, other) @ covariance)))
-            return al.expand_in(ex.substitute(rest, {other: covariance @ slope}), *rest.free & _copies(rest))
+                return STRUCTURED.mul(
+                    rest, STRUCTURED.tidy(ex.Trace(al.matrix_of(slope, other) @ covariance))
+                )
+            return al.expand_in(
+                ex.substitute(rest, {other: covariance @ slope}), *rest.free & _copies(rest)
+            )
     for k, pair in enumerate(itertools.pairwise(parts.chain)):
         if pair in ((first, second.T), (second, first.T)):
             return STRUCTURED.mul(parts.scale, *parts.chain[:k], covariance, *parts.chain[k + 2 :])
@@ -75,7 +83,9 @@ def _moment(term: Expr, covariances: Mapping[Expr, Expr]) -> tuple[Expr, Rule]:
     degrees = [al.degree(term, deviation) or 0 for deviation in covariances]
     if any(degree % 2 for degree in degrees):
         is_mixed = sum(map(bool, degrees)) > 1
-        return al.zero_like(term.shape), gaussians.independence if is_mixed else gaussians.odd_moment
+        return al.zero_like(
+            term.shape
+        ), gaussians.independence if is_mixed else gaussians.odd_moment
     for deviation, covariance in covariances.items():
         separate = [al.distinguish(t, deviation) for t in ex.terms_of(term)]
         term = STRUCTURED.add(*[_pairings(STRUCTURED.tidy(t), c, covariance) for t, c in separate])
@@ -97,9 +107,15 @@ def _work_out(chain: Derivation, outer: Expr, formula: Expr, densities: list[Exp
     terms = ex.terms_of(al.expand_in(centred, *deviations))
     for term in terms:
         degrees = [al.degree(term, u) for u in deviations]
-        if None in degrees or sum(filter(None, degrees)) > _MOST_DEGREE or any(ex.depends(term, v) for v in variables):
+        if (
+            None in degrees
+            or sum(filter(None, degrees)) > _MOST_DEGREE
+            or any(ex.depends(term, v) for v in variables)
+        ):
             names = ", ".join(map(str, variables))
-            raise Stuck(f"{ex.substitute(term, back)} is not a polynomial of degree {_MOST_DEGREE} at most in {names}")
+            raise Stuck(
+                f"{ex.substitute(term, back)} is not a polynomial of degree {_MOST_DEGREE} at most in {names}"
+            )
     covariances = {u: STRUCTURED.tidy(d.covariance) for u, d in deviations.items()}
     spread, values, moments = [], [], []
     for term in terms:
@@ -132,7 +148,12 @@ def expectation(formula: Operand, *densities: Expr) -> Derivation:
         raise InputError(f"{start} holds no expectation; give a density too")
     while found := _innermost(chain.result):
         chain = _work_out(chain, *found)
-    return chain.polish(al.simplify(chain.result, *[node.operand for node in ex.nodes(start) if isinstance(node, ex.Expectation)]))
+    return chain.polish(
+        al.simplify(
+            chain.result,
+            *[node.operand for node in ex.nodes(start) if isinstance(node, ex.Expectation)],
+        )
+    )
 
 
 def covariance(first: Operand, second: Operand, *densities: Expr) -> Derivation:

@@ -24,7 +24,9 @@ Inner = Callable[[Expr, Expr], Derivation]
 
 
 def _is_determinant(formula: Expr) -> bool:
-    is_wrapped = isinstance(formula, ex.Pow) or (isinstance(formula, ex.Elementwise) and formula.name == "log")
+    is_wrapped = isinstance(formula, ex.Pow) or (
+        isinstance(formula, ex.Elementwise) and formula.name == "log"
+    )
     return is_wrapped and isinstance(formula.operand, ex.Det | ex.Norm)
 
 
@@ -34,16 +36,25 @@ def with_footnotes(formula: Expr, variable: Expr, inner: Inner) -> Derivation:
     if _is_determinant(formula) or first_rule(start) is None:
         return inner(formula, variable)
     chain = derive(start)
-    densities = [] if isinstance(formula, ex.Elementwise) else [
-        factor for factor in ex.factors_of(formula) if isinstance(factor, ex.Normal)
-    ]
+    densities = (
+        []
+        if isinstance(formula, ex.Elementwise)
+        else [factor for factor in ex.factors_of(formula) if isinstance(factor, ex.Normal)]
+    )
     if densities:
-        written_out = ex.mul(*[applied(gaussians.density, f) if f in densities else f for f in ex.factors_of(formula)])
+        written_out = ex.mul(
+            *[
+                applied(gaussians.density, f) if f in densities else f
+                for f in ex.factors_of(formula)
+            ]
+        )
         chain = chain.then(ex.Derivative(written_out, variable), gaussians.density)
     line, rules = one_line(chain.result, stop=_is_determinant)
     chain = chain.then(PLAIN.tidy(line), *rules)
     notes = {node: with_footnotes(node.operand, variable, inner) for node in pending(chain.result)}
-    line = STRUCTURED.tidy(ex.transform(chain.result, lambda n: notes[n].result if n in notes else None))
+    line = STRUCTURED.tidy(
+        ex.transform(chain.result, lambda n: notes[n].result if n in notes else None)
+    )
     chain = chain.then(line, rewriting.substitute, support=notes.values())
     for density in densities:
         line = STRUCTURED.tidy(al.replace(line, applied(gaussians.density, density), density))
@@ -55,7 +66,9 @@ def by_expansion(formula: Expr, vector: Expr) -> Derivation:
     opened = al.expand(formula, opens=lambda node: ex.depends(node, vector))
     terms = [term for term in ex.terms_of(opened) if ex.depends(term, vector)]
     if any(al.degree(term, vector) not in (1, 2) for term in terms):
-        raise Stuck(f"the method 'expand' needs a polynomial of degree 2 at most in {vector}, and {formula} is not one")
+        raise Stuck(
+            f"the method 'expand' needs a polynomial of degree 2 at most in {vector}, and {formula} is not one"
+        )
     chain = derive(ex.Derivative(formula, vector))
     if opened is formula and not isinstance(opened, ex.Add | ex.Mul):
         return _monomial(formula, vector)
@@ -71,7 +84,11 @@ def _monomial(term: Expr, vector: Expr) -> Derivation:
     chain = derive(ex.Derivative(term, vector))
     if al.degree(term, vector) == 1:
         return chain.apply("linear-form")
-    if not isinstance(term, ex.MatMul) or term.args[0] is not vector.T or term.args[-1] is not vector:
+    if (
+        not isinstance(term, ex.MatMul)
+        or term.args[0] is not vector.T
+        or term.args[-1] is not vector
+    ):
         return with_footnotes(term, vector, by_entries)
     chain = chain.apply("scalar-as-trace").apply("transposed-derivative").apply("quadratic-trace")
     return chain.then(STRUCTURED.tidy(chain.result), rewriting.tidy)

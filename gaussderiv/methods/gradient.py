@@ -34,7 +34,9 @@ def _finish(node: Expr) -> Derivation:
         return expectation(node)
     if isinstance(node, ex.Differential):
         raise Stuck(f"the differential {node} cannot be differentiated again; use grad(…)")
-    return _gradient(node.operand, node.args[1], "differential", isinstance(node, ex.TiedDerivative))
+    return _gradient(
+        node.operand, node.args[1], "differential", isinstance(node, ex.TiedDerivative)
+    )
 
 
 def _finished_parts(formula: Expr) -> dict[Expr, Derivation]:
@@ -44,7 +46,9 @@ def _finished_parts(formula: Expr) -> dict[Expr, Derivation]:
 
 def worked_out(formula: Expr) -> Expr:
     """The formula with each grad(…) and expect(…) in it derived and checked."""
-    return ex.substitute(formula, {node: chain.result for node, chain in _finished_parts(formula).items()})
+    return ex.substitute(
+        formula, {node: chain.result for node, chain in _finished_parts(formula).items()}
+    )
 
 
 def gradient(
@@ -61,7 +65,9 @@ def gradient(
         raise InputError(f"unknown method {method!r}; use one of {', '.join(METHODS)}")
     if convention not in ("symmetric", "tied"):
         raise InputError(f"unknown convention {convention!r}; use symmetric or tied")
-    expr, moved = fn.require_occurs(formula.result if isinstance(formula, Derivation) else formula, variable)
+    expr, moved = fn.require_occurs(
+        formula.result if isinstance(formula, Derivation) else formula, variable
+    )
     if convention == "tied":
         ex.TiedDerivative(expr, moved)  # refuses what the convention does not cover
     if method != "differential" and not expr.is_scalar:
@@ -83,7 +89,9 @@ def _gradient(formula: Expr, variable: Expr, method: str, is_tied: bool) -> Deri
     if inner := _finished_parts(formula):
         plain = ex.substitute(formula, {node: chain.result for node, chain in inner.items()})
         outer = _gradient(plain, variable, method, is_tied=False)
-        chain = Derivation(operator(formula, variable), preliminaries=(*inner.values(), *outer.preliminaries))
+        chain = Derivation(
+            operator(formula, variable), preliminaries=(*inner.values(), *outer.preliminaries)
+        )
         chain = chain.then(outer.start, rewriting.substitute, support=inner.values())
         return replace(chain, steps=(*chain.steps, *outer.steps))
     if not ex.depends(formula, variable):
@@ -94,7 +102,11 @@ def _gradient(formula: Expr, variable: Expr, method: str, is_tied: bool) -> Deri
     if method == "differential" or variable.is_scalar:
         chain = by_differentials(formula, variable)
     else:
-        chain = with_footnotes(formula, variable, by_expansion if method == "expand" else by_entries)
+        chain = with_footnotes(
+            formula, variable, by_expansion if method == "expand" else by_entries
+        )
     if not chain.steps:  # the derivative of an unknown function is already its own answer
-        raise Stuck(f"{formula} is an unknown function of {variable}, so there is nothing to derive")
+        raise Stuck(
+            f"{formula} is an unknown function of {variable}, so there is nothing to derive"
+        )
     return chain.polish(al.simplify(chain.result, formula))

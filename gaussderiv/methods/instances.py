@@ -17,7 +17,12 @@ from gaussderiv.rules import (
 )
 
 
-def instance(result: Derivation, values: Mapping[Expr, Operand | str], name: str | None = None, cite: str = "") -> Derivation:
+def instance(
+    result: Derivation,
+    values: Mapping[Expr, Operand | str],
+    name: str | None = None,
+    cite: str = "",
+) -> Derivation:
     """The result with formulas in place of its symbols or sizes, checked again.
 
     Sizes follow from the shapes of the values. A string renames a definition, and `name` renames
@@ -42,7 +47,13 @@ def instance(result: Derivation, values: Mapping[Expr, Operand | str], name: str
     variables = tuple(put(variable) for variable in claim.relation.variables)
     chain = Derivation(put(claim.left), given=tuple((put(s), put(v)) for s, v in claim.given))
     cited = replace(result, given=()) if result.given else result
-    chain = chain.then(put(claim.right), rewriting.instance, support=[] if cite else [cited], remark=cite, relation=ex.Relation(claim.relation.kind, variables))
+    chain = chain.then(
+        put(claim.right),
+        rewriting.instance,
+        support=[] if cite else [cited],
+        remark=cite,
+        relation=ex.Relation(claim.relation.kind, variables),
+    )
     return chain.polish(al.respell(STRUCTURED.tidy(chain.result), chain.result), rewriting.tidy)
 
 

@@ -44,7 +44,12 @@ def _integrated(density: Expr, variable: Expr, kept: Sequence[Expr], precision: 
         raise InputError(f"{density} is not known to be a positive scalar, so it is no density")
     variables = [variable, *kept] if kept else []
     exponent, form, square, rest = completed(
-        fn.log(density), variable, variables, _own_mean(density, variable), precision, f"{variable}_hat"
+        fn.log(density),
+        variable,
+        variables,
+        _own_mean(density, variable),
+        precision,
+        f"{variable}_hat",
     )
     if kept and rest is not ex.ZERO:
         rest = ex.Named(unused_name("g", density), rest)
@@ -58,7 +63,9 @@ def _integrated(density: Expr, variable: Expr, kept: Sequence[Expr], precision: 
     mass = STRUCTURED.tidy((2 * fn.pi) ** (variable.rows / 2) * ex.Det(form.precision) ** -ex.HALF)
     factors = varying(ex.factors_of(mass), kept)
     dropped = [rewriting.drop_constants] if kept else []
-    return chain.then(ex.mul(*factors, *outside), gaussians.gaussian_integral, *dropped, relation=relation)
+    return chain.then(
+        ex.mul(*factors, *outside), gaussians.gaussian_integral, *dropped, relation=relation
+    )
 
 
 def integrate(density: Operand, variable: Expr, precision: str = "Lambda") -> Derivation:

@@ -27,7 +27,9 @@ def partitioned(expr: Expr, splits: Mapping[Expr, tuple[str, ...]]) -> Expr:
     def change(node: Expr) -> Expr | None:
         if isinstance(node, ex.Block):
             return node
-        if isinstance(node, ex.Mul | ex.MatMul | ex.Transpose) or splits.keys().isdisjoint(node.shape):
+        if isinstance(node, ex.Mul | ex.MatMul | ex.Transpose) or splits.keys().isdisjoint(
+            node.shape
+        ):
             return None
         rows, cols = (
             [(splits[size], k) for k in range(len(splits[size]))] if size in splits else [None]
@@ -65,7 +67,11 @@ class _Elimination:
 
 
 def _eliminate(matrix: Expr, pivot: Expr, name: str | None) -> _Elimination:
-    whole = matrix if isinstance(matrix, ex.BlockMatrix) else partitioned(matrix, Scope.of(pivot).splits)
+    whole = (
+        matrix
+        if isinstance(matrix, ex.BlockMatrix)
+        else partitioned(matrix, Scope.of(pivot).splits)
+    )
     if not isinstance(whole, ex.BlockMatrix) or len(whole.args) != 4 or whole.data[0] != 2:
         raise InputError(f"{matrix} is not a matrix of 2×2 blocks")
     grid = whole.grid
@@ -76,7 +82,10 @@ def _eliminate(matrix: Expr, pivot: Expr, name: str | None) -> _Elimination:
 
     def unit_triangle(row: int, value: Expr) -> Expr:
         sizes = [grid[k][k].rows for k in (0, 1)]
-        cells = [[fn.eye(m) if i == j else al.zero_like((m, n)) for j, n in enumerate(sizes)] for i, m in enumerate(sizes)]
+        cells = [
+            [fn.eye(m) if i == j else al.zero_like((m, n)) for j, n in enumerate(sizes)]
+            for i, m in enumerate(sizes)
+        ]
         cells[row][1 - row] = PLAIN.tidy(-value)
         return ex.block_matrix(cells)
 
@@ -123,7 +132,9 @@ def read_block(result: Derivation, block: Expr) -> Derivation:
     return derive(block).then(cell, blocks.compare_blocks, support=[result])
 
 
-def equate(first: Derivation, second: Derivation, block: tuple[int, int] | None = None) -> Derivation:
+def equate(
+    first: Derivation, second: Derivation, block: tuple[int, int] | None = None
+) -> Derivation:
     """Two results for one thing are equal, and so are their blocks at (row, column), from 1."""
     if first.claim.left is not second.claim.left:
         raise InputError(f"{first.claim.left} and {second.claim.left} are different left sides")

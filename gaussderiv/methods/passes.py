@@ -20,7 +20,9 @@ _MOST_LINES = 5  # after so many, the rest is done in one line
 
 def pending(expr: Expr) -> list[Expr]:
     """The outermost derivatives that are still to be worked out."""
-    found = ex.nodes(expr, enter=lambda node: ex.is_open(node) and not isinstance(node, ex.OfVariable))
+    found = ex.nodes(
+        expr, enter=lambda node: ex.is_open(node) and not isinstance(node, ex.OfVariable)
+    )
     return [node for node in found if derivatives.is_pending(node)]
 
 
@@ -53,7 +55,14 @@ def one_line(
 
     result = visit(expr, levels)
     main = [rule for rule in used if rule not in derivatives.LINEAR_RULES]
-    return result, [*main, *(rule for rule in used if rule not in main and (not main or rule is not derivatives.linearity))]
+    return result, [
+        *main,
+        *(
+            rule
+            for rule in used
+            if rule not in main and (not main or rule is not derivatives.linearity)
+        ),
+    ]
 
 
 def work_out(chain: Derivation, clean: Callable[[Expr], Expr], merge: bool = True) -> Derivation:

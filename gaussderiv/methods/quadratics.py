@@ -44,14 +44,24 @@ def written_out(formula: Expr, variables: Sequence[Expr]) -> tuple[Expr, list[Ru
     def opened(expr: Expr) -> Expr:
         return ex.transform(
             expr,
-            lambda node: node if isinstance(node, ex.Block) else opened(node.operand) if isinstance(node, ex.Named) and hides(node) else None,
+            lambda node: (
+                node
+                if isinstance(node, ex.Block)
+                else opened(node.operand)
+                if isinstance(node, ex.Named) and hides(node)
+                else None
+            ),
         )
 
     stages = [formula, opened(formula)]
     stages.append(applied(rewriting.logarithms, stages[-1]))
     stages.append(applied(gaussians.log_density, stages[-1]))
     rules = (rewriting.definition, rewriting.logarithms, gaussians.log_density)
-    used = [rule for rule, (old, new) in zip(rules, itertools.pairwise(stages), strict=True) if old is not new]
+    used = [
+        rule
+        for rule, (old, new) in zip(rules, itertools.pairwise(stages), strict=True)
+        if old is not new
+    ]
     if not used:
         return formula, []
     return al.flattened(stages[-1]), used
@@ -93,6 +103,8 @@ def natural_centres(formula: Expr, variable: Expr) -> Iterator[Expr]:
     for total in ex.visible(ex.Add, formula):
         for sign in (ex.ONE, ex.MINUS_ONE):
             if sign * variable in total.args and total.shape == variable.shape:
-                centre = STRUCTURED.subtract(variable, STRUCTURED.tidy(ex.add(*[sign * t for t in total.args])))
+                centre = STRUCTURED.subtract(
+                    variable, STRUCTURED.tidy(ex.add(*[sign * t for t in total.args]))
+                )
                 if not ex.depends(centre, variable):
                     yield centre

@@ -64,7 +64,9 @@ def _isolate_scalar(expr: Expr, unknown: Expr) -> tuple[Expr, Expr, Expr]:
     """For an equation with two powers of the unknown: its two sides, and the solution."""
     by_power: dict[Fraction, list[Expr]] = {}
     for term in ex.terms_of(al.expand_in(expr, unknown)):
-        exponent = next((e for b, e in map(al.as_power, al.split(term).scalars) if b is unknown), ex.ZERO)
+        exponent = next(
+            (e for b, e in map(al.as_power, al.split(term).scalars) if b is unknown), ex.ZERO
+        )
         rest = STRUCTURED.tidy(term / unknown**exponent)
         if unknown in rest.free or not isinstance(exponent, ex.Num) or not expr.is_scalar:
             raise Stuck(f"{unknown} cannot be isolated in the term {term}")
@@ -113,7 +115,9 @@ def _solved(expr: Expr, unknown: Expr, first: Rule, support: Sequence[Derivation
         left, right, value = _isolate_scalar(cleared, unknown)
     else:
         opened = (al.expand_in(multiple, unknown) for multiple in _multiples(cleared, unknown))
-        linear = [e for e in opened if {al.degree(t, unknown) for t in ex.terms_of(e)} in ({0, 1}, {1})]
+        linear = [
+            e for e in opened if {al.degree(t, unknown) for t in ex.terms_of(e)} in ({0, 1}, {1})
+        ]
         if not linear:
             raise Stuck(f"{expr} = 0 is not linear in {unknown} or in its inverse")
         cleared = _without_outer_factors(linear[0])
@@ -121,16 +125,22 @@ def _solved(expr: Expr, unknown: Expr, first: Rule, support: Sequence[Derivation
     value = al.simplify(value, expr)
     structure = unknown.structure
     if structure in ex.SQUARE_STRUCTURES and not (
-        STRUCTURED.is_symmetric(value) if structure in ("symmetric", "spd") else al.triangle(value) in ("diagonal", structure)
+        STRUCTURED.is_symmetric(value)
+        if structure in ("symmetric", "spd")
+        else al.triangle(value) in ("diagonal", structure)
     ):
         raise Stuck(f"the solution {value} is not known to be {structure}, as {unknown} must be")
     zero = al.zero_like(expr.shape)
     try:
-        chain = Derivation(expr, given=((unknown, value),)).then(zero, first, support=support, left=expr)
+        chain = Derivation(expr, given=((unknown, value),)).then(
+            zero, first, support=support, left=expr
+        )
     except Unchecked:
         raise Stuck(f"the equation gives {unknown} = {value}, where it is not defined") from None
     if STRUCTURED.monic(al.expand(cleared))[1] is not STRUCTURED.monic(al.expand(plain))[1]:
-        chain = chain.then(al.zero_like(cleared.shape), rewriting.multiply_through, left=al.respell(cleared, expr))
+        chain = chain.then(
+            al.zero_like(cleared.shape), rewriting.multiply_through, left=al.respell(cleared, expr)
+        )
     if left is unknown:
         return chain.then(value, rewriting.collect, left=unknown)
     chain = chain.then(al.respell(right, expr), rewriting.collect, left=al.respell(left, expr))
@@ -143,7 +153,10 @@ def solve(formula: Operand, unknown: Expr) -> Derivation:
 
 
 def stationary(
-    objective: Operand | Derivation, variable: Expr, subject_to: Operand | None = None, multiplier: str = "lambda"
+    objective: Operand | Derivation,
+    variable: Expr,
+    subject_to: Operand | None = None,
+    multiplier: str = "lambda",
 ) -> Derivation:
     """Sets the gradient to zero and solves. It is not shown to be a maximum or a minimum.
 
@@ -160,7 +173,9 @@ def stationary(
     if not formula.is_scalar:
         raise InputError(f"a stationary point is that of a scalar, not of a {ex.describe(formula)}")
     if subject_to is not None:
-        return _constrained(formula, variable, fn.require_occurs(subject_to, variable)[0], multiplier)
+        return _constrained(
+            formula, variable, fn.require_occurs(subject_to, variable)[0], multiplier
+        )
     slope = gradient(formula, variable)
     return replace(stationary(slope, variable), preliminaries=(slope,))
 

@@ -82,8 +82,12 @@ def collected(
     form = quadratic(chain.result, variable, about)
     terms = varying(form.terms, variables)
     dropped = [rewriting.drop_constants] if len(terms) < len(form.terms) else []
-    if STRUCTURED.key(STRUCTURED.tidy(_sum(terms))) is not STRUCTURED.key(STRUCTURED.tidy(chain.result)) or len(terms) != len(ex.terms_of(chain.result)):
-        chain = chain.then(_sum(terms), rewriting.expand, *dropped, relation=relation if dropped else ex.EQUAL)
+    if STRUCTURED.key(STRUCTURED.tidy(_sum(terms))) is not STRUCTURED.key(
+        STRUCTURED.tidy(chain.result)
+    ) or len(terms) != len(ex.terms_of(chain.result)):
+        chain = chain.then(
+            _sum(terms), rewriting.expand, *dropped, relation=relation if dropped else ex.EQUAL
+        )
     rest = _sum(varying(ex.terms_of(form.constant), variables))
     form = replace(form, slope=al.respell(al.factor(form.slope), formula), constant=rest)
     u = form.deviation
@@ -107,19 +111,33 @@ def complete_square(
 
 
 def completed(
-    formula: Expr, variable: Expr, variables: Sequence[Expr], about: Expr | None, precision: str = "Lambda", peak: str = ""
+    formula: Expr,
+    variable: Expr,
+    variables: Sequence[Expr],
+    about: Expr | None,
+    precision: str = "Lambda",
+    peak: str = "",
 ) -> tuple[Derivation, Quadratic, Expr, Expr]:
     """The chain, the quadratic form, the square, and the rest. `peak` names the square's centre."""
     chain, form = collected(formula, variable, variables, about, precision)
     shift = STRUCTURED.mul(STRUCTURED.inverse(form.precision), STRUCTURED.tidy(form.slope))
     deviation = STRUCTURED.subtract(form.deviation, shift)
     if peak and not al.is_zero(shift):
-        deviation = variable - ex.Named(unused_name(peak, formula), al.respell(STRUCTURED.add(form.centre, shift), shift))
+        deviation = variable - ex.Named(
+            unused_name(peak, formula), al.respell(STRUCTURED.add(form.centre, shift), shift)
+        )
     square = gaussians.half_square(deviation, form.precision)
     gain = STRUCTURED.mul(ex.HALF, STRUCTURED.transposed(STRUCTURED.tidy(form.slope)), shift)
     rest = _sum(varying([*ex.terms_of(form.constant), gain], variables))
-    relation = ex.EQUAL if al.is_zero(gain) or gain in ex.terms_of(rest) else up_to("constant", variables)
-    return chain.then(_sum([square, rest]), gaussians.complete_square, relation=relation), form, square, rest
+    relation = (
+        ex.EQUAL if al.is_zero(gain) or gain in ex.terms_of(rest) else up_to("constant", variables)
+    )
+    return (
+        chain.then(_sum([square, rest]), gaussians.complete_square, relation=relation),
+        form,
+        square,
+        rest,
+    )
 
 
 def _centred_exactly(exponent: Expr, variable: Expr) -> Expr | None:
@@ -147,10 +165,14 @@ def recognised(
     mean: str, covariance: str, precision: str, about: Expr | None,
 ) -> Gaussian:  # fmt: skip
     """Goes on from a chain whose last line is proportional to exp(exponent)."""
-    centre = _centred_exactly(written_out(exponent, [variable])[0], variable) if about is None else about
+    centre = (
+        _centred_exactly(written_out(exponent, [variable])[0], variable) if about is None else about
+    )
     square, form = collected(exponent, variable, [variable], centre, precision)
     require_definite(form, source)
-    spread = ex.Named(unused_name(covariance, square.result, source), STRUCTURED.inverse(form.precision))
+    spread = ex.Named(
+        unused_name(covariance, square.result, source), STRUCTURED.inverse(form.precision)
+    )
     shift = ex.mul(spread, form.slope)
     shifted = [part for part in (form.centre, shift) if not al.is_zero(STRUCTURED.tidy(part))]
     middle = ex.Named(unused_name(mean, square.result, source), ex.add(*shifted or [form.centre]))
@@ -162,7 +184,10 @@ def recognised(
         relation=ex.EQUAL if is_exact else up_to("constant", [variable]),
     )
     chain = replace(chain, preliminaries=(*chain.preliminaries, square)).then(
-        ex.Normal(variable, middle, spread), gaussians.recognise, support=[*chain.preliminaries, square], relation=up_to("proportional", [variable])
+        ex.Normal(variable, middle, spread),
+        gaussians.recognise,
+        support=[*chain.preliminaries, square],
+        relation=up_to("proportional", [variable]),
     )
     return Gaussian(chain, _mean(middle, spread, square.start), _covariance(spread))
 
@@ -179,7 +204,11 @@ def _mean(mean: ex.Named, covariance: ex.Named, original: Expr) -> Derivation:
 def _covariance(covariance: ex.Named) -> Derivation:
     chain = derive(covariance).then(covariance.operand, rewriting.definition)
     other = applied(updates.woodbury, covariance.operand)
-    return chain.then(other, updates.woodbury).simplify() if other.weight < covariance.operand.weight else chain
+    return (
+        chain.then(other, updates.woodbury).simplify()
+        if other.weight < covariance.operand.weight
+        else chain
+    )
 
 
 def condition(
@@ -195,4 +224,6 @@ def condition(
     if not (expr.is_scalar and al.is_positive(expr)):
         raise InputError(f"{expr} is not known to be a positive scalar, so it is no density")
     centre = None if about is None else ex.as_expr(about)
-    return recognised(derive(expr), fn.log(expr), variable, expr, mean, covariance, precision, centre)
+    return recognised(
+        derive(expr), fn.log(expr), variable, expr, mean, covariance, precision, centre
+    )

@@ -19,7 +19,9 @@ _TEX_SPECIALS = {
     "[": "{[}", "]": "{]}",
 }  # fmt: skip
 _TEX_TEXT = re.compile(r"""[%&_#${}\\~^<>|"`\[\]]|(?<=[-',])[-',]|[^ -~]""")
-_MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>&#|~!$]|^[-+=]|(?<=^[0-9])[.)]|(?<=^[0-9]{2})[.)]|(?<=^[0-9]{4})[.)]")
+_MARKDOWN_SPECIAL = re.compile(
+    r"[\\`*_\[\]<>&#|~!$]|^[-+=]|(?<=^[0-9])[.)]|(?<=^[0-9]{2})[.)]|(?<=^[0-9]{4})[.)]"
+)
 _MARKDOWN_EMS = 42.0
 
 
@@ -30,13 +32,23 @@ def _tex_text(text: str, is_unicode_engine: bool) -> str:
             return "{}" + character  # no ligature
         if character in _TEX_SPECIALS or not character.isprintable():
             return _TEX_SPECIALS.get(character, " ")
-        is_native = is_unicode_engine and character > "\u2e7f" or character == "※"
-        return character if is_native else str(unicode_to_latex(character, unknown_char_warning=False, replacement_latex_protection="braces-all"))
+        is_native = (is_unicode_engine and character > "\u2e7f") or character == "※"
+        return (
+            character
+            if is_native
+            else str(
+                unicode_to_latex(
+                    character, unknown_char_warning=False, replacement_latex_protection="braces-all"
+                )
+            )
+        )
 
     return _TEX_TEXT.sub(escape, text)
 
 
-def to_tex(document: Document, template: str, settings: Settings, words: Wording, header: str) -> str:
+def to_tex(
+    document: Document, template: str, settings: Settings, words: Wording, header: str
+) -> str:
     is_unicode_engine = words.tex["engine"] != "pdflatex"
 
     def span(piece: Span) -> str:

@@ -51,7 +51,9 @@ def _slug(text: str) -> str:
 def _defines(derivation: Derivation) -> bool:
     """Whether the chain itself says what its left side stands for."""
     firsts = derivation.steps[0].rules if derivation.steps else ()
-    return isinstance(derivation.start, ex.Named) and (rewriting.definition in firsts or rewriting.instance in firsts)
+    return isinstance(derivation.start, ex.Named) and (
+        rewriting.definition in firsts or rewriting.instance in firsts
+    )
 
 
 def picture_file(note: str, figure: str) -> str:
@@ -61,10 +63,19 @@ def picture_file(note: str, figure: str) -> str:
 class Layout:
     """One document. `name` keeps its labels apart from those of other notes."""
 
-    def __init__(self, name: str, settings: Settings, words: Wording, printers: Mapping[bool, LatexPrinter], scope: Scope) -> None:
+    def __init__(
+        self,
+        name: str,
+        settings: Settings,
+        words: Wording,
+        printers: Mapping[bool, LatexPrinter],
+        scope: Scope,
+    ) -> None:
         self.name, self.settings, self.words = name, settings, words.in_notation(settings.notation)
         self.printers, self.printer, self.scope = printers, printers[False], scope
-        self.prose = ProseReader(lambda text: unbroken(self.printer(read_formula(text, self.scope).value)))
+        self.prose = ProseReader(
+            lambda text: unbroken(self.printer(read_formula(text, self.scope).value))
+        )
         self.blocks: list[Block] = []
         self.directives = Directives()
         self.cited: dict[Derivation, Span] = {}
@@ -86,10 +97,18 @@ class Layout:
                     self.blocks.append(Heading(self.spans(title)))
                 case Text(prose):
                     paragraphs = re.split(r"\n\s*\n", self.words.translated(prose))
-                    self.blocks += [Paragraph(self.prose.spans(text)) for text in paragraphs if text.strip()]
+                    self.blocks += [
+                        Paragraph(self.prose.spans(text)) for text in paragraphs if text.strip()
+                    ]
                 case Figure(name, caption):
                     self.counts["figure"] += 1
-                    self.blocks.append(Picture(picture_file(self.name, name), self.spans(caption), self.counts["figure"]))
+                    self.blocks.append(
+                        Picture(
+                            picture_file(self.name, name),
+                            self.spans(caption),
+                            self.counts["figure"],
+                        )
+                    )
                 case Display():
                     self.display(item)
         except InputError as error:
@@ -102,7 +121,9 @@ class Layout:
             gap = (Span("text", self.words("space")),) * bool(self.words("space"))
             blocks[-1] = replace(last, text=(*last.text, *gap, *spans))
         elif spans:
-            blocks.append(Paragraph(spans, continues=bool(blocks) and isinstance(blocks[-1], Equation)))
+            blocks.append(
+                Paragraph(spans, continues=bool(blocks) and isinstance(blocks[-1], Equation))
+            )
 
     def first_time(self, things: Iterable[Any]) -> list[Any]:
         new = [thing for thing in dict.fromkeys(things) if thing not in self.introduced]
@@ -111,7 +132,9 @@ class Layout:
 
     def display(self, item: Display) -> None:
         self.printer = self.printers[item.decimals]
-        formulas = [formula for derivation in item.derivations for formula in formulas_of(derivation)]
+        formulas = [
+            formula for derivation in item.derivations for formula in formulas_of(derivation)
+        ]
         if symbols := self.first_time(ex.symbols_in(*formulas)):
             self.say(self.blocks, describe_symbols(symbols, self.words, self.math))
         if densities := self.first_time(reversed(densities_in(formulas))):
@@ -124,7 +147,9 @@ class Layout:
         for k, derivation in enumerate(item.derivations):
             if k == 1:
                 self.say(self.blocks, self.words("parameters"))
-            label = item.label and (item.label if k == 0 else f"{item.label}-{_slug(str(derivation.start))}")
+            label = item.label and (
+                item.label if k == 0 else f"{item.label}-{_slug(str(derivation.start))}"
+            )
             self.chain(derivation, self.blocks, footnotes, "", label)
         self.footnotes(footnotes)
         self.printer = self.printers[False]
@@ -133,15 +158,21 @@ class Layout:
         laws = []
         for density in densities:
             x, mean, covariance = (unbroken(self.printer(part)) for part in density.args)
-            laws.append(self.prose.hold(Span("math", rf"{x} \sim \mathcal{{N}}({mean}, {covariance})")))
+            laws.append(
+                self.prose.hold(Span("math", rf"{x} \sim \mathcal{{N}}({mean}, {covariance})"))
+            )
         is_linked = any(ex.depends(a, b.operand) for a, b in itertools.permutations(densities, 2))
-        return self.words("random" if is_linked or not laws[1:] else "independent", laws=self.words.listed(laws))
+        return self.words(
+            "random" if is_linked or not laws[1:] else "independent", laws=self.words.listed(laws)
+        )
 
     def footnotes(self, waiting: Sequence[tuple[Derivation, Footnote]]) -> None:
         for derivation, footnote in waiting:
             self.blocks.append(footnote)
             nested: list[tuple[Derivation, Footnote]] = []
-            self.chain(derivation, footnote.blocks, nested, f"{footnote.anchor.rpartition('note-')[2]}.")
+            self.chain(
+                derivation, footnote.blocks, nested, f"{footnote.anchor.rpartition('note-')[2]}."
+            )
             self.footnotes(nested)
 
     def anchor(self, wanted: str) -> str:
@@ -155,15 +186,23 @@ class Layout:
     ) -> None:  # fmt: skip
         """`prefix` is the number of the footnote that the chain is in, if it is in one."""
         detail = self.settings.detail
-        earlier = [p for p in derivation.preliminaries if p not in self.cited] if detail != "result" else []
+        earlier = (
+            [p for p in derivation.preliminaries if p not in self.cited]
+            if detail != "result"
+            else []
+        )
         for preliminary in earlier:
             self.chain(preliminary, blocks, waiting, prefix)
         if earlier:
             self.say(blocks, self.words("therefore"))
         lines = self.lines(derivation, waiting, prefix, earlier[-1:])
         rows = [row for _, row in lines] or [Row("", "", self.printer(derivation.start))]
-        formulas = [formula for claim, _ in lines for formula in claim.formulas] or [derivation.start]
-        directives = self.directives.before(formulas, derivation.claim.relation.variables, derivation.given)
+        formulas = [formula for claim, _ in lines for formula in claim.formulas] or [
+            derivation.start
+        ]
+        directives = self.directives.before(
+            formulas, derivation.claim.relation.variables, derivation.given
+        )
         equation = Equation(tuple(rows), directives)
         if not prefix and not self.is_terse:
             self.counts["equation"] += 1
@@ -174,7 +213,11 @@ class Layout:
         self.remarks(derivation, formulas, blocks)
 
     def lines(
-        self, derivation: Derivation, waiting: list[tuple[Derivation, Footnote]], prefix: str, above: Sequence[Derivation]
+        self,
+        derivation: Derivation,
+        waiting: list[tuple[Derivation, Footnote]],
+        prefix: str,
+        above: Sequence[Derivation],
     ) -> list[tuple[Claim, Row]]:
         """A chain that goes on from one shown earlier starts from that one's result."""
         steps = derivation.steps
@@ -185,50 +228,108 @@ class Layout:
             return claim, Row("" if goes_on else self.printer(claim.left), relation, right, reason)
 
         if self.settings.detail == "result":
-            return [row(derivation.claim, (), False, derivation.claim.relation.kind == "constant")] if steps else []
+            return (
+                [row(derivation.claim, (), False, derivation.claim.relation.kind == "constant")]
+                if steps
+                else []
+            )
         loose = with_constant(steps)
-        heads = [d for d in self.cited if d.steps and d.steps == steps[: len(d.steps)] and d.steps != steps]
+        heads = [
+            d
+            for d in self.cited
+            if d.steps and d.steps == steps[: len(d.steps)] and d.steps != steps
+        ]
         head = max(heads, key=lambda d: len(d.steps), default=None)
         lines = []
         if head:
-            reason = self.prose.spans(self.words("as-before", place=self.prose.hold(self.cited[head])))
+            reason = self.prose.spans(
+                self.words("as-before", place=self.prose.hold(self.cited[head]))
+            )
             lines.append(row(head.claim, reason, False, loose[len(head.steps) - 1]))
         for k in range(len(head.steps) if head else 0, len(steps)):
             claim = steps[k].claim
-            is_definition = isinstance(claim.left, ex.Named) and steps[k].rules == (rewriting.definition,) and not k
+            is_definition = (
+                isinstance(claim.left, ex.Named)
+                and steps[k].rules == (rewriting.definition,)
+                and not k
+            )
             reason = () if is_definition else self.reason(steps[k], waiting, prefix, above)
             lines.append(row(claim, reason, k > 0 and continues(steps[k - 1], steps[k]), loose[k]))
         return lines
 
-    def remarks(self, derivation: Derivation, formulas: Sequence[Expr], blocks: list[Block]) -> None:
+    def remarks(
+        self, derivation: Derivation, formulas: Sequence[Expr], blocks: list[Block]
+    ) -> None:
         """Defines the names that are new, and states the conditions."""
         self.introduced.update([derivation.start] if _defines(derivation) else [])
         names = ex.visible(ex.Named, *formulas)
         for name in names:
-            names += [n for n in ex.visible(ex.Named, name.operand) if n not in names and name not in self.introduced]
+            names += [
+                n
+                for n in ex.visible(ex.Named, name.operand)
+                if n not in names and name not in self.introduced
+            ]
         new = self.first_time(names)
-        if new and not self.is_terse and sum(name.operand.weight for name in new) <= _LONGEST_INLINE:
-            short = [Span("math", unbroken(f"{self.printer(n)} := {self.printer(n.operand)}")) for n in new]
-            self.say(blocks, self.words("where-inline", definitions=self.words.listed([*map(self.prose.hold, short)])))
+        if (
+            new
+            and not self.is_terse
+            and sum(name.operand.weight for name in new) <= _LONGEST_INLINE
+        ):
+            short = [
+                Span("math", unbroken(f"{self.printer(n)} := {self.printer(n.operand)}"))
+                for n in new
+            ]
+            self.say(
+                blocks,
+                self.words(
+                    "where-inline", definitions=self.words.listed([*map(self.prose.hold, short)])
+                ),
+            )
         elif new:
             self.say(blocks, self.words("where"))
-            blocks.append(Equation(tuple(Row(self.printer(n), ":=", self.printer(n.operand)) for n in new)))
+            blocks.append(
+                Equation(tuple(Row(self.printer(n), ":=", self.printer(n.operand)) for n in new))
+            )
         relation = derivation.claim.relation
         if relation.variables and self.first_time([relation]):
             variables = self.words.listed([self.math(variable) for variable in relation.variables])
             self.say(blocks, self.words(relation.kind, variables=variables))
-        is_solution = any(step.rules[0] in (rewriting.set_to_zero, rewriting.constraint) for step in derivation.steps)
-        for symbol, value in () if is_solution or derivation.claim.left in dict(derivation.given) else derivation.given:
+        is_solution = any(
+            step.rules[0] in (rewriting.set_to_zero, rewriting.constraint)
+            for step in derivation.steps
+        )
+        for symbol, value in (
+            ()
+            if is_solution or derivation.claim.left in dict(derivation.given)
+            else derivation.given
+        ):
             equation = Span("math", unbroken(f"{self.printer(symbol)} = {self.printer(value)}"))
-            blocks.append(Paragraph(self.prose.spans(self.words("only-if", condition=self.prose.hold(equation))), continues=True))
+            blocks.append(
+                Paragraph(
+                    self.prose.spans(self.words("only-if", condition=self.prose.hold(equation))),
+                    continues=True,
+                )
+            )
 
-    def reason(self, step: Step, waiting: list[tuple[Derivation, Footnote]], prefix: str, above: Sequence[Derivation]) -> Spans:
+    def reason(
+        self,
+        step: Step,
+        waiting: list[tuple[Derivation, Footnote]],
+        prefix: str,
+        above: Sequence[Derivation],
+    ) -> Spans:
         places = []
         for support in step.support:
-            if support not in self.cited and self.settings.detail == "full" and support not in above:
+            if (
+                support not in self.cited
+                and self.settings.detail == "full"
+                and support not in above
+            ):
                 self.counts[f"note {prefix}"] += 1
                 number = f"{prefix}{self.counts[f'note {prefix}']}"
-                footnote = Footnote(self.words("footnote", number=number), f"{self.name}:note-{number}")
+                footnote = Footnote(
+                    self.words("footnote", number=number), f"{self.name}:note-{number}"
+                )
                 self.cited[support] = Span("footnote", footnote.mark, footnote.anchor)
                 waiting.append((support, footnote))
             places += [self.prose.hold(self.cited[support])] if support in self.cited else []

@@ -34,7 +34,9 @@ def _shrunk(piece: str, room: float) -> str:
     """A block matrix that is too wide for any line is set small."""
     if width(piece) <= room:
         return piece
-    return piece.replace(r"\begin{pmatrix}", r"\left(\begin{smallmatrix}").replace(r"\end{pmatrix}", r"\end{smallmatrix}\right)")
+    return piece.replace(r"\begin{pmatrix}", r"\left(\begin{smallmatrix}").replace(
+        r"\end{pmatrix}", r"\end{smallmatrix}\right)"
+    )
 
 
 @functools.lru_cache(maxsize=4096)
@@ -74,7 +76,9 @@ def _aligned(equation: Equation, ems: float, beside: bool) -> list[Line]:
             first, *rest = broken(row.left, ems - 1)
             lines += [Line("", first), *(Line("", rf"\quad {{}} {text}") for text in rest)]
         first, *rest = broken(row.right, ems - margin - _RELATION)
-        lines.append(Line(unbroken(row.left) if beside else "", f"{lead}{row.relation} {first}".strip()))
+        lines.append(
+            Line(unbroken(row.left) if beside else "", f"{lead}{row.relation} {first}".strip())
+        )
         lines += [Line("", rf"{lead}\quad {{}} {text}") for text in rest]
         lines[-1] = replace(lines[-1], reason=row.reason)
     return lines

@@ -17,8 +17,8 @@ _WIDTHS = {
     r"\sin": 1.4, r"\cos": 1.5, r"\tanh": 2.2, r"\partial": 0.6, r"\bigl": 0.08, r"\bigr": 0.08,
     r"\biggl": 0.36, r"\biggr": 0.36, r"\left": 0.6, r"\right": 0.6, r"\sqrt": 1.0, r"\operatorname": 0.17,
     **dict.fromkeys("ijl", 0.4), **dict.fromkeys("mw", 0.85), **dict.fromkeys("MW", 1.1), "I": 0.5,
-    **dict.fromkeys(r"\mathbf \boldsymbol".split(), 0.07), r"\mathcal": 0.2,
-    **dict.fromkeys(r"\mathsf \mathrm \mathit \mathbb \text \hat \bar \tilde".split(), 0.0),
+    **dict.fromkeys([r"\mathbf", r"\boldsymbol"], 0.07), r"\mathcal": 0.2,
+    **dict.fromkeys([r"\mathsf", r"\mathrm", r"\mathit", r"\mathbb", r"\text", r"\hat", r"\bar", r"\tilde"], 0.0),
 }  # fmt: skip
 _SCRIPT = 0.74
 
@@ -82,6 +82,11 @@ def width(latex: str) -> float:
 
 def text_width(spans: Spans) -> float:
     def of_text(text: str) -> float:
-        return 0.49 * len(text) if text.isascii() else sum(0.5 if c.isascii() else 1.0 for c in text)
+        return (
+            0.49 * len(text) if text.isascii() else sum(0.5 if c.isascii() else 1.0 for c in text)
+        )
 
-    return sum(width(s.value) if s.kind == "math" else of_text(s.value) + (s.kind == "equation") * 1.5 for s in spans)
+    return sum(
+        width(s.value) if s.kind == "math" else of_text(s.value) + (s.kind == "equation") * 1.5
+        for s in spans
+    )

@@ -62,14 +62,20 @@ def formula_of(value: Formula) -> Expr:
     if not isinstance(value, Derivation):
         return ex.as_expr(value)
     if value.claim.relation != ex.EQUAL:
-        raise InputError("a chain with '+ const' or '∝' gives no value; use its .result if that is meant")
+        raise InputError(
+            "a chain with '+ const' or '∝' gives no value; use its .result if that is meant"
+        )
     return value.result
 
 
 def _require_prose(*texts: object) -> None:
     for text in texts:
-        if not all(isinstance(t, str) for t in (text.values() if isinstance(text, Mapping) else [text])):
-            raise InputError(f"text must be a string, or a string for each language, not {type(text).__name__}")
+        if not all(
+            isinstance(t, str) for t in (text.values() if isinstance(text, Mapping) else [text])
+        ):
+            raise InputError(
+                f"text must be a string, or a string for each language, not {type(text).__name__}"
+            )
 
 
 class Notes:
@@ -102,7 +108,9 @@ class Notes:
         `define`, stand for their formulas in every line. `decimals` prints 0.7 for 7/10.
         """
         if not isinstance(result, Derivation | Gaussian):
-            raise InputError("show(…) takes a derivation, such as gradient(f, x) or derive(f).simplify()")
+            raise InputError(
+                "show(…) takes a derivation, such as gradient(f, x) or derive(f).simplify()"
+            )
         derivations = tuple(result) if isinstance(result, Gaussian) else (result,)
         self._require_new(label, [item.label for item in self.items if isinstance(item, Display)])
         self.text(text)
@@ -121,7 +129,12 @@ class Notes:
             raise InputError(f"{name!r} is used twice")
 
     def export(
-        self, name: str, arguments: Sequence[Expr], *results: Formula, doc: str = "", pin: Sequence[Formula] = ()
+        self,
+        name: str,
+        arguments: Sequence[Expr],
+        *results: Formula,
+        doc: str = "",
+        pin: Sequence[Formula] = (),
     ) -> None:
         """Adds a function to the note's module. A formula in `pin` keeps its form in the code."""
         if name in self.exports:

@@ -24,13 +24,27 @@ _WIDTH = 100
 
 def _plain(text: str) -> str:
     """The little LaTeX that the wording holds, as Unicode."""
-    for old, new in ((r"^{\mathsf{T}}", "ᵀ"), (r"\operatorname", ""), (r"\mathrm", ""), (r"\mathbf", ""), (r"\,", " "), ("^{ij}", "ⁱʲ"), ("_{ji}", "ⱼᵢ"), ("_{ij}", "ᵢⱼ"), (r"\times", "×")):
+    for old, new in (
+        (r"^{\mathsf{T}}", "ᵀ"),
+        (r"\operatorname", ""),
+        (r"\mathrm", ""),
+        (r"\mathbf", ""),
+        (r"\,", " "),
+        ("^{ij}", "ⁱʲ"),
+        ("_{ji}", "ⱼᵢ"),
+        ("_{ij}", "ᵢⱼ"),
+        (r"\times", "×"),
+    ):
         text = text.replace(old, new)
     return re.sub(r"[${}]", "", text)
 
 
 def plain_reason(step: Step) -> str:
-    return step.remark if rewriting.stated in step.rules else _plain(reason_of(step, wording_for("en"), to_unicode))
+    return (
+        step.remark
+        if rewriting.stated in step.rules
+        else _plain(reason_of(step, wording_for("en"), to_unicode))
+    )
 
 
 def plain_convention(derivation: Derivation) -> str:
@@ -39,11 +53,17 @@ def plain_convention(derivation: Derivation) -> str:
 
 def with_constant(steps: Sequence[Step]) -> list[bool]:
     """For each line, whether it ends in "+ const"."""
-    return list(itertools.accumulate((s.claim.relation.kind == "constant" for s in steps), lambda a, b: a or b))
+    return list(
+        itertools.accumulate(
+            (s.claim.relation.kind == "constant" for s in steps), lambda a, b: a or b
+        )
+    )
 
 
 def definitions_in(derivation: Derivation) -> list[ex.Named]:
-    formulas = [f for chain in derivation.walk() for step in chain.steps for f in step.claim.formulas]
+    formulas = [
+        f for chain in derivation.walk() for step in chain.steps for f in step.claim.formulas
+    ]
     return [node for node in ex.nodes(derivation.start, *formulas) if isinstance(node, ex.Named)]
 
 
@@ -51,16 +71,24 @@ def to_terminal(derivation: Derivation) -> str:
     blocks = []
     for chain in derivation.walk():
         lines = [] if chain.steps else [to_unicode(chain.start)]
-        for k, (step, loose) in enumerate(zip(chain.steps, with_constant(chain.steps), strict=True)):
+        for k, (step, loose) in enumerate(
+            zip(chain.steps, with_constant(chain.steps), strict=True)
+        ):
             if not (k and continues(chain.steps[k - 1], step)):
                 lines.append(to_unicode(step.claim.left))
             line = f"  {_RELATIONS[step.claim.relation.kind]} {to_unicode(step.claim.right)}{' + const' * loose}"
             reason = f"[{plain_reason(step)}]"
             fits = max(len(line), 48) + len(reason) + 2 <= _WIDTH
-            lines.append(f"{line:<48}  {reason}" if fits else f"{line}\n{reason:>{min(_WIDTH, 50 + len(reason))}}")
+            lines.append(
+                f"{line:<48}  {reason}"
+                if fits
+                else f"{line}\n{reason:>{min(_WIDTH, 50 + len(reason))}}"
+            )
         blocks.append("\n".join(lines))
     where = [f"where {to_unicode(n)} = {to_unicode(n.operand)}" for n in definitions_in(derivation)]
-    where += [f"given {to_unicode(symbol)} = {to_unicode(value)}" for symbol, value in derivation.given]
+    where += [
+        f"given {to_unicode(symbol)} = {to_unicode(value)}" for symbol, value in derivation.given
+    ]
     return "\n\n".join([*blocks, "\n".join(where)]).strip()
 
 
@@ -68,13 +96,17 @@ def to_notebook(derivation: Derivation) -> str:
     rows = []
     for chain in derivation.walk():
         rows += [] if chain.steps else [f"& {to_latex(chain.start)}"]
-        for k, (step, loose) in enumerate(zip(chain.steps, with_constant(chain.steps), strict=True)):
+        for k, (step, loose) in enumerate(
+            zip(chain.steps, with_constant(chain.steps), strict=True)
+        ):
             if not (k and continues(chain.steps[k - 1], step)):
                 rows.append(f"& {to_latex(step.claim.left)}")
             sign = r"\propto" if step.claim.relation.kind == "proportional" else "="
             reason = re.sub(r"[\\{}$%&#_^~]", " ", plain_reason(step))
             constant = r" + \text{const}" * loose
-            rows.append(rf"&\quad {sign} {to_latex(step.claim.right)}{constant} && \text{{{reason}}}")
+            rows.append(
+                rf"&\quad {sign} {to_latex(step.claim.right)}{constant} && \text{{{reason}}}"
+            )
     rows += [rf"& {to_latex(n)} := {to_latex(n.operand)}" for n in definitions_in(derivation)]
     return "$$\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}$$"
 

@@ -11,21 +11,29 @@ from gaussderiv.notes.wording import Wording
 from gaussderiv.rules import rewriting
 
 
-def reason_of(step: Step, words: Wording, math: Callable[[Expr], str], footnotes: Sequence[str] = ()) -> str:
+def reason_of(
+    step: Step, words: Wording, math: Callable[[Expr], str], footnotes: Sequence[str] = ()
+) -> str:
     """`math` marks up a formula for the sentence. `footnotes` are the references to add."""
     parts = []
     for rule in step.rules:
         text = words.translated(step.remark) if rule is rewriting.stated else words.rules[rule.name]
-        source = rule.reference or (words.translated(step.remark) if rule is rewriting.instance else "")
+        source = rule.reference or (
+            words.translated(step.remark) if rule is rewriting.instance else ""
+        )
         parts.append(words("cited", text=text, source=source) if source else text)
     by_structure: dict[str, list[str]] = {}
     for symbol in step.structure:
         kind = "symmetric" if symbol.structure == "spd" else symbol.structure
         by_structure.setdefault(kind, []).append(math(symbol))
     for kind, names in by_structure.items():
-        parts.append(words("are" if names[1:] else "is", names=words.listed(names), what=words(kind)))
+        parts.append(
+            words("are" if names[1:] else "is", names=words.listed(names), what=words(kind))
+        )
     reason = words("semicolon").join(filter(None, parts))
-    return words("see", reason=reason, places=words("comma").join(footnotes)) if footnotes else reason
+    return (
+        words("see", reason=reason, places=words("comma").join(footnotes)) if footnotes else reason
+    )
 
 
 def convention_of(derivation: Derivation, words: Wording, math: Callable[[Expr], str]) -> str:

@@ -51,7 +51,9 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
-        advice = "; put LaTeX in single quotes" if "'\\'" in str(error) or "hex" in str(error) else ""
+        advice = (
+            "; put LaTeX in single quotes" if "'\\'" in str(error) or "hex" in str(error) else ""
+        )
         raise InputError(f"{path}: {error}{advice}") from None
 
 
@@ -66,7 +68,11 @@ def load_settings(path: Path | None = None) -> Settings:
     is_nested = "tool" in document or path.name == "pyproject.toml"
     try:
         tools = document.get("tool", {})
-        table = (tools.get("gaussderiv", {}) if isinstance(tools, dict) else None) if is_nested else document
+        table = (
+            (tools.get("gaussderiv", {}) if isinstance(tools, dict) else None)
+            if is_nested
+            else document
+        )
         if not isinstance(table, dict):
             raise InputError("tool.gaussderiv must be a table")
         return _settings(table, path.parent)
@@ -87,8 +93,12 @@ def _check(key: str, value: object) -> None:
     for text in value.values() if isinstance(value, dict) else [value]:
         if isinstance(value, dict) and not isinstance(text, str):
             raise InputError(f"each entry of {key} must be a string of LaTeX, not {text!r}")
-        if isinstance(text, str) and re.search("[\b\f]" if key == "preamble" else "[\b\f\t\r\n]", text):
-            raise InputError(f"a backslash in {key} became a control character; put LaTeX in single quotes")
+        if isinstance(text, str) and re.search(
+            "[\b\f]" if key == "preamble" else "[\b\f\t\r\n]", text
+        ):
+            raise InputError(
+                f"a backslash in {key} became a control character; put LaTeX in single quotes"
+            )
 
 
 def _settings(table: Mapping[str, Any], folder: Path) -> Settings:
@@ -99,9 +109,12 @@ def _settings(table: Mapping[str, Any], folder: Path) -> Settings:
         mark = notation["transpose"].removeprefix("^")
         notation["transpose"] = _TRANSPOSES.get(mark, mark)
     columns = table.get("columns", 1)
-    width = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) *(pt|mm|cm|in)", table.get("width", "160mm" if columns == 1 else "85mm"))
+    width = re.fullmatch(
+        r"([0-9]+(?:\.[0-9]+)?) *(pt|mm|cm|in)",
+        table.get("width", "160mm" if columns == 1 else "85mm"),
+    )
     if not width or not 140 <= float(width[1]) * _POINTS[width[2]] <= 1000:
-        raise InputError('width must be from 50mm to 350mm, with its unit: pt, mm, cm or in')
+        raise InputError("width must be from 50mm to 350mm, with its unit: pt, mm, cm or in")
     templates = (folder / table["templates"]).resolve() if "templates" in table else None
     if templates and not templates.is_dir():
         raise InputError(f"the folder of templates {templates} does not exist")

@@ -22,19 +22,32 @@ from gaussderiv.notes.wording import Wording
 from gaussderiv.templating import render
 
 _PHONE_EMS = 17.0  # a formula comes in pieces of this width, which the browser wraps
-_MACRO = re.compile(r"^\s*\\(?:re)?newcommand\*?\s*\{?\\([A-Za-z]+)\}?\s*(?:\[[0-9]\])?\s*\{(.*)\}\s*(?:%.*)?$", re.M)
+_MACRO = re.compile(
+    r"^\s*\\(?:re)?newcommand\*?\s*\{?\\([A-Za-z]+)\}?\s*(?:\[[0-9]\])?\s*\{(.*)\}\s*(?:%.*)?$",
+    re.M,
+)
 
 
 @functools.cache
 def _font() -> Markup:
     """STIX Two Math, as the ziamath package installs it. Brackets need a real math font."""
-    file = importlib.metadata.distribution("ziamath").locate_file("ziamath/fonts/STIXTwoMath-Regular.ttf")
+    file = importlib.metadata.distribution("ziamath").locate_file(
+        "ziamath/fonts/STIXTwoMath-Regular.ttf"
+    )
     return Markup(base64.b64encode(Path(str(file)).read_bytes()).decode())
 
 
-def to_html(document: Document, settings: Settings, words: Wording, header: str, pictures: Mapping[str, bytes]) -> str:
+def to_html(
+    document: Document,
+    settings: Settings,
+    words: Wording,
+    header: str,
+    pictures: Mapping[str, bytes],
+) -> str:
     try:
-        converter = math_core.LatexToMathML(macros=dict(_MACRO.findall(settings.preamble)), fancy_error=False)
+        converter = math_core.LatexToMathML(
+            macros=dict(_MACRO.findall(settings.preamble)), fancy_error=False
+        )
     except math_core.LatexError as error:
         raise InputError(f"a macro of the preamble cannot be set in HTML: {error}") from None
 

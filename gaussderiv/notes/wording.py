@@ -61,7 +61,9 @@ def languages(overrides: Path | None = None) -> list[str]:
 def wording_for(language: str, overrides: Path | None = None) -> Wording:
     """An author's file of the same name replaces single phrases. English fills any gap."""
     if language not in languages(overrides):
-        raise InputError(f"there is no wording for {language!r}; use {' or '.join(languages(overrides))}")
+        raise InputError(
+            f"there is no wording for {language!r}; use {' or '.join(languages(overrides))}"
+        )
     tables: dict[str, dict[str, str]] = {"tex": {}, "phrases": {}, "rules": {}, "notes": {}}
     for name in dict.fromkeys(["en", language]):
         for folder in reversed(search_path(overrides)):

@@ -89,7 +89,9 @@ class Chains:
             for k in range(1, len(chain)) if len(chain) <= _LONGEST_SEARCHED else [1]:
                 left, right = chain[:k], chain[k:]
                 work = rows * nominal(right[0].rows) * cols * members
-                applied = next((s for s in (left, right) if len(s) == 1 and self.is_operator(s[0])), None)
+                applied = next(
+                    (s for s in (left, right) if len(s) == 1 and self.is_operator(s[0])), None
+                )
                 if applied:
                     work *= 1 / nominal(right[0].rows) if _is_diagonal(applied[0]) else 0.5
                     cost = work + plan(right if applied is left else left)[0]
@@ -115,12 +117,16 @@ class Chains:
             self.done[chain] = self._joined(chain[:k], chain[k:], plan)
         return self.done[chain]
 
-    def _joined(self, left: Chain, right: Chain, plan: Callable[[Chain], tuple[float, int]]) -> Code:
+    def _joined(
+        self, left: Chain, right: Chain, plan: Callable[[Chain], tuple[float, int]]
+    ) -> Code:
         is_mirrored = flipped(left) == right
         if len(left) == 1 and self.is_operator(left[0]):
             return self._applied(left[0], self._product(right, plan))
         if len(right) == 1 and self.is_operator(right[0]):
-            return ops.transposed(self._applied(flipped(right)[0], self._product(flipped(left), plan)))
+            return ops.transposed(
+                self._applied(flipped(right)[0], self._product(flipped(left), plan))
+            )
         second = self._product(right, plan)
         if is_mirrored and second.rank == 2:
             return ops.op("_gram({0})", second, rank=2, hint=f"gram_{second.hint}")
@@ -130,11 +136,15 @@ class Chains:
         bare = _bare(operator)
         if _is_diagonal(operator):
             diagonal = self.lower(ex.DiagonalOf(operator))
-            return ops.entrywise("*", ops.as_matrix(diagonal) if right.rank == 2 else diagonal, right, "scaled")
+            return ops.entrywise(
+                "*", ops.as_matrix(diagonal) if right.rank == 2 else diagonal, right, "scaled"
+            )
         if isinstance(bare, ex.Kron):
             pair = [ops.as_matrix(self.lower(f), f.is_row) for f in bare.args]
             pair = pair if bare is operator else [ops.transposed(f) for f in pair]
-            product = ops.joint("_kron_times({0}, {1}, {2})", *pair, ops.as_matrix(right), rank=2, hint="product")
+            product = ops.joint(
+                "_kron_times({0}, {1}, {2})", *pair, ops.as_matrix(right), rank=2, hint="product"
+            )
             return product if right.rank == 2 else ops.view("{0:4}[..., 0]", product, 1)
         return self.lower.factorisations(bare).solve(bare, right, transposed=bare is not operator)
 
@@ -145,7 +155,9 @@ class Chains:
 
         def cost(pair: tuple[Chain, Chain]) -> float:
             own = nominal(pair[0][0].rows) * nominal(pair[0][-1].cols)
-            halves = {min(half, flipped(half), key=lambda c: [f.digest for f in c]) for half in pair}
+            halves = {
+                min(half, flipped(half), key=lambda c: [f.digest for f in c]) for half in pair
+            }
             return own + sum(plan(half)[0] for half in halves)
 
         first, second = min(pairs, key=cost)
@@ -156,10 +168,18 @@ class Chains:
         chain = matrix.args if len(matrix.args) == 2 else self.factors(matrix.args)
         rotations = [chain[k:] + chain[:k] for k in range(len(chain) if len(chain) <= 8 else 1)]
         first, second = self._halves(rotations)
-        return ops.joint("_inner({0}, {1})" if first.rank == 2 else "_dot({0}, {1})", first, second, rank=0, hint="trace")
+        return ops.joint(
+            "_inner({0}, {1})" if first.rank == 2 else "_dot({0}, {1})",
+            first,
+            second,
+            rank=0,
+            hint="trace",
+        )
 
     def diagonal(self, matrix: ex.MatMul) -> Code:
         first, second = self._halves([self.factors(matrix.args)])
         if first.rank == 1:
             return ops.entrywise("*", first, second, "diagonal")
-        return ops.joint('np.einsum("...ij,...ij->...i", {0}, {1})', first, second, rank=1, hint="diagonal")
+        return ops.joint(
+            'np.einsum("...ij,...ij->...i", {0}, {1})', first, second, rank=1, hint="diagonal"
+        )

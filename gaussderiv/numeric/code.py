@@ -110,7 +110,11 @@ class Writer:
         if code in self.text:  # it was unpacked from its inner function's results
             return self.text[code]
         while len(self.filled(code)) > _LONGEST_INLINE + 6 and not code.body:
-            inline = [o for o, text in zip(code.operands, texts, strict=True) if not text.isidentifier() and o.operands]
+            inline = [
+                o
+                for o, text in zip(code.operands, texts, strict=True)
+                if not text.isidentifier() and o.operands
+            ]
             if not inline:
                 break
             longest = max(inline, key=lambda operand: len(self.text[operand][0]))
@@ -126,7 +130,9 @@ class Writer:
         return text, code.precedence
 
     def filled(self, code: Code) -> str:
-        text = _SLOT.sub(lambda slot: self.write(code.operands[int(slot[1])], int(slot[2] or SUM)), code.template)
+        text = _SLOT.sub(
+            lambda slot: self.write(code.operands[int(slot[1])], int(slot[2] or SUM)), code.template
+        )
         is_spare = "{reuse}" in text and self.is_spare(code.operands[-1], self.home(code))
         return text.replace("{reuse}", ", reuse=True" * is_spare)
 
@@ -153,8 +159,12 @@ class Writer:
         _, lines = self.scopes.pop()
         self.scopes += inner_scopes
         name = self.fresh_name(body.name)
-        parameters = ", ".join(f"{p.template}: {'int' if p.is_number else 'Array'}" for p in body.parameters)
-        lines.append(f"return {', '.join(returned)}" if returned[1:] else f"return ({returned[0]},)")
+        parameters = ", ".join(
+            f"{p.template}: {'int' if p.is_number else 'Array'}" for p in body.parameters
+        )
+        lines.append(
+            f"return {', '.join(returned)}" if returned[1:] else f"return ({returned[0]},)"
+        )
         header = f"def {name}({parameters}) -> tuple[Array, ...]:"
         targets = []
         for k in range(len(body.results)):
@@ -163,7 +173,9 @@ class Writer:
             self.text.update({} if part is None else {part: (targets[-1], ATOM)})
         left = ", ".join(targets) if targets[1:] else f"({targets[0]},)"
         statement = f"{left} = {text.replace('{body}', name)}"
-        self.scopes[home][1].extend(["", header, *["    " + line if line else "" for line in lines], "", statement])
+        self.scopes[home][1].extend(
+            ["", header, *["    " + line if line else "" for line in lines], "", statement]
+        )
         return "", ATOM
 
     @property

@@ -17,6 +17,7 @@ from gaussderiv.numeric.code import ATOM, PRODUCT, Code
 if TYPE_CHECKING:
     from gaussderiv.numeric.lowering import Lowering
 
+
 class Whitener(Expr):
     """inv(L), where L is the Cholesky factor of the operand. Its square is the inverse."""
 
@@ -59,7 +60,9 @@ def _other_cut(block: ex.Block) -> ex.Cut:
 class Factorisations:
     def __init__(self, lowering: Lowering, outputs: Sequence[Expr]) -> None:
         self.lower = lowering
-        self.inverted = {node.operand for node in ex.nodes(*outputs) if isinstance(node, ex.Inverse)}
+        self.inverted = {
+            node.operand for node in ex.nodes(*outputs) if isinstance(node, ex.Inverse)
+        }
         self.factored: set[Expr] = set()
         self.factor = functools.cache(self._factor)
         self.joint = functools.cache(self._joint)
@@ -73,20 +76,26 @@ class Factorisations:
         ordered = ops.op("_block({0}, {1}, {1})", self.lower(whole), order, rank=2, hint="ordered")
         order.is_named = True
         self.factored.add(whole)
-        factor = ops.op(f"_cholesky({{0}}, {_label(whole)}).matrix", ordered, rank=2, hint="joint_factor")
+        factor = ops.op(
+            f"_cholesky({{0}}, {_label(whole)}).matrix", ordered, rank=2, hint="joint_factor"
+        )
         return factor, self.lower(pivot.rows)
 
     def schur_complement(self, pivot: ex.Block) -> Code:
         """The square of the joint factor's last block, with no subtraction that could cancel."""
         factor, size = self.joint(pivot)
-        return ops.op("_gram({0:4}[..., {1}:, {1}:].mT)", factor, size, rank=2, hint="schur_complement")
+        return ops.op(
+            "_gram({0:4}[..., {1}:, {1}:].mT)", factor, size, rank=2, hint="schur_complement"
+        )
 
     def _factor(self, matrix: Expr) -> Code:
         self.factored.add(matrix)
         kind = kind_of(matrix)
         if isinstance(matrix, ex.Block) and _other_cut(matrix):
             factor, size = self.joint(matrix)
-            return ops.op("_Triangle({0:4}[..., :{1}, :{1}])", factor, size, rank=2, hint=f"chol_{matrix}")
+            return ops.op(
+                "_Triangle({0:4}[..., :{1}, :{1}])", factor, size, rank=2, hint=f"chol_{matrix}"
+            )
         code = self.lower(matrix)
         stem = code.hint if len(code.hint) < 16 else "matrix"
         if kind == "triangular":
@@ -96,7 +105,9 @@ class Factorisations:
 
     def reciprocals(self, matrix: Expr) -> Code:
         diagonal = self.lower(ex.DiagonalOf(matrix))
-        return ops.op(f"_reciprocals({{0}}, {_label(matrix)})", diagonal, rank=1, hint="reciprocals")
+        return ops.op(
+            f"_reciprocals({{0}}, {_label(matrix)})", diagonal, rank=1, hint="reciprocals"
+        )
 
     def inverse(self, node: Expr) -> Code:
         """An Inverse or a Whitener written out, for where it is part of the answer."""
@@ -104,9 +115,13 @@ class Factorisations:
         if kind == "diagonal":
             return ops.op("_diag({0})", self.reciprocals(matrix), rank=2)
         factor = self.factor(matrix)
-        hint = "inv_" + (factor.hint if isinstance(node, Whitener) else factor.hint.partition("_")[2])
+        hint = "inv_" + (
+            factor.hint if isinstance(node, Whitener) else factor.hint.partition("_")[2]
+        )
         if kind == "lu":
-            return ops.op("_solve({0}, np.eye({1}))", factor, self.lower(matrix.rows), rank=2, hint=hint)
+            return ops.op(
+                "_solve({0}, np.eye({1}))", factor, self.lower(matrix.rows), rank=2, hint=hint
+            )
         if kind == "cholesky" and isinstance(node, ex.Inverse):
             return ops.op("_cholesky_inverse({0})", factor, rank=2, hint=hint)
         return ops.op("_inverted({0}).copy()", factor, rank=2, hint=hint)
@@ -127,17 +142,30 @@ class Factorisations:
     def _slogdet(self, matrix: Expr) -> Code:
         if matrix in self.inverted and kind_of(matrix) == "lu":
             return ops.op("_slogdet({0})", self.factor(matrix), rank=0, hint="sign_and_logdet")
-        return ops.op("np.linalg.slogdet({0})", ops.as_matrix(self.lower(matrix)), rank=0, hint="sign_and_logdet")
+        return ops.op(
+            "np.linalg.slogdet({0})",
+            ops.as_matrix(self.lower(matrix)),
+            rank=0,
+            hint="sign_and_logdet",
+        )
 
     def log_determinant(self, matrix: Expr) -> Code:
         kind = kind_of(matrix)
         if kind == "diagonal" and not matrix.is_scalar:
             diagonal = self.lower(ex.DiagonalOf(matrix))
             return ops.op("np.log(np.abs({0})).sum(-1)", diagonal, rank=0, hint="logdet")
-        if kind == "triangular" or (kind == "cholesky" and (al.is_definite(matrix) or matrix in self.inverted)):
+        if kind == "triangular" or (
+            kind == "cholesky" and (al.is_definite(matrix) or matrix in self.inverted)
+        ):
             factor = self.factor(matrix)
             template = "_logdet({0}) / 2" if kind == "triangular" else "_logdet({0})"
-            return ops.op(template, factor, rank=0, precedence=PRODUCT if kind == "triangular" else ATOM, hint=f"logdet_{factor.hint.partition('_')[2]}")
+            return ops.op(
+                template,
+                factor,
+                rank=0,
+                precedence=PRODUCT if kind == "triangular" else ATOM,
+                hint=f"logdet_{factor.hint.partition('_')[2]}",
+            )
         return ops.op("{0:4}[1]", self.slogdet(matrix), rank=0, hint="logdet")
 
     def sign(self, matrix: Expr) -> Code:
@@ -145,4 +173,8 @@ class Factorisations:
 
     def determinant(self, matrix: Expr) -> Code:
         magnitude = ops.op("np.exp({0})", self.lower(ex.LogDet(matrix)), rank=0, hint="det")
-        return magnitude if al.is_positive(ex.Det(matrix)) else ops.entrywise("*", self.sign(matrix), magnitude, "det")
+        return (
+            magnitude
+            if al.is_positive(ex.Det(matrix))
+            else ops.entrywise("*", self.sign(matrix), magnitude, "det")
+        )

@@ -36,13 +36,22 @@ class Function:
     pinned: tuple[Expr, ...] = ()
 
     def __post_init__(self) -> None:
-        if not self.name.isidentifier() or self.name.startswith("_") or is_reserved(self.name) or hasattr(builtins, self.name):
+        if (
+            not self.name.isidentifier()
+            or self.name.startswith("_")
+            or is_reserved(self.name)
+            or hasattr(builtins, self.name)
+        ):
             raise InputError(f"{self.name!r} cannot be the name of a generated function")
         for node in self.inputs:
             if not (inputs_of([node]) == [node] or isinstance(node, ex.Size | ex.Index | ex.Block)):
-                raise InputError(f"{node} cannot be an argument; use a declared symbol, a block or a size")
+                raise InputError(
+                    f"{node} cannot be an argument; use a declared symbol, a block or a size"
+                )
         if missing := inputs_of(self.outputs, self.inputs):
-            raise InputError(f"{self.name} needs {', '.join(map(str, missing))} among its arguments")
+            raise InputError(
+                f"{self.name} needs {', '.join(map(str, missing))} among its arguments"
+            )
 
 
 @dataclass(frozen=True)
@@ -88,11 +97,19 @@ def _results(signature: Signature, lower: Lowering, outputs: Sequence[Expr]) -> 
         template = f"_map_rows({{body}}, {_ranked(rows)}, {_ranked(shared)}, batch, {ranks}, {{0}})"
         call = calling(template, Body("of_rows", tuple(blocks.values()), results), inner.width())
         for k, output in enumerate(by_row):
-            hint = output.name if isinstance(output, ex.Named) and output.name.isidentifier() else "result"
+            hint = (
+                output.name
+                if isinstance(output, ex.Named) and output.name.isidentifier()
+                else "result"
+            )
             mapped[output] = Code(f"{{0}}[{k}]", (call,), rank=ranks[k], hint=hint)
     codes = [mapped[output] if output in mapped else _owned(lower(output)) for output in outputs]
-    if outputs[0] not in mapped and not all(node in ex.nodes(outputs[0]) for node in signature.arrays):
-        codes[0] = ops.op(f"_spread({{0}}, batch, {codes[0].rank})", codes[0], rank=codes[0].rank, hint="result")
+    if outputs[0] not in mapped and not all(
+        node in ex.nodes(outputs[0]) for node in signature.arrays
+    ):
+        codes[0] = ops.op(
+            f"_spread({{0}}, batch, {codes[0].rank})", codes[0], rank=codes[0].rank, hint="result"
+        )
     return codes
 
 
@@ -101,7 +118,11 @@ def _owned(code: Code) -> Code:
     source = code
     while not source.is_fresh and source.operands and "diagonal" not in source.template:
         source = source.operands[0]
-    return ops.as_array(code) if source.is_fresh or code.is_number else ops.op("{0:4}.copy()", code, rank=code.rank, hint="result")
+    return (
+        ops.as_array(code)
+        if source.is_fresh or code.is_number
+        else ops.op("{0:4}.copy()", code, rank=code.rank, hint="result")
+    )
 
 
 def wrapped(line: str, indent: int = 4) -> list[str]:
@@ -130,7 +151,9 @@ def _is_balanced(text: str) -> bool:
 def _documentation(function: Function, signature: Signature) -> list[str]:
     def quoted(label: str, formula: Expr) -> list[str]:
         text = to_text(formula) if formula.weight <= _MOST_QUOTED else "(too long to quote)"
-        return textwrap.wrap(f"{label}{text}", 88, initial_indent="    ", subsequent_indent="        ")
+        return textwrap.wrap(
+            f"{label}{text}", 88, initial_indent="    ", subsequent_indent="        "
+        )
 
     summary = textwrap.wrap(function.doc, 88) or [f"Computes {function.name}."]
     lines = [*summary, "", "Leading axes (...) are a batch.", "", "Args:"]
@@ -157,21 +180,35 @@ def write_function(function: Function) -> Written:
     lower = Lowering(signature.known, outputs)
     lower.block_indices.update(signature.block_indices)
     results = _results(signature, lower, outputs)
-    taken = [function.name, *signature.parameters, *(code.template for code in (*signature.known.values(), *signature.block_indices.values()))]
+    taken = [
+        function.name,
+        *signature.parameters,
+        *(code.template for code in (*signature.known.values(), *signature.block_indices.values())),
+    ]
     writer = Writer(results, taken)
     returned = [writer.write(result) for result in results]
     if len(", ".join(returned)) > LINE_LENGTH - 12:
-        returned = [t if t.isidentifier() else writer.assign(r, t, 0)[0] for r, t in zip(results, returned, strict=True)]
+        returned = [
+            t if t.isidentifier() else writer.assign(r, t, 0)[0]
+            for r, t in zip(results, returned, strict=True)
+        ]
     computation = [*writer.lines, f"return {', '.join(returned)}"]
     unfactored = [
         f'_semidefinite({python_name(node)}, "{python_name(node)}")'
         for node in signature.arrays
-        if ex.structure_of(node) == "spd" and not node.is_scalar and node not in lower.own_factorisations.factored
+        if ex.structure_of(node) == "spd"
+        and not node.is_scalar
+        and node not in lower.own_factorisations.factored
     ]
-    batch = ("batch = " if any("batch" in line for line in computation) else "") + signature.batch_line
+    batch = (
+        "batch = " if any("batch" in line for line in computation) else ""
+    ) + signature.batch_line
     body = [*signature.lines, batch, *unfactored, *computation]
     for line, name in reversed(signature.size_lines.items()):
-        if sum(len(re.findall(rf"\b{name}\b", re.sub('"[^"]*"', "", other))) for other in body) == 1:
+        if (
+            sum(len(re.findall(rf"\b{name}\b", re.sub('"[^"]*"', "", other))) for other in body)
+            == 1
+        ):
             body.remove(line)
     body = [line for k, line in enumerate(body) if line or body[k - 1]]
     return Written(

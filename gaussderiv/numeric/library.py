@@ -51,7 +51,12 @@ def kernels() -> dict[str, Kernel]:
 
 def is_reserved(name: str) -> bool:
     """Whether a generated function needs the name for something else."""
-    return keyword.iskeyword(name) or name in _IMPORTS or name in kernels() or name in ("batch", "len", "range", "sum", "int", "tuple", "float", "zip")
+    return (
+        keyword.iskeyword(name)
+        or name in _IMPORTS
+        or name in kernels()
+        or name in ("batch", "len", "range", "sum", "int", "tuple", "float", "zip")
+    )
 
 
 def support_for(code: str) -> tuple[list[list[str]], list[Kernel]]:

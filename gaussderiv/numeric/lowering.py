@@ -47,7 +47,9 @@ def _lowers(*kinds: type) -> Callable[[Lowerer], Lowerer]:
 class Lowering:
     """Call it with a formula. `within` gives the lowering inside a sum or an inner function."""
 
-    def __init__(self, known: Mapping[Expr, Code], outputs: Sequence[Expr], parent: Lowering | None = None) -> None:
+    def __init__(
+        self, known: Mapping[Expr, Code], outputs: Sequence[Expr], parent: Lowering | None = None
+    ) -> None:
         self.codes = dict(known)
         self.outputs, self.parent = outputs, parent
         self.leaves: frozenset[Expr] = frozenset()
@@ -57,7 +59,9 @@ class Lowering:
         self.own_factorisations = Factorisations(self, outputs)
         self.needed_whole: set[Expr] = parent.needed_whole if parent else _needed_whole(outputs)
 
-    def within(self, leaf: Expr | Iterable[Expr], known: Mapping[Expr, Code], per_member: bool = False) -> Lowering:
+    def within(
+        self, leaf: Expr | Iterable[Expr], known: Mapping[Expr, Code], per_member: bool = False
+    ) -> Lowering:
         inner = Lowering(known, self.outputs, self)
         inner.leaves = frozenset([leaf] if isinstance(leaf, Expr) else leaf)
         inner.member_index = leaf if per_member and isinstance(leaf, Expr) else self.member_index
@@ -72,7 +76,9 @@ class Lowering:
         home = self.home(expr)
         if expr not in home.codes:
             outer = home.parent
-            while outer is not None and not (isinstance(expr, ex.Member | ex.Block) and expr in outer.codes):
+            while outer is not None and not (
+                isinstance(expr, ex.Member | ex.Block) and expr in outer.codes
+            ):
                 outer = outer.parent
             if outer is None and type(expr) not in LOWERERS:
                 raise Stuck(f"{expr} must be worked out before it can become code")
@@ -99,8 +105,14 @@ class Lowering:
 
 def _needed_whole(outputs: Sequence[Expr]) -> set[Expr]:
     """The inverses that occur outside a product."""
-    users = [node for node in ex.nodes(*outputs) if not isinstance(node, ex.MatMul | ex.Pow | ex.Named)]
-    return {child for child in (*outputs, *(c for node in users for c in node.args)) if isinstance(child, ex.Inverse)}
+    users = [
+        node for node in ex.nodes(*outputs) if not isinstance(node, ex.MatMul | ex.Pow | ex.Named)
+    ]
+    return {
+        child
+        for child in (*outputs, *(c for node in users for c in node.args))
+        if isinstance(child, ex.Inverse)
+    }
 
 
 @_lowers(*_CALLS)
@@ -134,16 +146,24 @@ def _number(lower: Lowering, node: ex.Num) -> Code:
         if abs(node.value) > 1e308:
             raise InputError("a number in the formula is too large for float64")
         return ops.literal(float(node.value), UNARY)
-    return ops.literal(f"{top} / {bottom}", PRODUCT) if bottom > 1 else ops.literal(top, UNARY if top < 0 else ATOM)
+    return (
+        ops.literal(f"{top} / {bottom}", PRODUCT)
+        if bottom > 1
+        else ops.literal(top, UNARY if top < 0 else ATOM)
+    )
 
 
 _lowers(ex.Pi)(lambda lower, node: ops.literal("math.pi"))
 _lowers(ex.Transpose)(lambda lower, node: ops.transposed(lower(node.operand)))
 _lowers(ex.Sum, LogSum)(lambda lower, node: lower.sums.total(node))
-_lowers(ex.LogDet)(lambda lower, node: lower.factorisations(node.operand).log_determinant(node.operand))
+_lowers(ex.LogDet)(
+    lambda lower, node: lower.factorisations(node.operand).log_determinant(node.operand)
+)
 _lowers(ex.Det)(lambda lower, node: lower.factorisations(node.operand).determinant(node.operand))
 _lowers(ex.Inverse, Whitener)(lambda lower, node: lower.factorisations(node.operand).inverse(node))
-_lowers(ex.Eye)(lambda lower, node: ops.op("np.eye({0})", lower(node.rows), rank=2, hint="identity"))
+_lowers(ex.Eye)(
+    lambda lower, node: ops.op("np.eye({0})", lower(node.rows), rank=2, hint="identity")
+)
 
 
 @_lowers(ex.Named)
@@ -169,13 +189,20 @@ def _position(lower: Lowering, index: Expr) -> Code:
 
 @_lowers(ex.SingleEntry)
 def _single_entry(lower: Lowering, node: ex.SingleEntry) -> Code:
-    units = [ops.op("np.eye(1, {0}, {1})[0]", lower(size), _position(lower, k), rank=1) for size, k in zip(node.shape, node.args[2:], strict=True)]
+    units = [
+        ops.op("np.eye(1, {0}, {1})[0]", lower(size), _position(lower, k), rank=1)
+        for size, k in zip(node.shape, node.args[2:], strict=True)
+    ]
     return ops.as_rank(ops.product(units[0], units[1], is_outer=True), node)
 
 
 @_lowers(ex.Entry)
 def _entry(lower: Lowering, node: ex.Entry) -> Code:
-    places = [_position(lower, k) for k, size in zip(node.args[1:], node.operand.shape, strict=True) if size is not ex.ONE]
+    places = [
+        _position(lower, k)
+        for k, size in zip(node.args[1:], node.operand.shape, strict=True)
+        if size is not ex.ONE
+    ]
     slots = "".join(f", {{{k + 1}}}" for k in range(len(places)))
     return ops.view(f"{{0:4}}[...{slots}]", lower(node.operand), 0, *places, hint="entry")
 
@@ -183,19 +210,32 @@ def _entry(lower: Lowering, node: ex.Entry) -> Code:
 @_lowers(ex.Member)
 def _member(lower: Lowering, node: ex.Member) -> Code:
     rank = ops.rank_of(node)
-    return ops.view(f"{{0:4}}[..., {{1}}{', :' * rank}]", lower(node.operand), rank, _position(lower, node.index))
+    return ops.view(
+        f"{{0:4}}[..., {{1}}{', :' * rank}]",
+        lower(node.operand),
+        rank,
+        _position(lower, node.index),
+    )
 
 
 @_lowers(ex.Block)
 def _block(lower: Lowering, node: ex.Block) -> Code:
     code, whole = lower(node.operand), node.operand
-    axes = [(cut, size) for cut, size in zip(node.cuts, whole.shape, strict=True) if size is not ex.ONE]
+    axes = [
+        (cut, size) for cut, size in zip(node.cuts, whole.shape, strict=True) if size is not ex.ONE
+    ]
     for k, (cut, size) in enumerate(axes):
         if cut:
             indices = lower.indices(cut, size)
             is_single = ex.part(*cut, size) is ex.ONE
             template = f"{{0:4}}.take({{1}}{'[0]' * is_single}, {k - len(axes)})"
-            code = ops.op(template, code, indices, rank=code.rank - is_single, hint=f"{lower(whole).hint}_{node.label}")
+            code = ops.op(
+                template,
+                code,
+                indices,
+                rank=code.rank - is_single,
+                hint=f"{lower(whole).hint}_{node.label}",
+            )
     return code
 
 
@@ -205,13 +245,22 @@ def _block_matrix(lower: Lowering, node: ex.BlockMatrix) -> Code:
     grid = ", ".join(f"[{', '.join(f'{{{next(slots)}}}' for _ in row)}]" for row in node.grid)
     cells = [ops.as_matrix(lower(cell), cell.is_row) for cell in node.args]
     code = ops.joint(f"_assemble([{grid}])", *cells, rank=2, hint="blocks")
-    for axis, sizes in ((-2, [row[0].rows for row in node.grid]), (-1, [c.cols for c in node.grid[0]])):
+    for axis, sizes in (
+        (-2, [row[0].rows for row in node.grid]),
+        (-1, [c.cols for c in node.grid[0]]),
+    ):
         whole = node.shape[axis]
         if all(isinstance(size, ex.Part) and size.operand is whole for size in sizes):
             # The caller chose which indices each block has.
             parts = [lower.indices(size.data, whole) for size in sizes]
             listed = ", ".join(f"{{{k + 1}}}" for k in range(len(parts)))
-            code = ops.op(f"{{0:4}}.take(np.argsort(np.concatenate([{listed}])), {axis})", code, *parts, rank=2, hint="blocks")
+            code = ops.op(
+                f"{{0:4}}.take(np.argsort(np.concatenate([{listed}])), {axis})",
+                code,
+                *parts,
+                rank=2,
+                hint="blocks",
+            )
     return ops.as_rank(code, node)
 
 
@@ -236,18 +285,32 @@ def _add(lower: Lowering, node: ex.Add) -> Code:
 
     full = [t for t in node.args if not is_diagonal(t)] or list(node.args)
     diagonals = [t for t in node.args if t not in full]
-    terms = full if all(map(is_flat, full)) else [al.split(t).scale if is_flat(t) else t for t in full]
+    terms = (
+        full if all(map(is_flat, full)) else [al.split(t).scale if is_flat(t) else t for t in full]
+    )
     # Constants first, so that they are added up once and not for each row.
-    terms.sort(key=lambda term: node.is_scalar and lower.home(term) is lower and lower.parent is not None)
+    terms.sort(
+        key=lambda term: node.is_scalar and lower.home(term) is lower and lower.parent is not None
+    )
     code = lower(terms[0])
     for term in terms[1:]:
-        sign, word, other = ("-", "minus", lower(-term)) if is_negative(term) else ("+", "plus", lower(term))
+        sign, word, other = (
+            ("-", "minus", lower(-term)) if is_negative(term) else ("+", "plus", lower(term))
+        )
         is_simple = not code.operands and not other.operands and code.hint and other.hint
-        role = "constant" if node.is_scalar and lower.home(term) is not lower else "difference" if sign == "-" else "total"
+        role = (
+            "constant"
+            if node.is_scalar and lower.home(term) is not lower
+            else "difference"
+            if sign == "-"
+            else "total"
+        )
         hint = f"{code.hint.removesuffix('_rows')}_{word}_{other.hint}" if is_simple else role
         code = ops.entrywise(sign, code, other, hint)
     for term in diagonals:
-        code = ops.joint("_plus_diag({0}, {1})", code, _diagonal_term(lower, term), rank=2, hint="shifted")
+        code = ops.joint(
+            "_plus_diag({0}, {1})", code, _diagonal_term(lower, term), rank=2, hint="shifted"
+        )
     return code
 
 
@@ -260,9 +323,17 @@ def _product(lower: Lowering, node: Expr) -> Code:
     parts = quotient(node)
 
     def multiplied(number: int, factors: Sequence[Expr]) -> Code | None:
-        flat = [f for factor in factors for f in (factor.args if isinstance(factor, ex.Hadamard) else [factor])]
+        flat = [
+            f
+            for factor in factors
+            for f in (factor.args if isinstance(factor, ex.Hadamard) else [factor])
+        ]
         codes = [lower(ex.number(number))] * (number != 1) + [lower(factor) for factor in flat]
-        return functools.reduce(lambda a, b: ops.entrywise("*", a, b, _scaled(b)), codes) if codes else None
+        return (
+            functools.reduce(lambda a, b: ops.entrywise("*", a, b, _scaled(b)), codes)
+            if codes
+            else None
+        )
 
     top, bottom = parts.coefficient.as_integer_ratio()
     if bottom in (2, 4, 8) and parts.top and abs(top) < 64:  # exact in binary, and one pass fewer
@@ -283,7 +354,9 @@ def _product(lower: Lowering, node: Expr) -> Code:
 def _chain(lower: Lowering, node: ex.MatMul) -> Code:
     chain = lower.chains.factors(node.args)
     code = lower.chains.product(chain)
-    is_inexact = code.rank == 2 and al.outer_split(chain) is None and not code.template.startswith("_gram")
+    is_inexact = (
+        code.rank == 2 and al.outer_split(chain) is None and not code.template.startswith("_gram")
+    )
     if is_inexact and chain == flipped(chain):
         return ops.op("_symmetrized({0})", code, rank=2, hint="sandwich")
     return code
@@ -304,12 +377,19 @@ def _power(lower: Lowering, node: Expr) -> Code:
         return ops.op("np.sqrt({0})", lower(base), rank=ops.rank_of(node), hint="root")
     if exponent is ex.MINUS_ONE:
         return ops.entrywise("/", ops.literal(1), lower(base), "reciprocal")
-    return ops.entrywise("**", lower(base) if al.is_whole(exponent) else ops.as_array(lower(base)), lower(exponent), "power")
+    return ops.entrywise(
+        "**",
+        lower(base) if al.is_whole(exponent) else ops.as_array(lower(base)),
+        lower(exponent),
+        "power",
+    )
 
 
 def _squared_norm(lower: Lowering, operand: Expr) -> Code:
     code = lower(operand)
-    template = ("({0} ** 2)", "_dot({0}, {0})", "_inner({0}, {0})")[code.rank].replace("{0} **", "{0:4} **")
+    template = ("({0} ** 2)", "_dot({0}, {0})", "_inner({0}, {0})")[code.rank].replace(
+        "{0} **", "{0:4} **"
+    )
     return ops.op(template, code, code, rank=0, hint="squared_norm")
 
 
@@ -321,7 +401,11 @@ def _norm(lower: Lowering, node: ex.Norm) -> Code:
 @_lowers(ex.Total)
 def _total(lower: Lowering, node: ex.Total) -> Code:
     code = lower(node.operand)
-    return ops.op(f"{{0:4}}.sum({('', '-1', '(-2, -1)')[code.rank]})", code, rank=0, hint="total") if code.rank else code
+    return (
+        ops.op(f"{{0:4}}.sum({('', '-1', '(-2, -1)')[code.rank]})", code, rank=0, hint="total")
+        if code.rank
+        else code
+    )
 
 
 @_lowers(ex.Trace)
@@ -339,7 +423,9 @@ def _trace(lower: Lowering, node: ex.Trace) -> Code:
 @_lowers(ex.DiagonalOf)
 def _diagonal(lower: Lowering, node: ex.DiagonalOf) -> Code:
     matrix = node.operand
-    if (tidy := PLAIN.tidy(node)) is not node and isinstance(matrix, ex.Mul | ex.DiagonalMatrix | ex.Eye | ex.Transpose):
+    if (tidy := PLAIN.tidy(node)) is not node and isinstance(
+        matrix, ex.Mul | ex.DiagonalMatrix | ex.Eye | ex.Transpose
+    ):
         return lower(tidy)
     match matrix:
         case ex.Inverse(inner) if kind_of(inner) == "diagonal":
@@ -365,4 +451,6 @@ def _on_matrices(lower: Lowering, node: ex.Operator) -> Code:
 @_lowers(ex.Unvec)
 def _unvec(lower: Lowering, node: ex.Unvec) -> Code:
     vector, rows, cols = map(lower, node.args)
-    return ops.as_rank(ops.view("_unvec({0}, {1}, {2})", vector, 2, rows, cols, hint="matrix"), node)
+    return ops.as_rank(
+        ops.view("_unvec({0}, {1}, {2})", vector, 2, rows, cols, hint="matrix"), node
+    )

@@ -53,18 +53,30 @@ def agrees(found: Any, expected: Any, tolerance: float) -> bool:
     """Relative to the largest entry, with room for rounding where the true value is 0."""
     found, expected = np.asarray(found, dtype=float), np.asarray(expected)
     scale = np.abs(expected).max()
-    return found.shape == expected.shape and bool(np.abs(found - expected).max() <= tolerance * (scale if scale > 1e-30 else 1))
+    return found.shape == expected.shape and bool(
+        np.abs(found - expected).max() <= tolerance * (scale if scale > 1e-30 else 1)
+    )
 
 
 def _cross_check(function: Function, written: Written, compiled: Callable[..., Any]) -> None:
     """A wrong function fails nearly everywhere; a right one can lose digits at a rare point."""
     signature = written.signature
-    parts = [ex.part(labels, k, whole) for whole, labels in signature.splits.items() for k in range(len(labels))]
+    parts = [
+        ex.part(labels, k, whole)
+        for whole, labels in signature.splits.items()
+        for k in range(len(labels))
+    ]
 
     def passes(sample: Sample) -> bool:
         count = len(signature.inputs)
-        values = [v - 1 if isinstance(n, ex.Index) else v for n, v in zip(signature.inputs, sample.inputs, strict=False)]
-        values = [np.reshape(v, -1) if n.is_row else v for n, v in zip(signature.inputs, values, strict=True)]
+        values = [
+            v - 1 if isinstance(n, ex.Index) else v
+            for n, v in zip(signature.inputs, sample.inputs, strict=False)
+        ]
+        values = [
+            np.reshape(v, -1) if n.is_row else v
+            for n, v in zip(signature.inputs, values, strict=True)
+        ]
         sizes = iter(sample.inputs[count:])
         for labels in signature.splits.values():
             ends = list(itertools.accumulate(int(next(sizes)) for _ in labels))
@@ -74,7 +86,12 @@ def _cross_check(function: Function, written: Written, compiled: Callable[..., A
                 found = compiled(*values)
         except ValueError:
             return False
-        pairs = zip(found if function.outputs[1:] else [found], sample.outputs, function.outputs, strict=True)
+        pairs = zip(
+            found if function.outputs[1:] else [found],
+            sample.outputs,
+            function.outputs,
+            strict=True,
+        )
         return all(agrees(a, np.reshape(b, -1) if o.is_row else b, _TOLERANCE) for a, b, o in pairs)
 
     outcomes = []
@@ -89,11 +106,16 @@ def _cross_check(function: Function, written: Written, compiled: Callable[..., A
 def _with_small_sizes(function: Function) -> Function:
     """The same function with names for its large numeric sizes, which the checker can draw."""
     sizes = {s for node in ex.nodes(*function.inputs, *function.outputs) for s in axes_of(node)}
-    names: dict[Expr, Expr] = {s: ex.Size(f"size_{s}") for s in sizes if isinstance(s, ex.Num) and s.value > _LARGE}
+    names: dict[Expr, Expr] = {
+        s: ex.Size(f"size_{s}") for s in sizes if isinstance(s, ex.Num) and s.value > _LARGE
+    }
     if not names:
         return function
     try:
-        inputs, outputs = (tuple(ex.substitute(e, names) for e in side) for side in (function.inputs, function.outputs))
+        inputs, outputs = (
+            tuple(ex.substitute(e, names) for e in side)
+            for side in (function.inputs, function.outputs)
+        )
     except InputError:
         return function
     return replace(function, inputs=inputs, outputs=outputs)

@@ -23,13 +23,25 @@ def op(template: str, *operands: Code, rank: int, precedence: int = ATOM, hint: 
 
 
 def view(template: str, code: Code, rank: int, *others: Code, hint: str = "") -> Code:
-    return Code(template, (code, *others), ATOM, rank, hint or code.hint, per_member=code.per_member, is_fresh=False)
+    return Code(
+        template,
+        (code, *others),
+        ATOM,
+        rank,
+        hint or code.hint,
+        per_member=code.per_member,
+        is_fresh=False,
+    )
 
 
 def transposed(code: Code) -> Code:
     if code.rank < 2:
         return code
-    return code.operands[0] if code.template == "{0:4}.mT" else view("{0:4}.mT", code, 2, hint=f"{code.hint}_T")
+    return (
+        code.operands[0]
+        if code.template == "{0:4}.mT"
+        else view("{0:4}.mT", code, 2, hint=f"{code.hint}_T")
+    )
 
 
 def as_array(code: Code) -> Code:
@@ -55,11 +67,14 @@ def as_rank(matrix: Code, expr: Expr) -> Code:
     return matrix if rank_of(expr) == 2 else view(f"{{0:4}}[..., {places}]", matrix, rank_of(expr))
 
 
-def joint(template: str, *operands: Code, rank: int, precedence: int = ATOM, hint: str = "") -> Code:
+def joint(
+    template: str, *operands: Code, rank: int, precedence: int = ATOM, hint: str = ""
+) -> Code:
     """An operation that broadcasts its operands' leading axes."""
     if any(operand.per_member for operand in operands):
         operands = tuple(
-            o if o.per_member or o.is_number else view(f"_each({{0}}, {o.rank})", o, o.rank) for o in operands
+            o if o.per_member or o.is_number else view(f"_each({{0}}, {o.rank})", o, o.rank)
+            for o in operands
         )
     code = op(template, *operands, rank=rank, precedence=precedence, hint=hint)
     code.is_number = all(operand.is_number for operand in operands)
@@ -72,11 +87,15 @@ def entrywise(sign: str, left: Code, right: Code, hint: str = "") -> Code:
     if sign == "-" and left.rank == right.rank == 1 and not (left.is_fresh and right.is_fresh):
         return joint("_minus({0}, {1})", left, right, rank=1, hint=hint)
     template = f"{{0:{level + (sign == '**')}}} {sign} {{1:{level + 1}}}"
-    return joint(template, widened(left, rank), widened(right, rank), rank=rank, precedence=level, hint=hint)
+    return joint(
+        template, widened(left, rank), widened(right, rank), rank=rank, precedence=level, hint=hint
+    )
 
 
 def negated(code: Code) -> Code:
-    return joint(f"-{{0:{PRODUCT}}}", code, rank=code.rank, precedence=PRODUCT, hint=f"minus_{code.hint}")
+    return joint(
+        f"-{{0:{PRODUCT}}}", code, rank=code.rank, precedence=PRODUCT, hint=f"minus_{code.hint}"
+    )
 
 
 def times_vector(matrix: Code, vector: Code) -> Code:
@@ -91,7 +110,9 @@ def product(left: Code, right: Code, is_outer: bool) -> Code:
     if is_outer:
         return entrywise("*", as_matrix(left), as_matrix(right, is_row=True), "outer")
     if left.rank == right.rank == 1:
-        return joint("_dot({0}, {1})", left, right, rank=0, hint="squared_length" if left is right else "dot")
+        return joint(
+            "_dot({0}, {1})", left, right, rank=0, hint="squared_length" if left is right else "dot"
+        )
     if left.rank == right.rank:
         return joint("_matmul({0}, {1})", left, right, rank=2, hint=hint)
     return times_vector(left, right) if right.rank == 1 else times_vector(transposed(right), left)

@@ -64,17 +64,25 @@ class Signature:
         self.size_lines: dict[str, str] = {}
         leaves = frozenset[Expr]().union(*[node.free for node in (*inputs, *outputs)])
         shown = {size for node in self.arrays for size in axes_of(node)}
-        mentioned = [n for n in ex.nodes(*inputs, *outputs) if n in leaves and isinstance(n, ex.Size | ex.Index)]
+        mentioned = [
+            n
+            for n in ex.nodes(*inputs, *outputs)
+            if n in leaves and isinstance(n, ex.Size | ex.Index)
+        ]
         self.numbers = [n for n in mentioned if n in inputs or n not in shown]
         self.inputs = [*inputs, *(n for n in self.numbers if n not in inputs)]
         self.splits = Scope.of(*inputs, *outputs).splits
         self.lines = [self._number(node) for node in self.numbers]
         # Matrices first, so that a wrong vector is blamed and not the matrix beside it.
-        for node in sorted(self.arrays, key=lambda n: (not all(map(_is_simple, axes_of(n))), -len(axes_of(n)))):
+        for node in sorted(
+            self.arrays, key=lambda n: (not all(map(_is_simple, axes_of(n))), -len(axes_of(n)))
+        ):
             self.lines += self._array(node)
         for whole, labels in self.splits.items():
             self.lines += self._split(whole, labels)
-        batches = ", ".join(f"{python_name(n)}={python_name(n)}.shape{_leading(n)}" for n in self.arrays)
+        batches = ", ".join(
+            f"{python_name(n)}={python_name(n)}.shape{_leading(n)}" for n in self.arrays
+        )
         self.batch_line = f"_batch({batches})"
         names = [*self.parameters, *self.size_lines.values()]
         if clashes := [name for name, count in Counter(names).items() if count > 1]:
@@ -86,11 +94,19 @@ class Signature:
 
     @property
     def block_parameters(self) -> list[str]:
-        return [self._block_name(whole, label) for whole, labels in self.splits.items() for label in labels[1:]]
+        return [
+            self._block_name(whole, label)
+            for whole, labels in self.splits.items()
+            for label in labels[1:]
+        ]
 
     def _block_name(self, whole: Expr, label: str) -> str:
         is_plain = label.isidentifier() and len(self.splits) == 1 and not is_reserved(label)
-        return label if is_plain and label not in map(python_name, self.inputs) else f"{whole}_{label}_indices".lstrip("0123456789")
+        return (
+            label
+            if is_plain and label not in map(python_name, self.inputs)
+            else f"{whole}_{label}_indices".lstrip("0123456789")
+        )
 
     def _number(self, node: Expr) -> str:
         name = python_name(node)
@@ -106,7 +122,9 @@ class Signature:
     def _size_text(self, size: Expr) -> str:
         if size in self.known:
             return self.known[size].template
-        if isinstance(size, ex.Add | ex.Mul) and "None" not in (parts := [self._size_text(a) for a in size.args]):
+        if isinstance(size, ex.Add | ex.Mul) and "None" not in (
+            parts := [self._size_text(a) for a in size.args]
+        ):
             return (" + " if isinstance(size, ex.Add) else " * ").join(parts)
         return str(size) if isinstance(size, ex.Num) else "None"
 
@@ -116,7 +134,9 @@ class Signature:
         structure = ex.structure_of(node)
         if structure in ex.SQUARE_STRUCTURES and not ops.rank_of(node):
             structure = "positive" if structure in ("spd", "lower") else "general"
-        check = _CHECKS.get(structure, "_square" if node.is_square and not node.is_scalar else "_array")
+        check = _CHECKS.get(
+            structure, "_square" if node.is_square and not node.is_scalar else "_array"
+        )
         lines = [f'{name} = {check}({name}, "{name}", ({shape}))']
         repeated = len({*axes}) < len(axes) - (node.is_square and not node.is_scalar)
         for k, size in enumerate(axes):
@@ -136,7 +156,9 @@ class Signature:
             if count == "None" and len(labels) == 2 and parts[0] in self.known:
                 count = f"{total} - {self._size_text(parts[0])}"
             lines.append(f'{rows[k]} = _indices({names[k]}, "{names[k]}", {total}, {count})')
-        lines.append(f'{rows[0]} = _remaining({total}, "{" and ".join(names[1:])}", {", ".join(rows[1:])})')
+        lines.append(
+            f'{rows[0]} = _remaining({total}, "{" and ".join(names[1:])}", {", ".join(rows[1:])})'
+        )
         for k, part in enumerate(parts):
             self.block_indices[(labels, k), whole] = variable(rows[k], is_number=True)
             if part not in self.known and part is not ex.ONE:
@@ -144,18 +166,27 @@ class Signature:
         return lines
 
     def declaration(self) -> list[str]:
-        typed = [f"{python_name(n)}: {'int' if n in self.numbers else 'ArrayLike'}" for n in self.inputs]
+        typed = [
+            f"{python_name(n)}: {'int' if n in self.numbers else 'ArrayLike'}" for n in self.inputs
+        ]
         return [*typed, *(f"{name}: ArrayLike | None = None" for name in self.block_parameters)]
 
     def documentation(self) -> list[str]:
         lines = []
         for node in self.inputs:
             if node in self.numbers:
-                lines.append(f"{python_name(node)}: {'an index, from 0' if isinstance(node, ex.Index) else 'a size'}")
+                lines.append(
+                    f"{python_name(node)}: {'an index, from 0' if isinstance(node, ex.Index) else 'a size'}"
+                )
             else:
                 words = _WORDS.get(ex.structure_of(node), ex.structure_of(node))
-                lines.append(f"{python_name(node)}: {shape_text(node)}{', ' + words if words else ''}")
-        return lines + [f"{name}: the indices of that block, from 0; by default the last ones" for name in self.block_parameters]
+                lines.append(
+                    f"{python_name(node)}: {shape_text(node)}{', ' + words if words else ''}"
+                )
+        return lines + [
+            f"{name}: the indices of that block, from 0; by default the last ones"
+            for name in self.block_parameters
+        ]
 
 
 def _is_simple(size: Expr) -> bool:

@@ -13,7 +13,6 @@ from gaussderiv.expressions import Expr
 from gaussderiv.expressions import language as fn
 from gaussderiv.rules import applied, gaussians
 
-
 PINNED = "?pinned"
 
 
@@ -42,7 +41,9 @@ def _logarithm(operand: Expr) -> Expr | None:
             return Special("special.log_softmax({}, axis=-1)", u)
         case ex.Total(ex.Elementwise("exp", u)) if u.is_column:
             return ex.LogSumExp(u)
-        case ex.Sum(term, index, count) if al.is_positive(term) and ex.visible(ex.Elementwise, term):
+        case ex.Sum(term, index, count) if al.is_positive(term) and ex.visible(
+            ex.Elementwise, term
+        ):
             return LogSum(stable(al.expand_logarithms(fn.log(term))), index, count)
     match _one_plus(operand):
         case ex.Elementwise("exp", u):
@@ -75,17 +76,27 @@ def _stable_node(node: Expr) -> Expr:
             if opened is not node:
                 return stable(opened)
             return _logarithm(operand) or node
-        case ex.Det(ex.MatMul(chain)) | ex.LogDet(ex.MatMul(chain)) if all(f.is_square for f in chain):
+        case ex.Det(ex.MatMul(chain)) | ex.LogDet(ex.MatMul(chain)) if all(
+            f.is_square for f in chain
+        ):
             parts = [STRUCTURED.tidy(type(node)(factor)) for factor in chain]
             return STRUCTURED.mul(*parts) if isinstance(node, ex.Det) else STRUCTURED.add(*parts)
-        case ex.Det(ex.Kron() as product) | ex.LogDet(ex.Kron() as product) if product.operand.is_square:
-            (a, n), (b, m) = ((type(node)(f), g.rows) for f, g in itertools.permutations(product.args))
+        case ex.Det(ex.Kron() as product) | ex.LogDet(ex.Kron() as product) if (
+            product.operand.is_square
+        ):
+            (a, n), (b, m) = (
+                (type(node)(f), g.rows) for f, g in itertools.permutations(product.args)
+            )
             return a**n * b**m if isinstance(node, ex.Det) else n * a + m * b
         case ex.Pow(ex.Det(matrix), exponent) if al.is_positive(node.operand):
             return fn.exp(exponent * ex.LogDet(matrix))
         case ex.Add((first, second)):
             one = al.ones_like(node.shape)
-            if isinstance(rest := _one_plus(node), Expr) and isinstance(-rest, ex.Elementwise) and (-rest).name == "sigmoid":
+            if (
+                isinstance(rest := _one_plus(node), Expr)
+                and isinstance(-rest, ex.Elementwise)
+                and (-rest).name == "sigmoid"
+            ):
                 return fn.sigmoid(STRUCTURED.negated((-rest).operand))
             if second is -one and isinstance(first, ex.Elementwise) and first.name == "exp":
                 return Special("np.expm1({})", first.operand)
@@ -116,5 +127,7 @@ def stable(expr: Expr, pinned: Sequence[Expr] = ()) -> Expr:
     def guard(node: Expr) -> Expr | None:
         return ex.Named(PINNED, node) if node in pinned and not isinstance(node, ex.Named) else None
 
-    guarded = ex.transform(expr, guard, enter=lambda node: not node.is_variable and node not in pinned)
+    guarded = ex.transform(
+        expr, guard, enter=lambda node: not node.is_variable and node not in pinned
+    )
     return STRUCTURED.tidy(visit(STRUCTURED.tidy(guarded)))

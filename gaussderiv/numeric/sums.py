@@ -17,6 +17,7 @@ from gaussderiv.numeric.stable import LogSum
 if TYPE_CHECKING:
     from gaussderiv.numeric.lowering import Lowering
 
+
 def with_shared_scatter(outputs: Sequence[Expr]) -> list[Expr]:
     """Σ aᵢᵀ M bᵢ becomes tr(M Σ bᵢ aᵢᵀ) wherever that matrix is needed anyway."""
     needed = {STRUCTURED.key(node): node for node in ex.nodes(*outputs) if type(node) is ex.Sum}
@@ -29,7 +30,9 @@ def with_shared_scatter(outputs: Sequence[Expr]) -> list[Expr]:
                 first, *middle, last = scalar.args
                 weight = STRUCTURED.tidy(node.operand / scalar)
                 scatter = ex.Sum(ex.mul(weight, last, first), *node.args[1:])
-                if STRUCTURED.key(scatter) in needed and not any(node.index in m.free for m in middle):
+                if STRUCTURED.key(scatter) in needed and not any(
+                    node.index in m.free for m in middle
+                ):
                     return ex.Trace(ex.mul(*middle, needed[STRUCTURED.key(scatter)]))
         return None
 
@@ -50,11 +53,16 @@ def _reduced(term: Expr, inner: Lowering) -> Code:
         if len(parts.chain) == 1 and parts.scale is not ex.ONE and ops.rank_of(term) == 1:
             weights, rows = inner(parts.scale), inner(parts.chain[0])
             if weights.per_member and rows.per_member:
-                return ops.op("_matvec({0:4}.mT, {1})", rows, weights, rank=1, hint="weighted_total")
+                return ops.op(
+                    "_matvec({0:4}.mT, {1})", rows, weights, rank=1, hint="weighted_total"
+                )
         code = inner(term)
         template = "_total({0})" if code.rank == 1 else f"{{0:4}}.sum({-code.rank - 1})"
         return ops.op(template, code, rank=code.rank, hint="total")
-    left, right = inner(ex.mul(parts.scale, *parts.chain[:start])), inner(ex.mul(*parts.chain[start:]))
+    left, right = (
+        inner(ex.mul(parts.scale, *parts.chain[:start])),
+        inner(ex.mul(*parts.chain[start:])),
+    )
     if left is right:
         return ops.op("_gram({0})", left, rank=2, hint="scatter")
     if not (left.per_member and right.per_member):
@@ -79,6 +87,7 @@ class Sums:
 
     def _can_join(self, first: ex.Sum, other: ex.Sum) -> bool:
         """Sums share a pass when they run over the same members and hold no unfinished sum."""
+
         def is_ready(total: ex.Sum) -> bool:
             inside = [n for n in ex.nodes(total.operand) if isinstance(n, ex.Sum)]
             return all(STRUCTURED.key(n) in self.done for n in inside)
@@ -102,12 +111,20 @@ class Sums:
             if isinstance(node, ex.Member) and node.index is index
         ]  # fmt: skip
         families = [self.lower(member.operand) for member in members]
-        blocks = [variable(f"{f.template}_rows", ops.rank_of(m), per_member=True) for f, m in zip(families, members, strict=True)]
+        blocks = [
+            variable(f"{f.template}_rows", ops.rank_of(m), per_member=True)
+            for f, m in zip(families, members, strict=True)
+        ]
         inner = self.lower.within(index, dict(zip(members, blocks, strict=True)), per_member=True)
         results = tuple(_reduced(total.operand, inner) for total in totals.values())
         ranked = ", ".join(f"({{{k}}}, {block.rank})" for k, block in enumerate(blocks))
         width = inner.width()
-        call = calling(f"_sum_rows({{body}}, [{ranked}], {{{len(blocks)}}})", Body("block_sums", tuple(blocks), results), *families, width)
+        call = calling(
+            f"_sum_rows({{body}}, [{ranked}], {{{len(blocks)}}})",
+            Body("block_sums", tuple(blocks), results),
+            *families,
+            width,
+        )
         for k, (key, result) in enumerate(zip(totals, results, strict=True)):
             self.done[key] = Code(f"{{0}}[{k}]", (call,), rank=result.rank, hint=result.hint)
 
@@ -116,5 +133,9 @@ class Sums:
         counter = variable(f"{node.index}_", is_number=True)
         term = ops.as_array(self.lower.within(node.index, {node.index: counter})(node.operand))
         combine = "np.logaddexp" if isinstance(node, LogSum) else "np.add"
-        call = calling(f"_accumulate({{body}}, {{0}}, {combine})", Body("term", (counter,), (term,)), self.lower(node.count))
+        call = calling(
+            f"_accumulate({{body}}, {{0}}, {combine})",
+            Body("term", (counter,), (term,)),
+            self.lower(node.count),
+        )
         return Code("{0}[0]", (call,), rank=term.rank, hint="total", per_member=term.per_member)

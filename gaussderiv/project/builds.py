@@ -38,13 +38,17 @@ def build(
     files: dict[str, str | bytes] = {}
     warnings: list[str] = []
 
-    def add(name: str, document: Document, texts: Mapping[str, str], pictures: Mapping[str, bytes]) -> None:
+    def add(
+        name: str, document: Document, texts: Mapping[str, str], pictures: Mapping[str, bytes]
+    ) -> None:
         files.update(texts)
         files.update({f"notes/{file}": content for file, content in pictures.items()})
         files.update(renderer.page(name, document, pictures) if html else {})
         if pdf:
             stem = f"notes/{name}{renderer.suffix}"
-            compiled = tex.compile_pdf(f"{Path(stem).name}.tex", texts[f"{stem}.tex"], pictures, engine)
+            compiled = tex.compile_pdf(
+                f"{Path(stem).name}.tex", texts[f"{stem}.tex"], pictures, engine
+            )
             files[f"{stem}.pdf"] = compiled.pdf + f"%{store.mark(f'{stem}.pdf', name)}\n".encode()
             warnings.extend(f"{stem}.tex: {warning}" for warning in compiled.warnings)
 
@@ -66,7 +70,9 @@ def build(
     return warnings
 
 
-def verify(wanted: Sequence[str], folder: Path, settings: Settings, progress: Progress = lambda _: None) -> list[str]:
+def verify(
+    wanted: Sequence[str], folder: Path, settings: Settings, progress: Progress = lambda _: None
+) -> list[str]:
     """One line for each file that is stale, missing or orphaned."""
     scripts = find_scripts(wanted)
     present = store.generated_files(folder)
@@ -75,8 +81,12 @@ def verify(wanted: Sequence[str], folder: Path, settings: Settings, progress: Pr
 
     def variants(name: str) -> Iterator[tuple[Renderer, bool]]:
         """Each language that the folder holds the note in, and whether it has a web page."""
-        paths = [path for path, note in present.items() if note == name and not path.endswith(".pdf")]
-        for language in sorted({"en", *map(_language_of, paths)} & {*languages(settings.templates)}):
+        paths = [
+            path for path, note in present.items() if note == name and not path.endswith(".pdf")
+        ]
+        for language in sorted(
+            {"en", *map(_language_of, paths)} & {*languages(settings.templates)}
+        ):
             yield renderers(language), f"notes/{name}{suffix(language)}.html" in paths
 
     built = {}
@@ -89,7 +99,9 @@ def verify(wanted: Sequence[str], folder: Path, settings: Settings, progress: Pr
             document = renderer.document(notes, name)
             expected |= renderer.text_files(notes, name, document)
             if has_page:  # with the stored figures, whose pixels vary with the machine
-                pictures = {f: path.read_bytes() if path.is_file() else b"" for f, path in figures.items()}
+                pictures = {
+                    f: path.read_bytes() if path.is_file() else b"" for f, path in figures.items()
+                }
                 expected |= renderer.page(name, document, pictures)
         progress(_checked(name, notes))
     if not wanted:
@@ -101,7 +113,12 @@ def verify(wanted: Sequence[str], folder: Path, settings: Settings, progress: Pr
         file = folder / path
         if not file.is_file():
             problems.append(f"{file}: missing")
-        elif content is not None and file.read_text(encoding="utf-8-sig", errors="replace") != content:
+        elif (
+            content is not None
+            and file.read_text(encoding="utf-8-sig", errors="replace") != content
+        ):
             problems.append(f"{file}: stale")
     ours = (path for path, note in present.items() if not wanted or note in built)
-    return problems + [f"{folder / p}: orphaned" for p in ours if p not in expected and not p.endswith(".pdf")]
+    return problems + [
+        f"{folder / p}: orphaned" for p in ours if p not in expected and not p.endswith(".pdf")
+    ]

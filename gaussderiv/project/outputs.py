@@ -31,7 +31,15 @@ def module_source(notes: Notes, name: str) -> str:
     functions = []
     for export in notes.exports.values():
         try:
-            functions.append(numeric.Function(export.name, export.arguments, tuple(map(worked_out, export.results)), export.doc, export.pinned))
+            functions.append(
+                numeric.Function(
+                    export.name,
+                    export.arguments,
+                    tuple(map(worked_out, export.results)),
+                    export.doc,
+                    export.pinned,
+                )
+            )
         except InputError as error:
             raise InputError(f"{export.place}{error}") from None
     title = wording_for("en").translated(notes.title)
@@ -70,7 +78,9 @@ class Renderer:
     def document(self, notes: Notes, name: str) -> Document:
         return lay_out(self._layout(name, scope_of(notes)), notes.title, notes.items)
 
-    def _files(self, document: Document, name: str, settings: Settings, template: str) -> dict[str, str]:
+    def _files(
+        self, document: Document, name: str, settings: Settings, template: str
+    ) -> dict[str, str]:
         tex, markdown = (f"notes/{name}{self.suffix}.{kind}" for kind in ("tex", "md"))
         return {
             tex: to_tex(document, template, settings, self.words, mark(tex, name)),
@@ -85,7 +95,9 @@ class Renderer:
         files = self._files(document, name, self.settings, "note.tex.j2")
         for stem, fragment in fragments.items():
             path = f"notes/fragments/{stem}{self.suffix}.tex"
-            files[path] = to_tex(fragment, "fragment.tex.j2", self.settings, self.words, mark(path, name))
+            files[path] = to_tex(
+                fragment, "fragment.tex.j2", self.settings, self.words, mark(path, name)
+            )
         return files
 
     def page(self, name: str, document: Document, pictures: Mapping[str, bytes]) -> dict[str, str]:
@@ -101,6 +113,9 @@ class Renderer:
         layout.is_terse = True
         items: list[Section | Display] = []
         for notes in catalogue.values():
-            items += [Section(notes.title), *(i for i in notes.items if isinstance(i, Display) and i.label)]
+            items += [
+                Section(notes.title),
+                *(i for i in notes.items if isinstance(i, Display) and i.label),
+            ]
         document = lay_out(layout, self.words("sheet"), items)
         return document, self._files(document, SHEET, settings, "sheet.tex.j2")

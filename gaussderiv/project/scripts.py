@@ -39,7 +39,9 @@ def find_script(wanted: str) -> Path:
         advice = f"did you mean {near[0]}?" if near else "`gaussderiv list` names the bundled ones"
         raise InputError(f"there is no script or bundled derivation {wanted}; {advice}")
     if path.suffix != ".py":
-        raise InputError(f"{wanted} is not a Python script; to check a document, use `gaussderiv check`")
+        raise InputError(
+            f"{wanted} is not a Python script; to check a document, use `gaussderiv check`"
+        )
     return path
 
 
@@ -66,7 +68,11 @@ def blaming_script() -> Iterator[None]:
     except SyntaxError as error:
         raise InputError(f"{error.filename}:{error.lineno}: {error.msg}") from None
     except (Exception, SystemExit) as error:
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_script(frame.filename)]
+        frames = [
+            frame
+            for frame in traceback.extract_tb(error.__traceback__)
+            if is_script(frame.filename)
+        ]
         place = f"{frames[-1].filename}:{frames[-1].lineno}: " if frames else ""
         is_ours = isinstance(error, InputError | Stuck)
         message = f"{place}{error}" if is_ours else f"{place}{type(error).__name__}: {error}"
@@ -83,5 +89,7 @@ def run_script(script: Path) -> Notes:
         sys.path.remove(str(script.parent))
     found = {id(value): value for value in names.values() if isinstance(value, Notes)}
     if len(found) != 1:
-        raise InputError(f"{script} must make one Notes(…) at its top level, and it makes {len(found)}")
+        raise InputError(
+            f"{script} must make one Notes(…) at its top level, and it makes {len(found)}"
+        )
     return found.popitem()[1]

@@ -49,7 +49,14 @@ def _first_error(log: str, name: str, source: str) -> str:
 
 
 def compile_pdf(name: str, source: str, pictures: Mapping[str, bytes], engine: str) -> Compiled:
-    command = [require_engine(engine), "-no-shell-escape", "-interaction=nonstopmode", "-halt-on-error", "-file-line-error", "note.tex"]
+    command = [
+        require_engine(engine),
+        "-no-shell-escape",
+        "-interaction=nonstopmode",
+        "-halt-on-error",
+        "-file-line-error",
+        "note.tex",
+    ]
     # A preamble may \input files from the author's own folder.
     inputs = os.pathsep.join([".", str(Path.cwd()), os.environ.get("TEXINPUTS", "")])
     environment = os.environ | {"max_print_line": "1000", "TEXINPUTS": inputs}
@@ -60,12 +67,24 @@ def compile_pdf(name: str, source: str, pictures: Mapping[str, bytes], engine: s
             (folder / file).write_bytes(content)
         for _ in range(2):
             try:
-                run = subprocess.run(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS, check=False)
+                run = subprocess.run(
+                    command,
+                    cwd=folder,
+                    env=environment,
+                    stdin=subprocess.DEVNULL,
+                    capture_output=True,
+                    timeout=_SECONDS,
+                    check=False,
+                )
             except subprocess.TimeoutExpired:
                 raise InputError(f"TeX did not finish {name} in {_SECONDS} s") from None
             output = run.stdout.decode(errors="replace")
             if run.returncode or not (folder / "note.pdf").exists():
                 raise InputError(_first_error(output, name, source))
         log = (folder / "note.log").read_text(encoding="utf-8", errors="replace")
-        warnings = re.findall(r"^(?:Overfull \\hbox.*|Missing character.*|LaTeX Warning: (?:Reference|Label `).*)", log, re.M)
+        warnings = re.findall(
+            r"^(?:Overfull \\hbox.*|Missing character.*|LaTeX Warning: (?:Reference|Label `).*)",
+            log,
+            re.M,
+        )
         return Compiled((folder / "note.pdf").read_bytes(), warnings)

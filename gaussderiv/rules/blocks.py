@@ -16,10 +16,10 @@ _BLOCKS = "A: matrix(m, m); B: matrix(m, n); C: matrix(n, m); E: matrix(n, n)"
 partition = reason("partition")
 compare_blocks = reason("compare-blocks")
 same_left_side = reason("same-left-side")
-invert_product = reason("invert-product", "inv(A) = C @ inv(B @ A @ C) @ B", "A, B, C: matrix(n, n)")
-unit_determinant = reason(
-    "unit-determinant", "det(block([[eye(m), B], [0, eye(n)]])) = 1", _BLOCKS
+invert_product = reason(
+    "invert-product", "inv(A) = C @ inv(B @ A @ C) @ B", "A, B, C: matrix(n, n)"
 )
+unit_determinant = reason("unit-determinant", "det(block([[eye(m), B], [0, eye(n)]])) = 1", _BLOCKS)
 
 
 def _grid(expr: Expr) -> list[tuple[Expr, ...]] | None:

@@ -63,7 +63,9 @@ def is_pending(node: Expr) -> bool:
 def _operator(node: ex.OfVariable) -> D:
     def d(operand: Expr) -> Expr:
         if operand is node.variable:
-            return ex.Direction(operand) if isinstance(node, ex.Differential) else fn.eye(operand.rows)
+            return (
+                ex.Direction(operand) if isinstance(node, ex.Differential) else fn.eye(operand.rows)
+            )
         pending = type(node)(operand, node.variable)
         return pending if ex.depends(operand, node.variable) else al.zero_like(pending.shape)
 
@@ -83,7 +85,11 @@ def _differentiates(
                 is_through_scalars = all(a.is_scalar for a in (operand, *inputs))
                 if not (is_through_scalars or isinstance(operand, ex.Normal)):
                     return None
-            return function(operand, _operator(node), node.variable) if isinstance(operand, kinds) else None
+            return (
+                function(operand, _operator(node), node.variable)
+                if isinstance(operand, kinds)
+                else None
+            )
 
         declared = rule(name, statement, given, reference)(rewrite)
         for kind in kinds:
@@ -120,7 +126,10 @@ def linearity(node: Expr, d: D, variable: Expr) -> Expr | None:
     moving = _moving(node, variable)
     match node:
         case ex.Add(terms):
-            spread = [terms[k] * al.ones_like(node.shape) if terms[k].shape != node.shape else terms[k] for k in moving]
+            spread = [
+                terms[k] * al.ones_like(node.shape) if terms[k].shape != node.shape else terms[k]
+                for k in moving
+            ]
             return ex.add(*map(d, spread))
         case ex.BlockMatrix():
             return node.rebuild([d(cell) for cell in node.args])
@@ -135,7 +144,11 @@ def linearity(node: Expr, d: D, variable: Expr) -> Expr | None:
 
 
 @_differentiates(
-    ex.Trace, name="trace-derivative", statement="grad(tr(A), t) = tr(grad(A, t))", given=_M, linear=True
+    ex.Trace,
+    name="trace-derivative",
+    statement="grad(tr(A), t) = tr(grad(A, t))",
+    given=_M,
+    linear=True,
 )
 def trace_derivative(node: Expr, d: D, variable: Expr) -> Expr:
     return _with_d(node, 0, d)
@@ -170,7 +183,11 @@ def inverse_derivative(node: Expr, d: D, variable: Expr) -> Expr:
 def logdet_derivative(node: Expr, d: D, variable: Expr) -> Expr | None:
     match node:
         case ex.LogDet(matrix) | ex.Elementwise("log", ex.Det(matrix)):
-            if matrix.is_scalar or ex.has_derivative(matrix, variable) or _is_differential(d, variable):
+            if (
+                matrix.is_scalar
+                or ex.has_derivative(matrix, variable)
+                or _is_differential(d, variable)
+            ):
                 return _traced(ex.mul(fn.inv(matrix), d(matrix)), matrix)
     return None
 
@@ -193,7 +210,11 @@ def det_derivative(node: Expr, d: D, variable: Expr) -> Expr:
 
 
 @_differentiates(
-    ex.Normal, ex.Pow, name="through-logarithm", statement="grad(s, t) = s * grad(log(s), t)", given=_V
+    ex.Normal,
+    ex.Pow,
+    name="through-logarithm",
+    statement="grad(s, t) = s * grad(log(s), t)",
+    given=_V,
 )
 def through_logarithm(node: Expr, d: D, variable: Expr) -> Expr | None:
     is_power_of_det = isinstance(node.operand, ex.Det) and al.is_positive(node)
@@ -205,7 +226,9 @@ def through_logarithm(node: Expr, d: D, variable: Expr) -> Expr | None:
     statement="grad(log(normal(x, y, s * eye(n))), x) = grad(-(x - y).T @ (x - y) / (2 * s), x)", given=_V,
 )  # fmt: skip
 def log_density_derivative(node: Expr, d: D, variable: Expr) -> Expr | None:
-    written_out = applied(gaussians.log_density, node) if isinstance(node.operand, ex.Normal) else node
+    written_out = (
+        applied(gaussians.log_density, node) if isinstance(node.operand, ex.Normal) else node
+    )
     return None if written_out is node else d(written_out)
 
 
@@ -214,7 +237,9 @@ def log_density_derivative(node: Expr, d: D, variable: Expr) -> Expr | None:
 )
 def log_power(node: Expr, d: D, variable: Expr) -> Expr | None:
     match node:
-        case ex.Elementwise("log", ex.Pow(base, exponent)) if node.is_scalar and al.is_positive(base):
+        case ex.Elementwise("log", ex.Pow(base, exponent)) if node.is_scalar and al.is_positive(
+            base
+        ):
             return d(ex.mul(exponent, fn.log(base)))
     return None
 
@@ -242,7 +267,9 @@ def norm_derivative(node: Expr, d: D, variable: Expr) -> Expr | None:
     if not isinstance(norm, ex.Norm) or ex.depends(exponent, variable):
         return None
     u = norm.operand
-    if not (ex.has_derivative(u, variable) and (u.is_scalar or variable.is_scalar)) and not _is_differential(d, variable):
+    if not (
+        ex.has_derivative(u, variable) and (u.is_scalar or variable.is_scalar)
+    ) and not _is_differential(d, variable):
         return None
     inner = ex.mul(u if u.is_scalar else u.T, d(u))
     scale = PLAIN.tidy(exponent * norm ** (exponent - 2))
@@ -250,7 +277,11 @@ def norm_derivative(node: Expr, d: D, variable: Expr) -> Expr | None:
 
 
 @_differentiates(
-    ex.Pow, ex.HadamardPower, name="power-rule", statement="grad(s**3, t) = 3 * s**2 * grad(s, t)", given=_V
+    ex.Pow,
+    ex.HadamardPower,
+    name="power-rule",
+    statement="grad(s**3, t) = 3 * s**2 * grad(s, t)",
+    given=_V,
 )
 def power_rule(node: Expr, d: D, variable: Expr) -> Expr:
     base, exponent = node.args

@@ -31,7 +31,9 @@ linear_expectation = reason(
     "linear-expectation", f"expect(A @ x + h, {_UNDER}) = A @ expect(x, {_UNDER}) + h", _GAUSSIAN
 )
 odd_moment = reason("odd-moment", f"expect(x - mu, {_UNDER}) = 0", _GAUSSIAN)
-second_moment = reason("second-moment", f"expect((x - mu) @ (x - mu).T, {_UNDER}) = Sigma", _GAUSSIAN)
+second_moment = reason(
+    "second-moment", f"expect((x - mu) @ (x - mu).T, {_UNDER}) = Sigma", _GAUSSIAN
+)
 independence = reason(
     "independence", f"expect((x - mu) @ h.T, {_UNDER}, normal(h, 0, P)) = 0", _GAUSSIAN
 )
@@ -63,7 +65,9 @@ def density(node: Expr) -> Expr | None:
     if not isinstance(node, ex.Normal):
         return None
     size, covariance, exponent = _parts(node)
-    return PLAIN.tidy((2 * fn.pi) ** (-size / 2) * ex.Det(covariance) ** -ex.HALF * fn.exp(exponent))
+    return PLAIN.tidy(
+        (2 * fn.pi) ** (-size / 2) * ex.Det(covariance) ** -ex.HALF * fn.exp(exponent)
+    )
 
 
 @rule(

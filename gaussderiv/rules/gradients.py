@@ -41,7 +41,12 @@ def transposed_derivative(node: Expr) -> Expr | None:
     return None
 
 
-@rule("quadratic-trace", "grad(tr(X @ B @ X.T), X) = X @ (B + B.T)", f"{_FORM}; X: matrix(m, n)", "PRML C.27")
+@rule(
+    "quadratic-trace",
+    "grad(tr(X @ B @ X.T), X) = X @ (B + B.T)",
+    f"{_FORM}; X: matrix(m, n)",
+    "PRML C.27",
+)
 def quadratic_trace(node: Expr) -> Expr | None:
     match node:
         case ex.Derivative(ex.Trace(ex.MatMul((first, *middle, last))), variable):

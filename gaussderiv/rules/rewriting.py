@@ -51,7 +51,9 @@ def definition(node: Expr) -> Expr | None:
     return node.operand if isinstance(node, ex.Named) else None
 
 
-@rule("logarithms", "log(a * b**c) = log(a) + c * log(b)", "a, b: positive; c: scalar", is_global=True)
+@rule(
+    "logarithms", "log(a * b**c) = log(a) + c * log(b)", "a, b: positive; c: scalar", is_global=True
+)
 def logarithms(expr: Expr) -> Expr:
     return al.expand_logarithms(expr)
 

@@ -37,7 +37,11 @@ def reason(name: str, statement: str = "", conditions: str = "", reference: str 
 
 
 def rule(
-    name: str, statement: str = "", conditions: str = "", reference: str = "", is_global: bool = False
+    name: str,
+    statement: str = "",
+    conditions: str = "",
+    reference: str = "",
+    is_global: bool = False,
 ) -> Callable[[Rewrite], Rule]:
     def declare(rewrite: Rewrite) -> Rule:
         RULES[name] = Rule(name, statement, conditions, reference, rewrite, is_global)

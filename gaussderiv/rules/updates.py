@@ -105,7 +105,12 @@ def _pushed_right(chain: Sequence[Expr]) -> Expr | None:
         wanted = al.split(update.left).chain if update else ()
         if update and wanted and tuple(chain[k + 1 : k + 1 + len(wanted)]) == wanted:
             inverse = STRUCTURED.inverse
-            moved = inverse(update.base), update.left, inverse(update.capacitance), inverse(update.core)
+            moved = (
+                inverse(update.base),
+                update.left,
+                inverse(update.capacitance),
+                inverse(update.core),
+            )
             return STRUCTURED.mul(*chain[:k], *moved, *chain[k + 1 + len(wanted) :])
     return None
 

@@ -125,7 +125,9 @@ class _Statement:
         for item in items:
             token = item.children[0]
             whole = read_number(token) if token.type == "NUMBER" else self.scope.lookup(token)
-            whole = self.scope.names.setdefault(token, ex.Size(str(token))) if whole is None else whole
+            whole = (
+                self.scope.names.setdefault(token, ex.Size(str(token))) if whole is None else whole
+            )
             ex.part(labels, 0, ex.as_size(whole))
             self.scope.splits[whole] = labels
         return []
@@ -140,20 +142,30 @@ def kind_of(value: Expr) -> str:
     if value.structure in ex.SQUARE_STRUCTURES:
         return f"{value.structure}({value.rows})"
     sizes = [] if value.is_scalar else value.shape[:1] if value.is_column else value.shape
-    kind = ("scalar", "vector", "matrix")[len(sizes)] if value.structure == "general" else "positive"
+    kind = (
+        ("scalar", "vector", "matrix")[len(sizes)] if value.structure == "general" else "positive"
+    )
     return f"{kind}({', '.join(map(str, sizes))})" if sizes else kind
 
 
 def write_declarations(scope: Scope) -> list[str]:
     """Statements that build the scope again."""
     statements = [f"{size}: split({', '.join(labels)})" for size, labels in scope.splits.items()]
-    shaped = {s for v in scope.names.values() if not isinstance(v, ex.Named) for a in v.args for s in a.free}
+    shaped = {
+        s
+        for v in scope.names.values()
+        if not isinstance(v, ex.Named)
+        for a in v.args
+        for s in a.free
+    }
     previous = ""
     for name, value in scope.names.items():
         if isinstance(value, ex.Named):
             statements.append(f"{name} = {to_text(value.operand)}")
             previous = ""
-        elif not isinstance(value, ex.Index) and not (isinstance(value, ex.Size) and value in shaped):
+        elif not isinstance(value, ex.Index) and not (
+            isinstance(value, ex.Size) and value in shaped
+        ):
             parameters = value.parameters if isinstance(value, ex.Symbol) else ()
             head = f"{name}({', '.join(map(str, parameters))})" if parameters else name
             if kind_of(value) == previous and not parameters:

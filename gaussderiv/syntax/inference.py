@@ -19,9 +19,28 @@ from gaussderiv.syntax.names import name_parts
 from gaussderiv.syntax.scope import Scope
 from gaussderiv.syntax.tree import Apply, Name, Tree, names_in
 
-_USUAL_SCALARS = (
-    "lambda lam alpha sigma gamma eta epsilon tau nu rho kappa beta n m k N D c s t"
-).split()
+_USUAL_SCALARS = [
+    "lambda",
+    "lam",
+    "alpha",
+    "sigma",
+    "gamma",
+    "eta",
+    "epsilon",
+    "tau",
+    "nu",
+    "rho",
+    "kappa",
+    "beta",
+    "n",
+    "m",
+    "k",
+    "N",
+    "D",
+    "c",
+    "s",
+    "t",
+]
 _SIZE_NAMES = "nmkpqrl"
 _SEARCH_WORK = 20_000  # names read while trying scalars in place of vectors
 

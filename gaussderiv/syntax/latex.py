@@ -63,7 +63,9 @@ def _extends_right(expr: Expr) -> bool:
 
 
 def _fits_on_top(expr: Expr) -> bool:
-    return expr.weight <= 4 and isinstance(expr, ex.Symbol | ex.Named | ex.Normal | ex.Det | ex.Block)
+    return expr.weight <= 4 and isinstance(
+        expr, ex.Symbol | ex.Named | ex.Normal | ex.Det | ex.Block
+    )
 
 
 def _needs_no_brackets(expr: Expr) -> bool:
@@ -104,7 +106,9 @@ class LatexPrinter(FormulaPrinter):
             text, words = self.notation.symbols[name], []
             text = f"{{{text}}}" if "^" in text or (subscript and "_" in text) else text
         else:
-            text = self.notation.symbols.get(parts.base) or self.letter(parts.base, parts.accents, bold)
+            text = self.notation.symbols.get(parts.base) or self.letter(
+                parts.base, parts.accents, bold
+            )
             for accent in parts.accents:
                 text = f"{_ACCENTS[accent]}{{{text}}}" if accent in _ACCENTS else text
             words = [_word(word) for word in parts.subscripts]
@@ -232,7 +236,9 @@ class LatexPrinter(FormulaPrinter):
         return text
 
     def _print_Trace(self, expr: Expr) -> tuple[str, int]:
-        return rf"\operatorname{{{self.notation.trace}}}" + self.bracket(self.sized(expr.operand)), POWER
+        return rf"\operatorname{{{self.notation.trace}}}" + self.bracket(
+            self.sized(expr.operand)
+        ), POWER
 
     def _print_Det(self, expr: Expr) -> tuple[str, int]:
         if self.notation.determinant == "det" or expr.operand.is_scalar:
@@ -240,9 +246,13 @@ class LatexPrinter(FormulaPrinter):
         return self.bracket(self.sized(expr.operand), r"\lvert", r"\rvert"), ATOM
 
     def _print_LogDet(self, expr: Expr) -> tuple[str, int]:
-        if ex.structure_of(expr.operand) in ("spd", "lower") or self.is_positive(ex.Det(expr.operand)):
+        if ex.structure_of(expr.operand) in ("spd", "lower") or self.is_positive(
+            ex.Det(expr.operand)
+        ):
             return f"\\{self.notation.log} {self(ex.Det(expr.operand))}", PRODUCT
-        magnitude = self.bracket(r"\det" + self.bracket(self.sized(expr.operand)), r"\lvert", r"\rvert")
+        magnitude = self.bracket(
+            r"\det" + self.bracket(self.sized(expr.operand)), r"\lvert", r"\rvert"
+        )
         return f"\\{self.notation.log} {magnitude}", PRODUCT
 
     def _print_Norm(self, expr: Expr) -> tuple[str, int]:
@@ -324,7 +334,9 @@ class LatexPrinter(FormulaPrinter):
         while isinstance(expr, ex.Expectation):
             variables.append(self(expr.variable))
             expr = expr.operand
-        return rf"\mathbb{{E}}_{{{', '.join(variables)}}}" + self.bracket(self(expr), "[", "]"), POWER
+        return rf"\mathbb{{E}}_{{{', '.join(variables)}}}" + self.bracket(
+            self(expr), "[", "]"
+        ), POWER
 
     def _print_Integral(self, expr: ex.Integral) -> tuple[str, int]:
         return rf"\int {self(expr.operand, PRODUCT)} \,\mathrm{{d}}{self(expr.variable)}", PRODUCT

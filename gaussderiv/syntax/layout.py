@@ -30,7 +30,9 @@ def is_negative(expr: Expr) -> bool:
 def _is_reciprocal(factor: Expr) -> bool:
     if isinstance(factor, ex.Pow) and factor.is_scalar:
         return is_negative(factor.exponent)
-    return isinstance(factor, ex.HadamardPower) and factor.is_column and is_negative(factor.exponent)
+    return (
+        isinstance(factor, ex.HadamardPower) and factor.is_column and is_negative(factor.exponent)
+    )
 
 
 def _flipped(factor: Expr) -> Expr:
@@ -99,5 +101,7 @@ class FormulaPrinter(Printer):  # type: ignore[misc]
         pieces = [self(first, PRODUCT if isinstance(first, ex.Add) else SUM)]
         for term in rest:
             negated = is_negative(term)
-            pieces.append(self.minus + self.unsigned(term)[0] if negated else self.plus + self(term, PRODUCT))
+            pieces.append(
+                self.minus + self.unsigned(term)[0] if negated else self.plus + self(term, PRODUCT)
+            )
         return "".join(pieces), SUM

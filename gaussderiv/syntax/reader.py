@@ -81,9 +81,7 @@ def _without_constant(side: Tree) -> tuple[Tree, bool]:
     return side, False
 
 
-def read_claims(
-    text: str, scope: Scope, varying: str | None = None
-) -> tuple[list[Claim], Reading]:
+def read_claims(text: str, scope: Scope, varying: str | None = None) -> tuple[list[Claim], Reading]:
     """One claim for each relation sign. `varying` is the variable of "∝" and "+ const"."""
     with pointing_into(text):
         parts = TreeBuilder(text, scope).build(parse(text, "claim"))

@@ -13,7 +13,7 @@ Shape = tuple[int | None, ...]
 _FLOAT = np.dtype(np.float64)
 _EPS = float(np.finfo(np.float64).eps)
 _LARGE = 4096  # entries
-_NARROW = 6  # many rows this short are faster when stored column by column
+_NARROW = 16  # many rows this short are faster when stored column by column
 _SAFE_DETERMINANT = 1e-12
 _Body = Callable[..., tuple[Array, ...]]
 _Ranked = tuple[Array, int]  # an array, and how many of its last axes are not batch axes
@@ -269,14 +269,7 @@ def _minus(left: Array, right: Array) -> Array:
     """left - right for vectors, laid out for speed."""
     if left.size < _LARGE and right.size < _LARGE:
         return left - right
-    size = left.shape[-1]
-    if size <= _NARROW:
-        return np.subtract(left, right, order="F")
-    if size < 64 and right.ndim == 1 and left.flags.c_contiguous and left.size % (64 * size) == 0:
-        # NumPy pays for each inner loop, so 64 rows go into one.
-        grouped: Array = left.reshape(-1, 64 * size) - right[None].repeat(64, 0).ravel()
-        return grouped.reshape(left.shape)
-    return left - right
+    return np.subtract(left, right, order="F" if left.shape[-1] <= _NARROW else "K")
 
 
 def _matmul(left: Array, right: Array) -> Array:
@@ -313,18 +306,11 @@ def _dot(left: Array, right: Array) -> Array:
     product: Array
     if left.ndim == right.ndim == 1 and left.size < _LARGE:
         product = left.dot(right)
-    elif left.ndim == right.ndim == 2 and left.shape[-1] < 16:
-        product = _total(np.multiply(left, right, order="F" if left.shape[-1] <= _NARROW else "K").T)
     elif left.strides[-1] == right.strides[-1] == 8 and left.shape[-1] < _LARGE:
         product = np.vecdot(left, right)
     else:
         product = np.einsum("...i,...i->...", left, right)
     return product
-
-
-def _total(rows: Array) -> Array:
-    """The sum of a matrix's rows."""
-    return _matvec(rows.mT, np.ones(rows.shape[-2]))
 
 
 def _mirrored(lower: Array) -> Array:
@@ -444,7 +430,9 @@ def _cholesky(matrix: Array, name: str) -> _Triangle:
     raise ValueError(f"{name} is singular or not positive definite")
 
 
-def _solve_lower(lower: _Triangle, right: Array, transposed: bool = False, reuse: bool = False) -> Array:
+def _solve_lower(
+    lower: _Triangle, right: Array, transposed: bool = False, reuse: bool = False
+) -> Array:
     """inv(L) @ right, or inv(L).T @ right. With `reuse`, the result may overwrite `right`."""
     result: Array
     if lower.matrix.ndim != 2 or right.ndim != 2:
@@ -456,14 +444,14 @@ def _solve_lower(lower: _Triangle, right: Array, transposed: bool = False, reuse
     inverse = _inverted(lower)
     if right.flags.f_contiguous:
         result = blas.dtrmm(1.0, inverse, right, 0, 1, transposed, 0, reuse)
-    elif len(inverse) <= _NARROW:
-        result = _matmul(right.T, inverse if transposed else inverse.T).T
     else:
         result = blas.dtrmm(1.0, inverse, right.T, 1, 1, not transposed, 0, reuse).T
     return result
 
 
-def _whiten(lower: _Triangle, vector: Array, transposed: bool = False, reuse: bool = False) -> Array:
+def _whiten(
+    lower: _Triangle, vector: Array, transposed: bool = False, reuse: bool = False
+) -> Array:
     """The same for a vector, or a batch of them."""
     matrix, size = lower.matrix, vector.shape[-1]
     solved: Array
@@ -503,7 +491,7 @@ def _cholesky_inverse(lower: _Triangle) -> Array:
 
 def _block_length(width: int) -> int:
     """Rows in a block, when a row needs `width` numbers. Wide rows still keep BLAS busy."""
-    return max(48_000 // width // 64 * 64, min(512, 2**19 // width), 1)
+    return max(56_000 // width, min(512, 2**19 // width), 1)
 
 
 def _rows_of(array: Array, axis: int, rows: slice) -> Array:
@@ -533,7 +521,10 @@ def _map_rows(
     if not batch:
         return body(*[array for array, _ in arguments])
     taken = np.broadcast_shapes((1,) * len(batch), *(a.shape[: a.ndim - r] for a, r in shared))
-    length, axis = max((n if t == 1 else 0, k - len(batch)) for k, (n, t) in enumerate(zip(batch, taken, strict=True)))
+    length, axis = max(
+        (n if t == 1 else 0, k - len(batch))
+        for k, (n, t) in enumerate(zip(batch, taken, strict=True))
+    )
     step = max(_block_length(width) * length // max(math.prod(batch), 1), 1)
     if length <= step:
         parts = body(*[array for array, _ in arguments])

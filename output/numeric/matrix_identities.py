@@ -13,7 +13,7 @@ Indices = NDArray[np.intp]
 _FLOAT = np.dtype(np.float64)
 _EPS = float(np.finfo(np.float64).eps)
 _LARGE = 4096  # entries
-_NARROW = 6  # many rows this short are faster when stored column by column
+_NARROW = 16  # many rows this short are faster when stored column by column
 
 
 def updated_inverse(A: ArrayLike, U: ArrayLike, C: ArrayLike, V: ArrayLike) -> Array:

@@ -6,21 +6,14 @@ from scipy.linalg import blas
 from gaussderiv.numeric.kernels.arguments import Array, Indices
 
 _LARGE = 4096  # entries
-_NARROW = 6  # many rows this short are faster when stored column by column
+_NARROW = 16  # many rows this short are faster when stored column by column
 
 
 def _minus(left: Array, right: Array) -> Array:
     """left - right for vectors, laid out for speed."""
     if left.size < _LARGE and right.size < _LARGE:
         return left - right
-    size = left.shape[-1]
-    if size <= _NARROW:
-        return np.subtract(left, right, order="F")
-    if size < 64 and right.ndim == 1 and left.flags.c_contiguous and left.size % (64 * size) == 0:
-        # NumPy pays for each inner loop, so 64 rows go into one.
-        grouped: Array = left.reshape(-1, 64 * size) - right[None].repeat(64, 0).ravel()
-        return grouped.reshape(left.shape)
-    return left - right
+    return np.subtract(left, right, order="F" if left.shape[-1] <= _NARROW else "K")
 
 
 def _matmul(left: Array, right: Array) -> Array:
@@ -57,8 +50,6 @@ def _dot(left: Array, right: Array) -> Array:
     product: Array
     if left.ndim == right.ndim == 1 and left.size < _LARGE:
         product = left.dot(right)
-    elif left.ndim == right.ndim == 2 and left.shape[-1] < 16:
-        product = _total(np.multiply(left, right, order="F" if left.shape[-1] <= _NARROW else "K").T)
     elif left.strides[-1] == right.strides[-1] == 8 and left.shape[-1] < _LARGE:
         product = np.vecdot(left, right)
     else:

@@ -13,7 +13,7 @@ _Ranked = tuple[Array, int]  # an array, and how many of its last axes are not b
 
 def _block_length(width: int) -> int:
     """Rows in a block, when a row needs `width` numbers. Wide rows still keep BLAS busy."""
-    return max(48_000 // width // 64 * 64, min(512, 2**19 // width), 1)
+    return max(56_000 // width, min(512, 2**19 // width), 1)
 
 
 def _rows_of(array: Array, axis: int, rows: slice) -> Array:
@@ -43,7 +43,10 @@ def _map_rows(
     if not batch:
         return body(*[array for array, _ in arguments])
     taken = np.broadcast_shapes((1,) * len(batch), *(a.shape[: a.ndim - r] for a, r in shared))
-    length, axis = max((n if t == 1 else 0, k - len(batch)) for k, (n, t) in enumerate(zip(batch, taken, strict=True)))
+    length, axis = max(
+        (n if t == 1 else 0, k - len(batch))
+        for k, (n, t) in enumerate(zip(batch, taken, strict=True))
+    )
     step = max(_block_length(width) * length // max(math.prod(batch), 1), 1)
     if length <= step:
         parts = body(*[array for array, _ in arguments])

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from gaussderiv.numeric.kernels.arguments import _EPS, Array, _finite
-from gaussderiv.numeric.kernels.products import _NARROW, _gram, _matmul, _matvec, _mirrored
+from gaussderiv.numeric.kernels.products import _gram, _matvec, _mirrored
 
 # Scaled to a unit diagonal, a matrix's least eigenvalue is above a third of its determinant.
 _SAFE_DETERMINANT = 1e-12
@@ -99,7 +99,9 @@ def _cholesky(matrix: Array, name: str) -> _Triangle:
     raise ValueError(f"{name} is singular or not positive definite")
 
 
-def _solve_lower(lower: _Triangle, right: Array, transposed: bool = False, reuse: bool = False) -> Array:
+def _solve_lower(
+    lower: _Triangle, right: Array, transposed: bool = False, reuse: bool = False
+) -> Array:
     """inv(L) @ right, or inv(L).T @ right. With `reuse`, the result may overwrite `right`."""
     result: Array
     if lower.matrix.ndim != 2 or right.ndim != 2:
@@ -111,14 +113,14 @@ def _solve_lower(lower: _Triangle, right: Array, transposed: bool = False, reuse
     inverse = _inverted(lower)
     if right.flags.f_contiguous:
         result = blas.dtrmm(1.0, inverse, right, 0, 1, transposed, 0, reuse)
-    elif len(inverse) <= _NARROW:
-        result = _matmul(right.T, inverse if transposed else inverse.T).T
     else:
         result = blas.dtrmm(1.0, inverse, right.T, 1, 1, not transposed, 0, reuse).T
     return result
 
 
-def _whiten(lower: _Triangle, vector: Array, transposed: bool = False, reuse: bool = False) -> Array:
+def _whiten(
+    lower: _Triangle, vector: Array, transposed: bool = False, reuse: bool = False
+) -> Array:
     """The same for a vector, or a batch of them."""
     matrix, size = lower.matrix, vector.shape[-1]
     solved: Array
