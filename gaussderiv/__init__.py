@@ -4,6 +4,7 @@ Names load on first use, so that the command line starts without SymPy.
 """
 
 import importlib
+from importlib.util import find_spec
 from typing import Any
 
 _NAMES = {
@@ -11,12 +12,7 @@ _NAMES = {
     "derivation": "Derivation derive",
     "drift": "assert_matches",
     "errors": "InputError Refuted Stuck Unchecked",
-    "expressions.language": (
-        "abs block cos define det diag differential digamma exp expect eye grad hadamard "
-        "hadamard_power integral inv kron log logdet loggamma logsumexp norm normal ones pi "
-        "sigmoid sin single_entry softmax sqrt sum tanh tied_grad tr trigamma tril unvec vec "
-        "zeros "
-    ),
+    "expressions.language": "define pi",
     "expressions.stock": "from_sympy to_sympy",
     "methods": (
         "block_determinant block_inverse complete_square condition covariance equate "
@@ -27,14 +23,17 @@ _NAMES = {
     "syntax": "to_latex",
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
-__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'gaussderiv' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"gaussderiv.{_HOMES[name]}"), name)
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"gaussderiv.{_HOMES[name]}"), name)
+    if name == "__all__" or not (name.startswith("_") or find_spec(f"gaussderiv.{name}")):
+        functions = importlib.import_module("gaussderiv.expressions.language").FUNCTIONS
+        if name == "__all__" or name in functions:
+            return functions.get(name, sorted([*_HOMES, *functions]))
+    raise AttributeError(f"module 'gaussderiv' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return list(__getattr__("__all__"))

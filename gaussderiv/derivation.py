@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import traceback
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -218,22 +218,21 @@ class Derivation:
                 line = al.replace(line, name.operand, name, PLAIN)
             return line
 
+        return self.respelt(short)
+
+    def respelt(self, spell: Callable[[Expr], Expr]) -> Derivation:
+        """The same chain and footnotes with every formula spelt anew. Changed lines are checked."""
+
+        def again(step: Step) -> Step:
+            claim = replace(step.claim, left=spell(step.claim.left), right=spell(step.claim.right))
+            support = tuple(map(visit, step.support))
+            is_same = (claim, support) == (step.claim, step.support)
+            return step if is_same else replace(step, claim=claim, support=support)
+
         @functools.cache
         def visit(chain: Derivation) -> Derivation:
-            steps = [
-                replace(
-                    s,
-                    claim=replace(s.claim, left=short(s.claim.left), right=short(s.claim.right)),
-                    support=tuple(map(visit, s.support)),
-                )
-                for s in chain.steps
-            ]
-            return Derivation(
-                short(chain.start),
-                tuple(steps),
-                tuple(map(visit, chain.preliminaries)),
-                chain.given,
-            )
+            steps, earlier = map(again, chain.steps), map(visit, chain.preliminaries)
+            return Derivation(spell(chain.start), tuple(steps), tuple(earlier), chain.given)
 
         return visit(self)
 

@@ -56,16 +56,25 @@ def point_for(trial: Trial, bits: int, nested: int) -> Iterator[Point]:
 
 
 @per_node
+def _number_bits(expr: Expr) -> int:
+    """About how many bits the written numbers of a product or a power come to."""
+    if isinstance(expr, ex.Num):
+        return int(max(part.bit_length() for part in expr.data)) - 1
+    inner = [_number_bits(child) for child in expr.args if not expr.is_variable]
+    if isinstance(expr, ex.Pow | ex.HadamardPower) and isinstance(expr.exponent, ex.Num):
+        times = max(abs(int(expr.exponent.value)), 1)
+        return min(max(inner[0] * times, times), MOST_BITS)
+    if isinstance(expr, ex.Elementwise):
+        return 0
+    return min(sum(inner) if isinstance(expr, ex.Mul) else max(inner, default=0), MOST_BITS)
+
+
+@per_node
 def _spread(expr: Expr) -> int:
     """How many bits the numbers in a formula can put between its terms."""
-    if isinstance(expr, ex.Num):
-        return max(part.bit_length() for part in expr.data) - 1
-    inner = [_spread(child) for child in expr.args if not expr.is_variable]
-    if isinstance(expr, ex.Pow | ex.HadamardPower) and isinstance(expr.exponent, ex.Num):
-        return int(max(inner[0], 1) * max(abs(expr.exponent.value), 1))
-    if isinstance(expr, ex.Elementwise) and expr.name in ("exp", "tanh", "sigmoid"):
-        return int(4 * 2 ** min(inner[0], 12))
-    return min(sum(inner) if isinstance(expr, ex.Mul) else max(inner, default=0), MOST_BITS)
+    is_exponential = isinstance(expr, ex.Elementwise) and expr.name in ("exp", "tanh", "sigmoid")
+    own = 4 << min(_number_bits(expr.operand), 12) if is_exponential else _number_bits(expr)
+    return max([own, *(_spread(child) for child in expr.args if not expr.is_variable)])
 
 
 def bits_for(claim: Claim) -> int:

@@ -19,6 +19,7 @@ from gaussderiv.checker.values import (
     CannotEvaluate,
     Undefined,
     Value,
+    cholesky,
     finite,
     inverse,
     largest,
@@ -49,17 +50,6 @@ def _touches_zero(value: Value) -> bool:
     return bool((value * 0 + value).contains(value * 0))
 
 
-def _cholesky(covariance: Value) -> Value:
-    size = covariance.nrows()
-    lower = arb_mat(size, size)
-    for i in range(size):
-        for j in range(i + 1):
-            rest = (covariance[i, j] + covariance[j, i]) / 2
-            rest -= total([lower[i, k] * lower[j, k] for k in range(j)])
-            lower[i, j] = finite(rest.sqrt() if i == j else rest / lower[j, j])
-    return lower
-
-
 def _nodes(size: int, degree: int) -> Iterator[tuple[Value, dict[int, Value]]]:
     """Weights and sparse points that match the standard normal's moments up to degree 3 or 5."""
     if degree == 3:
@@ -76,7 +66,7 @@ def _nodes(size: int, degree: int) -> Iterator[tuple[Value, dict[int, Value]]]:
 
 
 def _mean_of(function: Function, mean: Value, covariance: Value, at: Point) -> Value:
-    size, lower = mean.nrows(), _cholesky(covariance)
+    size, lower = mean.nrows(), cholesky(covariance)
     degree = next((d for d in (3, 5) if _has_degree(function, d, at, size)), None)
     if degree is None:
         raise CannotEvaluate("only polynomials up to degree 5 are integrated under a Gaussian")

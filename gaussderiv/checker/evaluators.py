@@ -40,6 +40,9 @@ _SCALAR_FUNCTIONS: dict[str, Callable[[Value], Value]] = {
 }
 
 
+_MATRIX_FUNCTIONS: dict[str, Callable[[Value], Value]] = {}
+
+
 def _of_matrix(kind: type, function: Callable[[Value], Value]) -> None:
     evaluates(kind)(lambda node, at: function(at.matrix(node.operand)))
 
@@ -64,6 +67,7 @@ _of_matrix(
 )
 _of_matrix(ex.Tril, lambda a: tabulate(a.nrows(), a.ncols(), lambda i, j: a[i, j] * int(i >= j)))
 _of_matrix(ex.Vec, lambda a: arb_mat(a.nrows() * a.ncols(), 1, a.transpose().entries()))
+evaluates(ex.MatrixFunction)(lambda node, at: _MATRIX_FUNCTIONS[node.name](at.matrix(node.operand)))
 evaluates(ex.Pi)(lambda node, at: arb.pi())
 evaluates(ex.Num)(lambda node, at: arb(fmpq(*node.data)))
 evaluates(ex.Size, ex.Part)(lambda node, at: arb(at.size(node)))

@@ -63,3 +63,15 @@ def largest(value: Value) -> Value:
 
 def total(values: list[Value]) -> Value:
     return sum(values[1:], values[0]) if values else arb(0)
+
+
+def cholesky(covariance: Value) -> Value:
+    """Of the symmetric part, so that one entry can move alone."""
+    size = covariance.nrows()
+    lower = arb_mat(size, size)
+    for i in range(size):
+        for j in range(i + 1):
+            rest = (covariance[i, j] + covariance[j, i]) / 2
+            rest -= total([lower[i, k] * lower[j, k] for k in range(j)])
+            lower[i, j] = finite(rest.sqrt() if i == j else rest / lower[j, j])
+    return lower

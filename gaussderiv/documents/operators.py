@@ -35,7 +35,7 @@ _ALIASES = ALIASES | {
     "Trace": "tr",
 }
 _ONE_ARGUMENT = {
-    *ex.ELEMENTWISE,
+    *ex.ELEMENTWISE, *ex.MATRIX_FUNCTIONS,
     "tr",
     "det",
     "logdet",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -18,6 +19,7 @@ from gaussderiv.expressions.core import (
     ShapeError,
     as_expr,
     describe,
+    mul,
     power,
     require_equal,
 )
@@ -69,6 +71,10 @@ exp, log, sqrt, sin, cos, tanh, sigmoid, loggamma, digamma, trigamma, abs = map(
 )
 
 
+for _name, _meaning in operators.MATRIX_FUNCTIONS.items():
+    _unary(_name, functools.partial(operators.MatrixFunction, _name), _meaning)
+
+
 def as_index(value: Operand | str) -> Expr:
     return Index(value) if isinstance(value, str) else as_expr(value)
 
@@ -113,7 +119,9 @@ def unvec(vector: Operand, rows: Operand | str, cols: Operand | str) -> Expr:
 @_function
 def hadamard(first: Operand, *others: Operand) -> Expr:
     """The product entry by entry."""
-    return Hadamard(as_expr(first), *map(as_expr, others)) if others else as_expr(first)
+    factors = [as_expr(factor) for factor in (first, *others)]
+    is_plain = not others or all(factor.is_scalar for factor in factors)
+    return mul(*factors) if is_plain else Hadamard(*factors)
 
 
 @_function

@@ -23,6 +23,8 @@ ELEMENTWISE = (
     "exp", "log", "sqrt", "sin", "cos", "tanh", "sigmoid", "loggamma", "digamma", "trigamma", "abs"
 )  # fmt: skip
 
+MATRIX_FUNCTIONS: dict[str, str] = {}
+
 
 class Operator(Expr):
     """Prints as name(arguments) unless a printer knows better."""
@@ -146,6 +148,21 @@ class Elementwise(Expr):
         return str(self.data[0])
 
     def infer_shape(self) -> Shape:
+        return self.operand.shape
+
+
+class MatrixFunction(Expr):
+    """MatrixFunction(name, operand), with a name from MATRIX_FUNCTIONS. It keeps a square shape."""
+
+    fields = 1
+    __match_args__ = ("name", "operand")
+
+    @property
+    def name(self) -> str:
+        return str(self.data[0])
+
+    def infer_shape(self) -> Shape:
+        require_square(self.operand, self.name)
         return self.operand.shape
 
 

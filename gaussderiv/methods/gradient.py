@@ -16,6 +16,7 @@ from gaussderiv.methods.differentials import by_differentials
 from gaussderiv.methods.entries import by_entries, by_entry, tied
 from gaussderiv.methods.expectations import expectation
 from gaussderiv.methods.footnoted import by_expansion, with_footnotes
+from gaussderiv.methods.naming import with_repeats_named
 from gaussderiv.rules import (
     derivatives,
     gradients,
@@ -74,7 +75,7 @@ def gradient(
         raise InputError(f"the method {method!r} is for a scalar, not a {ex.describe(expr)}")
     if method == "expand" and not moved.is_column:
         raise InputError(f"the method 'expand' is for a vector, and {moved} is not one")
-    return _gradient(expr, moved, method, convention == "tied")
+    return with_repeats_named(_gradient(expr, moved, method, convention == "tied"))
 
 
 def _gradient(formula: Expr, variable: Expr, method: str, is_tied: bool) -> Derivation:

@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 
+from gaussderiv import expressions as ex
+from gaussderiv.derivation import Derivation
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr
 from gaussderiv.syntax import Scope
+
+_LONGEST_LINE = 5_000
+_LONGEST_REPEAT = 30
 
 
 def unused_name(wanted: str, *around: Expr) -> str:
@@ -16,3 +22,21 @@ def unused_name(wanted: str, *around: Expr) -> str:
     taken = Scope.of(*around).names
     numbered = (f"{wanted}_{k}" for k in itertools.count(1))
     return next(name for name in itertools.chain([wanted], numbered) if name not in taken)
+
+
+def with_repeats_named(derivation: Derivation) -> Derivation:
+    """Nested definitions double a derivative's length at each level, unless its parts get names."""
+    claims = [step.claim for chain in derivation.walk() for step in chain.steps]
+    long = [side for c in claims for side in (c.left, c.right) if side.weight > _LONGEST_LINE]
+    if not long:
+        return derivation
+    parts = ex.nodes(*long, enter=ex.is_open)
+    uses = Counter(child for node in parts if ex.is_open(node) for child in node.args)
+    taken = Scope.of(derivation.start, *long).names
+    names = (name for k in itertools.count(1) if (name := f"T{k}") not in taken)
+    short: dict[Expr, Expr] = {}
+    for node in parts:
+        new = ex.with_children(node, map(short.__getitem__, node.args)) if ex.is_open(node) else node
+        is_repeat = uses[node] > 1 and new.weight > _LONGEST_REPEAT
+        short[node] = ex.Named(next(names), new) if is_repeat else new
+    return derivation.respelt(lambda line: short[line] if line in long else line)

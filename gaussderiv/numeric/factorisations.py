@@ -33,7 +33,7 @@ def kind_of(matrix: Expr) -> Literal["diagonal", "triangular", "cholesky", "lu"]
     return "cholesky" if al.is_semidefinite(matrix) else "lu"
 
 
-def _label(matrix: Expr) -> str:
+def label(matrix: Expr) -> str:
     """The matrix's name in an error message, as a Python string."""
     return '"' + textwrap.shorten(str(matrix), 50, placeholder=" ...") + '"'
 
@@ -77,7 +77,7 @@ class Factorisations:
         order.is_named = True
         self.factored.add(whole)
         factor = ops.op(
-            f"_cholesky({{0}}, {_label(whole)}).matrix", ordered, rank=2, hint="joint_factor"
+            f"_cholesky({{0}}, {label(whole)}).matrix", ordered, rank=2, hint="joint_factor"
         )
         return factor, self.lower(pivot.rows)
 
@@ -101,12 +101,12 @@ class Factorisations:
         if kind == "triangular":
             return ops.op("_Triangle({0})", code, rank=2, hint=f"triangle_{stem}")
         kernel, hint = ("_cholesky", "chol") if kind == "cholesky" else ("_lu", "lu")
-        return ops.op(f"{kernel}({{0}}, {_label(matrix)})", code, rank=2, hint=f"{hint}_{stem}")
+        return ops.op(f"{kernel}({{0}}, {label(matrix)})", code, rank=2, hint=f"{hint}_{stem}")
 
     def reciprocals(self, matrix: Expr) -> Code:
         diagonal = self.lower(ex.DiagonalOf(matrix))
         return ops.op(
-            f"_reciprocals({{0}}, {_label(matrix)})", diagonal, rank=1, hint="reciprocals"
+            f"_reciprocals({{0}}, {label(matrix)})", diagonal, rank=1, hint="reciprocals"
         )
 
     def inverse(self, node: Expr) -> Code:

@@ -15,7 +15,7 @@ from gaussderiv.expressions import Expr
 from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.chains import Chains, flipped, nominal
 from gaussderiv.numeric.code import ATOM, PRODUCT, UNARY, Code
-from gaussderiv.numeric.factorisations import Factorisations, Whitener, kind_of, schur_pivot
+from gaussderiv.numeric.factorisations import Factorisations, Whitener, kind_of, label, schur_pivot
 from gaussderiv.numeric.stable import PINNED, LogSum, Special
 from gaussderiv.numeric.sums import Sums
 from gaussderiv.syntax.layout import is_negative, quotient
@@ -32,6 +32,8 @@ _CALLS: dict[type, str] = {
     ex.LogSumExp: "special.logsumexp({0}, axis=-1)",
     ex.DiagonalMatrix: "_diag({0})",
 }
+# The same for a function of a square matrix, with a slot for its name in an error message.
+_MATRIX_FUNCTIONS: dict[str, str] = {}
 Lowerer = Callable[["Lowering", Any], Code]
 LOWERERS: dict[type, Lowerer] = {}
 
@@ -51,6 +53,7 @@ class Lowering:
         self, known: Mapping[Expr, Code], outputs: Sequence[Expr], parent: Lowering | None = None
     ) -> None:
         self.codes = dict(known)
+        self.arguments: dict[Expr, Code] = {**(parent.arguments if parent else {}), **known}
         self.outputs, self.parent = outputs, parent
         self.leaves: frozenset[Expr] = frozenset()
         self.member_index: Expr | None = None
@@ -73,16 +76,13 @@ class Lowering:
         return self.parent.home(expr) if self.parent is not None and is_outer else self
 
     def __call__(self, expr: Expr) -> Code:
+        if (argument := self.arguments.get(expr)) is not None:
+            return argument
         home = self.home(expr)
         if expr not in home.codes:
-            outer = home.parent
-            while outer is not None and not (
-                isinstance(expr, ex.Member | ex.Block) and expr in outer.codes
-            ):
-                outer = outer.parent
-            if outer is None and type(expr) not in LOWERERS:
+            if type(expr) not in LOWERERS:
                 raise Stuck(f"{expr} must be worked out before it can become code")
-            home.codes[expr] = outer.codes[expr] if outer else LOWERERS[type(expr)](home, expr)
+            home.codes[expr] = LOWERERS[type(expr)](home, expr)
         return home.codes[expr]
 
     def factorisations(self, matrix: Expr) -> Factorisations:
@@ -121,6 +121,13 @@ def _call(lower: Lowering, node: ex.Operator) -> Code:
     if node.operand.is_scalar:
         return ops.literal(1) if isinstance(node, ex.Softmax) else operand
     return ops.op(_CALLS[type(node)], operand, rank=ops.rank_of(node), hint=node.name)
+
+
+@_lowers(ex.MatrixFunction)
+def _matrix_function(lower: Lowering, node: ex.MatrixFunction) -> Code:
+    template = _MATRIX_FUNCTIONS[node.name].replace("{name}", label(node.operand))
+    matrix = ops.as_matrix(lower(node.operand))
+    return ops.as_rank(ops.op(template, matrix, rank=2, hint=node.name), node)
 
 
 @_lowers(ex.Elementwise, Special)

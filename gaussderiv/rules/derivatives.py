@@ -38,6 +38,10 @@ SLOPES: dict[str, D] = {
 }
 
 
+# The differential of F = f(A), from F and dA.
+DIFFERENTIALS: dict[str, Callable[[Expr, Expr], Expr]] = {}
+
+
 def _entrywise_power(base: Expr, exponent: Expr) -> Expr:
     return ex.power(base, exponent) if base.is_scalar else ex.HadamardPower(base, exponent)
 
@@ -299,6 +303,11 @@ def power_rule(node: Expr, d: D, variable: Expr) -> Expr:
 )
 def chain_rule(node: ex.Elementwise, d: D, variable: Expr) -> Expr | None:
     return _times(SLOPES[node.name](node.operand), d(node.operand)) if node.name in SLOPES else None
+
+
+@_differentiates(ex.MatrixFunction, name="function-derivative", statement="", given="")
+def function_derivative(node: ex.MatrixFunction, d: D, variable: Expr) -> Expr | None:
+    return DIFFERENTIALS[node.name](node, d(node.operand)) if node.name in DIFFERENTIALS else None
 
 
 @_differentiates(

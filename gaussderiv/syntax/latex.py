@@ -190,6 +190,8 @@ class LatexPrinter(FormulaPrinter):
     def _print_Operator(self, expr: ex.Operator) -> tuple[str, int]:
         return self.call(rf"\operatorname{{{expr.name}}}", *expr.args)
 
+    _print_MatrixFunction = _print_Operator
+
     def _print_Elementwise(self, expr: ex.Elementwise) -> tuple[str, int]:
         operand = expr.operand
         if expr.name == "sqrt":

@@ -36,7 +36,7 @@ class TextPrinter(FormulaPrinter):
     def _print_Operator(self, expr: ex.Operator) -> tuple[str, int]:
         return self.call(expr.name, expr.args)
 
-    _print_Elementwise = _print_Operator
+    _print_Elementwise = _print_MatrixFunction = _print_Operator
 
     def _print_Pi(self, expr: Expr) -> tuple[str, int]:
         return "pi", ATOM
