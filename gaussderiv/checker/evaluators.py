@@ -15,6 +15,7 @@ from gaussderiv.checker.sampling import draw_entries, impose
 from gaussderiv.checker.values import (
     CannotEvaluate,
     Value,
+    cholesky,
     entries,
     finite,
     identity,
@@ -40,7 +41,7 @@ _SCALAR_FUNCTIONS: dict[str, Callable[[Value], Value]] = {
 }
 
 
-_MATRIX_FUNCTIONS: dict[str, Callable[[Value], Value]] = {}
+_MATRIX_FUNCTIONS: dict[str, Callable[[Value], Value]] = {"chol": cholesky}
 
 
 def _of_matrix(kind: type, function: Callable[[Value], Value]) -> None:

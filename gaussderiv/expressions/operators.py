@@ -23,7 +23,7 @@ ELEMENTWISE = (
     "exp", "log", "sqrt", "sin", "cos", "tanh", "sigmoid", "loggamma", "digamma", "trigamma", "abs"
 )  # fmt: skip
 
-MATRIX_FUNCTIONS: dict[str, str] = {}
+MATRIX_FUNCTIONS = {"chol": "The lower Cholesky factor of the symmetric part."}
 
 
 class Operator(Expr):

@@ -33,7 +33,7 @@ _CALLS: dict[type, str] = {
     ex.DiagonalMatrix: "_diag({0})",
 }
 # The same for a function of a square matrix, with a slot for its name in an error message.
-_MATRIX_FUNCTIONS: dict[str, str] = {}
+_MATRIX_FUNCTIONS: dict[str, str] = {"chol": "_cholesky(_symmetrized({0}), {name}).matrix"}
 Lowerer = Callable[["Lowering", Any], Code]
 LOWERERS: dict[type, Lowerer] = {}
 

@@ -38,8 +38,15 @@ SLOPES: dict[str, D] = {
 }
 
 
+
+
+def _cholesky_differential(factor: Expr, change: Expr) -> Expr:
+    inner = fn.inv(factor) @ (change + change.T) @ fn.inv(factor).T / 2
+    return factor @ (fn.tril(inner) - fn.diag(fn.diag(inner)) / 2)
+
+
 # The differential of F = f(A), from F and dA.
-DIFFERENTIALS: dict[str, Callable[[Expr, Expr], Expr]] = {}
+DIFFERENTIALS: dict[str, Callable[[Expr, Expr], Expr]] = {"chol": _cholesky_differential}
 
 
 def _entrywise_power(base: Expr, exponent: Expr) -> Expr:
