@@ -201,6 +201,15 @@ def list_() -> int:
 
 
 @commands.command()
+def rules() -> int:
+    """Print the rule reference."""
+    from gaussderiv.notes.reference import rule_reference
+
+    click.echo(rule_reference(), nl=False)
+    return HOLDS
+
+
+@commands.command()
 @click.argument("name")
 @click.argument("target", type=_PATH, required=False)
 def copy(name: str, target: Path | None) -> int:

@@ -22,7 +22,7 @@ _RELATIONS = {"equal": "=", "constant": "=", "proportional": "∝"}
 _WIDTH = 100
 
 
-def _plain(text: str) -> str:
+def without_latex(text: str) -> str:
     """The little LaTeX that the wording holds, as Unicode."""
     for old, new in (
         (r"^{\mathsf{T}}", "ᵀ"),
@@ -43,12 +43,12 @@ def plain_reason(step: Step) -> str:
     return (
         step.remark
         if rewriting.stated in step.rules
-        else _plain(reason_of(step, wording_for("en"), to_unicode))
+        else without_latex(reason_of(step, wording_for("en"), to_unicode))
     )
 
 
 def plain_convention(derivation: Derivation) -> str:
-    return _plain(convention_of(derivation, wording_for("en"), to_unicode))
+    return without_latex(convention_of(derivation, wording_for("en"), to_unicode))
 
 
 def with_constant(steps: Sequence[Step]) -> list[bool]:

@@ -54,7 +54,7 @@ def rule_named(name: str) -> Rule:
     usable = [known for known, found in RULES.items() if found.rewrite]
     if name not in usable:
         near = difflib.get_close_matches(name, usable, n=1)
-        advice = f"did you mean {near[0]!r}?" if near else "docs/rules.md lists them"
+        advice = f"did you mean {near[0]!r}?" if near else "`gaussderiv rules` lists them"
         raise InputError(f"there is no rule {name!r} to apply; {advice}")
     return RULES[name]
 

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: notes test lint verify
+
+notes: .venv/installed
+	$(BIN)/gaussderiv build
+	$(BIN)/gaussderiv build gaussian_derivatives conditional_gaussian --lang ja
+	$(BIN)/gaussderiv rules > docs/rules.md
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n auto -rs
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+verify: .venv/installed
+	$(BIN)/gaussderiv verify
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@

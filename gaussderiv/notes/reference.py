@@ -1,0 +1,14 @@
+"""The rule reference, made from the rules themselves."""
+
+from __future__ import annotations
+
+from gaussderiv.notes.plain import without_latex
+from gaussderiv.notes.wording import wording_for
+from gaussderiv.rules import RULES
+from gaussderiv.templating import render
+
+
+def rule_reference() -> str:
+    reasons = {name: without_latex(text) for name, text in wording_for("en").rules.items()}
+    rules = sorted(RULES.values(), key=lambda rule: rule.name)
+    return render("rules.md.j2", rules=rules, reasons=reasons)

@@ -1,0 +1,24 @@
+"""Plants slips in checked steps, and counts what the checker does with them."""
+
+from collections import Counter
+from dataclasses import replace
+
+from reference import is_same_line
+
+from gaussderiv.checker import edits, judge
+from gaussderiv.derivation import POINTS
+
+
+def corrupt(derivations):
+    """Counts by (kind of slip, outcome), and the slips that changed the value yet passed."""
+    counts, missed = Counter(), []
+    for step in (step for derivation in derivations for step in derivation.steps):
+        line = step.claim.right
+        slips = [("sign", -line), ("factor", 2 * line), *((e.kind, e.result) for e in edits(line))]
+        for kind, slip in slips:
+            outcome = judge(replace(step.claim, right=slip), POINTS).status
+            if outcome == "holds":
+                outcome = "unchanged" if is_same_line(step.claim, slip) else "missed"
+                missed += [(line, slip)] * (outcome == "missed")
+            counts[kind, outcome] += 1
+    return counts, missed

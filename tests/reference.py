@@ -1,0 +1,187 @@
+"""A second opinion in float64, which shares no evaluation with the checker."""
+
+import functools
+import itertools
+import math
+import zlib
+
+import numpy as np
+from scipy import special
+
+from gaussderiv import expressions as ex
+
+STEP = 1e-4
+OF_ARRAYS = {
+    ex.Named: lambda a: a,
+    ex.Pi: lambda: np.pi,
+    ex.Add: lambda *terms: sum(terms),
+    ex.Mul: lambda *factors: math.prod(factors),
+    ex.Hadamard: lambda *factors: math.prod(factors),
+    ex.MatMul: lambda *factors: functools.reduce(np.matmul, factors),
+    ex.Pow: lambda a, p: a**p if a.size == 1 else np.linalg.matrix_power(a, int(p.item())),
+    ex.HadamardPower: np.power,
+    ex.Transpose: np.transpose,
+    ex.Inverse: np.linalg.inv,
+    ex.Trace: np.trace,
+    ex.Det: np.linalg.det,
+    ex.LogDet: lambda a: np.linalg.slogdet(a)[1],
+    ex.Norm: np.linalg.norm,
+    ex.Total: np.sum,
+    ex.LogSumExp: special.logsumexp,
+    ex.Softmax: special.softmax,
+    ex.DiagonalMatrix: np.diagflat,
+    ex.DiagonalOf: lambda a: np.diag(a)[:, None],
+    ex.Tril: np.tril,
+    ex.Eye: lambda n: np.eye(int(n.item())),
+    ex.Entry: lambda a, i, j: a[int(i.item()) - 1, int(j.item()) - 1],
+    ex.Normal: lambda x, m, s: (
+        np.exp(-(x - m).T @ np.linalg.solve(s, x - m) / 2) / np.sqrt(np.linalg.det(2 * np.pi * s))
+    ),
+}
+
+
+class Reference:
+    """One random point. Every named size is `size`, and a family has 6 members."""
+
+    def __init__(self, seed, size=3, given=(), fixed=None):
+        self.seed, self.size, self.given, self.values = seed, size, dict(given), dict(fixed or {})
+        self.fixed = fixed or {}
+
+    def at(self, leaf, value):
+        return Reference(self.seed, self.size, self.given, self.fixed | {leaf: value})
+
+    def count(self, size):
+        return int(self(size).item())
+
+    def shape(self, expr):
+        return tuple(map(self.count, expr.shape))
+
+    def draw(self, expr, structure, label):
+        rng = np.random.default_rng([self.seed, zlib.crc32(label.encode())])
+        a = rng.normal(size=self.shape(expr)) * 0.6
+        return {
+            "spd": lambda: a @ a.T + np.eye(len(a)),
+            "symmetric": lambda: a + a.T,
+            "lower": lambda: np.tril(a, -1) + np.diag(1 + np.diag(a) ** 2),
+            "diagonal": lambda: np.diag(np.diag(a)),
+            "positive": lambda: a * a + 0.5,
+            "general": lambda: a,
+        }[structure]()
+
+    def span(self, cut, size):
+        return np.array_split(np.arange(size), len(cut[0]))[cut[1]] if cut else np.arange(size)
+
+    def moved(self, variable, change):
+        if isinstance(variable, ex.Symbol):
+            return self.at(variable, self(variable) + change)
+        whole = np.zeros(self.shape(variable.operand))
+        if isinstance(variable, ex.Entry):
+            whole[self.count(variable.i) - 1, self.count(variable.j) - 1] = np.sum(change)
+        else:
+            whole[np.ix_(*map(self.span, variable.cuts, whole.shape))] = change
+        return self.moved(variable.operand, whole)
+
+    def slope(self, formula, variable, along):
+        ahead, behind = (self.moved(variable, h * along)(formula) for h in (STEP, -STEP))
+        return (ahead - behind) / (2 * STEP)
+
+    def derivative(self, formula, variable):
+        if isinstance(variable, ex.Transpose):
+            return self.derivative(formula, variable.operand).T
+        shape = self.shape(variable)
+        slopes = [self.slope(formula, variable, e.reshape(shape)) for e in np.eye(math.prod(shape))]
+        if not formula.is_scalar:
+            return np.hstack(slopes)
+        return projected(np.reshape(slopes, shape), ex.structure_of(variable))
+
+    def tied(self, formula, variable):
+        if isinstance(variable, ex.Entry):
+            matrix, i, j = variable.args
+            return self.tied(formula, matrix)[self.count(i) - 1, self.count(j) - 1]
+        gradient = self.derivative(formula, variable)
+        return 2 * gradient - np.diag(np.diag(gradient))
+
+    def on_grid(self, formula, variable, nodes, weights, place=lambda z: z):
+        here, total = self(variable), 0
+        for choice in itertools.product(range(len(nodes)), repeat=len(here)):
+            point = self.moved(variable, place(nodes[list(choice), None]) - here)
+            total = total + weights[list(choice)].prod() * point(formula)
+        return total
+
+    def __call__(self, expr):
+        if expr not in self.values:
+            with np.errstate(all="ignore"):
+                self.values[expr] = np.atleast_2d(self.evaluate(expr))
+        return self.values[expr]
+
+    def evaluate(self, expr):
+        match expr:
+            case ex.Num(value):
+                return float(value)
+            case ex.Size():
+                return 6 if expr.name == "N" else self.size
+            case ex.Index():
+                return 1 + (self.seed // (1 + (expr.name == "j") * 2)) % 2
+            case ex.Part():
+                return len(self.span(expr.data, self.count(expr.operand)))
+            case ex.Symbol() if expr in self.given:
+                return Reference(self.seed, self.size, self.given)(self.given[expr])
+            case ex.Symbol():
+                bends = (np.sin(self(p)) * self.draw(expr, "spd", "bend") / 20 for p in expr.parameters)
+                return self.draw(expr, expr.structure, expr.name) + sum(bends)
+            case ex.Member(family, index):
+                return self.draw(expr, family.structure, f"{family.name}{self.count(index)}")
+            case ex.Direction(variable):
+                return projected(self.draw(expr, "general", "d"), ex.structure_of(variable))
+            case ex.Block(whole):
+                return self(whole)[np.ix_(*map(self.span, expr.cuts, self.shape(whole)))]
+            case ex.BlockMatrix(grid):
+                return np.block([[self(cell) for cell in row] for row in grid])
+            case ex.Ones() | ex.Zeros():
+                return np.full(self.shape(expr), float(isinstance(expr, ex.Ones)))
+            case ex.SingleEntry():
+                rows, cols, i, j = map(self.count, expr.args)
+                return np.outer(np.eye(rows)[i - 1], np.eye(cols)[j - 1])
+            case ex.Elementwise(name, operand):
+                return (special.expit if name == "sigmoid" else getattr(np, name))(self(operand))
+            case ex.Sum(term, index, count):
+                return sum(self.at(index, np.array([[k + 1]]))(term) for k in range(self.count(count)))
+            case ex.Derivative(formula, variable):
+                return self.derivative(formula, variable)
+            case ex.TiedDerivative(formula, variable):
+                return self.tied(formula, variable)
+            case ex.Differential(formula, variable):
+                return self.slope(formula, variable, self(ex.Direction(variable)))
+            case ex.Expectation(formula, ex.Normal(x, mean, covariance)):
+                root, centre = np.linalg.cholesky(self(covariance)), self(mean)
+                pair = np.array([-1.0, 1.0])
+                return self.on_grid(formula, x, pair, pair**2 / 2, lambda z: centre + root @ z)
+            case ex.Integral(formula, x):
+                return self.on_grid(formula, x, np.arange(-8, 8.1, 0.5), np.full(33, 0.5))
+        return OF_ARRAYS[type(expr)](*map(self, expr.args))
+
+
+def projected(matrix, structure):
+    if structure in ("symmetric", "spd"):
+        return (matrix + matrix.T) / 2
+    return {"lower": np.tril, "diagonal": lambda a: np.diag(np.diag(a))}.get(structure, np.asarray)(matrix)
+
+
+def is_same_line(claim, other):
+    """Whether `other` can stand for the claim's right side, under the claim's relation."""
+    size = 2 if ex.visible(ex.Integral, claim.right, other) else 3
+    for seed in range(4 if size == 3 else 1):
+        point = Reference(seed, size, claim.given)
+        elsewhere = point
+        for variable in claim.relation.variables:
+            elsewhere = elsewhere.moved(variable, np.full(point.shape(variable), 0.3))
+        try:
+            a, b = point(claim.right), point(other)
+            if claim.relation.kind != "equal":
+                combine = np.subtract if claim.relation.kind == "constant" else np.divide
+                a, b = combine(a, elsewhere(claim.right)), combine(b, elsewhere(other))
+        except np.linalg.LinAlgError:
+            continue
+        if np.isfinite(a + b).all() and np.abs(a - b).max() > 1e-5 * np.abs(a).max() + 1e-9:
+            return False
+    return True
