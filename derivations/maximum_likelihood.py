@@ -30,7 +30,7 @@ notes.section(
 )
 weighted = gd.sum(r[i] * log(normal(x[i], mu, Sigma)), i, N)
 weighted_mean = notes.show(stationary(weighted, mu))
-weighted_cov = notes.show(stationary(weighted, Sigma))
+weighted_cov = notes.show(stationary(weighted, Sigma), "The covariance is taken about that mean.")
 
 notes.section(
     "Mixing weights",

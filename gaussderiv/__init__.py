@@ -8,19 +8,18 @@ from importlib.util import find_spec
 from typing import Any
 
 _NAMES = {
-    "api": "assert_identity check declare lambdify parse simplify substitute",
+    "api": "assert_identity check declare lambdify parse simplify substitute to_latex to_sympy",
     "derivation": "Derivation derive",
     "drift": "assert_matches",
     "errors": "InputError Refuted Stuck Unchecked",
     "expressions.language": "define pi",
-    "expressions.stock": "from_sympy to_sympy",
+    "expressions.stock": "from_sympy",
     "methods": (
         "block_determinant block_inverse complete_square condition covariance equate "
         "expectation gradient instance integrate marginal partition read_block solve "
         "stationary tied "
     ),
     "notes": "Notes",
-    "syntax": "to_latex",
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 

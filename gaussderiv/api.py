@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+import sympy
+
 from gaussderiv import expressions as ex
+from gaussderiv import syntax
 from gaussderiv.checker import Verdict, judge
 from gaussderiv.derivation import Derivation, derive, failure
 from gaussderiv.errors import InputError
-from gaussderiv.expressions import Claim, Expr, Operand
+from gaussderiv.expressions import Claim, Expr, Operand, stock
 from gaussderiv.methods import worked_out
 from gaussderiv.notes.notes import Formula, formula_of
 from gaussderiv.syntax import (
@@ -52,6 +55,15 @@ def substitute(formula: Formula, values: Mapping[Expr, Formula]) -> Expr:
     return ex.substitute(formula_of(formula), mapping)
 
 
+def to_latex(formula: Formula) -> str:
+    return syntax.to_latex(formula_of(formula))
+
+
+def to_sympy(formula: Formula) -> Any:
+    """The stock SymPy form. Definitions are written out, and declared structure is lost."""
+    return stock.to_sympy(formula_of(formula))
+
+
 def simplify(formula: Operand) -> Derivation:
     """A checked chain that ends in the shortest form found."""
     return derive(formula).simplify()
@@ -78,6 +90,8 @@ def claims_from(
 ) -> list[Claim]:
     if isinstance(left, str) and right is None:
         return read_claims(left, scope_from(let))[0]
+    if isinstance(left, sympy.Equality) and right is None:
+        left, right = left.args
     if right is None:
         raise InputError("give a claim as text, or give both of its sides")
     known = [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sysconfig
 import traceback
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -30,13 +31,11 @@ def script_place() -> str:
 
 
 def is_script(filename: str) -> bool:
+    """Whether the file is a user's or a bundled script, and not part of a library."""
     path = Path(filename)
-    is_ours = path.is_relative_to(_PACKAGE) and path.parent.name != "derivations"
-    return (
-        path.suffix == ".py"
-        and not is_ours
-        and not path.is_relative_to(Path(traceback.__file__).parent)
-    )
+    libraries = [_PACKAGE, *(Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib"))]
+    is_library = any(map(path.is_relative_to, libraries)) and path.parent.name != "derivations"
+    return path.suffix == ".py" and not is_library
 
 
 def failure(claim: Claim, verdict: Verdict, what: str) -> AssertionError:
@@ -82,7 +81,7 @@ class Step:
 # Their own reasons already speak of the structure.
 _PRESUPPOSE_STRUCTURE = frozenset({
     "read-gradient", "reassemble", "tied-direction", "second-moment", "isserlis", "recognise",
-    "gaussian-integral", "set-to-zero", "multiply-through", "collect", "solve", "symmetry",
+    "gaussian-integral", "set-to-zero", "multiply-through", "collect", "solve", "divide", "symmetry",
 })  # fmt: skip
 
 
@@ -179,10 +178,12 @@ class Derivation:
         result = applied(chosen, self.result, None if at is None else ex.as_expr(at))
         if result is self.result:
             raise Stuck(f"the rule {rule} does not change {self.result if at is None else at}")
-        return self.then(result, chosen)
+        return self.then(al.respell(STRUCTURED.tidy(result), result) if chosen.tidies else result, chosen)
 
     def simplify(self) -> Derivation:
-        return self.polish(al.simplify(self.result, self.start, self.result))
+        is_opened = isinstance(self.start, ex.Named) and self.steps
+        original = self.start.operand if is_opened else self.start
+        return self.polish(al.simplify(self.result, original, self.result))
 
     def state(self, line: Operand | str, reason: str) -> Derivation:
         """A line of the author's own: a formula, text, or $LaTeX$. It is checked like any other."""
@@ -245,7 +246,7 @@ class Derivation:
                 raise InputError("only an equality can be substituted, not a '+ const' or a '∝'")
             old, new = (claim.right, claim.left) if backwards else (claim.left, claim.right)
             line = _replaced(line, old, new)
-        return self.then(line, rewriting.substitute, support=results)
+        return self.then(ex.with_distinct_indices(line), rewriting.substitute, support=results)
 
     def assuming(self, solution: Derivation) -> Derivation:
         """Shortens the line by the equation that `solution` solved, keeping its unknown."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,27 +19,27 @@ from gaussderiv.syntax import Scope
 _POINTS = 8
 
 
-def _arguments(function: Callable[..., Any], formulas: Sequence[Expr], scope: Scope) -> list[Expr]:
-    """The symbols that the function's parameters are named after."""
-    known = Scope.of(*formulas)
-    known = Scope(scope.names | known.names, scope.splits | known.splits)
-    found = []
+def _parameters(function: Callable[..., Any], scope: Scope) -> Iterator[str]:
+    """The function's parameters, up to the first optional one that is no symbol."""
     for name, parameter in inspect.signature(function).parameters.items():
-        symbol = known.lookup(name) or known.lookup(name.removesuffix("_"))
-        if symbol is None or parameter.kind is parameter.KEYWORD_ONLY:
-            if parameter.default is not parameter.empty:
-                break
-            raise InputError(
-                f"the parameter {name} is no symbol of the formula; list the arguments' symbols"
-            )
-        found.append(symbol)
-    return found
+        name = name if scope.lookup(name) is not None else name.removesuffix("_")
+        is_unknown = scope.lookup(name) is None or parameter.kind is parameter.KEYWORD_ONLY
+        if is_unknown and parameter.default is not parameter.empty:
+            return
+        yield name
+
+
+def _symbol(argument: Expr | str, scope: Scope) -> Expr:
+    symbol = scope.lookup(argument) if isinstance(argument, str) else argument
+    if symbol is None:
+        raise InputError(f"the parameter {argument} is no symbol of the formula; list `arguments`")
+    return symbol
 
 
 def assert_matches(
     function: Callable[..., Any],
     formula: Formula | str | Sequence[Formula | str],
-    arguments: Sequence[Expr] | None = None,
+    arguments: Sequence[Expr | str] | None = None,
     *,
     let: str | Iterable[str | Expr] = "",
     tolerance: float = 1e-8,
@@ -51,12 +51,14 @@ def assert_matches(
     """
     __tracebackhide__ = True
     is_tuple = isinstance(formula, list | tuple)
-    given = formula if isinstance(formula, list | tuple) else [formula]
-    known = [*([let] if isinstance(let, str) else let), *(arguments or ())]
-    formulas = [parse(f, known) if isinstance(f, str) else formula_of(f) for f in given]
-    inputs = (
-        _arguments(function, formulas, scope_from(known)) if arguments is None else list(arguments)
-    )
+    given: Sequence[Any] = formula if isinstance(formula, list | tuple) else [formula]
+    known = [*([let] if isinstance(let, str) else let)]
+    known += [argument for argument in arguments or () if not isinstance(argument, str)]
+    formulas: list[Expr] = []
+    for each in given:
+        formulas.append(parse(each, [*known, *formulas]) if isinstance(each, str) else formula_of(each))
+    scope = scope_from([*known, *formulas])
+    inputs = [_symbol(a, scope) for a in (_parameters(function, scope) if arguments is None else arguments)]
     if missing := [s for s in inputs_of(formulas, inputs) if any(s in f.free for f in formulas)]:
         raise InputError(
             f"the formula depends on {', '.join(map(str, missing))}, which the function does not take"
@@ -64,9 +66,12 @@ def assert_matches(
     for sample in sorted(
         samples(inputs, formulas, _POINTS), key=lambda s: sum(map(np.size, s.inputs))
     ):
-        found = function(
-            *[np.array(value) if isinstance(value, list) else value for value in sample.inputs]
-        )
+        values = [np.array(value) if isinstance(value, list) else value for value in sample.inputs]
+        try:
+            found = function(*values)
+        except Exception as error:
+            error.add_note(f"called with the shapes {dict(zip(map(str, inputs), map(np.shape, values), strict=True))}")
+            raise
         results = list(found) if is_tuple else [found]
         if len(results) != len(formulas):
             raise Refuted(

@@ -108,6 +108,17 @@ class Reference:
             total = total + weights[list(choice)].prod() * point(formula)
         return total
 
+    def integral(self, formula, x):
+        """Of a formula whose logarithm is quadratic, so Laplace's formula is exact."""
+        logarithm = ex.Elementwise("log", formula)
+        slope = self.derivative(logarithm, x)
+        units = np.eye(len(slope))[:, :, None]
+        curvature = np.hstack([slope - self.moved(x, e).derivative(logarithm, x) for e in units])
+        if np.linalg.eigvalsh(curvature).min() <= 0:
+            return np.nan
+        peak = self(formula) * np.exp(slope.T @ np.linalg.solve(curvature, slope) / 2)
+        return peak / np.sqrt(np.linalg.det(curvature / (2 * np.pi)))
+
     def __call__(self, expr):
         if expr not in self.values:
             with np.errstate(all="ignore"):
@@ -157,7 +168,7 @@ class Reference:
                 pair = np.array([-1.0, 1.0])
                 return self.on_grid(formula, x, pair, pair**2 / 2, lambda z: centre + root @ z)
             case ex.Integral(formula, x):
-                return self.on_grid(formula, x, np.arange(-8, 8.1, 0.5), np.full(33, 0.5))
+                return self.integral(formula, x)
         return OF_ARRAYS[type(expr)](*map(self, expr.args))
 
 
@@ -169,9 +180,8 @@ def projected(matrix, structure):
 
 def is_same_line(claim, other):
     """Whether `other` can stand for the claim's right side, under the claim's relation."""
-    size = 2 if ex.visible(ex.Integral, claim.right, other) else 3
-    for seed in range(4 if size == 3 else 1):
-        point = Reference(seed, size, claim.given)
+    for seed in range(4):
+        point = Reference(seed, given=claim.given)
         elsewhere = point
         for variable in claim.relation.variables:
             elsewhere = elsewhere.moved(variable, np.full(point.shape(variable), 0.3))

@@ -1,7 +1,6 @@
 """Facts about formulas, and the rewriting that rules and methods are made from."""
 
 from gaussderiv.algebra.algebra import PLAIN, STRUCTURED, Algebra
-from gaussderiv.algebra.commutative import recognise_functions
 from gaussderiv.algebra.expansion import expand, expand_in, expand_logarithms, flattened
 from gaussderiv.algebra.factoring import factor
 from gaussderiv.algebra.facts import (
@@ -11,9 +10,10 @@ from gaussderiv.algebra.facts import (
     is_semidefinite,
     triangle,
 )
-from gaussderiv.algebra.identities import cell_of
 from gaussderiv.algebra.linear import coefficient, embedded, matrix_of
+from gaussderiv.algebra.logistic import recognise_functions
 from gaussderiv.algebra.matching import reduce_by, replace
+from gaussderiv.algebra.partitions import cell_of, multiply_blocks
 from gaussderiv.algebra.polynomials import degree, distinguish, placeholder
 from gaussderiv.algebra.powers import as_power
 from gaussderiv.algebra.simplifier import broadcast, fold, respell, simplify
@@ -28,39 +28,10 @@ from gaussderiv.algebra.terms import (
 )
 
 __all__ = [
-    "PLAIN",
-    "STRUCTURED",
-    "Algebra",
-    "as_power",
-    "broadcast",
-    "cell_of",
-    "coefficient",
-    "degree",
-    "distinguish",
-    "embedded",
-    "expand",
-    "expand_in",
-    "expand_logarithms",
-    "factor",
-    "flattened",
-    "fold",
-    "is_definite",
-    "is_invertible",
-    "is_positive",
-    "is_semidefinite",
-    "is_whole",
-    "is_zero",
-    "matrix_of",
-    "ones_like",
-    "outer_split",
-    "placeholder",
-    "recognise_functions",
-    "reduce_by",
-    "replace",
-    "respell",
-    "simplify",
-    "split",
-    "spread",
-    "triangle",
-    "zero_like",
+    "Algebra", "PLAIN", "STRUCTURED", "as_power", "broadcast", "cell_of", "coefficient", "degree",
+    "distinguish", "embedded", "expand", "expand_in", "expand_logarithms", "factor", "flattened",
+    "fold", "is_definite", "is_invertible", "is_positive", "is_semidefinite", "is_whole", "is_zero",
+    "matrix_of", "multiply_blocks", "ones_like", "outer_split", "placeholder",
+    "recognise_functions", "reduce_by", "replace", "respell", "simplify", "split", "spread",
+    "triangle", "zero_like",
 ]  # fmt: skip

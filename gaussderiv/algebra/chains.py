@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from gaussderiv import expressions as ex
 from gaussderiv import limits
+from gaussderiv.algebra.partitions import is_selector, multiply_blocks
 from gaussderiv.algebra.terms import (
     split,
 )
@@ -43,6 +44,8 @@ def matrix_power(algebra: Algebra, base: Expr, exponent: int) -> Expr:
 def _merged(algebra: Algebra, left: Expr, right: Expr) -> Expr | None:
     """One tidy formula for two neighbours, where there is a simpler one."""
     match left, right:
+        case ex.BlockMatrix(), ex.BlockMatrix() if is_selector(left) or is_selector(right):
+            return multiply_blocks(algebra, left, right)
         case ex.DiagonalMatrix(u), ex.DiagonalMatrix(v):
             return algebra.tidy(ex.DiagonalMatrix(algebra.hadamard(u, v)))
         case ex.Kron(), ex.Kron() if (
@@ -106,6 +109,10 @@ def _closed(algebra: Algebra, chain: list[Expr]) -> Expr:
             return algebra.tidy(ex.Total(algebra.transposed(row)))
         case [ex.Transpose(ex.Vec(left)), ex.Vec(right)] if left.shape == right.shape:
             return algebra.inner(left, right)
+        case [ex.Transpose(column), ex.Hadamard() as other] | [ex.Transpose(ex.Hadamard() as other), column]:
+            merged = algebra.hadamard(column, other)
+            if merged.weight < other.weight:
+                return algebra.tidy(ex.Total(merged))
     return ex.MatMul(*chain)
 
 

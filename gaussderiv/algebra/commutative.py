@@ -12,7 +12,6 @@ from gaussderiv.algebra.powers import as_power, power
 from gaussderiv.algebra.terms import (
     is_whole,
     ones_like,
-    split,
 )
 from gaussderiv.expressions import Expr
 
@@ -75,49 +74,3 @@ def over_common_denominator(expr: Expr, algebra: Algebra = STRUCTURED) -> Expr:
     return result if result.weight < expr.weight else expr
 
 
-def _exponent_in_logistic(algebra: Algebra, base: Expr) -> Expr | None:
-    """u, for a base of the form 1 + exp(u)."""
-    if isinstance(base, ex.Add) and len(base.args) == 2:
-        for one, other in (base.args, base.args[::-1]):
-            if (
-                one is ones_like(base.shape)
-                and isinstance(other, ex.Elementwise)
-                and other.name == "exp"
-            ):
-                return other.operand
-    return None
-
-
-def recognise_functions(node: Expr, algebra: Algebra = STRUCTURED) -> Expr:
-    """exp(u) / (1 + exp(u)) is sigmoid(u), and exp(x) / sum(exp(x)) is softmax(x)."""
-    if not isinstance(node, ex.Mul | ex.Hadamard):
-        return node
-    factors = node.args
-    for factor in factors:
-        base, exponent = as_power(factor)
-        if not (is_whole(exponent) and exponent.data[0] < 0):
-            continue
-        if isinstance(base, ex.Total) and exponent is ex.MINUS_ONE and isinstance(node, ex.Mul):
-            weights = base.operand
-            if isinstance(weights, ex.Elementwise) and weights.name == "exp" and weights.is_column:
-                chain = split(node).chain
-                if weights in chain:
-                    normalised = [
-                        ex.Softmax(weights.operand) if k == chain.index(weights) else m
-                        for k, m in enumerate(chain)
-                    ]
-                    return algebra.mul(split(node).scale, base, *normalised)
-        u = _exponent_in_logistic(algebra, base)
-        if u is None or (isinstance(node, ex.Mul) and not base.is_scalar):
-            continue
-        combine = algebra.mul if base.is_scalar else algebra.hadamard
-        exponential = ex.Elementwise("exp", u)
-        if any(as_power(other)[0] is exponential for other in factors):
-            # Divide one exp(u) by one 1 + exp(u).
-            rest = combine(node, base, power(algebra, exponential, ex.MINUS_ONE))
-            return combine(recognise_functions(rest, algebra), ex.Elementwise("sigmoid", u))
-        opposite = ex.Elementwise("sigmoid", algebra.negated(u))
-        return combine(
-            *[power(algebra, opposite, -exponent) if f is factor else f for f in factors]
-        )
-    return node

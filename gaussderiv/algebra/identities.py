@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from gaussderiv import expressions as ex
 from gaussderiv.algebra import facts
 from gaussderiv.algebra.chains import matrix_power
+from gaussderiv.algebra.partitions import block_of
 from gaussderiv.algebra.powers import power
 from gaussderiv.algebra.terms import (
     is_zero,
@@ -31,6 +32,7 @@ _IDENTITIES: dict[type, Identity] = {
     ex.Hadamard: lambda algebra, node: algebra.hadamard(*node.args),
     ex.HadamardPower: lambda algebra, node: power(algebra, *node.args),
     ex.Transpose: lambda algebra, node: algebra.transposed(node.operand),
+    ex.Block: block_of,
     ex.Ones: lambda algebra, node: ones_like(node.shape),
     ex.Zeros: lambda algebra, node: zero_like(node.shape),
     ex.Eye: lambda algebra, node: eye(node.rows),
@@ -145,6 +147,9 @@ def _determinant(algebra: Algebra, node: Expr) -> Expr | None:
     match matrix := node.operand:
         case ex.Eye():
             return ex.ZERO if is_log else ex.ONE
+        case ex.Mul((*_, ex.Eye())) if facts.is_positive(scale := split(matrix).scale):
+            of_scale = matrix.rows * ex.Elementwise("log", scale) if is_log else scale**matrix.rows
+            return algebra.tidy(of_scale)
         case ex.Transpose(inner):
             return algebra.tidy(type(node)(inner))
         case ex.Inverse(inner):
@@ -268,36 +273,6 @@ def _entry(algebra: Algebra, node: ex.Entry) -> Expr | None:
         case ex.Transpose(inner):
             return algebra.tidy(ex.Entry(inner, node.j, node.i))
     return None if not is_zero(matrix) else ex.ZERO
-
-
-@_identity(ex.Block)
-def _block(algebra: Algebra, node: ex.Block) -> Expr | None:
-    row_cut, col_cut = node.cuts
-    match whole := node.operand:
-        case ex.Add(terms):
-            return algebra.tidy(ex.Add(*[ex.Block(row_cut, col_cut, term) for term in terms]))
-        case ex.Eye() if row_cut and col_cut:
-            return eye(node.rows) if row_cut == col_cut else zero_like(node.shape)
-        case ex.BlockMatrix():
-            return cell_of(node)
-    if node.is_scalar and row_cut and col_cut and row_cut > col_cut and algebra.is_symmetric(whole):
-        return node.mirror
-    return None
-
-
-def cell_of(node: ex.Block) -> Expr | None:
-    """The cell that a block of a written-out block matrix stands for."""
-    whole = node.operand
-    if not isinstance(whole, ex.BlockMatrix):
-        return None
-    lines = [row[0].rows for row in whole.grid], [cell.cols for cell in whole.grid[0]]
-    place = []
-    for cut, sizes, size in zip(node.cuts, lines, whole.shape, strict=True):
-        wanted = [ex.part(cut[0], k, size) for k in range(len(cut[0]))] if cut else [size]
-        if sizes != wanted:
-            return None
-        place.append(cut[1] if cut else 0)
-    return whole.grid[place[0]][place[1]]
 
 
 @_identity(ex.Sum)

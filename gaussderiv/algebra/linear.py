@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 from gaussderiv import expressions as ex
 from gaussderiv.algebra.algebra import STRUCTURED, Algebra
 from gaussderiv.algebra.expansion import expand
+from gaussderiv.algebra.partitions import part_sizes
 from gaussderiv.algebra.terms import (
     ones_like,
     outer_split,
@@ -45,18 +45,14 @@ def _selector(sizes: Sequence[Expr], position: int) -> Expr:
 def _cut(sizes: Sequence[Expr], position: int) -> tuple[bool, ex.Cut]:
     """Whether the sizes are those of a declared split, or are one whole; and the cut."""
     size = sizes[position]
-    if isinstance(size, ex.Part) and list(sizes) == _parts(size.data, size.operand):
+    if isinstance(size, ex.Part) and list(sizes) == part_sizes(size.data, size.operand):
         return True, (size.data[0], position)
     return len(sizes) == 1, None
 
 
-def _parts(cut: Any, whole: Expr) -> list[Expr]:
-    return [ex.part(cut[0], k, whole) for k in range(len(cut[0]))] if cut else [whole]
-
-
 def embedded(block: ex.Block, value: Expr) -> Expr:
     """A matrix of the whole's shape, with the value in the block and 0 elsewhere."""
-    rows, cols = map(_parts, block.cuts, block.operand.shape)
+    rows, cols = map(part_sizes, block.cuts, block.operand.shape)
     place = tuple(cut[1] if cut else 0 for cut in block.cuts)
     return ex.block_matrix(
         [
@@ -207,7 +203,7 @@ def matrix_of(form: Expr, vector: Expr) -> Expr:
         case ex.BlockMatrix(grid):
             return ex.block_matrix([[of(row[0])] for row in grid])
         case ex.Block(whole) if form.cuts[0] and whole.is_column:
-            selector = _selector(_parts(form.cuts[0], whole.rows), form.cuts[0][1])
+            selector = _selector(part_sizes(form.cuts[0], whole.rows), form.cuts[0][1])
             return algebra.mul(algebra.transposed(selector), of(whole))
         case ex.Mul() | ex.MatMul() | ex.Hadamard() | ex.Kron():
             place = _only_holder(form, holds)

@@ -7,10 +7,12 @@ from collections.abc import Iterable, Sequence
 
 from gaussderiv import expressions as ex
 from gaussderiv.algebra.algebra import STRUCTURED
-from gaussderiv.algebra.commutative import over_common_denominator, recognise_functions
+from gaussderiv.algebra.commutative import over_common_denominator
 from gaussderiv.algebra.expansion import expand
 from gaussderiv.algebra.factoring import factor
+from gaussderiv.algebra.logistic import in_one_sigmoid, recognise_functions
 from gaussderiv.algebra.matching import reduce_by, replace
+from gaussderiv.algebra.partitions import inverse_in_blocks
 from gaussderiv.algebra.terms import (
     ones_like,
     split,
@@ -19,13 +21,20 @@ from gaussderiv.expressions import Expr
 
 _MOST_EXPANDED = 48  # terms
 _MOST_WEIGHT = 300  # heavier formulas are factored, but not multiplied out
+_MOST_UNFOLDINGS = 2
 _MOST_REDUCED = 12  # terms
 
 
 def _groups(originals: Sequence[Expr]) -> dict[Expr, Expr]:
     """The author's sums, by their keys."""
-    tidy = [STRUCTURED.tidy(node) for node in ex.visible(ex.Add, *originals)]
+    tidy = [STRUCTURED.tidy(node) for node in ex.visible(ex.Add, *originals) if node not in originals]
     return {STRUCTURED.monic(node)[1]: node for node in reversed(tidy) if isinstance(node, ex.Add)}
+
+
+def _complements(expr: Expr) -> list[Expr]:
+    """Formulas that hold each 1 − u, which reads better whole."""
+    sums = ex.visible(ex.Add, expr)
+    return [ex.Total(s) for s in sums if s.operand is ones_like(s.shape) and not s.args[2:]]
 
 
 def _cancel_inverses(expr: Expr) -> Expr:
@@ -42,11 +51,34 @@ def _cancel_inverses(expr: Expr) -> Expr:
     return expr
 
 
+def _recognised(expr: Expr) -> Expr:
+    def change(node: Expr) -> Expr:
+        return recognise_functions(STRUCTURED.tidy(node))
+
+    def enter(node: Expr) -> bool:
+        return ex.is_open(node) and not isinstance(node, ex.OfVariable | ex.Constant)
+
+    return ex.bottom_up(STRUCTURED.tidy(expr), change, enter)
+
+
+def _scale_inside_inverse(expr: Expr) -> Expr:
+    """(I + A / s)⁻¹ / s is (s I + A)⁻¹."""
+    term = split(expr)
+    for k, matrix in enumerate(term.chain) if term.scalars else ():
+        if isinstance(matrix, ex.Inverse) and isinstance(matrix.operand, ex.Add):
+            over = STRUCTURED.inverse(ex.mul(*term.scalars))
+            inside = STRUCTURED.add(*[STRUCTURED.mul(over, t) for t in matrix.operand.args])
+            chain = (*term.chain[:k], ex.Inverse(inside), *term.chain[k + 1 :])
+            expr = _lightest([expr, STRUCTURED.mul(ex.number(term.coefficient), *chain)])
+    return expr
+
+
 def fold(expr: Expr, names: Iterable[ex.Named]) -> Expr:
     """Puts names back where their definitions appear."""
     for name in names:
-        if name.operand.weight > 1:
-            expr = STRUCTURED.tidy(replace(expr, name.operand, name))
+        for form in dict.fromkeys([name.operand, _recognised(name.operand)]):
+            if form.weight > 1:
+                expr = STRUCTURED.tidy(replace(expr, form, name))
     return expr
 
 
@@ -76,7 +108,7 @@ def _shortest(expr: Expr, groups: dict[Expr, Expr]) -> Expr:
         if is_group(node) and node is not expr:
             return node
         inner = STRUCTURED.tidy(ex.with_children(node, map(visit, node.args)))
-        inner = over_common_denominator(recognise_functions(inner))
+        inner = _scale_inside_inverse(over_common_denominator(inner))
         if isinstance(inner, ex.Mul) and not inner.is_scalar:
             term = split(inner)
             inner = STRUCTURED.mul(over_common_denominator(term.scale), *term.chain)
@@ -108,7 +140,13 @@ def respell(expr: Expr, *originals: Expr) -> Expr:
         first = next((term for term in node.args if split(term).coefficient > 0), node.operand)
         return ex.Add(first, *[term for term in node.args if term is not first])
 
-    return broadcast(STRUCTURED.tidy(ex.bottom_up(expr, change)))
+    result = STRUCTURED.tidy(ex.bottom_up(expr, change))
+    match result:
+        case ex.Mul((ex.MINUS_ONE, ex.Add((_, second)) as pair)) if (
+            split(second).coefficient < 0 and STRUCTURED.monic(pair)[1] not in groups
+        ):
+            result = ex.Add(-second, -pair.operand)
+    return broadcast(result)
 
 
 def broadcast(expr: Expr) -> Expr:
@@ -134,16 +172,20 @@ def simplify(expr: Expr, *originals: Expr) -> Expr:
     The sums and names in `originals` are kept whole unless opening them makes it shorter.
     """
     tidy = STRUCTURED.tidy(expr)
-    complements = [
-        s for s in ex.visible(ex.Add, tidy) if s.operand is ones_like(s.shape) and not s.args[2:]
-    ]
-    groups = _groups([*originals, *complements])
     names = [node for node in ex.nodes(expr, *originals) if isinstance(node, ex.Named)]
-    best = _shortest(tidy, groups)
-    if names and tidy.weight <= _MOST_WEIGHT:
-        best = fold(best, names) if len(names) <= _MOST_REDUCED else best
-        shown = ex.visible(ex.Named, tidy)
-        unfolded = STRUCTURED.tidy(ex.transform(tidy, lambda n: n.operand if n in shown else None))
-        if shown and unfolded.weight <= _MOST_WEIGHT:
-            best = _lightest([best, fold(_shortest(unfolded, groups), names)])
+    forms = [tidy]
+    if tidy.weight <= _MOST_WEIGHT:
+        for _ in range(_MOST_UNFOLDINGS):
+            opened = ex.transform(forms[-1], lambda n: n.operand if isinstance(n, ex.Named) else None)
+            forms += [STRUCTURED.tidy(opened)] if opened.weight <= _MOST_WEIGHT else []
+        for pivot in (1, 0):
+            forms.append(STRUCTURED.tidy(ex.transform(tidy, functools.partial(inverse_in_blocks, pivot=pivot))))
+    names = names if tidy.weight <= _MOST_WEIGHT and len(names) <= _MOST_REDUCED else []
+    candidates = []
+    for form in dict.fromkeys(forms):
+        plain = _recognised(form)
+        for start in dict.fromkeys([fold(plain, names), plain, in_one_sigmoid(plain)]):
+            shortest = _shortest(start, _groups([*originals, *_complements(start)]))
+            candidates.append(fold(_recognised(shortest), names))
+    best = _lightest(candidates)
     return respell(best, *originals)

@@ -16,6 +16,7 @@ from gaussderiv.checker import cubature, evaluators  # noqa: F401  (they fill th
 from gaussderiv.checker.differences import order
 from gaussderiv.checker.point import Point
 from gaussderiv.checker.sampling import Trial, draw_entries, project
+from gaussderiv.checker.trials import number_bits
 from gaussderiv.checker.values import CannotEvaluate, Undefined, Value, entries, largest
 from gaussderiv.expressions import Claim, Expr, per_node
 from gaussderiv.expressions.language import index_bounds
@@ -55,25 +56,16 @@ def point_for(trial: Trial, bits: int, nested: int) -> Iterator[Point]:
         yield point
 
 
-@per_node
-def _number_bits(expr: Expr) -> int:
-    """About how many bits the written numbers of a product or a power come to."""
-    if isinstance(expr, ex.Num):
-        return int(max(part.bit_length() for part in expr.data)) - 1
-    inner = [_number_bits(child) for child in expr.args if not expr.is_variable]
-    if isinstance(expr, ex.Pow | ex.HadamardPower) and isinstance(expr.exponent, ex.Num):
-        times = max(abs(int(expr.exponent.value)), 1)
-        return min(max(inner[0] * times, times), MOST_BITS)
-    if isinstance(expr, ex.Elementwise):
-        return 0
-    return min(sum(inner) if isinstance(expr, ex.Mul) else max(inner, default=0), MOST_BITS)
+def _bits_outside_functions(expr: Expr) -> int:
+    factors = (f for term in ex.terms_of(expr) for f in ex.factors_of(term))
+    return max((number_bits(factor) for factor in factors if not factor.free), default=0)
 
 
 @per_node
 def _spread(expr: Expr) -> int:
     """How many bits the numbers in a formula can put between its terms."""
     is_exponential = isinstance(expr, ex.Elementwise) and expr.name in ("exp", "tanh", "sigmoid")
-    own = 4 << min(_number_bits(expr.operand), 12) if is_exponential else _number_bits(expr)
+    own = 4 << min(_bits_outside_functions(expr.operand), 12) if is_exponential else number_bits(expr)
     return max([own, *(_spread(child) for child in expr.args if not expr.is_variable)])
 
 

@@ -88,7 +88,7 @@ def _symbol(node: ex.Symbol, at: Point) -> Value:
         # An unknown function is drawn as a random smooth one.
         first, second = (draw_entries(at.trial, node.digest + s, *at.shape(node)) for s in (k, -k))
         raw += first * (at(parameter) + raw[0, 0]).sin() + second * (at(parameter) / 3).exp()
-    return impose(at.structure(node), raw, at.trial.whole_numbers)
+    return impose(at.structure(node), raw, at.trial)
 
 
 @evaluates(ex.Family)
@@ -98,7 +98,7 @@ def _family(node: ex.Family, at: Point) -> Value:
         impose(
             at.structure(node),
             draw_entries(at.trial, node.digest + k, *at.shape(node)),
-            at.trial.whole_numbers,
+            at.trial,
         )
         for k in range(at.size(node.count))
     ]

@@ -68,7 +68,7 @@ def edits(expr: Expr) -> Iterator[Edit]:
             continue
         if result.shape == expr.shape:
             yield Edit(kind, description, result)
-    if not ex.is_open(expr) or isinstance(expr, ex.Constant | ex.Block | ex.Direction):
+    if not ex.is_open(expr) or isinstance(expr, ex.Constant | ex.Block | ex.Direction | ex.Member):
         return
     for k, child in enumerate(expr.args[:1] if isinstance(expr, ex.OfVariable) else expr.args):
         for edit in edits(child):

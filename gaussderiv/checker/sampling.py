@@ -34,7 +34,7 @@ class Trial:
     given: Given = ()
     structures: tuple[tuple[Expr, str], ...] = ()  # in place of the declared ones
     whole_numbers: bool = False
-    scale: int = 1
+    scale: float = 1
 
 
 def draw_sizes(names: Sequence[Expr], seed: int) -> list[int]:
@@ -62,14 +62,14 @@ def draw_entries(trial: Trial, label: int, rows: int, cols: int) -> Value:
     if trial.seed >= _SIGNED_TRIALS:
         reach = source.choice((0.1, 1, 1, 10))
         low, high = source.choice(((0, 1), (0, 1), (0, 1), (0, 1), (-1, 1), (-1, 0)))
-        low, high = low * reach, high * reach  # type: ignore[assignment]
+        low, high = low * reach, high * reach
     return tabulate(rows, cols, lambda i, j: source.uniform(low, high))
 
 
-def impose(structure: str, raw: Value, whole_numbers: bool = False) -> Value:
+def impose(structure: str, raw: Value, trial: Trial) -> Value:
     """A matrix with the structure, as a smooth function of one without it."""
     size = raw.nrows()
-    floor = 1 if whole_numbers else arb(0.25)
+    floor = 1 if trial.whole_numbers else arb(min(trial.scale, 1)) ** 2 / 4
     match structure:
         case "positive":
             return arb_mat(size, raw.ncols(), [entry * entry + floor for entry in raw.entries()])

@@ -40,7 +40,7 @@ def _may_vanish(base: Expr) -> bool:
 
 
 def points_needed(claim: Claim, usual: int) -> int:
-    return max(usual, 24) if any(map(_signs_matter, claim.formulas)) else usual
+    return max(usual, 32) if any(map(_signs_matter, claim.formulas)) else usual
 
 
 @per_node
@@ -66,14 +66,34 @@ def size_names(claim: Claim, shrink: bool) -> dict[Expr, int]:
 def trials(
     claim: Claim, names: Mapping[Expr, int], structures: Mapping[Expr, str], count: int
 ) -> Iterator[Trial]:
-    """Random trials. Later ones use larger values, to cross more changes of sign."""
+    """Random trials. Some outgrow the claim's numeric sizes, and later ones its numbers."""
+    fixed = max(map(_largest_size, claim.formulas))
+    reach = 2.0 ** min(max(map(number_bits, claim.formulas)) + 3, 60)
     for seed in range(count):
         sizes = [
             max(size, blocks + (size + 1) % 4 + 1) if blocks else size
             for size, blocks in zip(draw_sizes(list(names), seed), names.values(), strict=True)
         ]
-        scale = (1, 1, 4, 30)[seed % 4] if 8 <= seed < 32 else 1
+        sizes = [size + (fixed - 2) * (seed % 4 == 3 and fixed > 2) for size in sizes]
+        scale = (4, 30, reach, 1 / reach)[seed % 4] if 8 <= seed < 32 else 1
         yield _trial(claim, seed, names, sizes, structures, scale=scale)
+
+
+@per_node
+def _largest_size(expr: Expr) -> int:
+    own = [size.data[0] for size in expr.shape if isinstance(size, ex.Num)]
+    return max([*(n for n in own if n <= LARGE), *map(_largest_size, expr.args)], default=1)
+
+
+@per_node
+def number_bits(expr: Expr) -> int:
+    """About how many bits the written numbers of a product or a power come to."""
+    if isinstance(expr, ex.Num):
+        return int(max(part.bit_length() for part in expr.data)) - 1
+    inner = [number_bits(child) for child in expr.args if not expr.is_variable]
+    if isinstance(expr, ex.Pow | ex.HadamardPower) and isinstance(expr.exponent, ex.Num):
+        return min(max(inner[0], 1) * max(abs(int(expr.exponent.value)), 1), 10**6)
+    return min(sum(inner) if isinstance(expr, ex.Mul) else max(inner, default=0), 10**6)
 
 
 def small_trials(
@@ -97,7 +117,7 @@ def _trial(
     sizes: Sequence[int],
     structures: Mapping[Expr, str],
     whole_numbers: bool = False,
-    scale: int = 1,
+    scale: float = 1,
 ) -> Trial:
     assigned = tuple(zip(names, sizes, strict=True))
     return Trial(seed, assigned, claim.given, tuple(structures.items()), whole_numbers, scale)

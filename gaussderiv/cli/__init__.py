@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import shlex
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -108,18 +109,18 @@ def verify(scripts: Sequence[str], out: Path, detail: str | None, config: Path |
     from gaussderiv.project import builds
 
     problems = builds.verify(scripts, out, _settings(config, detail), click.echo)
-    advice = (
-        "run `gaussderiv build`, and delete any orphaned file"
-        if problems
-        else f"{out} is up to date"
-    )
-    click.echo("\n".join([*problems, advice]))
+    advice = [f"{out} is up to date"] * (not problems)
+    if any(not problem.endswith("orphaned") for problem in problems):
+        advice.append(f"run `gaussderiv build {shlex.join([*scripts, '--out', str(out)])}`, for each --lang")
+    if any(problem.endswith("orphaned") for problem in problems):
+        advice.append("no script given here makes the orphaned files; to verify your own scripts, name them")
+    click.echo("\n".join([*problems, *advice]))
     return REFUTED if problems else HOLDS
 
 
 @commands.command(cls=FormulaCommand)
 @click.argument("formula")
-@click.option("--wrt", required=True, metavar="NAME", help="The variable.")
+@click.option("--wrt", required=True, multiple=True, metavar="NAME", help="The variable.")
 @let_option
 @click.option("--latex", is_flag=True, help="Print the derivation as a LaTeX fragment.")
 @click.option("--code", is_flag=True, help="Print a NumPy module with the function `derivative`.")
@@ -137,7 +138,7 @@ def verify(scripts: Sequence[str], out: Path, detail: str | None, config: Path |
 @config_option
 def diff(
     formula: str,
-    wrt: str,
+    wrt: Sequence[str],
     let: Sequence[str],
     method: str,
     tied: bool,
@@ -149,11 +150,13 @@ def diff(
     from gaussderiv.cli.differentiate import differentiate
 
     chosen = [name for name, is_set in formats.items() if is_set]
+    if wrt[1:]:
+        raise InputError("give one --wrt; for a second derivative, differentiate grad(f, x)")
     if chosen[1:]:
         raise InputError("choose one of --latex, --code and --json")
     output = chosen[0] if chosen else "text"
     settings = _settings(config, detail) if output == "latex" else None
-    click.echo(differentiate(formula.strip(), wrt, let, method, tied, output, settings))
+    click.echo(differentiate(formula.strip(), wrt[0], let, method, tied, output, settings))
     return HOLDS
 
 

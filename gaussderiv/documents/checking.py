@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -27,8 +28,9 @@ from gaussderiv.documents.conventions import Conventions
 from gaussderiv.documents.cursor import Choices
 from gaussderiv.documents.directives import Marks, obey
 from gaussderiv.documents.displays import Piece, pieces
-from gaussderiv.documents.items import Item, Items, read_items, spelling
+from gaussderiv.documents.items import Item, Items, loose_signs, read_items, spelling
 from gaussderiv.documents.macros import Expander, Macro
+from gaussderiv.documents.operators import GAUSSIANS
 from gaussderiv.documents.statements import Statement, statements_of
 from gaussderiv.documents.tokens import Source, Token, tokenize
 from gaussderiv.errors import InputError, LimitError
@@ -36,6 +38,7 @@ from gaussderiv.expressions import Claim, Expr
 from gaussderiv.findings import Finding, Findings, Mention, Place, finding
 from gaussderiv.syntax import Scope
 
+_MOST_RETRIES = 8
 _ASSUME = "if it is an assumption, mark it with the comment `gaussderiv: assume`"
 
 
@@ -53,7 +56,7 @@ def _items_of(latex: str, macros: dict[str, Macro]) -> Items:
 def _solved_for(claim: Claim) -> tuple[Expr, Expr] | None:
     """A symbol that stands alone on one side and is absent from the other. That is no identity."""
     for symbol, value in ((claim.left, claim.right), (claim.right, claim.left)):
-        if isinstance(symbol, ex.Symbol) and symbol not in value.free:
+        if isinstance(ex.base_of(symbol), ex.Symbol | ex.Family) and ex.base_of(symbol) not in value.free:
             return symbol, value
     return None
 
@@ -66,7 +69,10 @@ class Checker:
         self.conventions = Conventions()
         self.last_side: Sequence[Item] = ()
         self.suspected: dict[Expr, tuple[Expr, int]] = {}  # unmarked assumptions, with their lines
-        self.unsolved: list[tuple[frozenset[Expr], int]] = []  # assumptions that no point meets
+        self.is_solving = False  # the claim before was an equation to solve
+        # Lines that lacked a name, which a "where …" may yet supply: the display, and a retry.
+        self.retries: deque[tuple[int, Callable[[], bool]]] = deque(maxlen=_MOST_RETRIES)
+        self.displays = 0
 
     def piece(self, piece: Piece) -> None:
         if piece.kind == "directive":
@@ -107,6 +113,7 @@ class Checker:
                     elif head.is_new and ex.symbols_in(value):
                         self.context.define(head.name, value)
                         self.context.tentative[ex.Named(head.name, value)] = _place(sign.token).line
+                        self.retry()
         except InputError:
             return
 
@@ -120,6 +127,9 @@ class Checker:
         for item in items:
             if item.kind == "directive":  # its declarations hold for the whole display
                 self.obey(item.text, item.token, Marks())
+        self.displays += 1
+        for sign in loose_signs(tokens)[:1] if not statements and not marks.skip else ():
+            self.findings.claims.append(unchecked(_place(sign), "this display cannot be read"))
         differentials = self.differentials(items)
         for k, statement in enumerate(statements):
             if not statement.sides[0] and not k:
@@ -144,16 +154,14 @@ class Checker:
         self, statement: Statement, shared: Marks, differentials: tuple[Expr, ...]
     ) -> None:
         context = self.context
-        first = definitions.head_of(without_constant(statement.sides[0])[0], context)
+        first = definitions.head_of(without_constant(statement.sides[0], context)[0], context)
         natural = definitions.varying_in(first, context) if first else ()
         for k, sign in enumerate(statement.signs):
             marks = shared.copy()
             for directive in statement.directives.get(k, ()):
                 self.obey(directive.text, directive.token, marks)
             context.varying = marks.varying or differentials
-            (left, loose_left), (right, loose_right) = map(
-                without_constant, statement.sides[k : k + 2]
-            )
+            (left, loose_left), (right, loose_right) = (without_constant(side, context) for side in statement.sides[k : k + 2])
             kind: Any = (
                 "proportional"
                 if sign.text == "∝"
@@ -179,16 +187,13 @@ class Checker:
         self, statement: Statement, k: int, left: Sequence[Item], right: Sequence[Item], kind: str
     ) -> bool:
         sign, context = statement.signs[k], self.context
-        heads = [(definitions.head_of(a, context), b) for a, b in ((left, right), (right, left))]
-        # In the middle of a chain, a side was a right side a moment ago, and had its chance.
-        candidates = [(head, other) for head, other in heads[k > 0 :] if head]
-        chosen = [
-            (h, o)
-            for h, o in candidates
-            if h.is_new and not definitions.is_gaussian_claim(h, o, context)
-        ]
+        sides = ((left, right), (right, left))[k > 0 :]  # a later left side has had its chance
+        candidates = [(head, b) for a, b in sides if (head := definitions.head_of(a, context))]
+        chosen = [(h, b) for h, b in candidates if definitions.can_define(h, b, context, b is right)]
         if sign.text == ":=":
             chosen = chosen or candidates
+        if kind != "equal":
+            chosen = [(head, other) for head, other in chosen if head.name not in GAUSSIANS]
         if not chosen:
             return False
         head, other = chosen[0]
@@ -197,7 +202,24 @@ class Checker:
         if other is left and sign.text != ":=" and definitions.is_broken(head, context):
             return False  # with neither side known, it may as well be a claim
         self.findings.definitions.append(Mention(_place(sign.token), str(head), note))
+        position = len(self.findings.definitions) - 1
+
+        def again() -> bool:
+            mention = self.findings.definitions[position]
+            self.findings.definitions[position] = replace(mention, note=definitions.define(head, other, context))
+            return not self.findings.definitions[position].note
+
+        if not note:
+            self.retry()
+        elif "not declared" in note:
+            self.retries.append((self.displays, again))
         return True
+
+    def retry(self) -> None:
+        """After a new definition, goes back over this display and the two before it."""
+        recent = [entry for entry in self.retries if entry[0] >= self.displays - 2]
+        self.retries.clear()
+        self.retries.extend(entry for entry in recent if not entry[1]())
 
     def assume(self, question: Question, place: Place) -> None:
         claim = question.outcome().claim
@@ -214,7 +236,7 @@ class Checker:
                 if claim
                 else self.context.scope.names.values()
             )
-            self.unsolved.append((frozenset(symbols), place.line))
+            self.context.unsolved.append((frozenset(map(str, symbols)), place.line))
         text = f"{claim.left} = {claim.right}" if claim else spelling(question.left)
         self.findings.assumptions.append(
             Mention(place, text, "" if pair else "it is not solved for one symbol")
@@ -223,7 +245,17 @@ class Checker:
     def claim(self, question: Question, place: Place, is_conditional: bool) -> None:
         outcome = question.outcome()
         self.conventions.observe(question, outcome, len(self.findings.claims), place.line)
-        self.findings.claims.append(self.verdict(question, outcome, place, is_conditional))
+        claims, position = self.findings.claims, len(self.findings.claims)
+        claims.append(self.verdict(question, outcome, place, is_conditional))
+
+        def again() -> bool:
+            retried = question.outcome()
+            if retried.claim is not None:
+                claims[position] = self.verdict(question, retried, place, is_conditional)
+            return retried.claim is not None
+
+        if outcome.claim is None and "not declared" in claims[position].reason:
+            self.retries.append((self.displays, again))
 
     def verdict(
         self, question: Question, outcome: Outcome, place: Place, is_conditional: bool
@@ -235,6 +267,7 @@ class Checker:
             if misfit is None or is_doubtful:
                 return unchecked(place, outcome.doubts[0] if is_doubtful else str(outcome.error))
             return Finding("refuted", place, reason=f"the shapes do not fit: {misfit}")
+        was_solving, self.is_solving = self.is_solving, False
         if verdict.status != "refuted":
             return finding(claim, verdict, place)
         if question.kind != "equal" and not question.variables:
@@ -248,12 +281,10 @@ class Checker:
         if doubt := (outcome.doubts[0] if outcome.doubts else self.doubt(claim, place)):
             return unchecked(place, doubt, claim)
         found = finding(claim, verdict, place)
-        if al.is_zero(claim.right) and not found.repairs:
-            return unchecked(
-                place,
-                f"it is not 0 everywhere, so it looks like an equation to solve; {_ASSUME}",
-                claim,
-            )
+        is_bare = al.is_zero(claim.right) or isinstance(ex.base_of(claim.left), ex.Symbol | ex.Family)
+        if (is_bare or was_solving) and not found.repairs:
+            self.is_solving = True
+            return unchecked(place, f"it looks like an equation to solve or an update; {_ASSUME}", claim)
         return found
 
     def doubt(self, claim: Claim, place: Place) -> str:
@@ -269,8 +300,8 @@ class Checker:
                     and judge(replace(claim, given=(*claim.given, (symbol, value)))).holds
                 ):
                     return f"it holds only if line {line} is assumed; add the comment `gaussderiv: assume {symbol} = {value}`"
-        for symbols, line in self.unsolved:
-            if symbols & present:
+        for names, line in self.context.unsolved:
+            if names.intersection(map(str, present)):
                 return f"it may rest on the assumption of line {line}, which must be solved for one symbol"
         return ""
 

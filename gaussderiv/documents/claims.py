@@ -13,7 +13,7 @@ from gaussderiv.checker import Verdict, judge
 from gaussderiv.documents.context import Context, Unreadable
 from gaussderiv.documents.cursor import Choices
 from gaussderiv.documents.formulas import FormulaReader
-from gaussderiv.documents.items import Item
+from gaussderiv.documents.items import Item, spelling
 from gaussderiv.documents.statements import is_sign
 from gaussderiv.errors import InputError, LimitError
 from gaussderiv.expressions import Claim, Expr
@@ -28,8 +28,11 @@ class Misfit(InputError):
     """The shapes of declared symbols do not fit."""
 
 
-def without_constant(side: Sequence[Item]) -> tuple[Sequence[Item], bool]:
-    """The side without its "+ const", and whether it had one."""
+def without_constant(side: Sequence[Item], context: Context) -> tuple[Sequence[Item], bool]:
+    """The side without its "+ const" or undeclared "+ C", and whether it had one."""
+    if len(side) > 2 and spelling(side[-2:]) in ("+C", "+c") and side[-1].text not in context.broken:
+        if context.lookup(side[-1].text) is None and not side[-1].is_bold:
+            return side[:-2], True
     for k, item in enumerate(side):
         is_constant = item.kind in ("word", "remark") and item.text.lower().startswith("const")
         if is_constant and (k == 0 or is_sign(side[k - 1], "+", "-")):
@@ -75,9 +78,7 @@ def read_sides(sides: Sequence[Sequence[Item]], context: Context, choices: Choic
         raise Misfit(str(error)) from None
     if reading.assumed:
         raise _undeclared(reading)
-    loose = {size for size in reading.open_sizes} | {
-        ex.Size(n.text) for n in names_in(tree) if n.role == "size"
-    }
+    loose = {*reading.open_sizes, *(ex.Size(n.text) for n in names_in(tree) if n.role == "size")}
     entries = {node.operand for node in ex.visible(ex.Entry, *reading.value)}
     if any(
         node.free & loose and node not in entries
@@ -213,6 +214,11 @@ def _relevant(given: ex.Given, *formulas: Expr) -> ex.Given:
 def _judged(claim: Claim) -> Verdict:
     """A derivative holds an assumed symbol still; failing that, it sees through the assumption."""
     verdict = judge(claim)
+    is_logarithm = isinstance(claim.left, ex.Elementwise) and claim.left.name == "log"
+    if not verdict.holds and is_logarithm and claim.relation.kind == "proportional":
+        loose = judge(replace(claim, relation=replace(claim.relation, kind="constant")))
+        if loose.holds:
+            return replace(loose, note='∝ was read as "equal up to an added constant"')
     if (
         verdict.status == "refuted"
         and claim.given
@@ -248,7 +254,7 @@ def with_unknown_variable(
         for v in (*shared, *blocks)
         if ex.structure_of(v) != "orthogonal"
     ]
-    verdicts = [(option, judge(option)) for option in options]
+    verdicts = [(option, _judged(option)) for option in options]
     if verdicts and all(verdict.status == "refuted" for _, verdict in verdicts):
         return finding(*verdicts[0], place)
     good = [str(option.relation.variables[0]) for option, verdict in verdicts if verdict.holds]

@@ -41,6 +41,8 @@ class Context:
     laws: dict[Expr, Expr] = field(default_factory=dict)  # each random variable's density
     labelled_laws: dict[str, Expr] = field(default_factory=dict)
     given: dict[Expr, Expr] = field(default_factory=dict)
+    # Assumptions that no random point meets: the names in each, and its line.
+    unsolved: list[tuple[frozenset[str], int]] = field(default_factory=list)
     varying: tuple[Expr, ...] = ()
     phrases: dict[str, list[tuple[Items, Expr]]] = field(default_factory=dict)  # by first item
 
@@ -48,7 +50,7 @@ class Context:
         self.keys.update({name_parts(name).key: name for name in self.scope.names})
 
     def declare(self, text: str) -> None:
-        count = len(self.scope.names)
+        count, splits = len(self.scope.names), dict(self.scope.splits)
         declared = read_declarations(text, self.scope)
         sizes = itertools.islice(reversed(self.scope.names), len(self.scope.names) - count)
         for name in (
@@ -57,10 +59,17 @@ class Context:
         ):
             self.forget(name)
             self.keys[name_parts(name).key] = name
+        fresh = {name_parts(value.name).key for value in declared if not isinstance(value, ex.Block)}
+        for key in [key for key in self.keys if key[2] and key not in fresh] if self.scope.splits else ():
+            is_affected = splits != self.scope.splits or (*key[:2], "") in fresh
+            whole = self.scope.names.get(self.keys.get((*key[:2], ""), ""))
+            if is_affected and whole is not None and self.scope.block(whole, key[2]) is not None:
+                del self.keys[key]  # the name now means a block
 
     def forget(self, name: str) -> None:
         self.broken.pop(name, None)
         self.functions.pop(name, None)
+        self.unsolved = [(names, line) for names, line in self.unsolved if name not in names]
         for table in (self.given, self.laws):
             for symbol in [symbol for symbol in table if str(symbol) == name]:
                 del table[symbol]

@@ -19,8 +19,6 @@ from gaussderiv.expressions import Claim, Expr
 from gaussderiv.expressions import language as fn
 from gaussderiv.syntax.tree import Name
 
-_STANDARD = ("E_bb", "cov", "Cov", "var", "Var", "Gamma")
-
 
 @dataclass(frozen=True)
 class Head:
@@ -58,6 +56,8 @@ def head_of(side: Sequence[Item], context: Context) -> Head | None:
 
 def _head_of(side: Sequence[Item], context: Context) -> Head | None:
     reader = _reader(side, context)
+    if reader.phrase() is not None:
+        return None
     letter = reader.take()
     is_logarithm = operators.function_name(letter) == "log"
     if is_logarithm:
@@ -80,7 +80,7 @@ def _head_of(side: Sequence[Item], context: Context) -> Head | None:
     known = callees.get(spelling(arguments))
     has_operators = any(is_sign(item, "+", "-") for item in arguments)
     is_new = isinstance(known.body, str) if known else not callees or name in symbols.PROBABILITIES
-    is_standard = name in _STANDARD or (name == "E" and is_sign(side[-1], "]")) or name == "d"
+    is_standard = name in operators.STANDARD or (name == "E" and is_sign(side[-1], "]")) or name == "d"
     return Head(name, arguments, is_logarithm, is_new and not has_operators and not is_standard)
 
 
@@ -105,16 +105,13 @@ def varying_in(head: Head, context: Context) -> tuple[Expr, ...]:
     )
 
 
-def is_gaussian_claim(head: Head, other: Sequence[Item], context: Context) -> bool:
-    """𝒩(…) = … defines 𝒩 only where its arguments are plain and the other side has no 𝒩."""
+def can_define(head: Head, other: Sequence[Item], context: Context, is_on_left: bool) -> bool:
+    """With a plain "=". 𝒩 is defined only from the left, by a formula, with plain arguments."""
     if head.name not in operators.GAUSSIANS or head.arguments is None:
-        return False
+        return head.is_new and (is_on_left or head.name not in context.broken)
     is_plain = all(len(part) <= 2 for part in arguments_of(head.arguments)[0])
-    return (
-        head.is_logarithm
-        or not is_plain
-        or any(i.accents == ("cal",) and i.text == "N" for i in other)
-    )
+    is_formula = head_of(other, context) is None and "Ncal" not in spelling(other)
+    return head.is_new and is_on_left and is_plain and is_formula and not head.is_logarithm
 
 
 def define(head: Head, side: Sequence[Item], context: Context, obstacle: str = "") -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -24,6 +24,8 @@ DISPLAYS = frozenset(
     ]
 )
 ALIGNMENTS = frozenset(["aligned", "alignedat", "split", "gathered", "multlined", "subequations"])
+_JOINTS = ("+", "-", r"\times", r"\cdot")
+_SPACING = (" ", "&", "~", r"\quad", r"\qquad", r"\par", r"\nonumber", r"\begin equation", r"\begin align")
 _CLOSING = {"$$": "$$", r"\[": r"\]", "$": "$", r"\(": r"\)"}
 
 
@@ -53,12 +55,35 @@ def _math(expander: Expander, closing: str) -> list[Token]:
             break
         if token.text == r"\end document" or (token.text == r"\par" and closing in ("$", r"\)")):
             break
+        is_display = token.text == r"\[" or token.text.removeprefix("\\begin ") in DISPLAYS
+        if closing == "$" and is_display:  # the dollar was a stray one
+            name = [token._replace(text=text) for text in ("{", token.text[7:], "}")] * bool(token.text[7:])
+            expander.stream.push([found, *name])
+            break
         depth += (token.text == "{") - (token.text == "}")
         tokens.append(token)
     return tokens
 
 
+def _carries_on(before: Sequence[Token], after: Sequence[Token]) -> bool:
+    """Whether one formula is broken across two displays."""
+    last, first = ([t.text for t in tokens if t.text not in _SPACING] for tokens in (before, after))
+    is_tail = bool(first) and first[0] in _JOINTS and "=" not in first
+    return "=" in last and (is_tail or last[-1] in _JOINTS)
+
+
 def pieces(expander: Expander) -> Iterator[Piece]:
+    held: Piece | None = None
+    for piece in _pieces(expander):
+        if held and held.kind == piece.kind == "display" and _carries_on(held.tokens, piece.tokens):
+            held.tokens.extend(piece.tokens)
+            continue
+        yield from [held] if held else []
+        held = piece
+    yield from [held] if held else []
+
+
+def _pieces(expander: Expander) -> Iterator[Piece]:
     while found := expander.next(in_math=False):
         token = _with_name(expander, found)
         command, _, name = token.text.partition(" ")

@@ -103,11 +103,18 @@ class FormulaReader(Cursor):
                 top = apply(_product, *factors)
                 factors = [apply(meanings.divided, top, self.divisor())]
             elif self.accept("·", "*"):
-                factors.append(self.signed(self.factor))
+                before, after = apply(_product, *factors), self.signed(self.run_of_factors)
+                factors = [apply(meanings.dotted, before, after)]
             elif self.at_factor():
                 factors.append(self.factor())
             else:
                 return apply(_product, *factors) if factors[1:] else factors[0]
+
+    def run_of_factors(self) -> Tree:
+        factors = [self.factor()]
+        while self.at_factor():
+            factors.append(self.factor())
+        return apply(_product, *factors) if factors[1:] else factors[0]
 
     def divisor(self) -> Tree:
         """a/2σ² usually divides by all of 2σ², and 1/2 xᵀx by 2 alone; both readings are tried."""
@@ -164,34 +171,43 @@ class FormulaReader(Cursor):
         if text == "'":
             return apply(meanings.prime, base)
         is_transpose = text.removeprefix("-") in _TRANSPOSES or (
-            text == "t" and self.context.lookup("t") is None
+            text == "t" and not getattr(self.context.lookup("t"), "is_scalar", False)
         )
         if is_transpose or text in ("-1T", "-1⊤"):
             inverted = apply(fn.inv, base) if text.startswith("-") else base
             return apply(lambda value: value.T, with_role(inverted, "matrix"))
         if text.startswith("∘"):
             return apply(fn.hadamard_power, base, self.inner(exponent[1:]))
+        if len(text) == 2 and set(text) <= {label for split in self.context.scope.splits.values() for label in split}:
+            self.choices.doubts.append(f"the superscript {text} may label a block")
         if exponent and is_sign(exponent[0], "(") and len(exponent) == 3:
             raise Unreadable(f"the superscript {text} may be a label or a power")
         return apply(meanings.raised, base, with_role(self.inner(exponent), "scalar"))
 
-    def primary(self) -> Tree:
+    def phrase(self) -> Expr | None:
+        """Takes notation that a comment gave a meaning."""
         item = self.peek()
         for phrase, meaning in self.context.phrases.get(item.text if item else "", ()):
-            if spelling(self.items[self.position : self.position + len(phrase)]) == spelling(
-                phrase
-            ):
-                self.position += len(phrase)
+            end = self.position + len(phrase)
+            if spelling(self.items[self.position : end]) == spelling(phrase):
+                self.position = end
                 return meaning
+        return None
+
+    def primary(self) -> Tree:
+        if (meaning := self.phrase()) is not None:
+            return meaning
+        item = self.peek()
         if item is not None and (is_sign(item, "(", "[") or item.kind == "group"):
             first, *others = self.listed(self.bracketed())
-            if others:
-                raise Unreadable(
-                    "a list in brackets may be a row, a column or a function's arguments"
-                )
-            return first
+            if not others:
+                return first
+            self.choices.doubts.append("a list in brackets may be a row, a column or arguments")
+            widths = [1 + len(others)] if self.choices.is_usual() else [1] * (1 + len(others))
+            return apply(functools.partial(_matrix, widths), first, *others)
         if item is not None and is_sign(item, "⟨"):
             return operators.angled(self, self.bracketed())
+        self.join_function_name()
         item = self.take()
         if item.kind == "tree":
             return item.parts[0]  # type: ignore[return-value]
@@ -215,9 +231,22 @@ class FormulaReader(Cursor):
             return operators.PREFIXES[item.text](self, item)
         raise _unexpected(item)
 
+    def join_function_name(self) -> None:
+        """tr(…), typed without a backslash, is the trace unless t and r are both declared."""
+        ahead = self.items[self.position : self.position + 6]
+        letters = list(itertools.takewhile(lambda item: item.kind == "letter", ahead))
+        for length in range(2, len(letters) + 1):
+            word = replace(letters[0], kind="word", text=spelling(letters[:length]))
+            is_product = all(self.context.lookup(item.text) is not None for item in letters[:length])
+            if operators.function_name(word) and not is_product:
+                self.items[self.position : self.position + length] = [word]
+                return
+
     def number(self, first: Item) -> Tree:
         if first.text == "1" and (first.is_bold or first.accents) and not self.at_kind("digit"):
             size = self.script("_")
+            if first.accents and self.choices.is_usual():
+                return Name("I", 0, "identity")
             if size is None:
                 return Name("1", 0, "ones")
             sizes = [
@@ -244,7 +273,10 @@ class FormulaReader(Cursor):
             raise Unreadable("a bar is not closed, or stands for a condition")
         if bar.text == "|" and not is_double:
             return apply(meanings.bars, inside)
-        return apply(functools.partial(meanings.norm, spelling(self.script("_") or ())), inside)
+        script = self.script("_") or ()
+        if script and script[0].kind == "letter" and self.context.lookup(script[0].text) is not None and spelling(script) != "F":
+            return apply(lambda v, weight: fn.sqrt(v.T @ weight @ v), inside, self.inner(script))
+        return apply(functools.partial(meanings.norm, spelling(script)), inside)
 
 
 def _matrix(widths: Sequence[int], *cells: Expr) -> Expr:

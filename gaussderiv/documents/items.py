@@ -24,16 +24,17 @@ _IGNORED = _commands(
     "hfill protect null thinspace enspace negthinspace checkmark quad@ "
     "big Big bigg Bigg bigl Bigl biggl Biggl bigr Bigr biggr Biggr bigm Bigm biggm left right"
 ) | {" ", "\\ "}
-_DROPS_ARGUMENT = _commands("label color phantom hphantom vphantom vspace eqno footnote noalign")
+_SPACES = ("\\ ", r"\;", r"\:")
+_DROPS_ARGUMENT = _commands("label color phantom hphantom vphantom vspace footnote noalign intertext shortintertext")
 _TRANSPARENT = _commands(
     "mathbf bm boldsymbol vec pmb bold mathbfit symbf symbfit bs boxed ensuremath mathop smash lefteqn "
-    "mathclap shoveleft shoveright displaylines eqalign Aboxed mathnormal overrightarrow"
+    "mathclap shoveleft shoveright displaylines eqalign Aboxed mathnormal overrightarrow underline cancel bcancel"
 )
-_KEEPS_SECOND = _commands("class style cssId textcolor colorbox overset underset stackrel href")
+_KEEPS_SECOND = _commands("class style cssId textcolor colorbox overset underset stackrel href cancelto")
 _UPRIGHT = _commands(
     "mathrm mathsf mathit mathtt operatorname text textrm textbf textit textsf textnormal textup mbox hbox"
 )
-_REMARKS = _commands("tag llap rlap intertext shortintertext eqref ref")
+_REMARKS = _commands("tag llap rlap eqref ref")
 _ACCENTS = {
     r"\hat": "hat", r"\widehat": "hat", r"\bar": "bar", r"\overline": "bar", r"\tilde": "tilde",
     r"\widetilde": "tilde", r"\mathcal": "cal", r"\mathscr": "cal", r"\cal": "cal",
@@ -48,7 +49,7 @@ _SYNONYMS = {
     for meaning, spellings in {
         "(": r"\{ \lbrace （", ")": r"\} \rbrace ）", "[": r"\lbrack", "]": r"\rbrack",
         "|": r"\vert \lvert \rvert", "‖": r"\| \Vert \lVert \rVert \parallel ∥", "∣": r"\mid",
-        "⟨": r"\langle", "⟩": r"\rangle", "*": r"\ast \star ∗", "·": r"\cdot \times ⋅ ×", "∘": r"\circ \odot ⊙",
+        "⟨": r"\langle", "⟩": r"\rangle", "*": r"\ast \star ∗", "·": r"\cdot \centerdot \times ⋅ ×", "∘": r"\circ \odot ⊙",
         "⊗": r"\otimes", "-": "− –", "⊤": r"\top \intercal ᵀ", "'": r"\prime ’ ′", "∂": r"\partial",
         "∇": r"\nabla", "∑": r"\sum", "∏": r"\prod", "∫": r"\int", "∞": r"\infty", "∝": r"\propto",
         ":=": r"\triangleq \equiv \coloneqq \coloneq \doteq \eqqcolon ≡ ≔ ≜", "∼": r"\sim", "∵": r"\because",
@@ -138,9 +139,13 @@ class _Reader:
 
     def one(self, token: Token) -> None:
         text = token.text
-        if text in _IGNORED:
+        if text in _SPACES and self.stream.peek() in _SPACES:
+            self.add("gap", text, token)
+        elif text in _IGNORED:
             if text in (r"\left", r"\right") or text.lower().startswith(r"\big"):
                 self.stream.accept(".")
+                if re.match(r"\\\{\s*\\begin (align|array|gather|split)", spelled(self.stream.waiting[:-4:-1])):
+                    self.stream.argument()  # the brace before a system of equations
                 if self.stream.peek() in ("<", ">"):
                     self.add("sign", "⟨" if self.stream.waiting.pop().text == "<" else "⟩", token)
         elif text == "{":
@@ -219,6 +224,12 @@ class _Reader:
             )
         elif text in (r"\frac", r"\dfrac", r"\tfrac", r"\cfrac", r"\nicefrac", r"\sfrac"):
             self.add("frac", "/", token, self.argument(), self.argument())
+        elif text in (r"\pdv", r"\dv"):
+            d, first = Item("sign", "∂", token), self.argument()
+            top, bottom = (first, self.argument()) if self.stream.peek() == "{" else ((), first)
+            self.add("frac", "/", token, (d, *top), (d, *bottom))
+        elif text in (r"\eqno", r"\leqno"):
+            self.stream.waiting.clear()
         elif text == r"\sqrt":
             degree = self.stream.optional()
             self.add("sqrt" if degree is None else "unknown", text, token, self.argument())
@@ -268,7 +279,8 @@ class _Reader:
             if not depth:
                 break
             tokens.append(inner)
-        if name == "array" and any(t.text == "=" for t in tokens):
+        is_system = name == "array" or (name.endswith("cases") and not self.items)
+        if is_system and any(t.text == "=" for t in tokens):
             self.items += self.inner(tokens)  # used to align equations
         elif name in _MATRICES:
             self.matrix(token, name, tokens)
@@ -283,6 +295,17 @@ class _Reader:
         ]
         fence = [Item("sign", sign, token) for sign in _MATRICES[name]]
         self.items += [*fence[:1], Item("matrix", "matrix", token, tuple(cells)), *fence[1:]]
+
+
+def loose_signs(tokens: Sequence[Token]) -> list[Token]:
+    """The equals signs that are in no subscript, text or label."""
+    stream, found = Stream(tokens), []
+    while stream.waiting:
+        token = stream.waiting.pop()
+        if token.text in ("^", "_") or token.text in _UPRIGHT | _REMARKS | _DROPS_ARGUMENT:
+            stream.argument()
+        found += [token] * (token.text == "=")
+    return found
 
 
 def read_items(tokens: Iterable[Token]) -> Items:

@@ -152,6 +152,14 @@ class Expander:
         if name.startswith("\\") and not (token.text == r"\providecommand" and name in self.macros):
             self.macros[name] = macro
 
+    def document_command(self, token: Token) -> None:
+        """Only mandatory arguments, after at most one optional one with a default."""
+        name, specification = spelled(self.stream.argument()), Stream(self.stream.argument())
+        default = tuple(specification.argument()) if specification.accept("O") else None
+        rest, body = spelled(specification.waiting).replace(" ", ""), tuple(self.stream.argument())
+        if name.startswith("\\") and set(rest) <= {"m"}:
+            self.macros[name] = Macro(body, ((),) * (1 + len(rest) + (default is not None)), default)
+
     def newenvironment(self, token: Token) -> None:
         self.stream.accept("*")
         name = spelled(self.stream.argument())
@@ -251,7 +259,8 @@ class Expander:
         )
 
     def mathchoice(self, token: Token) -> None:
-        self.stream.push([self.stream.argument() for _ in range(4)][0])
+        display, *_ = (self.stream.argument() for _ in range(4))
+        self.stream.push(display)
 
     # Boxes, which macros use to size their brackets
 
@@ -297,6 +306,7 @@ _COMMANDS: dict[str, Callable[[Expander, Token], None]] = {
         "newcommand,renewcommand,providecommand,DeclareRobustCommand": Expander.newcommand,
         "newenvironment,renewenvironment": Expander.newenvironment,
         "def,gdef,edef,xdef": Expander.definition,
+        "NewDocumentCommand,RenewDocumentCommand": Expander.document_command,
         "let": Expander.let,
         "DeclareMathOperator": Expander.operator,
         "DeclarePairedDelimiter": Expander.paired_delimiter,

@@ -24,6 +24,11 @@ def times(left: Expr, right: Expr) -> Expr:
     return ex.ZERO if ex.ZERO in (left, right) else left @ right
 
 
+def dotted(left: Expr, right: Expr) -> Expr:
+    """Between two vectors, a dot is the inner product."""
+    return left.T @ right if left.is_column and right.is_column else times(left, right)
+
+
 def total(*terms: Expr) -> Expr:
     """A plain 0 fits any shape."""
     kept = [term for term in terms if term is not ex.ZERO] or [ex.ZERO]
@@ -114,6 +119,11 @@ def family_of(formula: Expr, variable: Expr) -> str | None:
 
 def derivative(conventions: frozenset[str], met: set[str], formula: Expr, variable: Expr) -> Expr:
     """Adds to `met` the convention that bears on it."""
+    inner = variable.args[0] if variable.args else variable
+    if isinstance(variable, ex.Inverse) and formula.is_scalar and isinstance(inner, ex.Symbol):
+        return -inner.T @ derivative(conventions - {TIED}, set(), formula, inner) @ inner.T
+    if isinstance(variable, ex.Pow) and isinstance(inner, ex.Symbol) and inner.is_scalar:
+        return ex.Derivative(formula, inner) / ex.Derivative(variable, inner)
     moved = variable.operand if isinstance(variable, ex.Transpose) else variable
     if formula.is_row and moved.is_column:
         return derivative(conventions - {DENOMINATOR}, set(), formula.T, moved).T

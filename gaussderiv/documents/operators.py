@@ -49,6 +49,7 @@ _ONE_ARGUMENT = {
     "norm",
     "unvec",
 }
+STANDARD = ("E_bb", "cov", "Cov", "var", "Var", "Gamma")  # a definition only restates these
 GAUSSIANS = ("N_cal", "N", "Normal", "MVN", "Norm")
 _WHOLE_SPACE = re.compile(r"|-∞|Rbb(\^\{.*\})?|R(\^\{.*\})?|[A-Z]cal|[A-Za-z]+")
 
@@ -70,7 +71,7 @@ def named(reader: FormulaReader, item: Item) -> Tree | None:
     is_free = context.lookup(name) is None
     inside = reader.peek_bracketed()
     own = context.functions.get(name, {}).get(spelling(inside or ()))
-    is_own = own is not None and not isinstance(own.body, str)
+    is_own = own is not None and not isinstance(own.body, str) and name not in STANDARD
     if (
         name in GAUSSIANS
         and inside
@@ -123,6 +124,8 @@ def _function(reader: FormulaReader, name: str) -> Tree:
             tree = call(reader.run())
         else:
             tree = call(*reader.listed(inside))
+            if name == "diag" and not reader.choices.is_usual():
+                tree = call(tree)  # of a matrix, diag may keep the diagonal in place
     else:
         tree = call(reader.signed(reader.run))
     if exponent is not None and spelling(exponent) == "-1":
@@ -208,11 +211,8 @@ def angled(reader: FormulaReader, inside: Items) -> Tree:
     return _apply(meanings.expectation, *_densities(reader, script))(reader.inner(inside))
 
 
-def _is_d(reader: FormulaReader, item: Item) -> bool:
-    is_letter = item.kind == "letter" and item.text == "d"
-    return is_sign(item, "∂") or (
-        is_letter and (item.is_upright or reader.context.lookup("d") is None)
-    )
+def _is_d(item: Item) -> bool:
+    return is_sign(item, "∂") or (item.kind == "letter" and item.text == "d")
 
 
 def _differentiated(
@@ -235,24 +235,28 @@ def _untransposed(variable: Expr) -> Expr:
     return variable.operand if isinstance(variable, ex.Transpose) else variable
 
 
-def _variables(reader: FormulaReader, bottom: Items) -> list[Tree]:
+def _variables(reader: FormulaReader, bottom: Items, order: str) -> list[Tree]:
     """From ∂x, ∂x ∂yᵀ or ∂x², in the order in which they are applied."""
-    starts = [k for k, item in enumerate(bottom) if _is_d(reader, item)]
+    starts = [k for k, item in enumerate(bottom) if _is_d(item)]
     trees = []
     for start, stop in itertools.pairwise([*starts, len(bottom)]):
         part = [item for item in bottom[start + 1 : stop] if item.kind != "gap"]
-        is_squared = bool(part) and spelling(part[-1:]) == "^{2}"
+        is_squared = order != "1" and spelling(part[-1:]) == "^{2}"
         trees += [reader.inner(part[:-1] if is_squared else part)] * (1 + is_squared)
     return trees if len(trees) == 1 else [_apply(_untransposed)(tree) for tree in trees]
 
 
 def derivative(reader: FormulaReader, top: Items, bottom: Items) -> Tree | None:
     top, bottom = (tuple(item for item in part if item.kind != "gap") for part in (top, bottom))
-    if not (top and bottom[1:] and _is_d(reader, top[0]) and _is_d(reader, bottom[0])):
+    if not (top and bottom[1:] and _is_d(top[0]) and _is_d(bottom[0])):
+        return None
+    may_be_a_symbol = top[0].text == "d" and not top[0].is_upright and reader.context.lookup("d")
+    if may_be_a_symbol and (bottom[1].kind != "letter" or not reader.choices.is_usual()):
         return None
     head = reader.reader(top[1:])
     is_tied = spelling(head.script("_") or ()) == "tied"
-    order, variables = spelling(head.script("^") or ()) or "1", _variables(reader, bottom)
+    order = spelling(head.script("^") or ()) or "1"
+    variables = _variables(reader, bottom, order)
     if order != str(len(variables)):
         raise Unreadable("the derivative's order does not match its denominator")
     return _differentiated(
@@ -286,14 +290,16 @@ def _nabla(reader: FormulaReader, sign: Item) -> Tree:
 def _sum(reader: FormulaReader, sign: Item) -> Tree:
     lower, upper = reader.script("_") or (), reader.script("^")
     start = next((k for k, item in enumerate(lower) if is_sign(item, "=")), len(lower))
-    indices = indices_in(lower[:start])
+    scripts = (item.parts[0] for item in reader.items[reader.position :] if item.kind == "_")
+    implied = next((s for s in scripts if spelling(s) in ("i", "j", "k", "n", "t")), ())
+    indices = indices_in(lower[:start] or implied)
     if (
         not indices
         or spelling(lower[start:]) not in ("", "=1")
         or not all(isinstance(i, ex.Index) for i in indices)
     ):
         raise Unreadable(
-            f"only a sum or product over an index from 1 on is read, and this one is over {spelling(lower) or 'nothing'}"
+            "only a sum or product over an index from 1 to a size is read"
         )
     term = reader.signed(reader.term)
     letters = {str(index) for index in indices}
@@ -321,7 +327,7 @@ def _integral(reader: FormulaReader, sign: Item) -> Tree:
     rest, open_integrals = reader.items[reader.position :], 1
     for k, (item, level) in enumerate(zip(rest, depths(rest), strict=True)):
         open_integrals += (
-            0 if level else is_sign(item, "∫") - (item.kind == "letter" and _is_d(reader, item))
+            0 if level else is_sign(item, "∫") - (item.kind == "letter" and _is_d(item) and any(i.kind == "letter" for i in rest[k + 1 : k + 2]))
         )
         if not open_integrals:
             reader.position += k + 1

@@ -19,12 +19,13 @@ _WITHIN_PARAGRAPH = r"(?:(?!\n\s*\n).)"
 _PIECES = re.compile(
     r"<!--(?P<comment>.*?)(?:-->|\Z)"
     r"|(?P<line>^[ \t]*%+[ \t]*gaussderiv[ \t]*:[^\n]*)"
-    r"|(?P<display>\$\$.*?(?:\$\$|\Z)|\\\[.*?\\\]"
+    rf"|(?P<display>^[ \t]*\$\$.*?(?:\$\$|\Z)|\$\${_WITHIN_PARAGRAPH}*?\$\$)"
+    r"|(?P<bracketed>\\\[.*?\\\]"
     r"|\\begin\{(?P<name>[A-Za-z]+\*?)\}.*?(?:\\end\{(?P=name)\}|\Z))"
     r"|\$`(?P<ticked>[^`]+)`\$"
     r"|(?P<code>(?P<ticks>`+)[^`\n]+(?P=ticks))"
     rf"|(?P<inline>\\\({_WITHIN_PARAGRAPH}*?\\\)|\$(?:[^$\\\n]|\\.|\n(?!\s*\n))+\$(?!\$(?!\$)))"
-    r"|\\[\\$]",
+    r"|\\[\\$]|\$\$",
     re.S | re.M,
 )
 _QUOTE_MARKS = re.compile(r"^(?:[ \t]*(?:(?:[-*+]|\d+\.)[ \t]+)?>)+")
@@ -45,6 +46,12 @@ def _blank(line: str) -> str:
     return " " * len(line)
 
 
+def _is_inside_display(lines_before: list[str]) -> bool:
+    """An indented row after a blank line in an environment is not code."""
+    recent = "\n".join(lines_before)
+    return recent.count(r"\begin{") + recent.count(r"\[") > recent.count(r"\end{") + recent.count(r"\]")
+
+
 def _masked_markdown(text: str) -> str:
     """The same text in the same places, without code, and with $$ around each math fence."""
     parser = (
@@ -57,14 +64,12 @@ def _masked_markdown(text: str) -> str:
     for token in parser.parse(text):
         span = range(token.map[0], min(token.map[1], len(lines))) if token.map else range(0)
         is_math = token.type == "fence" and token.info.strip() in ("math", "{math}")
-        # Mathematics that is merely indented is not code.
-        is_code = token.type == "code_block" and not re.search(
-            r"\$\$|\\[A-Za-z]|gaussderiv:", token.content
-        )
+        is_code = token.type == "code_block" and not _is_inside_display(lines[max(span.start - 60, 0) : span.start])
         if token.type == "blockquote_open":
             for k in span:
                 lines[k] = _QUOTE_MARKS.sub(lambda marks: _blank(marks[0]), lines[k])
         elif is_math:
+            lines[span.start : span.stop] = [_blank(s) if re.match(r"\s*:\w+:", s) else s for s in lines[span.start : span.stop]]
             for k in (span[0], span[-1]):
                 lines[k] = "$$".ljust(len(lines[k])) if token.markup in lines[k] else lines[k]
         elif is_code or token.type in ("fence", "front_matter"):
@@ -87,7 +92,7 @@ def _prose_tokens(source: Source, text: str) -> Iterator[Token]:
             yield Token("%" + found[1].strip(), source, match.start())
         elif match["ticked"]:
             yield from tokenize(f"$ {match['ticked']} $", source, match.start())
-        elif math := match["display"] or match["inline"]:
+        elif math := match["display"] or match["bracketed"] or match["inline"]:
             yield from tokenize(_unescaped(math), source, match.start())
         yield Token(r"\par", source, match.end())
 

@@ -13,7 +13,7 @@ RELATIONS = ("=", ":=", "∝", "∼", "≠")
 OPENING, CLOSING = "([⟨", ")]⟩"
 _OPERATORS = ("+", "-", "·", "*", "/", "∘", "⊗", r"\pm")
 _CONDITION = re.compile(
-    r"\b(if|when|whenever|for|assum\w+|provided|unless|only|iff|given|at|subject)\b|とき|なら|場合",
+    r"\b(if|when|whenever|for(?! (all|any|every|each)$)|assum\w+|provided|unless|only|iff|given|at|subject)\b|とき|なら|場合",
     re.I,
 )
 _SEPARATORS = ("and", "where", "with", "so", "hence", "thus", "therefore", "then", "or")
@@ -27,6 +27,7 @@ class Statement:
     signs: list[Item] = field(default_factory=list)
     conditional: set[int] = field(default_factory=set)  # signs with a condition in words or by ⇒
     directives: dict[int, list[Item]] = field(default_factory=dict)  # by sign
+    is_on_new_row: bool = False
 
 
 def is_sign(item: Item, *texts: str) -> bool:
@@ -136,6 +137,7 @@ class _Splitter:
         if not self.goes_on(row):
             self.separate()
             self.is_conclusion = False
+            self.current.is_on_new_row = all(item.kind != "remark" for item in row)
         has_math = False
         for k, item in enumerate(row):
             if item.kind == "directive":
@@ -259,4 +261,13 @@ def statements_of(items: Items) -> list[Statement]:
         else:
             row.append(item)
     splitter.row(row)
-    return [statement for statement in splitter.statements if statement.signs]
+    statements: list[Statement] = []
+    for statement in splitter.statements:
+        side = statement.sides[0]
+        if statement.signs:
+            statements.append(statement)
+        elif statements and side and statement.is_on_new_row:
+            # A row with no sign of its own most likely goes on with the product above.
+            statements[-1].sides[-1] += side
+            statements[-1].conditional.add(len(statements[-1].signs) - 1)
+    return statements

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 _USUAL_INDICES = "ijklmnpqrst"
 PROBABILITIES = ("p", "P", "q", "Q", "Pr")
-_NAME_MARKS = ("*", "+", "-")
+_NAME_MARKS = ("*", "+", "-", "new", "old", "ML", "MLE", "MAP")
 
 
 def indices_in(script: Items) -> list[Expr] | None:
@@ -83,19 +84,16 @@ def subscripted(reader: FormulaReader, tree: Tree, script: Items) -> Tree:
 
 
 def take_name(reader: FormulaReader, letter: Item) -> tuple[Items, Items]:
-    """Takes the subscript, and a superscript such as * that is part of the name."""
-    subscript = reader.script("_") or ()
-    following = reader.peek()
-    is_mark = (
-        following is not None
-        and following.kind == "^"
-        and spelling(following.parts[0]) in _NAME_MARKS
-    )
-    if reader.at_sign("'") and reader.context.lookup(
-        name_of(letter, subscript, reader.items[reader.position : reader.position + 1])
-    ):  # type: ignore[arg-type]
+    """Takes the subscript, and a superscript that is part of the name: *, (i), new."""
+    subscript, following = reader.script("_") or (), reader.peek()
+    if following is None:
+        return subscript, ()
+    if is_sign(following, "'") and reader.context.lookup(name_of(letter, subscript, (following,))):
         return subscript, (reader.take(),)
-    return subscript, reader.take().parts[0] if is_mark else ()
+    raised = following.parts[0] if following.kind == "^" else ()
+    if re.fullmatch(r"\([a-z]\)", spelling(raised)) and not subscript:
+        return reader.take().parts[0][1:-1], ()
+    return subscript, reader.take().parts[0] if spelling(raised) in _NAME_MARKS else ()
 
 
 def _indexed_definition(reader: FormulaReader, letter: Item, subscript: Items) -> Expr | None:
@@ -122,7 +120,7 @@ def _known(reader: FormulaReader, letter: Item, subscript: Items, mark: Items) -
         whole = context.lookup(name_of(letter, subscript[:cut], mark))
         script = tuple(itertools.dropwhile(lambda item: is_sign(item, ","), subscript[cut:]))
         if (
-            whole is None
+            (whole is None or (whole.is_scalar and not isinstance(whole, ex.Family)))
             and not cut
             and len(letter.text) == 1
             and len(script) > 1
@@ -186,6 +184,13 @@ def _standard(reader: FormulaReader, letter: Item, subscript: Items) -> Tree | N
 
 def _called(reader: FormulaReader, name: str, callees: Mapping[str, Callee]) -> Tree:
     """A defined function: with the same arguments, with others, or with none."""
+    parameters = list(callees.values())[-1].parameters
+    if reader.at_sign("'") and reader.at_sign("(", ahead=1) and len(parameters) == 1:
+        reader.take()
+        if spelling(reader.peek_bracketed() or ()) not in callees or parameters[0] is None:
+            raise Unreadable(f"the derivative of {name} is read only at its own argument")
+        layout = functools.partial(meanings.derivative, reader.choices.conventions, reader.choices.conventions_met)
+        return Apply(layout, (_called(reader, name, callees), parameters[0]), 0)
     inside = reader.peek_bracketed()
     callee = callees.get(spelling(inside)) if inside else None
     if inside is None or callee:
@@ -248,6 +253,8 @@ def symbol(reader: FormulaReader, letter: Item) -> Tree:
             return standard
         raise Unreadable(f"the definition of {name} cannot be used: {context.broken[name]}")
     value = _known(reader, letter, subscript, mark)
+    if name == "I" and isinstance(value, ex.Named) and not reader.choices.is_usual():
+        value = None  # the identity again
     inside = reader.peek_bracketed()
     has_arguments = inside is not None and len(arguments_of(inside)[0]) > 1
     if value is not None and not has_arguments:

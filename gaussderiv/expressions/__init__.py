@@ -101,6 +101,7 @@ from gaussderiv.expressions.traversal import (
     unfold,
     visible,
     with_children,
+    with_distinct_indices,
     with_sizes,
 )
 
@@ -117,5 +118,6 @@ __all__ = [
     "block_matrix", "bottom_up", "chain_of", "depends", "describe", "factors_of", "fresh_index",
     "has_derivative", "is_open", "mul", "nodes", "number", "part", "per_node", "power",
     "require_variable", "size_product", "size_sum", "structure_of", "substitute", "symbol",
-    "symbols_in", "terms_of", "transform", "unfold", "visible", "with_children", "with_sizes",
+    "symbols_in", "terms_of", "transform", "unfold", "visible", "with_children",
+    "with_distinct_indices", "with_sizes",
 ]  # fmt: skip

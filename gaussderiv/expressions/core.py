@@ -229,16 +229,22 @@ def as_expr(value: object) -> Expr:
         if getattr(value, "is_family", False):
             raise InputError(f"{value} is a family; write one member, such as {value}[i]")
         return value
-    if isinstance(value, numbers.Rational):
+    if isinstance(value, numbers.Rational) and not isinstance(value, bool):
         return Num(int(value.numerator), int(value.denominator))
-    if isinstance(value, numbers.Real) and math.isfinite(value):
+    if isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value):
         simple = Fraction(float(value)).limit_denominator(10**6)
         return number(simple if float(simple) == value else Fraction(repr(float(value))))
     if isinstance(value, sympy.Basic | sympy.MatrixBase):
         from gaussderiv.expressions.stock import from_sympy
 
         return from_sympy(value)
-    raise InputError(f"{value!r} cannot be part of a formula")
+    advice = {
+        bool: "write f = g as f - g",
+        tuple: "declare(…) returns a tuple, so write `(x,) = declare(…)`",
+        str: "read it with parse(…)",
+    }.get(type(value), "use its .result" if hasattr(value, "steps") else "")
+    what = repr(value) if isinstance(value, numbers.Real) else f"a {type(value).__name__}"
+    raise InputError(f"{what} cannot be part of a formula" + f"; {advice}" * bool(advice))
 
 
 def describe(expr: Expr) -> str:
@@ -369,7 +375,7 @@ class Pow(Expr):
         if not base.is_scalar:
             require_square(base, "a power")
             if not isinstance(exponent, Num) or exponent.value.denominator != 1:
-                raise ShapeError("the power of a matrix must be a whole number")
+                raise ShapeError("the power of a matrix must be a whole number, written out")
             limits.require(abs(exponent.data[0]), limits.MATRIX_POWER, "the power of a matrix")
         return base.shape
 

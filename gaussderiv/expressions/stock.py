@@ -76,9 +76,11 @@ def from_sympy(expr: Any) -> Expr:
             whole = convert(node.parent)
             return whole if whole.is_scalar else whole[convert(node.i + 1), convert(node.j + 1)]
         if isinstance(node, ElementwiseApplyFunction):
-            body = node.function.expr
-            if type(body) in _FROM and body.args == node.function.variables:
-                return _FROM[type(body)](convert(node.expr))
+            for name, function in _SCALAR_FUNCTIONS.items():
+                if function(*node.function.variables) == node.function.expr:
+                    return language.FUNCTIONS[name](convert(node.expr))
+        if isinstance(node, sympy.Sum):
+            raise InputError("an entry of a SymPy product is a Sum; pass the 1×1 matrix itself")
         if type(node) not in _FROM:
             raise InputError(f"SymPy's {type(node).__name__} is not in the formula language")
         args = (node.expr, *node.variables) if isinstance(node, sympy.Derivative) else node.args

@@ -179,7 +179,8 @@ class Block(Expr):
         return rows, cols
 
     def infer_weight(self) -> int:
-        return self.operand.weight
+        """A block that has no name of its own is awkward to write."""
+        return self.operand.weight + 12 * (not isinstance(self.operand, Symbol | Named))
 
 
 def symbol(name: str, rows: Expr = ONE, cols: Expr = ONE, structure: str = "general") -> Symbol:

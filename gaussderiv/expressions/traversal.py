@@ -133,6 +133,25 @@ def with_sizes(values: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
     return {old: new for old, new in mapping.items() if old is not new}
 
 
+def with_distinct_indices(expr: Expr) -> Expr:
+    """For reading: a sum inside a sum gets an index of its own."""
+
+    def change(node: Expr) -> Expr:
+        if not isinstance(node, Sum):
+            return node
+        used = visible(Index, node)
+
+        def rename(inner: Expr) -> Expr | None:
+            if not (isinstance(inner, Sum) and inner.index is node.index):
+                return None
+            index = fresh_index(*used)
+            return Sum(substitute(inner.operand, {inner.index: index}), index, inner.count)
+
+        return Sum(transform(node.operand, rename), node.index, node.count)
+
+    return bottom_up(expr, change)
+
+
 def fresh_index(*around: Expr, prefer: Expr | None = None) -> Expr:
     """An index whose name is not free in the given formulas."""
     taken = {getattr(leaf, "name", None) for expr in around for leaf in expr.free}

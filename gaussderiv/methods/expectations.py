@@ -100,6 +100,9 @@ def _work_out(chain: Derivation, outer: Expr, formula: Expr, densities: list[Exp
         return fn.expect(inner, *densities)
 
     variables = [density.operand for density in densities]
+    for member in (v for v in variables if isinstance(v, ex.Member)):
+        if any(isinstance(n, ex.Sum) and member.operand in n.free for n in ex.nodes(formula)):
+            raise Stuck(f"an expectation is over named variables, not a sum over {member.operand}")
     plain, rules = written_out(formula, variables)
     deviations = {al.placeholder(d.operand, f"u{k}"): d for k, d in enumerate(densities)}
     centred = ex.substitute(plain, {d.operand: u + d.mean for u, d in deviations.items()})
@@ -157,7 +160,9 @@ def expectation(formula: Operand, *densities: Expr) -> Derivation:
 
 
 def covariance(first: Operand, second: Operand, *densities: Expr) -> Derivation:
-    """Derives E[(f − Ef)(g − Eg)ᵀ], for vectors or scalars f and g."""
+    """Derives E[(f − Ef)(g − Eg)ᵀ], for vectors or scalars f and g. Without g, it is f."""
+    if isinstance(second, ex.Normal):
+        second, densities = first, (second, *densities)
     means = {ex.as_expr(f): expectation(f, *densities) for f in dict.fromkeys((first, second))}
     f, g = (ex.Add(ex.as_expr(h), -means[ex.as_expr(h)].result) for h in (first, second))
     if not (f.cols is g.cols is ex.ONE):

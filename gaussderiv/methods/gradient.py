@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -30,19 +31,19 @@ def _is_unfinished(node: Expr) -> bool:
     return derivatives.is_pending(node) or isinstance(node, ex.TiedDerivative | ex.Expectation)
 
 
-def _finish(node: Expr) -> Derivation:
+def _finish(node: Expr, names: Sequence[Expr]) -> Derivation:
     if isinstance(node, ex.Expectation):
         return expectation(node)
     if isinstance(node, ex.Differential):
         raise Stuck(f"the differential {node} cannot be differentiated again; use grad(…)")
     return _gradient(
-        node.operand, node.args[1], "differential", isinstance(node, ex.TiedDerivative)
+        node.operand, node.args[1], "differential", isinstance(node, ex.TiedDerivative), names
     )
 
 
-def _finished_parts(formula: Expr) -> dict[Expr, Derivation]:
+def _finished_parts(formula: Expr, names: Sequence[Expr] = ()) -> dict[Expr, Derivation]:
     outermost = ex.nodes(formula, enter=lambda node: not _is_unfinished(node))
-    return {node: _finish(node) for node in outermost if _is_unfinished(node)}
+    return {node: _finish(node, names) for node in outermost if _is_unfinished(node)}
 
 
 def worked_out(formula: Expr) -> Expr:
@@ -57,10 +58,12 @@ def gradient(
     variable: Operand,
     method: str = "differential",
     convention: Literal["symmetric", "tied"] = "symmetric",
+    names: Sequence[Expr] = (),
 ) -> Derivation:
     """Derives a gradient, a Jacobian or a derivative by a scalar; for matrices, the differential.
 
     The methods "single-entry" and "expand" (for a vector) work on scalar formulas.
+    The result may use the definitions in `names`, besides the formula's own.
     """
     if method not in METHODS:
         raise InputError(f"unknown method {method!r}; use one of {', '.join(METHODS)}")
@@ -75,21 +78,22 @@ def gradient(
         raise InputError(f"the method {method!r} is for a scalar, not a {ex.describe(expr)}")
     if method == "expand" and not moved.is_column:
         raise InputError(f"the method 'expand' is for a vector, and {moved} is not one")
-    return with_repeats_named(_gradient(expr, moved, method, convention == "tied"))
+    usable = [name for name in names if name.free <= expr.free]
+    return with_repeats_named(_gradient(expr, moved, method, convention == "tied", usable))
 
 
-def _gradient(formula: Expr, variable: Expr, method: str, is_tied: bool) -> Derivation:
+def _gradient(formula: Expr, variable: Expr, method: str, is_tied: bool, names: Sequence[Expr] = ()) -> Derivation:
     if is_tied:
         if isinstance(variable, ex.Entry):
             raise Stuck("the tied derivative is derived by the whole matrix, not by one entry")
-        chain = tied(_gradient(formula, variable, method, is_tied=False))
+        chain = tied(_gradient(formula, variable, method, False, names))
         name = next(node for node in ex.visible(ex.Named, chain.result))
         line = ex.transform(chain.result, lambda node: name.operand if node is name else None)
         return chain.then(al.respell(STRUCTURED.tidy(line), formula), rewriting.definition)
     operator = ex.Derivative if ex.has_derivative(formula, variable) else ex.Differential
-    if inner := _finished_parts(formula):
+    if inner := _finished_parts(formula, names):
         plain = ex.substitute(formula, {node: chain.result for node, chain in inner.items()})
-        outer = _gradient(plain, variable, method, is_tied=False)
+        outer = _gradient(plain, variable, method, False, names)
         chain = Derivation(
             operator(formula, variable), preliminaries=(*inner.values(), *outer.preliminaries)
         )
@@ -110,4 +114,4 @@ def _gradient(formula: Expr, variable: Expr, method: str, is_tied: bool) -> Deri
         raise Stuck(
             f"{formula} is an unknown function of {variable}, so there is nothing to derive"
         )
-    return chain.polish(al.simplify(chain.result, formula))
+    return chain.polish(al.simplify(chain.result, formula, *names))

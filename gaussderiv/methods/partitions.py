@@ -67,9 +67,10 @@ class _Elimination:
 
 
 def _eliminate(matrix: Expr, pivot: Expr, name: str | None) -> _Elimination:
+    if not isinstance(matrix, ex.BlockMatrix) and not isinstance(pivot, ex.Block):
+        raise InputError(f"the pivot is a diagonal block of {matrix}, such as {matrix}_bb")
     whole = (
-        matrix
-        if isinstance(matrix, ex.BlockMatrix)
+        matrix if isinstance(matrix, ex.BlockMatrix)
         else partitioned(matrix, Scope.of(pivot).splits)
     )
     if not isinstance(whole, ex.BlockMatrix) or len(whole.args) != 4 or whole.data[0] != 2:
@@ -94,7 +95,7 @@ def _eliminate(matrix: Expr, pivot: Expr, name: str | None) -> _Elimination:
     chain = multiplied_out(derive(ex.MatMul(left, whole, right)))
     if name:
         cells = list(chain.result.args)
-        cells[3 * q] = ex.Named(unused_name(name, matrix), cells[3 * q])
+        cells[3 * q] = ex.Named(unused_name(name, matrix), _lightest_first(cells[3 * q]))
         chain = chain.then(chain.result.rebuild(cells), rewriting.name)
     return _Elimination(left, right, chain)
 
@@ -108,10 +109,10 @@ def block_inverse(matrix: Operand, pivot: Operand, name: str | None = "S") -> De
     chain = chain.then(line, blocks.invert_product, support=[done.chain])
     chain = chain.then(applied(blocks.block_diagonal, line), blocks.block_diagonal)
     chain = multiplied_out(chain)
-    return chain.amend(chain.result.rebuild([_inverses_first(cell) for cell in chain.result.args]))
+    return chain.amend(chain.result.rebuild([_lightest_first(cell) for cell in chain.result.args]))
 
 
-def _inverses_first(cell: Expr) -> Expr:
+def _lightest_first(cell: Expr) -> Expr:
     return ex.add(*sorted(ex.terms_of(cell), key=lambda term: term.weight))
 
 

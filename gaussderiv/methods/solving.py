@@ -144,7 +144,8 @@ def _solved(expr: Expr, unknown: Expr, first: Rule, support: Sequence[Derivation
     if left is unknown:
         return chain.then(value, rewriting.collect, left=unknown)
     chain = chain.then(al.respell(right, expr), rewriting.collect, left=al.respell(left, expr))
-    return chain.then(value, rewriting.solve, left=unknown)
+    has_inverse = any(node not in ex.nodes(left, right) for node in ex.visible(ex.Inverse, value))
+    return chain.then(value, rewriting.solve if has_inverse else rewriting.divide, left=unknown)
 
 
 def solve(formula: Operand, unknown: Expr) -> Derivation:
@@ -185,9 +186,15 @@ def _constrained(objective: Expr, variable: Expr, constraint: Expr, name: str) -
         raise InputError("a constraint is a scalar or a vector formula that must be 0")
     multiplier = ex.symbol(unused_name(name, objective, constraint), constraint.rows)
     penalty = ex.mul(multiplier if multiplier.is_scalar else multiplier.T, constraint)
-    point = stationary(objective + penalty, variable)
+    lagrangian = ex.Named(unused_name("L_cal", objective, constraint), objective + penalty)
+    point = stationary(lagrangian, variable)
     demand = al.simplify(ex.substitute(constraint, {variable: point.result}))
-    price = _solved(demand, multiplier, rewriting.constraint, [point])
+    if multiplier not in demand.free:
+        raise Stuck(
+            f"the stationary point {variable} = {point.result} cannot meet the constraint, so the "
+            "multiplier must make the equation singular: an eigenvalue problem"
+        )
+    price = _solved(demand, multiplier, rewriting.lagrange, [point])
     chain = Derivation(variable, preliminaries=(point, price)).using(point)
     line = al.simplify(ex.substitute(point.result, {multiplier: price.result}), objective)
     return chain.then(line, rewriting.substitute, rewriting.simplify, support=[price])

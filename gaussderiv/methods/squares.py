@@ -32,8 +32,8 @@ class Gaussian:
     """A Gaussian that was recognised. `density` ends in it; the others derive its parameters."""
 
     density: Derivation
-    mean: Derivation
     covariance: Derivation
+    mean: Derivation
 
     def __iter__(self) -> Iterator[Derivation]:
         return iter((self.density, self.covariance, self.mean))
@@ -189,7 +189,7 @@ def recognised(
         support=[*chain.preliminaries, square],
         relation=up_to("proportional", [variable]),
     )
-    return Gaussian(chain, _mean(middle, spread, square.start), _covariance(spread))
+    return Gaussian(chain, _covariance(spread), _mean(middle, spread, square.start))
 
 
 def _mean(mean: ex.Named, covariance: ex.Named, original: Expr) -> Derivation:

@@ -80,6 +80,7 @@ class Layout:
         self.directives = Directives()
         self.cited: dict[Derivation, Span] = {}
         self.introduced: set[object] = set()
+        self.meanings: dict[str, Expr] = {}
         self.anchors: Counter[str] = Counter()
         self.counts: Counter[str] = Counter()
         self.is_terse = False  # formulas only, as on a formula sheet
@@ -135,7 +136,8 @@ class Layout:
         formulas = [
             formula for derivation in item.derivations for formula in formulas_of(derivation)
         ]
-        if symbols := self.first_time(ex.symbols_in(*formulas)):
+        if symbols := [s for s in ex.symbols_in(*formulas) if self.meanings.get(s.name) is not s]:
+            self.meanings |= {symbol.name: symbol for symbol in symbols}
             self.say(self.blocks, describe_symbols(symbols, self.words, self.math))
         if densities := self.first_time(reversed(densities_in(formulas))):
             self.say(self.blocks, self.laws(densities))
@@ -295,7 +297,7 @@ class Layout:
             variables = self.words.listed([self.math(variable) for variable in relation.variables])
             self.say(blocks, self.words(relation.kind, variables=variables))
         is_solution = any(
-            step.rules[0] in (rewriting.set_to_zero, rewriting.constraint)
+            step.rules[0] in (rewriting.set_to_zero, rewriting.constraint, rewriting.lagrange)
             for step in derivation.steps
         )
         for symbol, value in (

@@ -70,8 +70,13 @@ def _aligned(equation: Equation, ems: float, beside: bool) -> list[Line]:
     """With `beside`, left sides stand in a column of their own; else each has its own line."""
     margin = max(width(row.left) for row in equation.rows) if beside else 1.0
     lines = []
+    is_system = all(row.left for row in equation.rows)
     for row in equation.rows:
         lead = "" if beside else r"\quad "
+        whole = unbroken(f"{row.left} {row.relation} {row.right}")
+        if not beside and is_system and width(whole) <= ems:
+            lines.append(Line("", whole, row.reason))
+            continue
         if row.left and not beside:
             first, *rest = broken(row.left, ems - 1)
             lines += [Line("", first), *(Line("", rf"\quad {{}} {text}") for text in rest)]

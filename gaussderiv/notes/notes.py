@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr, Operand
 from gaussderiv.methods import Gaussian
 from gaussderiv.notes.wording import Prose
+from gaussderiv.rules import rewriting
 
 Shown = TypeVar("Shown", Derivation, Gaussian)
 Drawing = TypeVar("Drawing", bound=Callable[[Any, Any], None])
@@ -69,13 +71,12 @@ def formula_of(value: Formula) -> Expr:
 
 
 def _require_prose(*texts: object) -> None:
-    for text in texts:
-        if not all(
-            isinstance(t, str) for t in (text.values() if isinstance(text, Mapping) else [text])
-        ):
-            raise InputError(
-                f"text must be a string, or a string for each language, not {type(text).__name__}"
-            )
+    for prose in texts:
+        for text in prose.values() if isinstance(prose, Mapping) else [prose]:
+            if not isinstance(text, str):
+                raise InputError(f"text must be a string or one for each language, not {text!r:.40}")
+            if re.search(r"[\0-\x08\v\f]|\$[^$]*[\t\r][a-z]+[^$]*\$", text):
+                raise InputError(f'{text!r:.60} has a control character; write LaTeX in r"…"')
 
 
 class Notes:
@@ -87,6 +88,8 @@ class Notes:
         self.place = script_place()
         self.items: list[Section | Text | Display | Figure] = []
         self.exports: dict[str, Export] = {}
+        self._names: dict[str, Expr] = {}
+        self._renamed: dict[Expr, Expr] = {}
         self.text(introduction)
 
     def section(self, title: Prose, text: Prose = "") -> None:
@@ -111,7 +114,8 @@ class Notes:
             raise InputError(
                 "show(…) takes a derivation, such as gradient(f, x) or derive(f).simplify()"
             )
-        derivations = tuple(result) if isinstance(result, Gaussian) else (result,)
+        derivations = self._with_own_names(tuple(result) if isinstance(result, Gaussian) else (result,))
+        result = Gaussian(*derivations) if isinstance(result, Gaussian) else derivations[0]
         self._require_new(label, [item.label for item in self.items if isinstance(item, Display)])
         self.text(text)
         if names:
@@ -121,6 +125,25 @@ class Notes:
                 _ = step.structure  # part of checking, so it is not left for rendering
         self.items.append(Display(derivations, label, decimals, script_place()))
         return result
+
+    def _with_own_names(self, derivations: tuple[Derivation, ...]) -> tuple[Derivation, ...]:
+        """A definition whose name means something else in this note gets a number."""
+        steps = [step for shown in derivations for chain in shown.walk() for step in chain.steps]
+        formulas = [formula for step in steps for formula in step.claim.formulas]
+        is_special_case = any(rewriting.instance in step.rules for step in steps)
+        for node in ex.nodes(*formulas):
+            if isinstance(node, ex.Named) and node not in self._renamed:
+                taken = self._names.get(node.name, node) is not node and not is_special_case
+                numbered = (f"{node.name}_{k}" for k in itertools.count(2))
+                name = next(n for n in numbered if n not in self._names) if taken else node.name
+                new = ex.Named(name, ex.substitute(node.operand, self._renamed))
+                self._renamed |= {node: new, new: new}
+                self._names[name] = new
+        self._names |= {symbol.name: symbol for symbol in ex.symbols_in(*formulas) if symbol.name not in self._names}
+        changed = {old: new for old, new in self._renamed.items() if old is not new}
+        if changed.keys().isdisjoint(ex.nodes(*formulas)):
+            return derivations
+        return tuple(d.respelt(lambda line: ex.substitute(line, changed)) for d in derivations)
 
     def _require_new(self, name: str | None, used: Sequence[str | None]) -> None:
         if name is not None and not re.fullmatch(r"[a-z0-9]+([-_][a-z0-9]+)*", name, re.I | re.A):

@@ -9,6 +9,7 @@ from typing import Any
 
 from gaussderiv import expressions as ex
 from gaussderiv.derivation import Derivation, Step, continues
+from gaussderiv.methods.entries import trace_illustration
 from gaussderiv.notes.reasons import convention_of, reason_of
 from gaussderiv.notes.wording import wording_for
 from gaussderiv.rules import rewriting
@@ -71,6 +72,7 @@ def to_terminal(derivation: Derivation) -> str:
     blocks = []
     for chain in derivation.walk():
         lines = [] if chain.steps else [to_unicode(chain.start)]
+        lines += ["For example, with any 2×2 matrix A:"] * (chain is trace_illustration())
         for k, (step, loose) in enumerate(
             zip(chain.steps, with_constant(chain.steps), strict=True)
         ):

@@ -10,6 +10,7 @@ from gaussderiv.notes.document import Span, Spans
 # As in Pandoc, a price such as $5 opens no formula, and \$ is a dollar sign.
 _PIECES = re.compile(
     r"\$`(?P<formula>[^`]+)`\$"
+    r"|\$\$(?P<doubled>.+?)\$\$"
     r"|\$(?P<math>[^\s$](?:(?:\\.|[^$\\])*?)(?<!\s)|\\(?:\\.|[^$\\])+?(?<!\s))\$(?![0-9])"
     r"|\\(?P<dollar>\$)"
     r"|\x00(?P<ready>[0-9]+)\x00",
@@ -38,7 +39,7 @@ class ProseReader:
             elif match["dollar"]:
                 found.append(Span("text", "$"))
             else:
-                found.append(Span("math", match["math"] or self.typeset(match["formula"])))
+                found.append(Span("math", match["math"] or (match["doubled"] or "").strip() or self.typeset(match["formula"] or "")))
             position = match.end()
         found.append(Span("text", text[position:]))
         return tuple(span for span in found if span.value)

@@ -11,6 +11,13 @@ from gaussderiv.notes.wording import Wording
 from gaussderiv.rules import rewriting
 
 
+def _as_shown(symbol: Expr, step: Step) -> Expr:
+    """A line that shows only Λ = Σ⁻¹ uses the symmetry of Λ."""
+    shown = ex.nodes(step.claim.left, step.claim.right, enter=ex.is_open)
+    inverses = [n for n in shown if isinstance(n, ex.Named) and n.operand is ex.Inverse(symbol)]
+    return symbol if symbol in shown or not inverses else inverses[0]
+
+
 def reason_of(
     step: Step, words: Wording, math: Callable[[Expr], str], footnotes: Sequence[str] = ()
 ) -> str:
@@ -25,7 +32,7 @@ def reason_of(
     by_structure: dict[str, list[str]] = {}
     for symbol in step.structure:
         kind = "symmetric" if symbol.structure == "spd" else symbol.structure
-        by_structure.setdefault(kind, []).append(math(symbol))
+        by_structure.setdefault(kind, []).append(math(_as_shown(symbol, step)))
     for kind, names in by_structure.items():
         parts.append(
             words("are" if names[1:] else "is", names=words.listed(names), what=words(kind))

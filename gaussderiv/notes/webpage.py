@@ -17,11 +17,13 @@ from gaussderiv.errors import InputError
 from gaussderiv.notes.document import Document, Footnote, Span
 from gaussderiv.notes.formats import html_id
 from gaussderiv.notes.lines import broken
+from gaussderiv.notes.measure import width
 from gaussderiv.notes.settings import Settings
 from gaussderiv.notes.wording import Wording
 from gaussderiv.templating import render
 
 _PHONE_EMS = 17.0  # a formula comes in pieces of this width, which the browser wraps
+_BEFORE_PUNCTUATION = re.compile(r"<math(?:(?!</math>).)*</math>[.,;:。、]")
 _MACRO = re.compile(
     r"^\s*\\(?:re)?newcommand\*?\s*\{?\\([A-Za-z]+)\}?\s*(?:\[[0-9]\])?\s*\{(.*)\}\s*(?:%.*)?$",
     re.M,
@@ -64,14 +66,21 @@ def to_html(
         label = f"({piece.value})" if piece.kind == "equation" else piece.value
         return Markup('<a href="#{}">{}</a>').format(html_id(piece.anchor), label)
 
+    def text(spans: Spans) -> Markup:
+        """Punctuation stays on the line of the formula before it."""
+        joined = Markup().join(map(span, spans))
+        return Markup(_BEFORE_PUNCTUATION.sub(r'<span class="whole">\g<0></span>', str(joined)))
+
     def pieces(latex: str) -> list[Markup]:
         texts = [text.removeprefix(r"\times ") for text in broken(latex, _PHONE_EMS, shrink=False)]
+        # Chromium shrinks a sized bracket that carries a script, so the script gets its own base.
+        texts = [re.sub(r"(\\big+r(?:\\[a-zA-Z]+|.))(?=[_^])", r"\1\\vphantom{\1}", text) for text in texts]
         return [mathml(rf"\displaystyle {'{}' * bool(k)}{text}") for k, text in enumerate(texts)]
 
     footnotes = {block.anchor: block for block in document.blocks if isinstance(block, Footnote)}
     return render(
         "note.html.j2", settings.templates, document=document, words=words, header=header, font=_font(),
-        text=lambda spans: Markup().join(map(span, spans)), pieces=pieces, id=html_id,
+        text=text, pieces=pieces, id=html_id, width=width,
         plain=lambda spans: "".join(piece.value for piece in spans),
         cited=lambda spans: [footnotes[piece.anchor] for piece in spans if piece.kind == "footnote"],
         picture=lambda file: base64.b64encode(pictures[file]).decode(),

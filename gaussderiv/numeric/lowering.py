@@ -138,11 +138,11 @@ def _function(lower: Lowering, node: Expr) -> Code:
             return ops.entrywise("+", lower(ex.LogDet(matrix)), sign, "logdet")
     operand, name = lower(node.operand), node.data[0]
     if isinstance(node, Special):
-        template, name = name.replace("{}", "{0}"), re.findall(r"\w+", name)[1]
-    elif name == "log" and not node.free and al.is_positive(node.operand):
+        operands = [ops.as_array(lower(child)) for child in node.args]
+        return ops.joint(name, *operands, rank=operand.rank, hint=re.findall(r"\w+", name)[1])
+    if name == "log" and not node.free and al.is_positive(node.operand):
         return ops.joint("math.log({0})", operand, rank=0, hint="constant")
-    else:
-        template = _FUNCTIONS.get(name, f"np.{name}({{0}})")
+    template = _FUNCTIONS.get(name, f"np.{name}({{0}})")
     return ops.op(template, operand, rank=operand.rank, hint=f"{name}_{operand.hint}".strip("_"))
 
 

@@ -17,7 +17,7 @@ PINNED = "?pinned"
 
 
 class Special(Expr):
-    """Special(function, operand): a NumPy or SciPy function that has no name in formulas."""
+    """Special(code, *operands): a NumPy or SciPy function that has no name in formulas."""
 
     fields = 1
 
@@ -33,23 +33,62 @@ def _one_plus(expr: Expr) -> Expr | None:
     return None
 
 
+def _is_exp(node: Expr) -> bool:
+    return isinstance(node, ex.Elementwise) and node.name == "exp"
+
+
+def _is_exponential(expr: Expr) -> bool:
+    """Positive, and liable to overflow or underflow."""
+    if isinstance(expr, ex.Add | ex.Sum):
+        return all(map(_is_exponential, expr.args if isinstance(expr, ex.Add) else expr.args[:1]))
+    is_scaled = expr.is_scalar and any(map(_is_exp, ex.factors_of(expr)))
+    return _is_exp(expr) or (is_scaled and al.is_positive(expr))
+
+
+def _shifted(node: Expr, shift: Expr) -> Expr | None:
+    """node · exp(shift), with the shift inside the node's own exponentials."""
+    if _is_exp(node) and node.is_scalar:
+        return fn.exp(node.operand + shift)
+    if isinstance(node, ex.Add):
+        terms = [_shifted(term, shift) for term in node.args]
+        pairs = zip(node.args, terms, strict=True)
+        return ex.add(*[new or fn.exp(shift) * old for old, new in pairs]) if any(terms) else None
+    if isinstance(node, ex.Mul | ex.MatMul | ex.Transpose) or type(node) is ex.Sum:
+        for k, child in enumerate(node.args):
+            if (new := _shifted(child, shift)) is not None:
+                return node.rebuild([*node.args[:k], new, *node.args[k + 1 :]])
+    return None
+
+
+def _normalised(product: Expr) -> Expr:
+    """Weights over their sum, as a mixture's responsibilities, are formed from logarithms."""
+    for factor in ex.factors_of(product):
+        base, exponent = al.as_power(factor)
+        is_total = base.is_scalar and isinstance(base, ex.Add | ex.Sum) and _is_exponential(base)
+        if is_total and exponent is ex.MINUS_ONE and (logarithm := _logarithm(base)):
+            rest = ex.mul(*[other for other in product.args if other is not factor])
+            return _shifted(rest, -ex.Named("log_total", logarithm)) or product
+    return product
+
+
 def _logarithm(operand: Expr) -> Expr | None:
     match operand:
         case ex.Elementwise("sigmoid", u):
-            return Special("special.log_expit({})", u)
+            return Special("special.log_expit({0})", u)
         case ex.Softmax(u):
-            return Special("special.log_softmax({}, axis=-1)", u)
+            return Special("special.log_softmax({0}, axis=-1)", u)
         case ex.Total(ex.Elementwise("exp", u)) if u.is_column:
             return ex.LogSumExp(u)
-        case ex.Sum(term, index, count) if al.is_positive(term) and ex.visible(
-            ex.Elementwise, term
-        ):
+        case ex.Sum(term, index, count) if _is_exponential(term):
             return LogSum(stable(al.expand_logarithms(fn.log(term))), index, count)
+        case ex.Add((first, *rest)) if all(map(_is_exponential, operand.args)):
+            logs = [stable(fn.log(part)) for part in (first, ex.add(*rest))]
+            return Special("np.logaddexp({0}, {1})", *logs)
     match _one_plus(operand):
         case ex.Elementwise("exp", u):
-            return Special("np.logaddexp(0.0, {})", u)
+            return Special("np.logaddexp(0.0, {0})", u)
         case Expr() as u:
-            return Special("np.log1p({})", u)
+            return Special("np.log1p({0})", u)
     return None
 
 
@@ -99,9 +138,9 @@ def _stable_node(node: Expr) -> Expr:
             ):
                 return fn.sigmoid(STRUCTURED.negated((-rest).operand))
             if second is -one and isinstance(first, ex.Elementwise) and first.name == "exp":
-                return Special("np.expm1({})", first.operand)
+                return Special("np.expm1({0})", first.operand)
         case ex.Mul() | ex.Hadamard():
-            return al.recognise_functions(node)
+            return _normalised(al.recognise_functions(node)) if isinstance(node, ex.Mul) else al.recognise_functions(node)
         case ex.Sum(term, index, count) if type(node) is ex.Sum:
             return _contractions(term, index, count)
     return node
@@ -117,7 +156,7 @@ def stable(expr: Expr, pinned: Sequence[Expr] = ()) -> Expr:
             if is_pinned:
                 return node
             inner = visit(STRUCTURED.tidy(node.operand))
-            is_light = inner.weight <= 2 or (node.is_scalar and isinstance(node.operand, ex.Normal))
+            is_light = inner.weight <= 2 or _is_exponential(inner)
             return inner if is_light else ex.Named(node.name, inner)
         if not ex.is_open(node) or isinstance(node, ex.OfVariable | ex.Constant):
             return node

@@ -22,6 +22,10 @@ def _language_of(path: str) -> str:
     return parts[1] if len(parts) == 3 else "en"
 
 
+def _differs(file: Path, content: str) -> bool:
+    return not file.is_file() or file.read_text(encoding="utf-8-sig", errors="replace") != content
+
+
 def _checked(name: str, notes: Notes) -> str:
     return f"{name}: {sum(len(chain.steps) for chain in notes.derivations)} steps checked"
 
@@ -37,15 +41,19 @@ def build(
         tex.require_engine(engine)
     files: dict[str, str | bytes] = {}
     warnings: list[str] = []
+    present = store.generated_files(folder)
 
     def add(
         name: str, document: Document, texts: Mapping[str, str], pictures: Mapping[str, bytes]
     ) -> None:
         files.update(texts)
         files.update({f"notes/{file}": content for file, content in pictures.items()})
-        files.update(renderer.page(name, document, pictures) if html else {})
+        stem = f"notes/{name}{renderer.suffix}"
+        if html or f"{stem}.html" in present:
+            files.update(renderer.page(name, document, pictures))
+        if not pdf and f"{stem}.pdf" in present and _differs(folder / f"{stem}.tex", texts[f"{stem}.tex"]):
+            warnings.append(f"{stem}.pdf is now out of date; build with --pdf")
         if pdf:
-            stem = f"notes/{name}{renderer.suffix}"
             compiled = tex.compile_pdf(
                 f"{Path(stem).name}.tex", texts[f"{stem}.tex"], pictures, engine
             )
@@ -62,7 +70,7 @@ def build(
     if not wanted:
         add(SHEET, *renderer.sheet(built), {})
     obsolete = [
-        path for path, note in store.generated_files(folder).items()
+        path for path, note in present.items()
         if note in built and path not in files
         and (path.endswith(".png") or ("/fragments/" in path and _language_of(path) == language))
     ]  # fmt: skip
@@ -107,15 +115,15 @@ def verify(
     if not wanted:
         for renderer, has_page in variants(SHEET):
             document, texts = renderer.sheet(built)
-            expected |= texts | (renderer.page(SHEET, document, {}) if has_page else {})
+            expected |= texts
+            expected |= renderer.page(SHEET, document, {}) if has_page else {}
     problems = []
     for path, content in expected.items():
         file = folder / path
         if not file.is_file():
             problems.append(f"{file}: missing")
         elif (
-            content is not None
-            and file.read_text(encoding="utf-8-sig", errors="replace") != content
+            content is not None and _differs(file, content)
         ):
             problems.append(f"{file}: stale")
     ours = (path for path, note in present.items() if not wanted or note in built)

@@ -20,7 +20,7 @@ from gaussderiv.project.scripts import SHEET, blaming_script
 from gaussderiv.project.store import mark
 from gaussderiv.syntax import Scope
 
-_SHEET_WIDTH = 256.0  # points
+_SHEET_WIDTH = 300.0  # points at the usual font size; the sheet's is smaller
 
 
 def suffix(language: str) -> str:
@@ -108,7 +108,7 @@ class Renderer:
 
     def sheet(self, catalogue: Mapping[str, Notes]) -> tuple[Document, dict[str, str]]:
         """The labelled results of all notes, on one page."""
-        settings = replace(self.settings, detail="result", columns=2, width=_SHEET_WIDTH * 1.35)
+        settings = replace(self.settings, detail="result", columns=2, width=_SHEET_WIDTH)
         layout = self._layout(SHEET, Scope(), settings)
         layout.is_terse = True
         items: list[Section | Display] = []

@@ -42,6 +42,7 @@ def _first_error(log: str, name: str, source: str) -> str:
         return f"TeX failed on {name}: {log[-300:]}"
     message = found[2] or found[3]
     advice = f"\n  {_INSTALL}" if "not found" in message else ""
+    advice += "\n  for Japanese text, build with --lang ja" * ("Unicode character" in message)
     if not found[1]:
         return f"TeX failed on {name}: {message}{advice}"
     line = "".join(source.splitlines()[int(found[1]) - 1 : int(found[1])]).strip()

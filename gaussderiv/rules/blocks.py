@@ -22,27 +22,9 @@ invert_product = reason(
 unit_determinant = reason("unit-determinant", "det(block([[eye(m), B], [0, eye(n)]])) = 1", _BLOCKS)
 
 
-def _grid(expr: Expr) -> list[tuple[Expr, ...]] | None:
-    matrix = PLAIN.transposed(expr.operand) if isinstance(expr, ex.Transpose) else expr
-    return matrix.grid if isinstance(matrix, ex.BlockMatrix) else None
-
-
-def _times(left: Expr, right: Expr) -> Expr | None:
-    first, second = _grid(left), _grid(right)
-    if not first or not second or [c.cols for c in first[0]] != [row[0].rows for row in second]:
-        return None
-
-    def product(a: Expr, b: Expr) -> Expr:
-        a, b = PLAIN.tidy(a), PLAIN.tidy(b)
-        if al.is_zero(a) or al.is_zero(b):
-            return al.zero_like((a.rows, b.cols))
-        # A cell that is a sum of products is opened, but a bracket such as x_a − μ_a is not.
-        lefts, rights = (ex.terms_of(c) if ex.visible(ex.MatMul, c) else (c,) for c in (a, b))
-        return PLAIN.add(*itertools.starmap(PLAIN.mul, itertools.product(lefts, rights)))
-
-    columns = list(zip(*second, strict=True))
-    grid = [[PLAIN.add(*map(product, row, column)) for column in columns] for row in first]
-    return grid[0][0] if len(grid) == len(columns) == 1 else ex.block_matrix(grid)
+def _times(*pair: Expr) -> Expr | None:
+    left, right = (PLAIN.transposed(m.operand) if isinstance(m, ex.Transpose) else m for m in pair)
+    return al.multiply_blocks(PLAIN, left, right)
 
 
 @rule(

@@ -155,6 +155,16 @@ def linearity(node: Expr, d: D, variable: Expr) -> Expr | None:
 
 
 @_differentiates(
+    ex.Trace, name="trace-power", statement="grad(tr(A**5), t) = 5 * tr(A**4 @ grad(A, t))", given=_M
+)
+def trace_power(node: Expr, d: D, variable: Expr) -> Expr | None:
+    match node.operand:
+        case ex.Pow(base, ex.Num(count)) if count > 1 and not base.is_scalar:
+            return ex.number(count) * ex.Trace(base ** (count - 1) @ d(base))
+    return None
+
+
+@_differentiates(
     ex.Trace,
     name="trace-derivative",
     statement="grad(tr(A), t) = tr(grad(A, t))",
@@ -224,7 +234,7 @@ def det_derivative(node: Expr, d: D, variable: Expr) -> Expr:
     ex.Normal,
     ex.Pow,
     name="through-logarithm",
-    statement="grad(s, t) = s * grad(log(s), t)",
+    statement="grad(normal(t, 0, 1), t) = normal(t, 0, 1) * grad(log(normal(t, 0, 1)), t)",
     given=_V,
 )
 def through_logarithm(node: Expr, d: D, variable: Expr) -> Expr | None:
@@ -252,6 +262,21 @@ def log_power(node: Expr, d: D, variable: Expr) -> Expr | None:
             base
         ):
             return d(ex.mul(exponent, fn.log(base)))
+    return None
+
+
+@_differentiates(
+    ex.Elementwise,
+    name="log-softmax",
+    statement="grad(log(softmax(u)), t) = grad(u - logsumexp(u), t)",
+    given=_V,
+)
+def log_softmax(node: Expr, d: D, variable: Expr) -> Expr | None:
+    match node:
+        case ex.Elementwise("log", ex.Softmax(u)):
+            return d(u - ex.LogSumExp(u))
+        case ex.Elementwise("log", ex.Entry(ex.Softmax(u), i, j)):
+            return d(ex.Entry(u, i, j) - ex.LogSumExp(u))
     return None
 
 
@@ -303,6 +328,13 @@ def power_rule(node: Expr, d: D, variable: Expr) -> Expr:
     if ex.depends(exponent, variable):
         terms.append(ex.mul(_times(node, fn.log(base)), d(exponent)))
     return ex.add(*terms)
+
+
+@_differentiates(ex.Elementwise, name="known-derivative", statement="grad(sin(t), t) = cos(t)", given=_V)
+def known_derivative(node: ex.Elementwise, d: D, variable: Expr) -> Expr | None:
+    if node.operand is not variable or node.name not in SLOPES:
+        return None
+    return _times(SLOPES[node.name](variable), d(variable))
 
 
 @_differentiates(

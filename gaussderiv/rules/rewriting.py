@@ -20,7 +20,9 @@ multiply_through = reason("multiply-through")
 collect = reason("collect")
 collect_powers = reason("collect-powers")
 solve = reason("solve")
+divide = reason("divide")
 constraint = reason("constraint")
+lagrange = reason("lagrange")
 drop_constants = reason("drop-constants")
 
 

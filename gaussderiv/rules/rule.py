@@ -25,6 +25,7 @@ class Rule:
     reference: str = ""
     rewrite: Rewrite | None = None
     is_global: bool = False  # works on a whole formula, not on one node
+    tidies: bool = False  # the line is tidied afterwards, so that factors cancel
 
 
 RULES: dict[str, Rule] = {}
@@ -42,9 +43,10 @@ def rule(
     conditions: str = "",
     reference: str = "",
     is_global: bool = False,
+    tidies: bool = False,
 ) -> Callable[[Rewrite], Rule]:
     def declare(rewrite: Rewrite) -> Rule:
-        RULES[name] = Rule(name, statement, conditions, reference, rewrite, is_global)
+        RULES[name] = Rule(name, statement, conditions, reference, rewrite, is_global, tidies)
         return RULES[name]
 
     return declare

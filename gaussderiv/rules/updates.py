@@ -81,6 +81,7 @@ def _inverted(update: _Update) -> Expr:
     "inv(A + U @ C @ V) = inv(A) - inv(A) @ U @ inv(inv(C) + V @ inv(A) @ U) @ V @ inv(A)",
     _UPDATE,
     "PRML C.7",
+    tidies=True,
 )
 def woodbury(node: Expr) -> Expr | None:
     update = _as_update(node.operand) if isinstance(node, ex.Inverse) else None
@@ -92,6 +93,7 @@ def woodbury(node: Expr) -> Expr | None:
     "inv(A) - inv(A) @ U @ inv(inv(C) + V @ inv(A) @ U) @ V @ inv(A) = inv(A + U @ C @ V)",
     _UPDATE,
     "PRML C.7",
+    tidies=True,
 )
 def woodbury_backwards(node: Expr) -> Expr | None:
     update = _as_update(node) if isinstance(node, ex.Add) else None
@@ -120,6 +122,7 @@ def _pushed_right(chain: Sequence[Expr]) -> Expr | None:
     "inv(A + U @ C @ V) @ U @ C = inv(A) @ U @ inv(inv(C) + V @ inv(A) @ U)",
     _UPDATE,
     "PRML C.5",
+    tidies=True,
 )
 def push_through(node: Expr) -> Expr | None:
     """Moves a factor through an inverse, from whichever side it stands on."""
@@ -145,6 +148,7 @@ def push_through(node: Expr) -> Expr | None:
     "determinant-lemma",
     "det(A + U @ C @ V) = det(A) * det(C) * det(inv(C) + V @ inv(A) @ U)",
     _UPDATE,
+    tidies=True,
 )
 def determinant_lemma(node: Expr) -> Expr | None:
     """Applied to the determinant on the right, it leads back to the one on the left."""

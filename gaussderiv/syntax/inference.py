@@ -156,6 +156,8 @@ def _oddities(reading: Reading, candidates: Sequence[str]) -> int:
             count += bool(vectors & node.free)
         elif isinstance(node, ex.HadamardPower):
             count += bool(vectors.intersection(ex.factors_of(node.operand)))
+        elif isinstance(node, ex.MatMul) and node.operand in vectors:
+            count += node.operand.name in _USUAL_SCALARS[: _USUAL_SCALARS.index("beta")]
         elif isinstance(node, ex.Mul) and beside_scalar:
             count += any(v.name in _USUAL_SCALARS for v in vectors.intersection(node.args))
     return count

@@ -17,10 +17,11 @@ from gaussderiv.expressions import Expr
 from gaussderiv.syntax.layout import ATOM, POWER, PRODUCT, SUM, FormulaPrinter, Quotient
 from gaussderiv.syntax.names import GREEK, MARKS, name_parts
 
-BREAKS = "".join(map(chr, range(0xE000, 0xE00C)))  # even: before a term; odd: before a factor
+BREAKS = "".join(map(chr, range(0xE000, 0xE020)))  # even: before a term; odd: before a factor
 _DEEPER = str.maketrans(BREAKS[:-2], BREAKS[2:])
+_MUCH_DEEPER = str.maketrans(BREAKS[:-8], BREAKS[8:])
 _UNBROKEN = str.maketrans("", "", BREAKS)
-_MOST_UNBROKEN = 3  # a bracket with no more joints than this stays on one line
+_MOST_UNBROKEN = 3  # a bracket with no more joints than this breaks only as a last resort
 _SMALL = 7  # the weight up to which a scalar goes on top of a fraction
 _ACCENTS = {"hat": r"\hat", "bar": r"\bar", "tilde": r"\tilde"}
 _FUNCTIONS = {"exp": r"\exp", "sin": r"\sin", "cos": r"\cos", "tanh": r"\tanh"}
@@ -91,7 +92,7 @@ class LatexPrinter(FormulaPrinter):
             return rf"\left{left} {unbroken(text)} \right{right}"
         size = "bigg" if r"\frac" in text or r"\sum" in text else "big" if "(" in text else ""
         is_short = sum(map(text.count, BREAKS)) <= _MOST_UNBROKEN
-        text = unbroken(text) if is_short else text.translate(_DEEPER)
+        text = text.translate(_MUCH_DEEPER if is_short else _DEEPER)
         left += " " * left[-1].isalpha()
         return rf"\{size}l{left}{text}\{size}r{right}" if size else f"{left}{text}{right}"
 
@@ -164,7 +165,7 @@ class LatexPrinter(FormulaPrinter):
         raised = [f for f in top if over_vector or self._goes_on_top(f, parts)]
         rest = [f for f in top if f not in raised]
         fraction = rf"\frac{{{self._stack(above, raised)}}}{{{self._stack(below, parts.bottom)}}}"
-        return f"{fraction} {self.factors(rest)}".strip(), PRODUCT
+        return f"{fraction} {BREAKS[1 if parts.bottom else 7]}{self.factors(rest)}" if rest else fraction, PRODUCT
 
     def _goes_on_top(self, factor: Expr, parts: Quotient) -> bool:
         operators = ex.OfVariable | ex.Expectation | ex.Normal | ex.Elementwise | ex.Trace

@@ -21,7 +21,7 @@ from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr, language
 from gaussderiv.syntax.names import GREEK, plain_name
 from gaussderiv.syntax.scope import Scope
-from gaussderiv.syntax.tree import Apply, Name, Role, Tree, with_role
+from gaussderiv.syntax.tree import Apply, Name, Role, Tree, names_in, with_role
 
 ALIASES = {"trace": "tr", "Tr": "tr", "ln": "log", "inverse": "inv", "𝒩": "normal"}
 _FUNCTIONS = language.FUNCTIONS | {"transpose": ex.Transpose}
@@ -33,12 +33,18 @@ _SIZE_AND_INDEX_ARGUMENTS: dict[str, tuple[Role, ...]] = {
     "single_entry": ("size", "size", "index", "index"),
 }
 _TAKE_SCALARS_TOO = {*ex.ELEMENTWISE, "grad", "differential", "integral", "expect", "normal", "inv"}
+_GREEK_FUNCTIONS = ("sigma", "phi", "psi", "Gamma")
 _SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 _HINTS = {
     "|": "write det(A) or norm(x)",
     "‖": "write norm(x)",
     "\\": "this looks like LaTeX; put it in a .tex file to check it",
     "=": "a formula has no '='",
+    **dict.fromkeys("∇∂", "write a derivative as grad(f, x)"),
+    **dict.fromkeys("<>≠≤≥≈", "only equalities are checked; an inner product is x' y"),
+    ".": "write formulas without np. and without methods other than .T",
+    ":": "separate declarations with ;",
+    ",": "give one formula, or separate declarations with ;",
 }
 
 
@@ -84,8 +90,13 @@ def _syntax_error(text: str, start: str, error: lark.UnexpectedInput) -> InputEr
 
 
 def _unknown_function(name: str, at: int) -> InputError:
-    near = difflib.get_close_matches(name, [*_FUNCTIONS, *ALIASES], n=1)
-    advice = f"did you mean {near[0]}?" if near else f"for a product, write {name} * (…)"
+    near = difflib.get_close_matches(name, [*_FUNCTIONS, *ALIASES], n=1, cutoff=0.75)
+    if near:
+        advice = f"did you mean {near[0]}?"
+    elif name[1:] and name not in GREEK:
+        advice = f"the functions are {', '.join(sorted(language.FUNCTIONS))}"
+    else:
+        advice = f"for a product, write {name} * (…)" + ", or else sigmoid(…)" * (name == "sigma")
     return InputError(f"unknown function {name}; {advice}", at)
 
 
@@ -99,6 +110,12 @@ def read_number(text: str) -> Expr:
 def product(left: Expr, right: Expr) -> Expr:
     """Juxtaposition: the matrix product, or a scalar multiple."""
     return left @ right
+
+
+def _exponential(exponent: Expr) -> Expr:
+    if exponent.is_square and not exponent.is_scalar:
+        raise InputError("there is no matrix exponential; exp(…) acts entry by entry")
+    return language.exp(exponent)
 
 
 def _hadamard(left: Expr, right: Expr) -> Expr:
@@ -180,8 +197,9 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
             if name.text in (*_FUNCTIONS, *ALIASES):
                 raise InputError(f"{token} is a function; write {token}(…)", name.at)
             is_matrix_letter = len(token) == 1 and token.isupper()
-            if self._is_called(token) and not is_matrix_letter and name.text not in GREEK:
-                raise _unknown_function(token, name.at)
+            is_factor = is_matrix_letter or (name.text in GREEK and name.text not in _GREEK_FUNCTIONS)
+            if self._is_called(token) and not is_factor:
+                raise _unknown_function(name.text, name.at)
         return name
 
     def _is_called(self, token: Token) -> bool:
@@ -223,6 +241,10 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
 
     def power(self, children: list[Any]) -> Tree:
         base, sign, exponent = children
+        if isinstance(base, Name) and base.text == "e" and self.scope.lookup("e") is None:
+            return Apply(_exponential, (exponent,), base.at)
+        if isinstance(exponent, Name) and exponent.text == "t" and self.scope.lookup("t") is None:
+            raise InputError("for a transpose write ^T; for a power, declare t", exponent.at)
         build = language.hadamard_power if sign == ".^" else Expr.__pow__
         return Apply(build, (base, with_role(exponent, "scalar")), sign.start_pos)
 
@@ -240,14 +262,19 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
 
     def subscript(self, children: list[Any]) -> Tree:
         target, keys = children
-        labels = "".join(key.text if isinstance(key, Name) else "?" for key in keys)
-
-        def pick(whole: Expr, *indices: Expr) -> Expr:
-            block = None if isinstance(whole, ex.Family) else self.scope.block(whole, labels)
-            return language.subscript(whole, *indices) if block is None else block
-
         indices = [with_role(key, "index") for key in keys]
-        return Apply(pick, (with_role(target, "matrix"), *indices), _start(target))
+        return Apply(language.subscript, (with_role(target, "matrix"), *indices), _start(target))
+
+    def block_of(self, children: list[Any]) -> Tree:
+        whole, label = children
+
+        def pick(matrix: Expr) -> Expr:
+            block = self.scope.block(ex.as_expr(matrix), label.strip('"'))
+            if block is None:
+                raise InputError(f"no declared split gives a {ex.describe(matrix)} the block {label}")
+            return block
+
+        return Apply(pick, (whole,), label.start_pos)
 
     def call(self, children: list[Any]) -> Tree:
         token, arguments = children
@@ -263,6 +290,7 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         roles = _SIZE_AND_INDEX_ARGUMENTS.get(name, ())
         if name == "sum" and arguments[1:]:
             roles = ("value", "index", "size")
+            _refuse_flat_member(*arguments[:2], scope=self.scope)
         elif name == "hadamard_power":
             roles = ("matrix", "scalar")
         elif not roles and name not in _TAKE_SCALARS_TOO:
@@ -270,6 +298,15 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         for argument, role in zip(arguments, roles, strict=False):
             with_role(argument, role)
         return Apply(function, tuple(arguments), token.start_pos)
+
+
+def _refuse_flat_member(term: Tree, index: Tree, scope: Scope) -> None:
+    """An undeclared x_i would be one symbol, the same in every term."""
+    for name in names_in(term) if isinstance(index, Name) else ():
+        stem, _, subscript = name.text.rpartition("_")
+        if stem and subscript == getattr(index, "text", "") and scope.lookup(name.text) is None:
+            advice = f"write {stem}[{subscript}], and declare `{stem}: vector(D)[N]` or `{stem}: scalar[N]`"
+            raise InputError(f"for a member of a family, {advice}", name.at)
 
 
 def _start(tree: Tree) -> int:

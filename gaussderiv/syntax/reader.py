@@ -45,7 +45,9 @@ def _refuse_run_together(tree: Tree, scope: Scope) -> None:
             mixed_case = len(text) == 2 and not text.islower() and not text.startswith("d")
             if mixed_case or (len(text) <= 4 and all(letter in known for letter in text)):
                 raise InputError(
-                    f"{text} is not declared; for a product write {' '.join(text)}, "
+                    f"{text} is not declared; for a derivative write grad(f, {text[1:]})"
+                    if text.startswith("d")
+                    else f"{text} is not declared; for a product write {' '.join(text)}, "
                     "and for one symbol declare it",
                     name.at,
                 )

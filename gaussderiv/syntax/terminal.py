@@ -73,6 +73,9 @@ class TerminalPrinter(TextPrinter):
     def _print_Normal(self, expr: Expr) -> tuple[str, int]:
         return "𝒩({} | {}, {})".format(*map(self, expr.args)), ATOM
 
+    def _print_Block(self, expr: ex.Block) -> tuple[str, int]:
+        return f"{self(expr.operand, ATOM)}_{expr.label}", ATOM
+
     def _print_Member(self, expr: ex.Member) -> tuple[str, int]:
         return self(expr.operand) + self.lowered(expr.index), ATOM
 

@@ -81,8 +81,7 @@ class TextPrinter(FormulaPrinter):
     def _print_Block(self, expr: ex.Block) -> tuple[str, int]:
         if isinstance(expr.operand, ex.Symbol | ex.Named):
             return f"{self(expr.operand)}_{expr.label}", ATOM
-        labels = ", ".join(cut[0][cut[1]] for cut in expr.cuts if cut)
-        return f"{self(expr.operand, ATOM)}[{labels}]", ATOM
+        return f'block_of({self(expr.operand)}, "{expr.label}")', ATOM
 
     def _print_BlockMatrix(self, expr: ex.BlockMatrix) -> tuple[str, int]:
         rows = (f"[{', '.join(map(self, row))}]" for row in expr.grid)

@@ -9,7 +9,7 @@ from gaussderiv import expressions as ex
 from gaussderiv.checker.point import EVALUATORS
 from gaussderiv.numeric.lowering import LOWERERS
 from gaussderiv.rules import derivatives
-from gaussderiv.syntax import to_unicode
+from gaussderiv.syntax import to_latex, to_unicode
 
 x, mu, Sigma, W = gd.declare("x, mu: vector(D); Sigma: spd(D); W: matrix(D, k)")
 
@@ -90,7 +90,7 @@ def node_types(base=ex.Expr):
 def test_every_node_has_a_value_a_derivative_printers_and_code(kind):
     node = next(node for node in ex.nodes(*EXAMPLES) if type(node) is kind)
     assert kind in EVALUATORS
-    assert all(show(node) for show in (str, gd.to_latex, to_unicode))
+    assert all(show(node) for show in (str, to_latex, to_unicode))
     is_leaf = node.is_variable or not node.args or isinstance(node, ex.Constant)
     is_derived_first = isinstance(node, ex.OfVariable | ex.Expectation)
     assert is_leaf or is_derived_first or derivatives.rules_for(node)

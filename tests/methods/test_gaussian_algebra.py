@@ -30,11 +30,11 @@ def test_the_second_article():
 
 
 def test_the_other_block_and_the_other_pivot():
-    whole, x_2, corner, precision = gd.declare(
+    x_2, corner, precision = gd.declare(
         "x, mu: vector(D); Sigma: spd(D); D: split(1, 2); Lambda = inv(Sigma); x_2, Sigma_11, Lambda_22"
-    )[-4:]
+    )[-3:]
     found = gd.condition(normal(x, mu, Sigma), x_2)
-    inverse = gd.block_inverse(whole.operand, pivot=corner)
+    inverse = gd.block_inverse(Sigma, pivot=corner)
     result = found.covariance.using(gd.read_block(inverse, precision)).simplify().apply("definition")
     assert str(result.result) == "Sigma_22 - Sigma_21 @ inv(Sigma_11) @ Sigma_12"
 

@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -14,8 +15,9 @@ def length(formula):
 
 
 @pytest.mark.parametrize(("let", "formula", "variable", "book"), rows("gradients*.txt"))
-def test_the_table_of_gradients(let, formula, variable, book):
-    result = gd.gradient(gd.parse(formula, let), gd.parse(variable, let)).result
+def test_the_table_of_gradients(cli, let, formula, variable, book):
+    answer = json.loads(cli("diff", formula, "--wrt", variable, "--let", let, "--json").out)
+    result = gd.parse(answer["result"], let)
     gd.assert_identity(result, book, let=let)
     assert "grad(" not in str(result)
     assert length(result) <= 1.5 * length(book) + 2

@@ -69,6 +69,8 @@ def test_the_paths_for_large_matrices(size):
         if ex.visible(ex.Family, formula) or ex.visible(ex.Det, formula) or any(s.name == "L" for s in inputs):
             continue  # at these sizes they overflow, or are singular
         expected = point(formula).squeeze()
+        if not np.isfinite(expected).all():
+            continue  # the reference takes the logarithm of a density that underflows
         found = gd.lambdify(inputs, formula)(*[point(s).squeeze() for s in inputs])
         np.testing.assert_allclose(found, expected, atol=1e-7 * np.abs(expected).max())
 

@@ -32,7 +32,7 @@ def test_input_as_people_type_it(typed, canonical):
     ("typed", "declarations"),
     [
         ("x' A x", "x: vector(n); A: matrix(n, n)"),
-        ("tr(A B)", "A: matrix(m, n); B: matrix(n, m)"),
+        ("tr(A B)", "A: matrix(n, m); B: matrix(m, n)"),
         ("norm(x)^2 lambda", "x: vector(n); lambda: scalar"),
         ("log(1 + exp(w' x + b))", "w, x: vector(n); b: scalar"),
         ("x / norm(x)", "x: vector(n)"),

@@ -1,0 +1,79 @@
+"""Recognises sigmoid, softmax and tanh in quotients of exponentials."""
+
+from __future__ import annotations
+
+from gaussderiv import expressions as ex
+from gaussderiv.algebra.algebra import STRUCTURED as algebra
+from gaussderiv.algebra.powers import as_power, power
+from gaussderiv.algebra.terms import is_whole, ones_like, split
+from gaussderiv.expressions import Expr
+
+
+def _exponent_of(node: Expr) -> Expr | None:
+    return node.operand if isinstance(node, ex.Elementwise) and node.name == "exp" else None
+
+
+def _opposite(u: Expr) -> Expr:
+    return algebra.add(*map(algebra.negated, ex.terms_of(u)))
+
+
+def _combined(*factors: Expr) -> Expr:
+    return (algebra.mul if factors[-1].is_scalar else algebra.hadamard)(*factors)
+
+
+def _softmax(node: Expr, base: Expr) -> Expr | None:
+    """exp(x) / sum(exp(x))."""
+    term = split(node)
+    u = _exponent_of(base.operand) if isinstance(base, ex.Total) else None
+    if u is None or not u.is_column or base.operand not in term.chain:
+        return None
+    k = term.chain.index(base.operand)
+    return algebra.mul(term.scale, base, *term.chain[:k], ex.Softmax(u), *term.chain[k + 1 :])
+
+
+def _quotient(node: Expr, factors: tuple[Expr, ...], base: Expr) -> Expr | None:
+    """Takes one factor 1 / base into a sigmoid or a tanh."""
+    if not isinstance(base, ex.Add) or len(base.args) != 2:
+        return None
+    for first, second in (base.args, base.args[::-1]):
+        u, v = _exponent_of(first), _exponent_of(second)
+        if u is not None and second is ones_like(base.shape):
+            if any(as_power(factor)[0] is first for factor in factors):
+                over = power(algebra, first, ex.MINUS_ONE)
+                return _combined(node, base, over, ex.Elementwise("sigmoid", u))
+            return _combined(node, base, ex.Elementwise("sigmoid", _opposite(u)))
+        if u is not None and v is not None and algebra.key(_opposite(u)) is algebra.key(v):
+            wanted = algebra.key(algebra.subtract(first, second))
+            for top in (factor for factor in factors if algebra.key(factor) is wanted):
+                over = power(algebra, top, ex.MINUS_ONE)
+                return _combined(node, base, over, ex.Elementwise("tanh", u))
+    return None
+
+
+def recognise_functions(node: Expr) -> Expr:
+    """For one tidy product or reciprocal."""
+    factors = node.args if isinstance(node, ex.Mul | ex.Hadamard) else (node,)
+    for base, exponent in map(as_power, factors):
+        if is_whole(exponent) and -8 < exponent.data[0] < 0:
+            result = _softmax(node, base) or _quotient(node, factors, base)
+            if result is not None:
+                return recognise_functions(result)
+    return node
+
+
+def in_one_sigmoid(expr: Expr) -> Expr:
+    """Writes sigmoid(−u) and exp(±u) in terms of sigmoid(u), where that occurs, so they can cancel."""
+    functions = ex.visible(ex.Elementwise, expr)
+    sigmoids = [node for node in functions if node.name == "sigmoid"]
+    sigmoids.sort(key=lambda node: -split(ex.terms_of(node.operand)[0]).coefficient)
+    swaps: dict[Expr, Expr] = {}
+    for sigmoid in (node for node in sigmoids if node not in swaps):
+        rest, u = algebra.subtract(ones_like(sigmoid.shape), sigmoid), sigmoid.operand
+        forms = {
+            ("sigmoid", algebra.key(_opposite(u))): rest,
+            ("exp", algebra.key(u)): _combined(sigmoid, power(algebra, rest, ex.MINUS_ONE)),
+            ("exp", algebra.key(_opposite(u))): _combined(rest, power(algebra, sigmoid, ex.MINUS_ONE)),
+        }
+        keys = {node: (node.name, algebra.key(node.operand)) for node in functions}
+        swaps |= {node: forms[key] for node, key in keys.items() if key in forms}
+    return algebra.tidy(ex.transform(expr, swaps.get))
