@@ -23,15 +23,29 @@ def report(name, derivations, failures):
     for (_, outcome), count in counts.items():
         outcomes[outcome] += count
     cells = [sum(len(derivation.steps) for derivation in derivations), failures[gd.Refuted]]
-    cells += [outcomes.total(), *(outcomes[o] for o in ("refuted", "unchecked", "unchanged", "missed"))]
+    cells += [
+        outcomes.total(),
+        *(outcomes[o] for o in ("refuted", "unchecked", "unchanged", "missed")),
+    ]
     row(name, *(f"{cell:,}" for cell in cells))
     for line, slip in missed:
         print(f"missed: {line}  ->  {slip}", file=sys.stderr)
 
 
-header("Steps of", "Steps", "Of those, refuted", "Slips", "Refuted", "Unchecked", "Same value", "Missed")
+header(
+    "Steps of",
+    "Steps",
+    "Of those, refuted",
+    "Slips",
+    "Refuted",
+    "Unchecked",
+    "Same value",
+    "Missed",
+)
 modules = (importlib.import_module(f"gaussderiv.derivations.{name}") for name in catalogue())
-report("the catalogue", [chain for module in modules for chain in module.notes.derivations], Counter())
+report(
+    "the catalogue", [chain for module in modules for chain in module.notes.derivations], Counter()
+)
 
 derivations, failures = [], Counter()
 for seed in range(FORMULAS):
@@ -41,4 +55,6 @@ for seed in range(FORMULAS):
         failures[type(error)] += 1
         print(f"seed {seed}: {error}", file=sys.stderr)
 report(f"{FORMULAS:,} random derivatives", derivations, failures)
-print(f"\nNot derived: {failures[gd.Stuck]} stuck, {failures[gd.Unchecked]} with an unchecked step.")
+print(
+    f"\nNot derived: {failures[gd.Stuck]} stuck, {failures[gd.Unchecked]} with an unchecked step."
+)

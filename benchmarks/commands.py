@@ -35,7 +35,8 @@ def document(folder, count):
             r"\begin{align}",
             rf"\frac{{\partial}}{{\partial \mu}} (x - {k}\mu)^T \Sigma^{{-1}} (x - {k}\mu)",
             rf"  &= -{2 * k} \Sigma^{{-1}} (x - {k}\mu) \\",
-            rf"\operatorname{{tr}}((A + {k} B)^{{-1}} B) &= \operatorname{{tr}}(B (A + {k} B)^{{-1}})",
+            rf"\operatorname{{tr}}((A + {k} B)^{{-1}} B) &= \operatorname{{tr}}(B (A + {k} "
+            rf"B)^{{-1}})",
             r"\end{align}",
         ]
     path = folder / f"long{count}.tex"
@@ -44,28 +45,52 @@ def document(folder, count):
 
 
 def cases(folder):
-    gaussian = ["normal(x, mu, Sigma)", "--wrt", "Sigma", "--let", "x, mu: vector(D); Sigma: spd(D)"]
+    gaussian = [
+        "normal(x, mu, Sigma)",
+        "--wrt",
+        "Sigma",
+        "--let",
+        "x, mu: vector(D); Sigma: spd(D)",
+    ]
     out = ["--out", str(folder / "output")]
     yield "`--help`", ["--help"]
     yield "`diff`, the density by Σ", ["diff", *gaussian]
     yield "`diff --code`, the same", ["diff", *gaussian, "--code"]
-    yield "`check`, Woodbury", ["check", "inv(A + U C V) = inv(A) - inv(A) U inv(inv(C) + V inv(A) U) V inv(A)"]
-    yield "`check`, a refutation with its repair", ["check", "grad(tr(A inv(X) B), X) = -inv(X) B A inv(X)"]
+    yield (
+        "`check`, Woodbury",
+        ["check", "inv(A + U C V) = inv(A) - inv(A) U inv(inv(C) + V inv(A) U) V inv(A)"],
+    )
+    yield (
+        "`check`, a refutation with its repair",
+        ["check", "grad(tr(A inv(X) B), X) = -inv(X) B A inv(X)"],
+    )
     yield "`build`, the catalogue with figures", ["build", *out]
-    yield "`verify`, both source articles", ["verify", "gaussian_derivatives", "conditional_gaussian", *out]
+    yield (
+        "`verify`, both source articles",
+        ["verify", "gaussian_derivatives", "conditional_gaussian", *out],
+    )
     yield "`verify`, the catalogue", ["verify", *out]
     for count in (300, 3000):
         yield f"`check`, a file of {count:,} equations", ["check", document(folder, count)]
     large = {
-        "a sum of 200 terms": (" + ".join(f"tr({a} X {a}' X)" for a in names("A", 200)), matrices(200)),
-        "a product of 30 factors": (f"tr({' '.join(f'{a} X' for a in names('A', 15))})", matrices(15)),
+        "a sum of 200 terms": (
+            " + ".join(f"tr({a} X {a}' X)" for a in names("A", 200)),
+            matrices(200),
+        ),
+        "a product of 30 factors": (
+            f"tr({' '.join(f'{a} X' for a in names('A', 15))})",
+            matrices(15),
+        ),
         "20 nested inverses": ("tr(" + "inv(A0 + " * 20 + "X" + ")" * 21, matrices(1)),
         "20 nested definitions, each used twice": ("tr(C20)", nested("tanh({C} A {C}')")),
         "20 nested inverses by name": ("logdet(C20)", nested("inv({C} + A) + {C}")),
     }
     for name, (formula, let) in large.items():
         for flags in ([], ["--code"]):
-            yield f"`{' '.join(['diff', *flags])}`, {name}", ["diff", formula, "--wrt", "X", "--let", let, *flags]
+            yield (
+                f"`{' '.join(['diff', *flags])}`, {name}",
+                ["diff", formula, "--wrt", "X", "--let", let, *flags],
+            )
         yield f"`check`, {name}", ["check", f"{formula} = 2 * ({formula})", "--let", let]
     yield "refuse `A**10**10**10`", ["check", "A**10**10**10 = A"]
     yield "refuse 10,000 brackets", ["check", "(" * 10_000]
@@ -77,7 +102,14 @@ with tempfile.TemporaryDirectory() as scratch:
         if all(word in name for word in sys.argv[1:]):
             start = time.perf_counter()
             command = [sys.executable, "-m", "gaussderiv", *arguments]
-            process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            process = subprocess.Popen(
+                command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
             _, status, usage = os.wait4(process.pid, 0)
             memory = f"{usage.ru_maxrss / 1024:.0f} MB"
-            row(name, duration(time.perf_counter() - start), memory, os.waitstatus_to_exitcode(status))
+            row(
+                name,
+                duration(time.perf_counter() - start),
+                memory,
+                os.waitstatus_to_exitcode(status),
+            )

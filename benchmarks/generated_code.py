@@ -171,7 +171,9 @@ def other_cells():
     yield formula_cell(
         "PPCA gradient, D = 500, rank 20", "logdet(W W' + s I) + tr(inv(W W' + s I) S)",
         "W: matrix(D, k); s: positive; S: symmetric(D)", "W",
-        lambda w, s, c: jnp.linalg.slogdet(m := w @ w.T + s * jnp.eye(500))[1] + jnp.trace(jnp.linalg.solve(m, c)),
+        lambda w, s,
+        c: jnp.linalg.slogdet(m := w @ w.T + s * jnp.eye(500))[1] + jnp.trace(jnp.linalg.solve(m,
+        c)),
         rng.normal(size=(500, 20)), 0.5, spd(500),
     )  # fmt: skip
 

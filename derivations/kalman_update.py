@@ -10,7 +10,8 @@ estimate = m + K @ (y - H @ m)
 error = (gd.eye("n") - K @ H) @ (x - m) - K @ v
 notes = gd.Notes(
     "The Kalman update",
-    "A state $`x`$ with mean $`m`$ and covariance $`P`$ is observed as $`H @ x + v`$, where the noise "
+    "A state $`x`$ with mean $`m`$ and covariance $`P`$ is observed as $`H @ x + v`$, where "
+    "the noise "
     "$`v`$ has covariance $`R`$. We correct the mean by a gain $`K`$ times the residual.",
 )
 
@@ -43,5 +44,8 @@ optimal = {K: gd.define("gain", gain.result)}
 new_mean, new_cov = gd.substitute(estimate, optimal), gd.substitute(joseph.result, optimal)
 notes.export(
     "update", [m, P, y, H, R], new_mean, new_cov, pin=[new_cov],
-    doc="The updated mean and covariance. The Joseph form stays definite where the short form cancels.",
+    doc=(
+        "The updated mean and covariance. The Joseph form stays definite where the short "
+        "form cancels."
+    ),
 )  # fmt: skip

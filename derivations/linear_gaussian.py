@@ -9,7 +9,8 @@ x, mu, Lambda, y, b, A, L = gd.declare(
 joint = normal(x, mu, inv(Lambda)) * normal(y, A @ x + b, inv(L))
 notes = gd.Notes(
     "Linear Gaussian models",
-    "A Gaussian $`x`$ with precision $`Lambda`$ is observed as $`A @ x + b`$ plus noise with precision $`L`$.",
+    "A Gaussian $`x`$ with precision $`Lambda`$ is observed as $`A @ x + b`$ plus noise with "
+    "precision $`L`$.",
 )
 
 notes.section(

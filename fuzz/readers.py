@@ -1,8 +1,9 @@
 """Fuzzes the two readers: `python fuzz/readers.py text|latex [libFuzzer options]`.
 
-Any exception but our own, and any hang, is a finding. Keep each in tests/cases/findings.txt.
+Any exception but our own, and any hang, is a finding. Keep each in tests/test_findings.py.
 """
 
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -16,6 +17,10 @@ with atheris.instrument_imports(include=["gaussderiv"]):
     from gaussderiv.documents import check_file
     from gaussderiv.findings import Findings
 
+ROOT = Path(__file__).parent.parent
+sys.path.insert(0, str(ROOT / "tests"))
+from tables import rows  # noqa: E402
+
 LET = (
     "x, mu: vector(n); A: matrix(n, n); S: spd(n); W: matrix(m, n); t: scalar; K(t): spd(n); "
     "z: vector(n)[N]; n: split(a, b); C = inv(S); Q: orthogonal(2)"
@@ -26,9 +31,12 @@ WORDS = {
     "ones( vec( kron( chol( block([[ ]]) normal( expect( integral( differential( tied_grad( unvec( "
     "single_entry( softmax( hadamard_power( sqrt( vector( spd( split( positive scalar",
     "latex": rf"{SHARED} {{ }} {{ }} _ ^T ^{{-1}} _i _{{ij}} & \\ | \| \mu \frac \partial \nabla "
-    r"\sum \prod \int d e J E p f \mathbb \mathcal \tr \ln \exp \diag \det \left \right \text \over "
-    r"\mathrm \bm \hat \sqrt \cdot \circ \otimes \ldots \quad \sim \propto := \langle \rangle const "
-    r"\begin{pmatrix} \end{pmatrix} \begin{aligned} \end{aligned} \def \newcommand \let \a #1 \[ \] "
+    r"\sum \prod \int d e J E p f \mathbb \mathcal \tr \ln \exp \diag \det \left \right \text "
+    r"\over "
+    r"\mathrm \bm \hat \sqrt \cdot \circ \otimes \ldots \quad \sim \propto := \langle \rangle "
+    r"const "
+    r"\begin{pmatrix} \end{pmatrix} \begin{aligned} \end{aligned} \def \newcommand \let \a #1 "
+    r"\[ \] "
     r"\iffalse \else \fi \input $ %gaussderiv: assume vary means given \Rightarrow \because",
 }
 reader = sys.argv.pop(1)
@@ -36,26 +44,53 @@ words = [*WORDS[reader].split(), " ", "\n"]
 file = Path(tempfile.mkdtemp()) / "note.tex"
 
 
+def starting_points():
+    """Declarations and a sound input: rows of the tests' tables, or displays of our own notes."""
+    if reader == "text":
+        claims = [(let, claim) for let, claim, _ in rows("identities*")]
+        return [(LET, ""), *claims, *((row[0], row[1]) for row in rows("gradients*"))]
+    found = [(LET, "")]
+    for note in sorted(ROOT.glob("output/notes/*.md")):
+        let = LET
+        for comment, math in re.findall(
+            r"gaussderiv: (.*?) -->|```math(.*?)```", note.read_text(), re.S
+        ):
+            let += f"; {comment}" if ":" in comment or re.match(r"\w+ =", comment) else ""
+            found += [(let, math)] * bool(math)
+    return found
+
+
+STARTS = starting_points()
+
+
 def read(data):
-    # Most bytes pick a word, so that the fuzzer gets past the first error.
-    text = "".join(words[b % len(words)] + " " * (b < len(words)) if b < 250 else chr(b) for b in data)
+    """The bytes choose a starting point and edits, so that most inputs get past the first error."""
+    source = atheris.FuzzedDataProvider(data)
+    let, text = source.PickValueInList(STARTS)
+    pieces = re.findall(r"\\?[A-Za-z]+\(?|\s+|.", text)
+    while source.remaining_bytes() > 2:
+        at, kind = source.ConsumeIntInRange(0, len(pieces)), source.ConsumeIntInRange(0, 5)
+        options = pieces if kind % 2 and pieces else words
+        new = source.ConsumeUnicodeNoSurrogates(1) if kind == 4 else source.PickValueInList(options)
+        pieces[at : at + (kind > 1)] = [] if kind == 5 else [new, " "]
+    text = "".join(pieces)
     try:
         if reader == "latex":
             file.write_text(rf"\[ {text} \]", encoding="utf-8")
-            check_file(file, scope_from(LET), [], findings := Findings())
+            check_file(file, scope_from(let), [], findings := Findings())
             report(findings, "text")
         elif ":" in text:
-            gd.declare(f"{LET}; {text}")
+            gd.declare(f"{let}; {text}")
         elif "=" in text or "∝" in text:
-            report(check_all([text], [LET], [], "x"), "json")
+            report(check_all([text], [let], [], "x" if "const" in text else None), "json")
         else:
-            formula = gd.parse(text, LET)
-            for symbol in gd.expressions.symbols_in(formula)[:1]:
+            formula = gd.parse(text, let)
+            for symbol in gd.expressions.symbols_in(formula)[:2]:
                 gd.gradient(formula, symbol)._repr_latex_()
     except (gd.InputError, gd.Stuck, gd.Unchecked):
         pass
     except BaseException:
-        print(f"input: {text!r}", flush=True)
+        print(f"input: {text!r} with {let[-150:]!r}", flush=True)
         raise
 
 

@@ -36,7 +36,9 @@ def scope_from(let: str | Iterable[str | Expr]) -> Scope:
 
 
 def declare(text: str) -> tuple[Expr, ...]:
-    """The declared symbols and definitions, in order. A bare name such as x_a or D is returned too."""
+    """The declared symbols and definitions, in order. A bare name such as x_a or D is returned
+    too.
+    """
     return tuple(read_declarations(text, Scope()))
 
 
@@ -100,7 +102,7 @@ def claims_from(
     ]
     return [
         Claim(*(parse(s, known) if isinstance(s, str) else formula_of(s) for s in (left, right)))
-    ]  # type: ignore[arg-type]
+    ]
 
 
 def check(

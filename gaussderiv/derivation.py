@@ -81,7 +81,8 @@ class Step:
 # Their own reasons already speak of the structure.
 _PRESUPPOSE_STRUCTURE = frozenset({
     "read-gradient", "reassemble", "tied-direction", "second-moment", "isserlis", "recognise",
-    "gaussian-integral", "set-to-zero", "multiply-through", "collect", "solve", "divide", "symmetry",
+    "gaussian-integral", "set-to-zero", "multiply-through",
+    "collect", "solve", "divide", "symmetry",
 })  # fmt: skip
 
 
@@ -178,7 +179,9 @@ class Derivation:
         result = applied(chosen, self.result, None if at is None else ex.as_expr(at))
         if result is self.result:
             raise Stuck(f"the rule {rule} does not change {self.result if at is None else at}")
-        return self.then(al.respell(STRUCTURED.tidy(result), result) if chosen.tidies else result, chosen)
+        return self.then(
+            al.respell(STRUCTURED.tidy(result), result) if chosen.tidies else result, chosen
+        )
 
     def simplify(self) -> Derivation:
         is_opened = isinstance(self.start, ex.Named) and self.steps

@@ -56,12 +56,18 @@ def assert_matches(
     known += [argument for argument in arguments or () if not isinstance(argument, str)]
     formulas: list[Expr] = []
     for each in given:
-        formulas.append(parse(each, [*known, *formulas]) if isinstance(each, str) else formula_of(each))
+        formulas.append(
+            parse(each, [*known, *formulas]) if isinstance(each, str) else formula_of(each)
+        )
     scope = scope_from([*known, *formulas])
-    inputs = [_symbol(a, scope) for a in (_parameters(function, scope) if arguments is None else arguments)]
+    inputs = [
+        _symbol(a, scope)
+        for a in (_parameters(function, scope) if arguments is None else arguments)
+    ]
     if missing := [s for s in inputs_of(formulas, inputs) if any(s in f.free for f in formulas)]:
         raise InputError(
-            f"the formula depends on {', '.join(map(str, missing))}, which the function does not take"
+            f"the formula depends on {', '.join(map(str, missing))}, which the function does "
+            "not take"
         )
     for sample in sorted(
         samples(inputs, formulas, _POINTS), key=lambda s: sum(map(np.size, s.inputs))
@@ -70,7 +76,10 @@ def assert_matches(
         try:
             found = function(*values)
         except Exception as error:
-            error.add_note(f"called with the shapes {dict(zip(map(str, inputs), map(np.shape, values), strict=True))}")
+            error.add_note(
+                "called with the shapes "
+                f"{dict(zip(map(str, inputs), map(np.shape, values), strict=True))}"
+            )
             raise
         results = list(found) if is_tuple else [found]
         if len(results) != len(formulas):
@@ -85,7 +94,9 @@ def assert_matches(
                         for s, v in zip(inputs, sample.inputs, strict=True)
                     )
                     raise Refuted(
-                        f"{getattr(function, '__name__', 'the function')} differs from {source} at{point}\n"
-                        f"the function gives, with shape {np.shape(result)},\n{np.asarray(result)}\n"
+                        f"{getattr(function, '__name__', 'the function')} differs from "
+                        f"{source} at{point}\n"
+                        "the function gives, with shape "
+                        f"{np.shape(result)},\n{np.asarray(result)}\n"
                         f"the formula gives, with shape {np.shape(expected)},\n{np.array(expected)}"
                     )

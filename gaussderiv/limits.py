@@ -4,9 +4,10 @@ import sys
 
 from gaussderiv.errors import LimitError
 
-FORMULA_LENGTH = 20_000  # characters
+FORMULA_LENGTH = 20_000  # characters of typed text, or symbols of one display
 NESTING = 100  # brackets and operators around one symbol, as typed
 DEPTH = 500  # the same, through definitions and derivatives
+FACTORS = 300  # matrices in one product
 SIZE = 100_000  # rows or columns written as a number
 NUMBER_BITS = 4_000
 EXPONENT = 100_000

@@ -27,7 +27,10 @@ class Formulas:
 
     def definite(self, size, depth):
         root = self.of(size, self.size(), depth - 1)
-        return self.random.choice([gd.eye(size), *[s for s in SYMBOLS[10:12] if s.rows is size]]) + root @ root.T
+        return (
+            self.random.choice([gd.eye(size), *[s for s in SYMBOLS[10:12] if s.rows is size]])
+            + root @ root.T
+        )
 
     def of(self, rows, cols, depth):
         if depth <= 0:
@@ -74,7 +77,11 @@ class Formulas:
                 lambda: gd.eye(rows) + same(),
             ]
         elif cols is ONE:
-            options += [lambda: gd.softmax(same()), lambda: gd.diag(part(rows, rows)), lambda: 1 - same()]
+            options += [
+                lambda: gd.softmax(same()),
+                lambda: gd.diag(part(rows, rows)),
+                lambda: 1 - same(),
+            ]
         return self.random.choice(options)()
 
     def any(self, depth=3):

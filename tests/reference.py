@@ -138,7 +138,9 @@ class Reference:
             case ex.Symbol() if expr in self.given:
                 return Reference(self.seed, self.size, self.given)(self.given[expr])
             case ex.Symbol():
-                bends = (np.sin(self(p)) * self.draw(expr, "spd", "bend") / 20 for p in expr.parameters)
+                bends = (
+                    np.sin(self(p)) * self.draw(expr, "spd", "bend") / 20 for p in expr.parameters
+                )
                 return self.draw(expr, expr.structure, expr.name) + sum(bends)
             case ex.Member(family, index):
                 return self.draw(expr, family.structure, f"{family.name}{self.count(index)}")
@@ -156,7 +158,9 @@ class Reference:
             case ex.Elementwise(name, operand):
                 return (special.expit if name == "sigmoid" else getattr(np, name))(self(operand))
             case ex.Sum(term, index, count):
-                return sum(self.at(index, np.array([[k + 1]]))(term) for k in range(self.count(count)))
+                return sum(
+                    self.at(index, np.array([[k + 1]]))(term) for k in range(self.count(count))
+                )
             case ex.Derivative(formula, variable):
                 return self.derivative(formula, variable)
             case ex.TiedDerivative(formula, variable):
@@ -175,7 +179,9 @@ class Reference:
 def projected(matrix, structure):
     if structure in ("symmetric", "spd"):
         return (matrix + matrix.T) / 2
-    return {"lower": np.tril, "diagonal": lambda a: np.diag(np.diag(a))}.get(structure, np.asarray)(matrix)
+    return {"lower": np.tril, "diagonal": lambda a: np.diag(np.diag(a))}.get(structure, np.asarray)(
+        matrix
+    )
 
 
 def is_same_line(claim, other):

@@ -18,7 +18,9 @@ def fences(page):
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if {"python", "console", "toml"} & {f.info for f in fences(p)}], ids=lambda p: p.name
+    "page",
+    [p for p in PAGES if {"python", "console", "toml"} & {f.info for f in fences(p)}],
+    ids=lambda p: p.name,
 )
 def test_the_examples_run(cli, page, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)
@@ -35,14 +37,18 @@ def test_the_examples_run(cli, page, monkeypatch, tmp_path):
             Path("example.toml").write_text(fence.content, encoding="utf-8")
             assert cli("build", "kalman_update", "--config", "example.toml").status == 0
         elif fence.info == "console":
-            for command, shown in re.findall(r"^\$ gaussderiv (.*)\n((?:[^$].*\n|\n)*)", fence.content, re.M):
+            for command, shown in re.findall(
+                r"^\$ gaussderiv (.*)\n((?:[^$].*\n|\n)*)", fence.content, re.M
+            ):
                 out = cli(*shlex.split(command)).out
                 assert all(line in out for line in shown.splitlines()), out
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#\s]+)[^)\s]*\)", re.sub(r"`[^`]*`", "", page.read_text(encoding="utf-8")))
+    targets = re.findall(
+        r"\]\((?!http)([^)#\s]+)[^)\s]*\)", re.sub(r"`[^`]*`", "", page.read_text(encoding="utf-8"))
+    )
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 

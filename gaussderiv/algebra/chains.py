@@ -109,7 +109,10 @@ def _closed(algebra: Algebra, chain: list[Expr]) -> Expr:
             return algebra.tidy(ex.Total(algebra.transposed(row)))
         case [ex.Transpose(ex.Vec(left)), ex.Vec(right)] if left.shape == right.shape:
             return algebra.inner(left, right)
-        case [ex.Transpose(column), ex.Hadamard() as other] | [ex.Transpose(ex.Hadamard() as other), column]:
+        case [ex.Transpose(column), ex.Hadamard() as other] | [
+            ex.Transpose(ex.Hadamard() as other),
+            column,
+        ]:
             merged = algebra.hadamard(column, other)
             if merged.weight < other.weight:
                 return algebra.tidy(ex.Total(merged))

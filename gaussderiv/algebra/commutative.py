@@ -72,5 +72,3 @@ def over_common_denominator(expr: Expr, algebra: Algebra = STRUCTURED) -> Expr:
     if result.shape != expr.shape:
         result = algebra.mul(result, ones_like(expr.shape))
     return result if result.weight < expr.weight else expr
-
-

@@ -181,8 +181,8 @@ def _diagonal_matrix(algebra: Algebra, node: ex.DiagonalMatrix) -> Expr | None:
     match node.operand:
         case ex.Ones():
             return ex.Eye(node.rows)
-        case ex.DiagonalOf(matrix) if _triangle(algebra, matrix) == "diagonal":
-            return matrix
+        case ex.DiagonalOf() as inner if _triangle(algebra, inner.operand) == "diagonal":
+            return inner.operand
     return None
 
 
@@ -194,8 +194,8 @@ def _diagonal_of(algebra: Algebra, node: ex.DiagonalOf) -> Expr | None:
     match node.operand:
         case ex.Eye() | ex.Ones():
             return ex.Ones(node.rows, ex.ONE)
-        case ex.DiagonalMatrix(vector):
-            return vector
+        case ex.DiagonalMatrix() as inner:
+            return inner.operand
         case ex.Transpose(inner) | ex.Tril(inner):
             return diagonal(inner)
         case ex.Hadamard(factors):

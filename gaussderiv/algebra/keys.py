@@ -73,12 +73,12 @@ def key(algebra: Algebra, expr: Expr) -> Expr:
             return algebra.key(inside)
         case ex.Inverse(operand):
             coefficient, rest = algebra.monic(operand)
-            return _scaled(1 / (coefficient or 1), ex.Inverse(rest))
+            return _scaled(1 / (coefficient or ex.ONE.value), ex.Inverse(rest))
         case ex.Pow(base, power) | ex.HadamardPower(base, power) if (
             is_whole(power) and abs(power.data[0]) < 32 and not is_zero(base)
         ):
             coefficient, rest = algebra.monic(base)
-            return _scaled(coefficient ** power.data[0], type(expr)(rest, power))
+            return _scaled(coefficient ** int(power.data[0]), type(expr)(rest, power))
         case ex.Trace(operand):
             coefficient, rest = _closed_chain(algebra, ex.chain_of(operand), rotate=True)
             return _scaled(coefficient, ex.Trace(rest))

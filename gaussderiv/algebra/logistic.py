@@ -62,7 +62,9 @@ def recognise_functions(node: Expr) -> Expr:
 
 
 def in_one_sigmoid(expr: Expr) -> Expr:
-    """Writes sigmoid(−u) and exp(±u) in terms of sigmoid(u), where that occurs, so they can cancel."""
+    """Writes sigmoid(−u) and exp(±u) in terms of sigmoid(u), where that occurs, so they can
+    cancel.
+    """
     functions = ex.visible(ex.Elementwise, expr)
     sigmoids = [node for node in functions if node.name == "sigmoid"]
     sigmoids.sort(key=lambda node: -split(ex.terms_of(node.operand)[0]).coefficient)
@@ -72,7 +74,9 @@ def in_one_sigmoid(expr: Expr) -> Expr:
         forms = {
             ("sigmoid", algebra.key(_opposite(u))): rest,
             ("exp", algebra.key(u)): _combined(sigmoid, power(algebra, rest, ex.MINUS_ONE)),
-            ("exp", algebra.key(_opposite(u))): _combined(rest, power(algebra, sigmoid, ex.MINUS_ONE)),
+            ("exp", algebra.key(_opposite(u))): _combined(
+                rest, power(algebra, sigmoid, ex.MINUS_ONE)
+            ),
         }
         keys = {node: (node.name, algebra.key(node.operand)) for node in functions}
         swaps |= {node: forms[key] for node, key in keys.items() if key in forms}

@@ -47,7 +47,9 @@ def _in_scalars(algebra: Algebra, node: Expr, old: Expr, new: Expr) -> Expr | No
 
 
 def replace(expr: Expr, old: Expr, new: Expr, algebra: Algebra = STRUCTURED) -> Expr:
-    """Also where `old` is transposed, scaled, or only some of a product's factors or a sum's terms."""
+    """Also where `old` is transposed, scaled, or only some of a product's factors or a sum's
+    terms.
+    """
     tidy = algebra.tidy(old)
     pairs = [(tidy, new)]
     if not old.is_scalar and algebra.transposed(tidy) is not tidy:

@@ -104,7 +104,7 @@ def is_selector(matrix: Expr) -> bool:
 
 
 def inverse_in_blocks(node: Expr, pivot: int) -> Expr | None:
-    """The inverse of a matrix of 2×2 blocks, through the Schur complement of one on its diagonal."""
+    """The inverse of a matrix of 2×2 blocks, through the Schur complement of a diagonal one."""
     if isinstance(node, ex.Block) and isinstance(node.operand, ex.Inverse) and node.cuts[0]:
         cuts = [(node.cuts[0][0], k) for k in range(len(node.cuts[0][0]))]
         grid = [[ex.Block(row, col, node.operand.operand) for col in cuts] for row in cuts]

@@ -27,7 +27,9 @@ _MOST_REDUCED = 12  # terms
 
 def _groups(originals: Sequence[Expr]) -> dict[Expr, Expr]:
     """The author's sums, by their keys."""
-    tidy = [STRUCTURED.tidy(node) for node in ex.visible(ex.Add, *originals) if node not in originals]
+    tidy = [
+        STRUCTURED.tidy(node) for node in ex.visible(ex.Add, *originals) if node not in originals
+    ]
     return {STRUCTURED.monic(node)[1]: node for node in reversed(tidy) if isinstance(node, ex.Add)}
 
 
@@ -126,7 +128,7 @@ def _shortest(expr: Expr, groups: dict[Expr, Expr]) -> Expr:
 
 
 def respell(expr: Expr, *originals: Expr) -> Expr:
-    """For reading: the author's sums in the author's order, no leading minus in a bracket, 1 − v."""
+    """For reading: the author's sums in their order, no leading minus in a bracket, 1 − v."""
     groups = _groups(originals)
 
     def change(node: Expr) -> Expr:
@@ -176,10 +178,16 @@ def simplify(expr: Expr, *originals: Expr) -> Expr:
     forms = [tidy]
     if tidy.weight <= _MOST_WEIGHT:
         for _ in range(_MOST_UNFOLDINGS):
-            opened = ex.transform(forms[-1], lambda n: n.operand if isinstance(n, ex.Named) else None)
+            opened = ex.transform(
+                forms[-1], lambda n: n.operand if isinstance(n, ex.Named) else None
+            )
             forms += [STRUCTURED.tidy(opened)] if opened.weight <= _MOST_WEIGHT else []
         for pivot in (1, 0):
-            forms.append(STRUCTURED.tidy(ex.transform(tidy, functools.partial(inverse_in_blocks, pivot=pivot))))
+            forms.append(
+                STRUCTURED.tidy(
+                    ex.transform(tidy, functools.partial(inverse_in_blocks, pivot=pivot))
+                )
+            )
     names = names if tidy.weight <= _MOST_WEIGHT and len(names) <= _MOST_REDUCED else []
     candidates = []
     for form in dict.fromkeys(forms):

@@ -65,7 +65,9 @@ def _bits_outside_functions(expr: Expr) -> int:
 def _spread(expr: Expr) -> int:
     """How many bits the numbers in a formula can put between its terms."""
     is_exponential = isinstance(expr, ex.Elementwise) and expr.name in ("exp", "tanh", "sigmoid")
-    own = 4 << min(_bits_outside_functions(expr.operand), 12) if is_exponential else number_bits(expr)
+    own = (
+        4 << min(_bits_outside_functions(expr.operand), 12) if is_exponential else number_bits(expr)
+    )
     return max([own, *(_spread(child) for child in expr.args if not expr.is_variable)])
 
 

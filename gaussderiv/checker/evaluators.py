@@ -74,8 +74,12 @@ evaluates(ex.Num)(lambda node, at: arb(fmpq(*node.data)))
 evaluates(ex.Size, ex.Part)(lambda node, at: arb(at.size(node)))
 evaluates(ex.Named)(lambda node, at: at(node.operand))
 evaluates(ex.Eye)(lambda node, at: identity(at.size(node.rows)))
-evaluates(ex.Ones)(lambda node, at: tabulate(*at.shape(node), lambda i, j: 1))
-evaluates(ex.Zeros)(lambda node, at: tabulate(*at.shape(node), lambda i, j: 0))
+evaluates(ex.Ones)(
+    lambda node, at: tabulate(at.size(node.rows), at.size(node.cols), lambda i, j: 1)
+)
+evaluates(ex.Zeros)(
+    lambda node, at: tabulate(at.size(node.rows), at.size(node.cols), lambda i, j: 0)
+)
 
 
 @evaluates(ex.Symbol)

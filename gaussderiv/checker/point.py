@@ -47,20 +47,23 @@ class Point:
             if self.parent is not None and self.leaf not in expr.free:
                 return self.parent(expr)
             value = EVALUATORS[type(expr)](expr, self)
-            cost = 1.0
-            if isinstance(value, arb_mat):
-                if expr.is_scalar:
-                    value = value[0, 0]
-                else:
-                    cost += (value.nrows() * value.ncols()) ** 1.5 / 100
-            self.root.work += cost
-            if self.root.work > MOST_WORK:
-                raise CannotEvaluate("it takes too much work to evaluate")
+            self._spend(value)
+            if expr.is_scalar and isinstance(value, arb_mat):
+                value = value[0, 0]
             self.values[expr] = value
         return value
 
+    def _spend(self, value: Value) -> None:
+        size = value.nrows() * value.ncols() if isinstance(value, arb_mat) else 0
+        self.root.work += 1 + size**1.5 / 100
+        if self.root.work > MOST_WORK:
+            raise CannotEvaluate("it takes too much work to evaluate")
+
     def matrix(self, expr: Expr) -> Value:
-        return as_matrix(self(expr))
+        """The value as a matrix, to be worked on."""
+        value = as_matrix(self(expr))
+        self._spend(value)
+        return value
 
     def size(self, size: Expr) -> int:
         if size not in self.sizes:

@@ -60,7 +60,9 @@ def _local_edits(node: Expr) -> Iterator[tuple[str, str, Callable[[], Expr]]]:
 
 
 def edits(expr: Expr) -> Iterator[Edit]:
-    """Every well-shaped formula one slip away: a sign, a factor, a transpose, an order, an inverse."""
+    """Every well-shaped formula one slip away: a sign, a factor, a transpose, an order, an
+    inverse.
+    """
     for kind, description, build in _local_edits(expr):
         try:
             result = build()
@@ -112,7 +114,8 @@ def _constant_factor(claim: Claim, verdict: Verdict) -> Iterator[Repair]:
         return
     sizes = [leaf for f in claim.formulas for leaf in ex.nodes(f) if isinstance(leaf, ex.Size)]
     simple = ex.number(Fraction(float(ratio)).limit_denominator(64))
-    for factor in dict.fromkeys([simple, *sizes, *[1 / size for size in sizes]]):
+    factors: list[Expr] = [simple, *sizes, *[ex.ONE / size for size in sizes]]
+    for factor in dict.fromkeys(factors):
         if _holds(replace(claim, right=ex.mul(factor, claim.right))):
             if factor is ex.MINUS_ONE:
                 yield Repair("sign", "it holds with the opposite sign")

@@ -111,9 +111,13 @@ def verify(scripts: Sequence[str], out: Path, detail: str | None, config: Path |
     problems = builds.verify(scripts, out, _settings(config, detail), click.echo)
     advice = [f"{out} is up to date"] * (not problems)
     if any(not problem.endswith("orphaned") for problem in problems):
-        advice.append(f"run `gaussderiv build {shlex.join([*scripts, '--out', str(out)])}`, for each --lang")
+        advice.append(
+            f"run `gaussderiv build {shlex.join([*scripts, '--out', str(out)])}`, for each --lang"
+        )
     if any(problem.endswith("orphaned") for problem in problems):
-        advice.append("no script given here makes the orphaned files; to verify your own scripts, name them")
+        advice.append(
+            "no script given here makes the orphaned files; to verify your own scripts, name them"
+        )
     click.echo("\n".join([*problems, *advice]))
     return REFUTED if problems else HOLDS
 

@@ -58,7 +58,10 @@ def _summary(findings: Findings) -> list[str]:
 
     counts = Counter(claim.verdict for claim in findings.claims)
     total = f"{len(findings.claims)} claim{'s' * (len(findings.claims) != 1)}"
-    tally = f"{counts['holds']} checked at random points, {counts['refuted']} refuted, {counts['unchecked']} unchecked"
+    tally = (
+        f"{counts['holds']} checked at random points, {counts['refuted']} refuted, "
+        f"{counts['unchecked']} unchecked"
+    )
     closing = f"{total}: {tally}" if findings.claims else "no claim was found"
     skipped = f"; {findings.skipped} skipped" if findings.skipped else ""
     return [

@@ -56,7 +56,10 @@ def _items_of(latex: str, macros: dict[str, Macro]) -> Items:
 def _solved_for(claim: Claim) -> tuple[Expr, Expr] | None:
     """A symbol that stands alone on one side and is absent from the other. That is no identity."""
     for symbol, value in ((claim.left, claim.right), (claim.right, claim.left)):
-        if isinstance(ex.base_of(symbol), ex.Symbol | ex.Family) and ex.base_of(symbol) not in value.free:
+        if (
+            isinstance(ex.base_of(symbol), ex.Symbol | ex.Family)
+            and ex.base_of(symbol) not in value.free
+        ):
             return symbol, value
     return None
 
@@ -103,6 +106,8 @@ class Checker:
                 head = definitions.head_of(left, self.context)
                 if sign.text == "∼":
                     definitions.note_distribution(left, right, self.context)
+                elif spelling(left[1:]) == "'" and spelling(right) != left[0].text:
+                    self.context.broken[f"{left[0].text}_prime"] = "its prime may be part of a name"
                 elif sign.text in ("=", ":=") and head and head.arguments is None:
                     value, symbol = (
                         first_reading(right, self.context),
@@ -161,7 +166,9 @@ class Checker:
             for directive in statement.directives.get(k, ()):
                 self.obey(directive.text, directive.token, marks)
             context.varying = marks.varying or differentials
-            (left, loose_left), (right, loose_right) = (without_constant(side, context) for side in statement.sides[k : k + 2])
+            (left, loose_left), (right, loose_right) = (
+                without_constant(side, context) for side in statement.sides[k : k + 2]
+            )
             kind: Any = (
                 "proportional"
                 if sign.text == "∝"
@@ -189,7 +196,9 @@ class Checker:
         sign, context = statement.signs[k], self.context
         sides = ((left, right), (right, left))[k > 0 :]  # a later left side has had its chance
         candidates = [(head, b) for a, b in sides if (head := definitions.head_of(a, context))]
-        chosen = [(h, b) for h, b in candidates if definitions.can_define(h, b, context, b is right)]
+        chosen = [
+            (h, b) for h, b in candidates if definitions.can_define(h, b, context, b is right)
+        ]
         if sign.text == ":=":
             chosen = chosen or candidates
         if kind != "equal":
@@ -206,7 +215,9 @@ class Checker:
 
         def again() -> bool:
             mention = self.findings.definitions[position]
-            self.findings.definitions[position] = replace(mention, note=definitions.define(head, other, context))
+            self.findings.definitions[position] = replace(
+                mention, note=definitions.define(head, other, context)
+            )
             return not self.findings.definitions[position].note
 
         if not note:
@@ -275,16 +286,20 @@ class Checker:
         if is_conditional:
             return unchecked(
                 place,
-                "it does not hold in general, and its condition is not read; declare it or use `gaussderiv: assume`",
+                "it does not hold in general, and its condition is not read; declare it or "
+                "use `gaussderiv: assume`",
                 claim,
             )
         if doubt := (outcome.doubts[0] if outcome.doubts else self.doubt(claim, place)):
             return unchecked(place, doubt, claim)
         found = finding(claim, verdict, place)
-        is_bare = al.is_zero(claim.right) or isinstance(ex.base_of(claim.left), ex.Symbol | ex.Family)
+        is_update = isinstance(claim.left, ex.Symbol) and claim.left in ex.terms_of(claim.right)
+        is_bare = is_update or al.is_zero(claim.right)
         if (is_bare or was_solving) and not found.repairs:
             self.is_solving = True
-            return unchecked(place, f"it looks like an equation to solve or an update; {_ASSUME}", claim)
+            return unchecked(
+                place, f"it looks like an equation to solve or an update; {_ASSUME}", claim
+            )
         return found
 
     def doubt(self, claim: Claim, place: Place) -> str:
@@ -299,10 +314,16 @@ class Checker:
                     symbol in present
                     and judge(replace(claim, given=(*claim.given, (symbol, value)))).holds
                 ):
-                    return f"it holds only if line {line} is assumed; add the comment `gaussderiv: assume {symbol} = {value}`"
+                    return (
+                        f"it holds only if line {line} is assumed; add the comment "
+                        f"`gaussderiv: assume {symbol} = {value}`"
+                    )
         for names, line in self.context.unsolved:
             if names.intersection(map(str, present)):
-                return f"it may rest on the assumption of line {line}, which must be solved for one symbol"
+                return (
+                    f"it may rest on the assumption of line {line}, which must be solved for "
+                    "one symbol"
+                )
         return ""
 
 
@@ -326,6 +347,4 @@ def read_latex(latex: str, scope: Scope, like: Expr) -> Expr:
     context = Context(
         scope, varying=tuple(node.operand for node in like.free if isinstance(node, ex.Direction))
     )
-    items = _items_of(latex, {})
-    known = [Item("tree", "", item.token, (like,)) for item in items[:1]]  # type: ignore[arg-type]
-    return read_sides([known, items], context, Choices())[1]
+    return read_sides([like, _items_of(latex, {})], context, Choices())[1]

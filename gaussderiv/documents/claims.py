@@ -30,9 +30,14 @@ class Misfit(InputError):
 
 def without_constant(side: Sequence[Item], context: Context) -> tuple[Sequence[Item], bool]:
     """The side without its "+ const" or undeclared "+ C", and whether it had one."""
-    if len(side) > 2 and spelling(side[-2:]) in ("+C", "+c") and side[-1].text not in context.broken:
-        if context.lookup(side[-1].text) is None and not side[-1].is_bold:
-            return side[:-2], True
+    if (
+        len(side) > 2
+        and spelling(side[-2:]) in ("+C", "+c")
+        and side[-1].text not in context.broken
+        and context.lookup(side[-1].text) is None
+        and not side[-1].is_bold
+    ):
+        return side[:-2], True
     for k, item in enumerate(side):
         is_constant = item.kind in ("word", "remark") and item.text.lower().startswith("const")
         if is_constant and (k == 0 or is_sign(side[k - 1], "+", "-")):
@@ -50,19 +55,26 @@ def _undeclared(reading: Reading) -> Unreadable:
         re.search("_[ijkn]$", s.name) for s in reading.assumed
     )
     return Unreadable(
-        f"{names} {'are' if reading.assumed[1:] else 'is'} not declared; declare, for example, `{guess}`"
+        f"{names} {'are' if reading.assumed[1:] else 'is'} not declared; declare, for "
+        f"example, `{guess}`"
     )
 
 
-def read_sides(sides: Sequence[Sequence[Item]], context: Context, choices: Choices) -> list[Expr]:
-    """The sides as formulas of one shape. A misfit is reported only where every name is declared."""
+def read_sides(
+    sides: Sequence[Sequence[Item] | Expr], context: Context, choices: Choices
+) -> list[Expr]:
+    """The sides as formulas of one shape. A misfit is reported only if all names are declared."""
 
     def together(*values: Expr) -> list[Expr]:
         claim = Claim(ex.as_expr(values[0]), ex.as_expr(values[-1]))
         return [claim.left, claim.right][: len(values)]
 
     tree = Apply(
-        together, tuple(FormulaReader(side, context, choices).whole() for side in sides), 0
+        together,
+        tuple(
+            s if isinstance(s, Expr) else FormulaReader(s, context, choices).whole() for s in sides
+        ),
+        0,
     )
     try:
         reading = elaborate(tree, context.scope)
@@ -73,7 +85,8 @@ def read_sides(sides: Sequence[Sequence[Item]], context: Context, choices: Choic
             if name.role in ("value", "matrix", "scalar", "size")
         ]:
             raise Unreadable(
-                f"{', '.join(dict.fromkeys(unknown))} must be declared, as in `{unknown[0]}: {'matrix(m, n)' if unknown[0][0].isupper() else 'scalar'}`"
+                f"{', '.join(dict.fromkeys(unknown))} must be declared, as in `{unknown[0]}: "
+                f"{'matrix(m, n)' if unknown[0][0].isupper() else 'scalar'}`"
             ) from None
         raise Misfit(str(error)) from None
     if reading.assumed:
@@ -154,7 +167,8 @@ class Question:
             formula, variable = derivatives[0].args
             if not isinstance(right, ex.Zeros):
                 raise Unreadable(
-                    f"as declared, {formula} does not depend on {variable}; define it, or declare a function such as `A(t): matrix(n, n)`"
+                    f"as declared, {formula} does not depend on {variable}; define it, or "
+                    "declare a function such as `A(t): matrix(n, n)`"
                 )
         return Claim(left, right, relation, given)
 
@@ -185,7 +199,7 @@ class Question:
         return best
 
     def misfit(self, outcome: Outcome) -> InputError | None:
-        """A side that is ill-shaped by itself refutes the claim, even if the other is unreadable."""
+        """An ill-shaped side refutes the claim, even if the other is unreadable."""
         if isinstance(outcome.error, Misfit):
             return outcome.error
         for side in (self.left, self.right):
@@ -261,6 +275,7 @@ def with_unknown_variable(
     advice = f"it holds as a function of {' or '.join(good)}; " if good else ""
     return unchecked(
         place,
-        f"{advice}name its variable with the comment `gaussderiv: vary {good[0] if good else 'NAME'}`",
+        f"{advice}name its variable with the comment `gaussderiv: vary "
+        f"{good[0] if good else 'NAME'}`",
         claim,
     )

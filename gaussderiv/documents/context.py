@@ -59,8 +59,12 @@ class Context:
         ):
             self.forget(name)
             self.keys[name_parts(name).key] = name
-        fresh = {name_parts(value.name).key for value in declared if not isinstance(value, ex.Block)}
-        for key in [key for key in self.keys if key[2] and key not in fresh] if self.scope.splits else ():
+        fresh = {
+            name_parts(value.name).key for value in declared if not isinstance(value, ex.Block)
+        }
+        for key in (
+            [key for key in self.keys if key[2] and key not in fresh] if self.scope.splits else ()
+        ):
             is_affected = splits != self.scope.splits or (*key[:2], "") in fresh
             whole = self.scope.names.get(self.keys.get((*key[:2], ""), ""))
             if is_affected and whole is not None and self.scope.block(whole, key[2]) is not None:
@@ -68,6 +72,7 @@ class Context:
 
     def forget(self, name: str) -> None:
         self.broken.pop(name, None)
+        self.broken.pop(f"{name}_prime", None)
         self.functions.pop(name, None)
         self.unsolved = [(names, line) for names, line in self.unsolved if name not in names]
         for table in (self.given, self.laws):

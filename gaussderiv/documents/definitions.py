@@ -80,7 +80,9 @@ def _head_of(side: Sequence[Item], context: Context) -> Head | None:
     known = callees.get(spelling(arguments))
     has_operators = any(is_sign(item, "+", "-") for item in arguments)
     is_new = isinstance(known.body, str) if known else not callees or name in symbols.PROBABILITIES
-    is_standard = name in operators.STANDARD or (name == "E" and is_sign(side[-1], "]")) or name == "d"
+    is_standard = (
+        name in operators.STANDARD or (name == "E" and is_sign(side[-1], "]")) or name == "d"
+    )
     return Head(name, arguments, is_logarithm, is_new and not has_operators and not is_standard)
 
 

@@ -64,7 +64,8 @@ def obey(text: str, context: Context, marks: Marks, read: Callable[[str], Items]
             marks.assume = True
         elif not command[2]:
             raise InputError(
-                f"{command[1]} must be followed by {'an equation' if command[1] == 'given' else 'a variable'}"
+                f"{command[1]} must be followed by "
+                f"{'an equation' if command[1] == 'given' else 'a variable'}"
             )
         elif command[1] in ("assume", "given"):
             (context if command[1] == "assume" else marks).given.update(

@@ -25,7 +25,17 @@ DISPLAYS = frozenset(
 )
 ALIGNMENTS = frozenset(["aligned", "alignedat", "split", "gathered", "multlined", "subequations"])
 _JOINTS = ("+", "-", r"\times", r"\cdot")
-_SPACING = (" ", "&", "~", r"\quad", r"\qquad", r"\par", r"\nonumber", r"\begin equation", r"\begin align")
+_SPACING = (
+    " ",
+    "&",
+    "~",
+    r"\quad",
+    r"\qquad",
+    r"\par",
+    r"\nonumber",
+    r"\begin equation",
+    r"\begin align",
+)
 _CLOSING = {"$$": "$$", r"\[": r"\]", "$": "$", r"\(": r"\)"}
 
 
@@ -57,7 +67,9 @@ def _math(expander: Expander, closing: str) -> list[Token]:
             break
         is_display = token.text == r"\[" or token.text.removeprefix("\\begin ") in DISPLAYS
         if closing == "$" and is_display:  # the dollar was a stray one
-            name = [token._replace(text=text) for text in ("{", token.text[7:], "}")] * bool(token.text[7:])
+            name = [token._replace(text=text) for text in ("{", token.text[7:], "}")] * bool(
+                token.text[7:]
+            )
             expander.stream.push([found, *name])
             break
         depth += (token.text == "{") - (token.text == "}")

@@ -49,7 +49,9 @@ class FormulaReader(Cursor):
         return FormulaReader(items, self.context, self.choices, self.depth + 1)
 
     def listed(self, items: Items) -> list[Tree]:
-        """Items between commas. v_1, …, v_n is the vector of those entries, or the matrix of those columns."""
+        """Items between commas. v_1, …, v_n is the vector of those entries, or the matrix of those
+        columns.
+        """
         parts, before = arguments_of(items)
         if before < len(parts):
             raise Unreadable("cannot read a bar or a semicolon in this bracket")
@@ -70,7 +72,7 @@ class FormulaReader(Cursor):
         return tree
 
     def sum(self) -> Tree:
-        terms = []
+        terms: list[Tree] = []
         while not terms or self.at_sign("+", "-"):
             terms.append(self.signed(self.term))
         return apply(meanings.total, *terms) if terms[1:] else terms[0]
@@ -89,15 +91,15 @@ class FormulaReader(Cursor):
             return item.text != self.open_bars[-1][0]
         return True
 
-    def term(self) -> Tree:
+    def term(self, first: Tree | None = None) -> Tree:
         """Entry-by-entry and Kronecker products bind less tightly than the matrix product."""
-        tree = self.product()
+        tree = self.product(first)
         while self.at_sign("∘", "⊗"):
             tree = apply(OPERATIONS[self.take().text], tree, self.product())
         return tree
 
-    def product(self) -> Tree:
-        factors = [self.factor()]
+    def product(self, first: Tree | None = None) -> Tree:
+        factors = [self.factor() if first is None else first]
         while True:
             if self.accept("/"):
                 top = apply(_product, *factors)
@@ -141,14 +143,11 @@ class FormulaReader(Cursor):
 
     def operand(self) -> Tree:
         """What a prefix operator acts on: the rest of the product, or else only the next factor."""
-        start = self.position
+        item = self.peek()
+        is_symbol = item is not None and isinstance(self.context.lookup(item.text), ex.Symbol)
         first = self.signed(self.factor)
-        if not (self.at_factor() or self.at_sign("·", "/", "∘")) or not self.choices.is_usual():
-            return first
-        rest_starts = self.position
-        self.items[start:rest_starts] = [Item("tree", "", self.items[start].token, (first,))]  # type: ignore[arg-type]
-        self.position = start
-        return self.term()
+        goes_on = self.at_factor() or self.at_sign("·", "/", "∘")
+        return self.term(first) if goes_on and (is_symbol or self.choices.is_usual()) else first
 
     def factor(self) -> Tree:
         self.operators_open += 1
@@ -178,7 +177,9 @@ class FormulaReader(Cursor):
             return apply(lambda value: value.T, with_role(inverted, "matrix"))
         if text.startswith("∘"):
             return apply(fn.hadamard_power, base, self.inner(exponent[1:]))
-        if len(text) == 2 and set(text) <= {label for split in self.context.scope.splits.values() for label in split}:
+        if len(text) == 2 and set(text) <= {
+            label for split in self.context.scope.splits.values() for label in split
+        }:
             self.choices.doubts.append(f"the superscript {text} may label a block")
         if exponent and is_sign(exponent[0], "(") and len(exponent) == 3:
             raise Unreadable(f"the superscript {text} may be a label or a power")
@@ -209,8 +210,6 @@ class FormulaReader(Cursor):
             return operators.angled(self, self.bracketed())
         self.join_function_name()
         item = self.take()
-        if item.kind == "tree":
-            return item.parts[0]  # type: ignore[return-value]
         if item.kind == "digit" or (is_sign(item, ".") and self.at_kind("digit")):
             return self.number(item)
         if item.kind in ("letter", "word"):
@@ -237,7 +236,9 @@ class FormulaReader(Cursor):
         letters = list(itertools.takewhile(lambda item: item.kind == "letter", ahead))
         for length in range(2, len(letters) + 1):
             word = replace(letters[0], kind="word", text=spelling(letters[:length]))
-            is_product = all(self.context.lookup(item.text) is not None for item in letters[:length])
+            is_product = all(
+                self.context.lookup(item.text) is not None for item in letters[:length]
+            )
             if operators.function_name(word) and not is_product:
                 self.items[self.position : self.position + length] = [word]
                 return
@@ -274,7 +275,12 @@ class FormulaReader(Cursor):
         if bar.text == "|" and not is_double:
             return apply(meanings.bars, inside)
         script = self.script("_") or ()
-        if script and script[0].kind == "letter" and self.context.lookup(script[0].text) is not None and spelling(script) != "F":
+        if (
+            script
+            and script[0].kind == "letter"
+            and self.context.lookup(script[0].text) is not None
+            and spelling(script) != "F"
+        ):
             return apply(lambda v, weight: fn.sqrt(v.T @ weight @ v), inside, self.inner(script))
         return apply(functools.partial(meanings.norm, spelling(script)), inside)
 

@@ -18,21 +18,31 @@ def _commands(names: str) -> frozenset[str]:
 
 
 _IGNORED = _commands(
-    "! , ; : > / displaystyle textstyle scriptstyle scriptscriptstyle limits nolimits nonumber notag small "
-    "footnotesize scriptsize normalsize large Large tiny relax par xspace mathopen mathclose mathbin mathrel "
-    "mathord middle bf it sf boldmath strut mathstrut nulldelimiterspace allowbreak displaybreak qedhere "
+    "! , ; : > / displaystyle textstyle scriptstyle scriptscriptstyle limits nolimits "
+    "nonumber notag small "
+    "footnotesize scriptsize normalsize large Large tiny relax par xspace mathopen mathclose "
+    "mathbin mathrel "
+    "mathord middle bf it sf boldmath strut mathstrut nulldelimiterspace allowbreak "
+    "displaybreak qedhere "
     "hfill protect null thinspace enspace negthinspace checkmark quad@ "
     "big Big bigg Bigg bigl Bigl biggl Biggl bigr Bigr biggr Biggr bigm Bigm biggm left right"
 ) | {" ", "\\ "}
 _SPACES = ("\\ ", r"\;", r"\:")
-_DROPS_ARGUMENT = _commands("label color phantom hphantom vphantom vspace footnote noalign intertext shortintertext")
-_TRANSPARENT = _commands(
-    "mathbf bm boldsymbol vec pmb bold mathbfit symbf symbfit bs boxed ensuremath mathop smash lefteqn "
-    "mathclap shoveleft shoveright displaylines eqalign Aboxed mathnormal overrightarrow underline cancel bcancel"
+_DROPS_ARGUMENT = _commands(
+    "label color phantom hphantom vphantom vspace footnote noalign intertext shortintertext"
 )
-_KEEPS_SECOND = _commands("class style cssId textcolor colorbox overset underset stackrel href cancelto")
+_TRANSPARENT = _commands(
+    "mathbf bm boldsymbol vec pmb bold mathbfit symbf symbfit bs boxed ensuremath mathop "
+    "smash lefteqn "
+    "mathclap shoveleft shoveright displaylines eqalign Aboxed mathnormal overrightarrow "
+    "underline cancel bcancel"
+)
+_KEEPS_SECOND = _commands(
+    "class style cssId textcolor colorbox overset underset stackrel href cancelto"
+)
 _UPRIGHT = _commands(
-    "mathrm mathsf mathit mathtt operatorname text textrm textbf textit textsf textnormal textup mbox hbox"
+    "mathrm mathsf mathit mathtt operatorname text textrm textbf textit textsf textnormal "
+    "textup mbox hbox"
 )
 _REMARKS = _commands("tag llap rlap eqref ref")
 _ACCENTS = {
@@ -41,7 +51,8 @@ _ACCENTS = {
 }  # fmt: skip
 _WORDS = _commands("exp log ln det sin cos tanh tr Tr trace diag")
 _MATRICES = {
-    "pmatrix": "()", "bmatrix": "()", "Bmatrix": "()", "vmatrix": "||", "matrix": "", "smallmatrix": "",
+    "pmatrix": "()", "bmatrix": "()", "Bmatrix": "()",
+    "vmatrix": "||", "matrix": "", "smallmatrix": "",
     "array": "", "psmallmatrix": "()", "bsmallmatrix": "()",
 }  # fmt: skip
 _SYNONYMS = {
@@ -49,13 +60,16 @@ _SYNONYMS = {
     for meaning, spellings in {
         "(": r"\{ \lbrace （", ")": r"\} \rbrace ）", "[": r"\lbrack", "]": r"\rbrack",
         "|": r"\vert \lvert \rvert", "‖": r"\| \Vert \lVert \rVert \parallel ∥", "∣": r"\mid",
-        "⟨": r"\langle", "⟩": r"\rangle", "*": r"\ast \star ∗", "·": r"\cdot \centerdot \times ⋅ ×", "∘": r"\circ \odot ⊙",
+        "⟨": r"\langle", "⟩": r"\rangle", "*": r"\ast \star ∗",
+        "·": r"\cdot \centerdot \times ⋅ ×", "∘": r"\circ \odot ⊙",
         "⊗": r"\otimes", "-": "− –", "⊤": r"\top \intercal ᵀ", "'": r"\prime ’ ′", "∂": r"\partial",
         "∇": r"\nabla", "∑": r"\sum", "∏": r"\prod", "∫": r"\int", "∞": r"\infty", "∝": r"\propto",
-        ":=": r"\triangleq \equiv \coloneqq \coloneq \doteq \eqqcolon ≡ ≔ ≜", "∼": r"\sim", "∵": r"\because",
+        ":=": r"\triangleq \equiv \coloneqq \coloneq \doteq \eqqcolon ≡ ≔ ≜",
+        "∼": r"\sim", "∵": r"\because",
         "∴": r"\therefore", "⇒": r"\Rightarrow \implies \Longrightarrow \iff \Leftrightarrow "
         r"\Longleftrightarrow \rightarrow \to \longrightarrow ⇔ →",
-        "≠": r"\approx \simeq \neq \ne \le \leq \ge \geq \leqq \geqq \in \ll \gg \succ \succeq \prec \preceq "
+        "≠": r"\approx \simeq \neq \ne \le \leq \ge \geq \leqq \geqq \in \ll \gg "
+        r"\succ \succeq \prec \preceq "
         r"\leftarrow \gets \mapsto \cong < > ≈ ≤ ≥ ∈",
         ",": "， 、", ".": "． 。", ":": r"\colon", "=": "＝", "∀": r"\forall",
     }.items()
@@ -144,7 +158,10 @@ class _Reader:
         elif text in _IGNORED:
             if text in (r"\left", r"\right") or text.lower().startswith(r"\big"):
                 self.stream.accept(".")
-                if re.match(r"\\\{\s*\\begin (align|array|gather|split)", spelled(self.stream.waiting[:-4:-1])):
+                if re.match(
+                    r"\\\{\s*\\begin (align|array|gather|split)",
+                    spelled(self.stream.waiting[:-4:-1]),
+                ):
                     self.stream.argument()  # the brace before a system of equations
                 if self.stream.peek() in ("<", ">"):
                     self.add("sign", "⟨" if self.stream.waiting.pop().text == "<" else "⟩", token)
@@ -225,8 +242,8 @@ class _Reader:
         elif text in (r"\frac", r"\dfrac", r"\tfrac", r"\cfrac", r"\nicefrac", r"\sfrac"):
             self.add("frac", "/", token, self.argument(), self.argument())
         elif text in (r"\pdv", r"\dv"):
-            d, first = Item("sign", "∂", token), self.argument()
-            top, bottom = (first, self.argument()) if self.stream.peek() == "{" else ((), first)
+            d, given = Item("sign", "∂", token), self.argument()
+            top, bottom = (given, self.argument()) if self.stream.peek() == "{" else ((), given)
             self.add("frac", "/", token, (d, *top), (d, *bottom))
         elif text in (r"\eqno", r"\leqno"):
             self.stream.waiting.clear()

@@ -31,7 +31,7 @@ _END_OF_FILE = "\\end of file"
 
 @dataclass(frozen=True)
 class Macro:
-    """`pattern` has, for each parameter, the tokens that end it; its first entry comes before all."""
+    """`pattern` has, for each parameter, the tokens that end it; the first entry precedes all."""
 
     body: tuple[Token, ...]
     pattern: tuple[tuple[str, ...], ...] = ((),)
@@ -158,7 +158,9 @@ class Expander:
         default = tuple(specification.argument()) if specification.accept("O") else None
         rest, body = spelled(specification.waiting).replace(" ", ""), tuple(self.stream.argument())
         if name.startswith("\\") and set(rest) <= {"m"}:
-            self.macros[name] = Macro(body, ((),) * (1 + len(rest) + (default is not None)), default)
+            self.macros[name] = Macro(
+                body, ((),) * (1 + len(rest) + (default is not None)), default
+            )
 
     def newenvironment(self, token: Token) -> None:
         self.stream.accept("*")

@@ -129,7 +129,8 @@ def derivative(conventions: frozenset[str], met: set[str], formula: Expr, variab
         return derivative(conventions - {DENOMINATOR}, set(), formula.T, moved).T
     if not ex.has_derivative(formula, moved):
         raise Unreadable(
-            f"the derivative of a {ex.describe(formula)} by a {ex.describe(moved)} has no agreed layout"
+            f"the derivative of a {ex.describe(formula)} by a {ex.describe(moved)} has no "
+            "agreed layout"
         )
     family = family_of(formula, variable)
     met.update([family] if family else [])
@@ -177,7 +178,8 @@ def expectation(densities: Sequence[Expr], is_named: bool, formula: Expr) -> Exp
         needed += [d for d in densities if d not in needed and ex.depends(density, d.operand)]
     if not needed:
         raise Unreadable(
-            "the expectation's distribution is not known; add a comment such as `gaussderiv: x ~ normal(mu, Sigma)`"
+            "the expectation's distribution is not known; add a comment such as `gaussderiv: "
+            "x ~ normal(mu, Sigma)`"
         )
     needed.sort(key=lambda density: sum(ex.depends(density, other.operand) for other in needed))
     return fn.expect(formula, *needed)

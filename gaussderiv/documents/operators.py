@@ -35,7 +35,8 @@ _ALIASES = ALIASES | {
     "Trace": "tr",
 }
 _ONE_ARGUMENT = {
-    *ex.ELEMENTWISE, *ex.MATRIX_FUNCTIONS,
+    *ex.ELEMENTWISE,
+    *ex.MATRIX_FUNCTIONS,
     "tr",
     "det",
     "logdet",
@@ -95,7 +96,8 @@ def named(reader: FormulaReader, item: Item) -> Tree | None:
     ):
         if not context.varying:
             raise Unreadable(
-                "it is not known what varies in this differential; add the comment `gaussderiv: vary NAME`"
+                "it is not known what varies in this differential; add the comment "
+                "`gaussderiv: vary NAME`"
             )
         return _apply(meanings.differential, context.varying)(reader.factor())
     if name == "Gamma" and is_free and inside:
@@ -177,7 +179,9 @@ def _densities(reader: FormulaReader, script: Items | None) -> tuple[list[Expr],
         return list(context.laws.values()), False
     tilde = next((k for k, item in enumerate(script) if is_sign(item, "∼")), None)
     law = script if tilde is None else script[tilde + 1 :]
-    found = [density_of(reader, script[:tilde], law)] if tilde is not None else [None]
+    found: list[Expr | None] = (
+        [density_of(reader, script[:tilde], law)] if tilde is not None else [None]
+    )
     if law and found == [None] and law[0].text.lower() in context.labelled_laws:
         found = [context.labelled_laws[law[0].text.lower()]]
     elif found == [None]:
@@ -187,7 +191,8 @@ def _densities(reader: FormulaReader, script: Items | None) -> tuple[list[Expr],
         ]
     if None in found:
         raise Unreadable(
-            f"the distribution {spelling(script)} is not known; add a comment such as `gaussderiv: x ~ normal(mu, Sigma)`"
+            f"the distribution {spelling(script)} is not known; add a comment such as "
+            "`gaussderiv: x ~ normal(mu, Sigma)`"
         )
     return [density for density in found if density is not None], True
 
@@ -298,9 +303,7 @@ def _sum(reader: FormulaReader, sign: Item) -> Tree:
         or spelling(lower[start:]) not in ("", "=1")
         or not all(isinstance(i, ex.Index) for i in indices)
     ):
-        raise Unreadable(
-            "only a sum or product over an index from 1 to a size is read"
-        )
+        raise Unreadable("only a sum or product over an index from 1 to a size is read")
     term = reader.signed(reader.term)
     letters = {str(index) for index in indices}
     rest = reader.items[reader.position :]
@@ -327,7 +330,14 @@ def _integral(reader: FormulaReader, sign: Item) -> Tree:
     rest, open_integrals = reader.items[reader.position :], 1
     for k, (item, level) in enumerate(zip(rest, depths(rest), strict=True)):
         open_integrals += (
-            0 if level else is_sign(item, "∫") - (item.kind == "letter" and _is_d(item) and any(i.kind == "letter" for i in rest[k + 1 : k + 2]))
+            0
+            if level
+            else is_sign(item, "∫")
+            - (
+                item.kind == "letter"
+                and _is_d(item)
+                and any(i.kind == "letter" for i in rest[k + 1 : k + 2])
+            )
         )
         if not open_integrals:
             reader.position += k + 1

@@ -20,11 +20,11 @@ _PIECES = re.compile(
     r"<!--(?P<comment>.*?)(?:-->|\Z)"
     r"|(?P<line>^[ \t]*%+[ \t]*gaussderiv[ \t]*:[^\n]*)"
     rf"|(?P<display>^[ \t]*\$\$.*?(?:\$\$|\Z)|\$\${_WITHIN_PARAGRAPH}*?\$\$)"
-    r"|(?P<bracketed>\\\[.*?\\\]"
+    r"|(?P<bracketed>\\\[(?:(?!(?<!\\)\\\[).)*?\\\]"
     r"|\\begin\{(?P<name>[A-Za-z]+\*?)\}.*?(?:\\end\{(?P=name)\}|\Z))"
     r"|\$`(?P<ticked>[^`]+)`\$"
     r"|(?P<code>(?P<ticks>`+)[^`\n]+(?P=ticks))"
-    rf"|(?P<inline>\\\({_WITHIN_PARAGRAPH}*?\\\)|\$(?:[^$\\\n]|\\.|\n(?!\s*\n))+\$(?!\$(?!\$)))"
+    rf"|(?P<inline>\\\((?:(?!\\\(){_WITHIN_PARAGRAPH})*?\\\)|\$(?:[^$\\\n]|\\.|\n(?!\s*\n))+\$(?!\$(?!\$)))"
     r"|\\[\\$]|\$\$",
     re.S | re.M,
 )
@@ -49,7 +49,9 @@ def _blank(line: str) -> str:
 def _is_inside_display(lines_before: list[str]) -> bool:
     """An indented row after a blank line in an environment is not code."""
     recent = "\n".join(lines_before)
-    return recent.count(r"\begin{") + recent.count(r"\[") > recent.count(r"\end{") + recent.count(r"\]")
+    return recent.count(r"\begin{") + recent.count(r"\[") > recent.count(r"\end{") + recent.count(
+        r"\]"
+    )
 
 
 def _masked_markdown(text: str) -> str:
@@ -64,17 +66,23 @@ def _masked_markdown(text: str) -> str:
     for token in parser.parse(text):
         span = range(token.map[0], min(token.map[1], len(lines))) if token.map else range(0)
         is_math = token.type == "fence" and token.info.strip() in ("math", "{math}")
-        is_code = token.type == "code_block" and not _is_inside_display(lines[max(span.start - 60, 0) : span.start])
+        is_code = token.type == "code_block" and not _is_inside_display(
+            lines[max(span.start - 60, 0) : span.start]
+        )
         if token.type == "blockquote_open":
             for k in span:
                 lines[k] = _QUOTE_MARKS.sub(lambda marks: _blank(marks[0]), lines[k])
         elif is_math:
-            lines[span.start : span.stop] = [_blank(s) if re.match(r"\s*:\w+:", s) else s for s in lines[span.start : span.stop]]
+            lines[span.start : span.stop] = [
+                _blank(s) if re.match(r"\s*:\w+:", s) else s for s in lines[span.start : span.stop]
+            ]
             for k in (span[0], span[-1]):
                 lines[k] = "$$".ljust(len(lines[k])) if token.markup in lines[k] else lines[k]
         elif is_code or token.type in ("fence", "front_matter"):
             lines[span.start : span.stop] = map(_blank, lines[span.start : span.stop])
-    return re.sub(r"(?<![\\\S])\\(\\\[)(.*?)\\(\\\])", r" \1\2 \3", "\n".join(lines), flags=re.S)
+    return re.sub(
+        r"(?<![\\\S])\\(\\\[)((?:(?!\\\\\[).)*?)\\(\\\])", r" \1\2 \3", "\n".join(lines), flags=re.S
+    )
 
 
 def _unescaped(math: str) -> str:

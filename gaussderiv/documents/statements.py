@@ -7,13 +7,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from gaussderiv import limits
 from gaussderiv.documents.items import Item, Items
 
 RELATIONS = ("=", ":=", "∝", "∼", "≠")
 OPENING, CLOSING = "([⟨", ")]⟩"
 _OPERATORS = ("+", "-", "·", "*", "/", "∘", "⊗", r"\pm")
 _CONDITION = re.compile(
-    r"\b(if|when|whenever|for(?! (all|any|every|each)$)|assum\w+|provided|unless|only|iff|given|at|subject)\b|とき|なら|場合",
+    r"\b(if|when|whenever|for(?! "
+    r"(all|any|every|each)$)|assum\w+|provided|unless|only|iff|given|at|subject)\b|とき|なら|場合",
     re.I,
 )
 _SEPARATORS = ("and", "where", "with", "so", "hence", "thus", "therefore", "then", "or")
@@ -253,6 +255,8 @@ class _Splitter:
 
 
 def statements_of(items: Items) -> list[Statement]:
+    limits.require(len(items), limits.FORMULA_LENGTH, "the length of a display")
+    limits.require(max(depths(items), default=0), limits.NESTING, "the nesting of brackets")
     splitter, row = _Splitter(), list[Item]()
     for item in items:
         if item.kind == "row":

@@ -65,7 +65,8 @@ def _picked(
     )
     if not is_sure and not isinstance(whole, ex.Family):
         reader.choices.doubts.append(
-            f"{whole}_{spelling(script)} was read as an entry; if it is a block or another symbol, declare it or a split"
+            f"{whole}_{spelling(script)} was read as an entry; if it is a block or another "
+            "symbol, declare it or a split"
         )
     return fn.subscript(whole, *indices)
 
@@ -88,8 +89,10 @@ def take_name(reader: FormulaReader, letter: Item) -> tuple[Items, Items]:
     subscript, following = reader.script("_") or (), reader.peek()
     if following is None:
         return subscript, ()
-    if is_sign(following, "'") and reader.context.lookup(name_of(letter, subscript, (following,))):
-        return subscript, (reader.take(),)
+    if is_sign(following, "'"):
+        primed = name_of(letter, subscript, (following,))
+        if primed in reader.context.broken or reader.context.lookup(primed) is not None:
+            return subscript, (reader.take(),)
     raised = following.parts[0] if following.kind == "^" else ()
     if re.fullmatch(r"\([a-z]\)", spelling(raised)) and not subscript:
         return reader.take().parts[0][1:-1], ()
@@ -189,7 +192,9 @@ def _called(reader: FormulaReader, name: str, callees: Mapping[str, Callee]) -> 
         reader.take()
         if spelling(reader.peek_bracketed() or ()) not in callees or parameters[0] is None:
             raise Unreadable(f"the derivative of {name} is read only at its own argument")
-        layout = functools.partial(meanings.derivative, reader.choices.conventions, reader.choices.conventions_met)
+        layout = functools.partial(
+            meanings.derivative, reader.choices.conventions, reader.choices.conventions_met
+        )
         return Apply(layout, (_called(reader, name, callees), parameters[0]), 0)
     inside = reader.peek_bracketed()
     callee = callees.get(spelling(inside)) if inside else None

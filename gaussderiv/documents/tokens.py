@@ -50,7 +50,7 @@ class Token(NamedTuple):
 
 
 def tokenize(text: str, source: Source, start: int = 0) -> Iterator[Token]:
-    """`text` stands at `start` in the source. A run of spaces is one token, a blank line is \\par."""
+    """`text` stands at `start` in the source. Spaces make one token, a blank line is \\par."""
     walker = LatexWalker(text + " ", latex_context=LatexContextDb(), tolerant_parsing=True)
     position, at_is_letter = 0, source.name.endswith((".sty", ".cls"))
     while position < len(text):

@@ -12,7 +12,7 @@ import weakref
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, NoReturn, Self, TypeAlias
 
 import sympy
 
@@ -26,7 +26,7 @@ _interned: weakref.WeakValueDictionary[Any, Any] = weakref.WeakValueDictionary()
 
 
 class ShapeError(InputError):
-    """Shapes do not fit. `sizes` are two sizes that would have to be equal, if that is the cause."""
+    """Shapes do not fit. `sizes` are the two that would have to be equal, if that is the cause."""
 
     def __init__(self, message: str, sizes: Shape | None = None) -> None:
         super().__init__(message)
@@ -49,7 +49,6 @@ class Expr(sympy.Basic):  # type: ignore[misc]
     memo: dict[Any, Any]
 
     __array_ufunc__ = None
-    __iter__ = None
     _op_priority = 100.0
 
     def __new__(cls, *parts: Any) -> Self:
@@ -183,6 +182,9 @@ class Expr(sympy.Basic):  # type: ignore[misc]
 
     def __rpow__(self, other: Operand) -> Expr:
         return as_expr(other) ** self
+
+    def __iter__(self) -> NoReturn:
+        raise TypeError("a formula is not a sequence")
 
     def __getitem__(self, key: Any) -> Expr:
         from gaussderiv.expressions.language import subscript
@@ -338,6 +340,7 @@ class MatMul(Expr):
     __match_args__ = ("args",)
 
     def infer_shape(self) -> Shape:
+        limits.require(len(self.args), limits.FACTORS, "the number of factors in a product")
         for left, right in zip(self.args, self.args[1:], strict=False):
             if left.shape[1] is not right.shape[0]:
                 raise ShapeError(

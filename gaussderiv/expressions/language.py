@@ -55,7 +55,7 @@ def _diag(operand: Expr) -> Expr:
     return (operators.DiagonalMatrix if operand.is_column else operators.DiagonalOf)(operand)
 
 
-pi = Pi()
+pi: Expr = Pi()
 tr = _unary("tr", operators.Trace, "The trace.")
 det = _unary("det", operators.Det, "The determinant.")
 logdet = _unary("logdet", operators.LogDet, "log |det A|.")

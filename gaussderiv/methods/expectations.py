@@ -74,7 +74,11 @@ def _pairings(term: Expr, copies: Sequence[Expr], covariance: Expr) -> Expr:
         return term
     first, *rest = copies
     return STRUCTURED.add(*[
-        _pairings(_contract(term, first, second, covariance), [c for c in rest if c is not second], covariance)
+        _pairings(
+            _contract(term, first, second, covariance),
+            [c for c in rest if c is not second],
+            covariance,
+        )
         for second in rest
     ])  # fmt: skip
 
@@ -117,7 +121,8 @@ def _work_out(chain: Derivation, outer: Expr, formula: Expr, densities: list[Exp
         ):
             names = ", ".join(map(str, variables))
             raise Stuck(
-                f"{ex.substitute(term, back)} is not a polynomial of degree {_MOST_DEGREE} at most in {names}"
+                f"{ex.substitute(term, back)} is not a polynomial of degree {_MOST_DEGREE} at "
+                f"most in {names}"
             )
     covariances = {u: STRUCTURED.tidy(d.covariance) for u, d in deviations.items()}
     spread, values, moments = [], [], []
@@ -127,7 +132,7 @@ def _work_out(chain: Derivation, outer: Expr, formula: Expr, densities: list[Exp
             values.append(term)
             continue
         number = ex.number(al.split(term).coefficient)
-        shown = ex.substitute(ex.mul(1 / number, term), back)
+        shown = ex.substitute(ex.mul(ex.ONE / number, term), back)
         spread.append(ex.mul(number, under(shown)))
         try:
             value, rule = _moment(term, covariances)
@@ -162,7 +167,8 @@ def expectation(formula: Operand, *densities: Expr) -> Derivation:
 def covariance(first: Operand, second: Operand, *densities: Expr) -> Derivation:
     """Derives E[(f − Ef)(g − Eg)ᵀ], for vectors or scalars f and g. Without g, it is f."""
     if isinstance(second, ex.Normal):
-        second, densities = first, (second, *densities)
+        densities = (second, *densities)
+        second = first
     means = {ex.as_expr(f): expectation(f, *densities) for f in dict.fromkeys((first, second))}
     f, g = (ex.Add(ex.as_expr(h), -means[ex.as_expr(h)].result) for h in (first, second))
     if not (f.cols is g.cols is ex.ONE):

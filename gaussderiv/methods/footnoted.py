@@ -67,7 +67,8 @@ def by_expansion(formula: Expr, vector: Expr) -> Derivation:
     terms = [term for term in ex.terms_of(opened) if ex.depends(term, vector)]
     if any(al.degree(term, vector) not in (1, 2) for term in terms):
         raise Stuck(
-            f"the method 'expand' needs a polynomial of degree 2 at most in {vector}, and {formula} is not one"
+            f"the method 'expand' needs a polynomial of degree 2 at most in {vector}, and "
+            f"{formula} is not one"
         )
     chain = derive(ex.Derivative(formula, vector))
     if opened is formula and not isinstance(opened, ex.Add | ex.Mul):

@@ -82,7 +82,9 @@ def gradient(
     return with_repeats_named(_gradient(expr, moved, method, convention == "tied", usable))
 
 
-def _gradient(formula: Expr, variable: Expr, method: str, is_tied: bool, names: Sequence[Expr] = ()) -> Derivation:
+def _gradient(
+    formula: Expr, variable: Expr, method: str, is_tied: bool, names: Sequence[Expr] = ()
+) -> Derivation:
     if is_tied:
         if isinstance(variable, ex.Entry):
             raise Stuck("the tied derivative is derived by the whole matrix, not by one entry")

@@ -60,7 +60,9 @@ def _integrated(density: Expr, variable: Expr, kept: Sequence[Expr], precision: 
     chain = Derivation(ex.Integral(density, variable), preliminaries=(exponent,))
     line = ex.mul(*outside, ex.Integral(fn.exp(square), variable))
     chain = chain.then(line, rewriting.substitute, support=[exponent], relation=relation)
-    mass = STRUCTURED.tidy((2 * fn.pi) ** (variable.rows / 2) * ex.Det(form.precision) ** -ex.HALF)
+    mass = STRUCTURED.tidy(
+        (ex.TWO * fn.pi) ** (variable.rows / 2) * ex.Det(form.precision) ** -ex.HALF
+    )
     factors = varying(ex.factors_of(mass), kept)
     dropped = [rewriting.drop_constants] if kept else []
     return chain.then(
@@ -69,7 +71,7 @@ def _integrated(density: Expr, variable: Expr, kept: Sequence[Expr], precision: 
 
 
 def integrate(density: Operand, variable: Expr, precision: str = "Lambda") -> Derivation:
-    """The exact integral over a vector, of a positive formula whose logarithm is quadratic in it."""
+    """The exact integral over a vector, of a positive formula whose log is quadratic in it."""
     expr, variable = fn.require_occurs(density, variable)
     return _integrated(expr, variable, [], precision)
 

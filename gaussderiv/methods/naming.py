@@ -36,7 +36,9 @@ def with_repeats_named(derivation: Derivation) -> Derivation:
     names = (name for k in itertools.count(1) if (name := f"T{k}") not in taken)
     short: dict[Expr, Expr] = {}
     for node in parts:
-        new = ex.with_children(node, map(short.__getitem__, node.args)) if ex.is_open(node) else node
+        new = (
+            ex.with_children(node, map(short.__getitem__, node.args)) if ex.is_open(node) else node
+        )
         is_repeat = uses[node] > 1 and new.weight > _LONGEST_REPEAT
         short[node] = ex.Named(next(names), new) if is_repeat else new
     return derivation.respelt(lambda line: short[line] if line in long else line)

@@ -70,7 +70,8 @@ def _eliminate(matrix: Expr, pivot: Expr, name: str | None) -> _Elimination:
     if not isinstance(matrix, ex.BlockMatrix) and not isinstance(pivot, ex.Block):
         raise InputError(f"the pivot is a diagonal block of {matrix}, such as {matrix}_bb")
     whole = (
-        matrix if isinstance(matrix, ex.BlockMatrix)
+        matrix
+        if isinstance(matrix, ex.BlockMatrix)
         else partitioned(matrix, Scope.of(pivot).splits)
     )
     if not isinstance(whole, ex.BlockMatrix) or len(whole.args) != 4 or whole.data[0] != 2:
@@ -101,7 +102,9 @@ def _eliminate(matrix: Expr, pivot: Expr, name: str | None) -> _Elimination:
 
 
 def block_inverse(matrix: Operand, pivot: Operand, name: str | None = "S") -> Derivation:
-    """Derives the inverse in blocks by eliminating with `pivot`. `name` names its Schur complement."""
+    """Derives the inverse in blocks by eliminating with `pivot`. `name` names its Schur
+    complement.
+    """
     whole = ex.as_expr(matrix)
     done = _eliminate(whole, ex.as_expr(pivot), name)
     chain = Derivation(ex.Inverse(whole), preliminaries=(done.chain,))

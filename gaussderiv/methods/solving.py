@@ -149,7 +149,7 @@ def _solved(expr: Expr, unknown: Expr, first: Rule, support: Sequence[Derivation
 
 
 def solve(formula: Operand, unknown: Expr) -> Derivation:
-    """Solves formula = 0. The result holds only at the solution, and says so wherever it is used."""
+    """Solves formula = 0. The result holds only at the solution, and says so wherever it goes."""
     return _solved(*fn.require_occurs(formula, unknown), rewriting.constraint, [])
 
 

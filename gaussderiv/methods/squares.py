@@ -215,7 +215,7 @@ def condition(
     density: Operand, variable: Expr, mean: str = "m", covariance: str = "S",
     precision: str = "Lambda", about: Operand | None = None,
 ) -> Gaussian:  # fmt: skip
-    """The Gaussian in `variable` that a joint density, or a product of densities, is proportional to.
+    """The Gaussian in `variable` that a joint density or a product of them is proportional to.
 
     `mean` and `covariance` name its parameters. `precision` names the inverse covariance of a
     density that has to be partitioned.

@@ -46,7 +46,8 @@ def describe_symbols(
         )
         clause = words(
             f"{shape}-{'many' if names[1:] else 'one'}",
-            names=words.listed(names), quality=quality, rows=math(first.rows), cols=math(first.cols),
+            names=words.listed(names), quality=quality,
+            rows=math(first.rows), cols=math(first.cols),
         )  # fmt: skip
         if isinstance(first, ex.Family):
             clause = words("family", clause=clause, count=math(first.count))

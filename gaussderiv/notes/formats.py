@@ -14,7 +14,8 @@ from gaussderiv.templating import render
 
 _TEX_SPECIALS = {
     **{c: f"\\{c}" for c in "%&_#${}"},
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}",
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
     ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\texttt{\char34}", "`": r"\textasciigrave{}",
     "[": "{[}", "]": "{]}",
 }  # fmt: skip
@@ -59,7 +60,8 @@ def to_tex(
         return _tex_text(piece.value, is_unicode_engine)
 
     return render(
-        template, settings.templates, document=document, settings=settings, words=words, header=header,
+        template, settings.templates, document=document,
+        settings=settings, words=words, header=header,
         text=lambda spans: "".join(map(span, spans)),
         plain=lambda text: _tex_text(text, is_unicode_engine),
         lines=lambda equation: lines_of(equation, settings.ems),
@@ -85,7 +87,9 @@ def _markdown(spans: Spans) -> str:
 
 def to_markdown(document: Document, settings: Settings, words: Wording, header: str) -> str:
     return render(
-        "note.md.j2", settings.templates, document=document, settings=settings, words=words, header=header,
+        "note.md.j2", settings.templates, document=document,
+        settings=settings, words=words, header=header,
         text=_markdown, id=html_id, letter=lambda k: chr(ord("a") + k % 26) * (k // 26 + 1),
-        lines=lambda equation: lines_of(equation, min(settings.ems, _MARKDOWN_EMS) - 2, inline_reasons=False),
+        lines=lambda equation: lines_of(equation, min(settings.ems,
+        _MARKDOWN_EMS) - 2, inline_reasons=False),
     )  # fmt: skip

@@ -183,7 +183,8 @@ class Layout:
         return f"{self.name}:{wanted}{suffix}"
 
     def chain(
-        self, derivation: Derivation, blocks: list[Block], waiting: list[tuple[Derivation, Footnote]],
+        self, derivation: Derivation, blocks: list[Block],
+        waiting: list[tuple[Derivation, Footnote]],
         prefix: str, label: str | None = None,
     ) -> None:  # fmt: skip
         """`prefix` is the number of the footnote that the chain is in, if it is in one."""

@@ -50,7 +50,7 @@ def broken(latex: str, room: float, shrink: bool = True) -> tuple[str, ...]:
         return ("".join(pieces),)
     best: list[tuple[float, int]] = [(0.0, 0)]
     for stop in range(1, len(pieces) + 1):
-        options = []
+        options: list[tuple[float, int]] = []
         for start in reversed(range(stop)):
             used = ends[stop] - ends[start] + (1 + 1.3 * (levels[start] % 2)) * bool(start)
             if used > room and options:

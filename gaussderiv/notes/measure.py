@@ -10,15 +10,20 @@ from gaussderiv.notes.document import Spans
 
 _TOKEN = re.compile(r"\\begin\{\w+\}|\\end\{\w+\}|\\[A-Za-z]+|\\.|[^\s\ue000-\ue0ff]")
 _WIDTHS = {
-    "+": 1.23, "-": 1.23, "=": 1.34, ",": 0.45, "(": 0.39, ")": 0.39, "[": 0.28, "]": 0.28, "|": 0.28,
+    "+": 1.23, "-": 1.23, "=": 1.34, ",": 0.45, "(": 0.39,
+    ")": 0.39, "[": 0.28, "]": 0.28, "|": 0.28,
     r"\,": 0.17, r"\quad": 1.0, r"\qquad": 2.0, r"\mid": 0.84, r"\circ": 0.95, r"\times": 1.23,
-    r"\otimes": 1.23, r"\propto": 1.34, r"\sim": 1.34, r"\lvert": 0.28, r"\rvert": 0.28, r"\lVert": 0.5,
-    r"\rVert": 0.5, r"\sum": 1.8, r"\int": 1.2, r"\ln": 1.17, r"\log": 1.62, r"\exp": 1.7, r"\det": 1.56,
+    r"\otimes": 1.23, r"\propto": 1.34, r"\sim": 1.34,
+    r"\lvert": 0.28, r"\rvert": 0.28, r"\lVert": 0.5,
+    r"\rVert": 0.5, r"\sum": 1.8, r"\int": 1.2, r"\ln": 1.17,
+    r"\log": 1.62, r"\exp": 1.7, r"\det": 1.56,
     r"\sin": 1.4, r"\cos": 1.5, r"\tanh": 2.2, r"\partial": 0.6, r"\bigl": 0.08, r"\bigr": 0.08,
-    r"\biggl": 0.36, r"\biggr": 0.36, r"\left": 0.6, r"\right": 0.6, r"\sqrt": 1.0, r"\operatorname": 0.17,
+    r"\biggl": 0.36, r"\biggr": 0.36, r"\left": 0.6,
+    r"\right": 0.6, r"\sqrt": 1.0, r"\operatorname": 0.17,
     **dict.fromkeys("ijl", 0.4), **dict.fromkeys("mw", 0.85), **dict.fromkeys("MW", 1.1), "I": 0.5,
     **dict.fromkeys([r"\mathbf", r"\boldsymbol"], 0.07), r"\mathcal": 0.2,
-    **dict.fromkeys([r"\mathsf", r"\mathrm", r"\mathit", r"\mathbb", r"\text", r"\hat", r"\bar", r"\tilde"], 0.0),
+    **dict.fromkeys([r"\mathsf", r"\mathrm", r"\mathit",
+    r"\mathbb", r"\text", r"\hat", r"\bar", r"\tilde"], 0.0),
 }  # fmt: skip
 _SCRIPT = 0.74
 

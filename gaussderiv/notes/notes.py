@@ -6,7 +6,7 @@ import itertools
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 from gaussderiv import expressions as ex
 from gaussderiv.derivation import Derivation, script_place
@@ -16,7 +16,7 @@ from gaussderiv.methods import Gaussian
 from gaussderiv.notes.wording import Prose
 from gaussderiv.rules import rewriting
 
-Shown = TypeVar("Shown", Derivation, Gaussian)
+Shown = TypeVar("Shown", bound=Derivation | Gaussian)
 Drawing = TypeVar("Drawing", bound=Callable[[Any, Any], None])
 Formula: TypeAlias = "Derivation | Operand"
 
@@ -74,7 +74,9 @@ def _require_prose(*texts: object) -> None:
     for prose in texts:
         for text in prose.values() if isinstance(prose, Mapping) else [prose]:
             if not isinstance(text, str):
-                raise InputError(f"text must be a string or one for each language, not {text!r:.40}")
+                raise InputError(
+                    f"text must be a string or one for each language, not {text!r:.40}"
+                )
             if re.search(r"[\0-\x08\v\f]|\$[^$]*[\t\r][a-z]+[^$]*\$", text):
                 raise InputError(f'{text!r:.60} has a control character; write LaTeX in r"…"')
 
@@ -114,8 +116,10 @@ class Notes:
             raise InputError(
                 "show(…) takes a derivation, such as gradient(f, x) or derive(f).simplify()"
             )
-        derivations = self._with_own_names(tuple(result) if isinstance(result, Gaussian) else (result,))
-        result = Gaussian(*derivations) if isinstance(result, Gaussian) else derivations[0]
+        derivations = self._with_own_names(
+            tuple(result) if isinstance(result, Gaussian) else (result,)
+        )
+        renamed = Gaussian(*derivations) if isinstance(result, Gaussian) else derivations[0]
         self._require_new(label, [item.label for item in self.items if isinstance(item, Display)])
         self.text(text)
         if names:
@@ -124,7 +128,7 @@ class Notes:
             for step in chain.steps:
                 _ = step.structure  # part of checking, so it is not left for rendering
         self.items.append(Display(derivations, label, decimals, script_place()))
-        return result
+        return cast(Shown, renamed)
 
     def _with_own_names(self, derivations: tuple[Derivation, ...]) -> tuple[Derivation, ...]:
         """A definition whose name means something else in this note gets a number."""
@@ -139,7 +143,11 @@ class Notes:
                 new = ex.Named(name, ex.substitute(node.operand, self._renamed))
                 self._renamed |= {node: new, new: new}
                 self._names[name] = new
-        self._names |= {symbol.name: symbol for symbol in ex.symbols_in(*formulas) if symbol.name not in self._names}
+        self._names |= {
+            symbol.name: symbol
+            for symbol in ex.symbols_in(*formulas)
+            if symbol.name not in self._names
+        }
         changed = {old: new for old, new in self._renamed.items() if old is not new}
         if changed.keys().isdisjoint(ex.nodes(*formulas)):
             return derivations

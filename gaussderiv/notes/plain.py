@@ -78,7 +78,10 @@ def to_terminal(derivation: Derivation) -> str:
         ):
             if not (k and continues(chain.steps[k - 1], step)):
                 lines.append(to_unicode(step.claim.left))
-            line = f"  {_RELATIONS[step.claim.relation.kind]} {to_unicode(step.claim.right)}{' + const' * loose}"
+            line = (
+                f"  {_RELATIONS[step.claim.relation.kind]} "
+                f"{to_unicode(step.claim.right)}{' + const' * loose}"
+            )
             reason = f"[{plain_reason(step)}]"
             fits = max(len(line), 48) + len(reason) + 2 <= _WIDTH
             lines.append(

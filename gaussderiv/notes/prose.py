@@ -39,7 +39,14 @@ class ProseReader:
             elif match["dollar"]:
                 found.append(Span("text", "$"))
             else:
-                found.append(Span("math", match["math"] or (match["doubled"] or "").strip() or self.typeset(match["formula"] or "")))
+                found.append(
+                    Span(
+                        "math",
+                        match["math"]
+                        or (match["doubled"] or "").strip()
+                        or self.typeset(match["formula"] or ""),
+                    )
+                )
             position = match.end()
         found.append(Span("text", text[position:]))
         return tuple(span for span in found if span.value)

@@ -119,6 +119,7 @@ def _settings(table: Mapping[str, Any], folder: Path) -> Settings:
     if templates and not templates.is_dir():
         raise InputError(f"the folder of templates {templates} does not exist")
     return Settings(
-        Notation(**notation), table.get("preamble", ""), templates, float(width[1]) * _POINTS[width[2]],
+        Notation(**notation), table.get("preamble", ""),
+        templates, float(width[1]) * _POINTS[width[2]],
         columns, table.get("detail", "full"),
     )  # fmt: skip

@@ -14,7 +14,7 @@ import math_core
 from markupsafe import Markup, escape
 
 from gaussderiv.errors import InputError
-from gaussderiv.notes.document import Document, Footnote, Span
+from gaussderiv.notes.document import Document, Footnote, Span, Spans
 from gaussderiv.notes.formats import html_id
 from gaussderiv.notes.lines import broken
 from gaussderiv.notes.measure import width
@@ -74,14 +74,18 @@ def to_html(
     def pieces(latex: str) -> list[Markup]:
         texts = [text.removeprefix(r"\times ") for text in broken(latex, _PHONE_EMS, shrink=False)]
         # Chromium shrinks a sized bracket that carries a script, so the script gets its own base.
-        texts = [re.sub(r"(\\big+r(?:\\[a-zA-Z]+|.))(?=[_^])", r"\1\\vphantom{\1}", text) for text in texts]
+        texts = [
+            re.sub(r"(\\big+r(?:\\[a-zA-Z]+|.))(?=[_^])", r"\1\\vphantom{\1}", text)
+            for text in texts
+        ]
         return [mathml(rf"\displaystyle {'{}' * bool(k)}{text}") for k, text in enumerate(texts)]
 
     footnotes = {block.anchor: block for block in document.blocks if isinstance(block, Footnote)}
     return render(
-        "note.html.j2", settings.templates, document=document, words=words, header=header, font=_font(),
+        "note.html.j2", settings.templates, document=document,
+        words=words, header=header, font=_font(),
         text=text, pieces=pieces, id=html_id, width=width,
         plain=lambda spans: "".join(piece.value for piece in spans),
-        cited=lambda spans: [footnotes[piece.anchor] for piece in spans if piece.kind == "footnote"],
+        cited=lambda spans: [footnotes[span.anchor] for span in spans if span.kind == "footnote"],
         picture=lambda file: base64.b64encode(pictures[file]).decode(),
     )  # fmt: skip

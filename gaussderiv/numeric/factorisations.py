@@ -105,9 +105,7 @@ class Factorisations:
 
     def reciprocals(self, matrix: Expr) -> Code:
         diagonal = self.lower(ex.DiagonalOf(matrix))
-        return ops.op(
-            f"_reciprocals({{0}}, {label(matrix)})", diagonal, rank=1, hint="reciprocals"
-        )
+        return ops.op(f"_reciprocals({{0}}, {label(matrix)})", diagonal, rank=1, hint="reciprocals")
 
     def inverse(self, node: Expr) -> Code:
         """An Inverse or a Whitener written out, for where it is part of the answer."""

@@ -119,7 +119,7 @@ def product(left: Code, right: Code, is_outer: bool) -> Code:
 
 
 def on_columns(template: str, operator: Code, right: Code, hint: str) -> Code:
-    """Applies a kernel that takes a matrix of columns to a matrix, a vector or a vector a member."""
+    """Applies a kernel on columns to a matrix, a vector or a vector a member."""
     if right.rank == 2:
         return op(template, operator, right, rank=2, hint=hint)
     if right.per_member and not operator.per_member:

@@ -176,7 +176,8 @@ class Signature:
         for node in self.inputs:
             if node in self.numbers:
                 lines.append(
-                    f"{python_name(node)}: {'an index, from 0' if isinstance(node, ex.Index) else 'a size'}"
+                    f"{python_name(node)}: "
+                    f"{'an index, from 0' if isinstance(node, ex.Index) else 'a size'}"
                 )
             else:
                 words = _WORDS.get(ex.structure_of(node), ex.structure_of(node))

@@ -140,7 +140,11 @@ def _stable_node(node: Expr) -> Expr:
             if second is -one and isinstance(first, ex.Elementwise) and first.name == "exp":
                 return Special("np.expm1({0})", first.operand)
         case ex.Mul() | ex.Hadamard():
-            return _normalised(al.recognise_functions(node)) if isinstance(node, ex.Mul) else al.recognise_functions(node)
+            return (
+                _normalised(al.recognise_functions(node))
+                if isinstance(node, ex.Mul)
+                else al.recognise_functions(node)
+            )
         case ex.Sum(term, index, count) if type(node) is ex.Sum:
             return _contractions(term, index, count)
     return node

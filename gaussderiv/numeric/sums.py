@@ -82,8 +82,7 @@ class Sums:
             return self._looped(node)
         if STRUCTURED.key(node) not in self.done:
             self._one_pass([node, *filter(functools.partial(self._can_join, node), self.all)])
-        code = self.done[STRUCTURED.key(node)]
-        return code
+        return self.done[STRUCTURED.key(node)]
 
     def _can_join(self, first: ex.Sum, other: ex.Sum) -> bool:
         """Sums share a pass when they run over the same members and hold no unfinished sum."""

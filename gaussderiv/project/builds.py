@@ -51,7 +51,11 @@ def build(
         stem = f"notes/{name}{renderer.suffix}"
         if html or f"{stem}.html" in present:
             files.update(renderer.page(name, document, pictures))
-        if not pdf and f"{stem}.pdf" in present and _differs(folder / f"{stem}.tex", texts[f"{stem}.tex"]):
+        if (
+            not pdf
+            and f"{stem}.pdf" in present
+            and _differs(folder / f"{stem}.tex", texts[f"{stem}.tex"])
+        ):
             warnings.append(f"{stem}.pdf is now out of date; build with --pdf")
         if pdf:
             compiled = tex.compile_pdf(
@@ -122,9 +126,7 @@ def verify(
         file = folder / path
         if not file.is_file():
             problems.append(f"{file}: missing")
-        elif (
-            content is not None and _differs(file, content)
-        ):
+        elif content is not None and _differs(file, content):
             problems.append(f"{file}: stale")
     ours = (path for path, note in present.items() if not wanted or note in built)
     return problems + [

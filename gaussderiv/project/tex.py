@@ -16,7 +16,8 @@ from gaussderiv.errors import InputError
 _ENGINES = ("pdflatex", "lualatex", "xelatex")
 _SECONDS = 300
 _INSTALL = (
-    "install TeX Live, MacTeX or MiKTeX; on Debian or Ubuntu: apt-get install texlive-latex-base lmodern, "
+    "install TeX Live, MacTeX or MiKTeX; on Debian or Ubuntu: apt-get install "
+    "texlive-latex-base lmodern, "
     "and for Japanese also texlive-luatex texlive-lang-japanese"
 )
 

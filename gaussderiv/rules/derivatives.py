@@ -38,8 +38,6 @@ SLOPES: dict[str, D] = {
 }
 
 
-
-
 def _cholesky_differential(factor: Expr, change: Expr) -> Expr:
     inner = fn.inv(factor) @ (change + change.T) @ fn.inv(factor).T / 2
     return factor @ (fn.tril(inner) - fn.diag(fn.diag(inner)) / 2)
@@ -130,7 +128,8 @@ def _with_d(node: Expr, place: int, d: D) -> Expr:
 @_differentiates(
     ex.Add, ex.Mul, ex.MatMul, ex.Hadamard, ex.Kron, ex.BlockMatrix, ex.Transpose, ex.Total, ex.Sum,
     ex.DiagonalMatrix, ex.DiagonalOf, ex.Tril, ex.Vec, ex.Unvec, ex.Entry, ex.Block,
-    name="linearity", statement="grad(2 * A + B.T + X, t) = 2 * grad(A, t) + grad(B, t).T", given=_M,
+    name="linearity",
+    statement="grad(2 * A + B.T + X, t) = 2 * grad(A, t) + grad(B, t).T", given=_M,
     linear=True,
 )  # fmt: skip
 def linearity(node: Expr, d: D, variable: Expr) -> Expr | None:
@@ -155,7 +154,10 @@ def linearity(node: Expr, d: D, variable: Expr) -> Expr | None:
 
 
 @_differentiates(
-    ex.Trace, name="trace-power", statement="grad(tr(A**5), t) = 5 * tr(A**4 @ grad(A, t))", given=_M
+    ex.Trace,
+    name="trace-power",
+    statement="grad(tr(A**5), t) = 5 * tr(A**4 @ grad(A, t))",
+    given=_M,
 )
 def trace_power(node: Expr, d: D, variable: Expr) -> Expr | None:
     match node.operand:
@@ -244,7 +246,8 @@ def through_logarithm(node: Expr, d: D, variable: Expr) -> Expr | None:
 
 @_differentiates(
     ex.Elementwise, name="log-density-derivative", reference="PRML B.37",
-    statement="grad(log(normal(x, y, s * eye(n))), x) = grad(-(x - y).T @ (x - y) / (2 * s), x)", given=_V,
+    statement="grad(log(normal(x, y, s * eye(n))), x) = grad(-(x - y).T @ (x - y) / (2 * s), x)",
+    given=_V,
 )  # fmt: skip
 def log_density_derivative(node: Expr, d: D, variable: Expr) -> Expr | None:
     written_out = (
@@ -330,7 +333,9 @@ def power_rule(node: Expr, d: D, variable: Expr) -> Expr:
     return ex.add(*terms)
 
 
-@_differentiates(ex.Elementwise, name="known-derivative", statement="grad(sin(t), t) = cos(t)", given=_V)
+@_differentiates(
+    ex.Elementwise, name="known-derivative", statement="grad(sin(t), t) = cos(t)", given=_V
+)
 def known_derivative(node: ex.Elementwise, d: D, variable: Expr) -> Expr | None:
     if node.operand is not variable or node.name not in SLOPES:
         return None
@@ -377,7 +382,8 @@ def single_entry(node: Expr, d: D, variable: Expr) -> Expr | None:
 
 @_differentiates(
     ex.Symbol, ex.Member, name="one-part-moves", given="x: vector(D); D: split(a, b)",
-    statement="differential(x, x_a) = block([[differential(x_a, x_a)], [zeros(D_b, 1)]])", linear=True,
+    statement="differential(x, x_a) = block([[differential(x_a, x_a)], [zeros(D_b, 1)]])",
+    linear=True,
 )  # fmt: skip
 def one_part_moves(node: Expr, d: D, variable: Expr) -> Expr | None:
     inner = variable.operand if isinstance(variable, ex.Entry) else variable

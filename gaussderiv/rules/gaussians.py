@@ -57,7 +57,8 @@ def _parts(node: ex.Normal) -> tuple[Expr, Expr, Expr]:
 
 @rule(
     "density",
-    f"{_UNDER} = exp(-(x - mu).T @ inv(Sigma) @ (x - mu) / 2) / ((2 * pi)**(D / 2) * sqrt(det(Sigma)))",
+    f"{_UNDER} = exp(-(x - mu).T @ inv(Sigma) @ (x - mu) / 2) / ((2 * pi)**(D / 2) * "
+    "sqrt(det(Sigma)))",
     _GAUSSIAN,
     "PRML B.37",
 )
@@ -66,7 +67,7 @@ def density(node: Expr) -> Expr | None:
         return None
     size, covariance, exponent = _parts(node)
     return PLAIN.tidy(
-        (2 * fn.pi) ** (-size / 2) * ex.Det(covariance) ** -ex.HALF * fn.exp(exponent)
+        (ex.TWO * fn.pi) ** (-size / 2) * ex.Det(covariance) ** -ex.HALF * fn.exp(exponent)
     )
 
 

@@ -141,7 +141,7 @@ def kind_of(value: Expr) -> str:
         return "size" if isinstance(value, ex.Size) else "index"
     if value.structure in ex.SQUARE_STRUCTURES:
         return f"{value.structure}({value.rows})"
-    sizes = [] if value.is_scalar else value.shape[:1] if value.is_column else value.shape
+    sizes = () if value.is_scalar else value.shape[:1] if value.is_column else value.shape
     kind = (
         ("scalar", "vector", "matrix")[len(sizes)] if value.structure == "general" else "positive"
     )

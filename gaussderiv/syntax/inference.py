@@ -19,28 +19,10 @@ from gaussderiv.syntax.names import name_parts
 from gaussderiv.syntax.scope import Scope
 from gaussderiv.syntax.tree import Apply, Name, Tree, names_in
 
-_USUAL_SCALARS = [
-    "lambda",
-    "lam",
-    "alpha",
-    "sigma",
-    "gamma",
-    "eta",
-    "epsilon",
-    "tau",
-    "nu",
-    "rho",
-    "kappa",
-    "beta",
-    "n",
-    "m",
-    "k",
-    "N",
-    "D",
-    "c",
-    "s",
-    "t",
-]
+_USUAL_SCALARS = (
+    "lambda", "lam", "alpha", "sigma", "gamma", "eta", "epsilon", "tau", "nu", "rho", "kappa",
+    "beta", "n", "m", "k", "N", "D", "c", "s", "t",
+)  # fmt: skip
 _SIZE_NAMES = "nmkpqrl"
 _SEARCH_WORK = 20_000  # names read while trying scalars in place of vectors
 
@@ -66,7 +48,8 @@ class _Attempt:
         self.assumed: dict[str, Expr] = {}
 
     def size(self, key: object) -> Expr:
-        return self.resolve(self.unknowns.setdefault(key, ex.Size(f"?{len(self.unknowns)}")))
+        size: Expr = self.resolve(self.unknowns.setdefault(key, ex.Size(f"?{len(self.unknowns)}")))
+        return size
 
     def resolve(self, value: Any) -> Any:
         if isinstance(value, list):

@@ -165,7 +165,12 @@ class LatexPrinter(FormulaPrinter):
         raised = [f for f in top if over_vector or self._goes_on_top(f, parts)]
         rest = [f for f in top if f not in raised]
         fraction = rf"\frac{{{self._stack(above, raised)}}}{{{self._stack(below, parts.bottom)}}}"
-        return f"{fraction} {BREAKS[1 if parts.bottom else 7]}{self.factors(rest)}" if rest else fraction, PRODUCT
+        return (
+            f"{fraction} {BREAKS[1 if parts.bottom else 7]}{self.factors(rest)}"
+            if rest
+            else fraction,
+            PRODUCT,
+        )
 
     def _goes_on_top(self, factor: Expr, parts: Quotient) -> bool:
         operators = ex.OfVariable | ex.Expectation | ex.Normal | ex.Elementwise | ex.Trace

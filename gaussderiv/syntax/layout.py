@@ -47,7 +47,7 @@ def is_quotient(expr: Expr) -> bool:
 
 def quotient(expr: Expr) -> Quotient:
     """Scalars keep their order, and the matrix comes after them."""
-    coefficient, top, bottom = Fraction(1), [], []
+    coefficient, top, bottom = Fraction(1), list[Expr](), list[Expr]()
     for factor in sorted(ex.factors_of(expr), key=lambda f: not f.is_scalar):
         if isinstance(factor, ex.Num):
             coefficient *= factor.value

@@ -197,7 +197,9 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
             if name.text in (*_FUNCTIONS, *ALIASES):
                 raise InputError(f"{token} is a function; write {token}(…)", name.at)
             is_matrix_letter = len(token) == 1 and token.isupper()
-            is_factor = is_matrix_letter or (name.text in GREEK and name.text not in _GREEK_FUNCTIONS)
+            is_factor = is_matrix_letter or (
+                name.text in GREEK and name.text not in _GREEK_FUNCTIONS
+            )
             if self._is_called(token) and not is_factor:
                 raise _unknown_function(name.text, name.at)
         return name
@@ -237,7 +239,7 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
 
     def signed(self, children: list[Any]) -> Tree:
         sign, operand = children
-        return operand if sign == "+" else Apply(Expr.__neg__, (operand,), sign.start_pos)  # type: ignore[no-any-return]
+        return operand if sign == "+" else Apply(Expr.__neg__, (operand,), sign.start_pos)
 
     def power(self, children: list[Any]) -> Tree:
         base, sign, exponent = children
@@ -271,7 +273,9 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         def pick(matrix: Expr) -> Expr:
             block = self.scope.block(ex.as_expr(matrix), label.strip('"'))
             if block is None:
-                raise InputError(f"no declared split gives a {ex.describe(matrix)} the block {label}")
+                raise InputError(
+                    f"no declared split gives a {ex.describe(matrix)} the block {label}"
+                )
             return block
 
         return Apply(pick, (whole,), label.start_pos)
@@ -290,11 +294,11 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         roles = _SIZE_AND_INDEX_ARGUMENTS.get(name, ())
         if name == "sum" and arguments[1:]:
             roles = ("value", "index", "size")
-            _refuse_flat_member(*arguments[:2], scope=self.scope)
+            _refuse_flat_member(arguments[0], arguments[1], self.scope)
         elif name == "hadamard_power":
             roles = ("matrix", "scalar")
         elif not roles and name not in _TAKE_SCALARS_TOO:
-            roles = ("matrix",) * len(arguments)
+            roles = tuple("matrix" for _ in arguments)
         for argument, role in zip(arguments, roles, strict=False):
             with_role(argument, role)
         return Apply(function, tuple(arguments), token.start_pos)
@@ -305,7 +309,10 @@ def _refuse_flat_member(term: Tree, index: Tree, scope: Scope) -> None:
     for name in names_in(term) if isinstance(index, Name) else ():
         stem, _, subscript = name.text.rpartition("_")
         if stem and subscript == getattr(index, "text", "") and scope.lookup(name.text) is None:
-            advice = f"write {stem}[{subscript}], and declare `{stem}: vector(D)[N]` or `{stem}: scalar[N]`"
+            advice = (
+                f"write {stem}[{subscript}], and declare `{stem}: vector(D)[N]` or `{stem}: "
+                "scalar[N]`"
+            )
             raise InputError(f"for a member of a family, {advice}", name.at)
 
 

@@ -17,8 +17,14 @@ def test_the_table_of_identities(cli, let, claim, verdict):
 @pytest.mark.parametrize(
     ("claim", "status"),
     [
-        ("expect((x' A x)^2, normal(x, 0, Sigma)) = tr(A Sigma)^2 + 2 tr(A Sigma A Sigma)", "holds"),
-        ("expect((x' A x)^2, normal(x, 0, Sigma)) = tr(A Sigma)^2 + tr(A Sigma A Sigma)", "refuted"),
+        (
+            "expect((x' A x)^2, normal(x, 0, Sigma)) = tr(A Sigma)^2 + 2 tr(A Sigma A Sigma)",
+            "holds",
+        ),
+        (
+            "expect((x' A x)^2, normal(x, 0, Sigma)) = tr(A Sigma)^2 + tr(A Sigma A Sigma)",
+            "refuted",
+        ),
         ("expect(exp(t), normal(t, 0, s)) = exp(s / 2)", "unchecked"),
         ("integral(x normal(x, mu, Sigma), x) = mu", "holds"),
         ("integral(exp(-t^2), t) = sqrt(2 pi)", "refuted"),
@@ -50,8 +56,14 @@ def test_constants_and_factors_may_depend_only_on_other_variables():
     exponent = -(x - mu).T @ gd.inv(Sigma) @ (x - mu) / 2
     density = gd.normal(x, mu, Sigma)
     for variable, expected in ((x, True), (Sigma, False)):
-        assert judge(Claim(gd.log(density), exponent, Relation("constant", (variable,)))).holds is expected
-        assert judge(Claim(density, gd.exp(exponent), Relation("proportional", (variable,)))).holds is expected
+        assert (
+            judge(Claim(gd.log(density), exponent, Relation("constant", (variable,)))).holds
+            is expected
+        )
+        assert (
+            judge(Claim(density, gd.exp(exponent), Relation("proportional", (variable,)))).holds
+            is expected
+        )
     assert not judge(Claim(density, 0 * density, Relation("proportional", (x,)))).holds
 
 

@@ -9,25 +9,36 @@ from gaussderiv.numeric import load
 
 
 def test_help_does_not_import_sympy():
-    program = "import sys, gaussderiv.cli as c; c.main(['--help']); sys.exit('sympy' in sys.modules)"
+    program = (
+        "import sys, gaussderiv.cli as c; c.main(['--help']); sys.exit('sympy' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
 
 
 def test_diff_prints_assumptions_steps_and_the_convention(cli):
     out = cli("diff", "x' A x", "--wrt", "x").out
-    for expected in ("x: vector(n); A: matrix(n, n)", "= (A + Aᵀ) x", "product rule", "is a column"):
+    for expected in (
+        "x: vector(n); A: matrix(n, n)",
+        "= (A + Aᵀ) x",
+        "product rule",
+        "is a column",
+    ):
         assert expected in out
 
 
 def test_diff_as_json_with_a_leading_minus_and_repeated_declarations(cli):
-    run = cli("diff", "-logdet(S)", "--wrt", "S", "--let", "t: scalar", "--let", "S: spd(n)", "--json")
+    run = cli(
+        "diff", "-logdet(S)", "--wrt", "S", "--let", "t: scalar", "--let", "S: spd(n)", "--json"
+    )
     answer = json.loads(run.out)
     assert answer["result"] == "-inv(S)"
     assert all(step["verdict"] == "holds" and step["rule"] for step in answer["steps"])
 
 
 def test_the_tied_convention_is_an_option_and_is_named(cli):
-    answer = json.loads(cli("diff", "logdet(S)", "--wrt", "S", "--let", "S: spd(n)", "--tied", "--json").out)
+    answer = json.loads(
+        cli("diff", "logdet(S)", "--wrt", "S", "--let", "S: spd(n)", "--tied", "--json").out
+    )
     assert answer["result"] == "2 * inv(S) - diag(diag(inv(S)))"
     assert "tied" in answer["convention"]
 
@@ -49,7 +60,9 @@ def test_diff_as_code_and_as_latex(cli):
     ],
 )
 def test_what_diff_cannot_do_it_names(cli, formula, variable, status, message):
-    run = cli("diff", formula, "--wrt", variable, "--let", "A: matrix(n, n); Q: orthogonal(n); C = A A")
+    run = cli(
+        "diff", formula, "--wrt", variable, "--let", "A: matrix(n, n); Q: orthogonal(n); C = A A"
+    )
     assert (run.status, run.out) == (status, "")
     assert message in run.err
 
@@ -62,7 +75,10 @@ def test_a_typed_chain_has_a_verdict_for_each_sign(cli):
 
 def test_typed_claims_up_to_a_constant(cli):
     claim = "log(normal(x, mu, S)) = -(x - mu)' inv(S) (x - mu) / 2 + const"
-    statuses = [cli("check", claim, "--let", "S: spd(n)", *wrt).status for wrt in (["--wrt", "x"], ["--wrt", "S"], [])]
+    statuses = [
+        cli("check", claim, "--let", "S: spd(n)", *wrt).status
+        for wrt in (["--wrt", "x"], ["--wrt", "S"], [])
+    ]
     assert statuses == [0, 1, 2]
 
 

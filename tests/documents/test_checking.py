@@ -39,18 +39,35 @@ NOTATION = [
     (r"|AB| = |A||B|", "|B|", "|S|"),
     (r"||x - y||^2 = \lVert x\rVert_2^2 - 2 x \cdot y + \langle y, y\rangle", "- 2", "+ 2"),
     (r"tr(AB) = \operatorname{Tr}\left[BA\right].", "BA", "BA^T"),
-    (r"\log \mathcal N(u|0,\sigma^2) = -\tfrac12\log{2\pi} - \ln\sigma - u^2/2\sigma^2", "/2", "/4"),
+    (
+        r"\log \mathcal N(u|0,\sigma^2) = -\tfrac12\log{2\pi} - \ln\sigma - u^2/2\sigma^2",
+        "/2",
+        "/4",
+    ),
     (r"{1\over2} x^T S x = \frac12 \sum_{i,j} S_{ij} x_i x_j", "x_j", "x_i"),
     (r"\sum_i (z_i - \mu) = \sum_{i=1}^N z^{(i)} - N\mu", r"N\mu", r"\mu"),
     (r"\frac{\partial}{\partial x} x^T A x = (A + A^T) x", "A^T)", "A)"),
-    (r"\nabla_x^2 \|Wx - t\|^2 = \frac{\partial^2 x^T W^T W x}{\partial x \partial x^T}", "= ", "= -"),
+    (
+        r"\nabla_x^2 \|Wx - t\|^2 = \frac{\partial^2 x^T W^T W x}{\partial x \partial x^T}",
+        "= ",
+        "= -",
+    ),
     (r"\frac{\partial \ln|S|}{\partial S_{ij}} = \mathrm{tr}(S^{-1} J^{ij})", "{-1}", "{-2}"),
     (r"\frac{\partial \ln|S|}{\partial S^{-1}} = -S^T", "-S^T", "S^T"),
     (r"\frac{d}{d\sigma^2} \ln \sigma = \frac{1}{2\sigma^2}", "2\\sigma", "\\sigma"),
     (r"\mathrm{d}(A^{-1}) = -A^{-1} (\mathrm{d}A) A^{-1}", "= -", "= "),
     (r"\int \mathcal{N}(x; \mu, \Sigma)\, x x^T dx = \Sigma + \mu\mu^T", "+", "-"),
-    (r"\mathbb E_{x \sim \mathcal N(\mu, \Sigma)}[x^T A x] = \mu^T A \mu + \tr A \Sigma", r"A \Sigma", "A"),
-    (r"\begin{pmatrix} A & 0 \\ B & I \end{pmatrix} \pmatrix{x \\ y} = \begin{bmatrix} Ax \\ Bx + y \end{bmatrix}", "Bx +", "Bx -"),
+    (
+        r"\mathbb E_{x \sim \mathcal N(\mu, \Sigma)}[x^T A x] = \mu^T A \mu + \tr A \Sigma",
+        r"A \Sigma",
+        "A",
+    ),
+    (
+        r"\begin{pmatrix} A & 0 \\ B & I \end{pmatrix} \pmatrix{x \\ y} = \begin{bmatrix} Ax "
+        r"\\ Bx + y \end{bmatrix}",
+        "Bx +",
+        "Bx -",
+    ),
     (r"\boxed{e^{u + s} = \underbrace{e^u}_{\text{one}} \exp s} \tag{1}\label{a}", "e^u", "e^s"),
     (r"(A + B)x = Ax + Bx \quad \text{for all } x", "+ Bx", "- Bx"),
     (r"S^T A = S A ~~~(\because\ Sは対称) \;\; (3)", "S A", "A S"),
@@ -98,7 +115,11 @@ def test_files_as_people_save_them(verdicts, spoil):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        (r"\def\T#1{#1^\top}\newcommand{\q}[2][A]{\T#2 #1 #2} $$\q{x} = \q[\T A]{x} = \q[B]{x}$$", "hr"),
+        (
+            r"\def\T#1{#1^\top}\newcommand{\q}[2][A]{\T#2 #1 #2} $$\q{x} = \q[\T A]{x} = "
+            r"\q[B]{x}$$",
+            "hr",
+        ),
         (r"\def\be{\begin{eqnarray}}\def\ee{\end{eqnarray}} \be AB &=& BA \ee", "r"),
         (r"$\DeclareMathOperator{\Spur}{tr}$ \[\Spur AB = \Spur BA\]", "h"),
         (r"\iffalse \[AB = BA\] \else \[A = A\] \fi % \[AB = BA\]", "h"),
@@ -113,9 +134,20 @@ def test_files_as_people_save_them(verdicts, spoil):
         ("\\[ A^T = A \\]\n% gaussderiv: A: symmetric(n)\n\\[ A^T = A \\]", "rh"),
         ("% gaussderiv: $T(\\lambda)$ means A B\n\\[ T(\\lambda) = AB \\]", "h"),
         (r"\[ x^T A y = y^T A x \quad \text{if } A = A^T \]", "u"),
-        (r"\[ x \sim \mathcal N(\mu, \Sigma) \] \[ \langle Ax \rangle = A\mu \] \[\mathrm{cov}[Ax] = A \Sigma A\]", "hr"),
-        (r"\[ \ln p(x|\mu) = -\|x - \mu\|^2 = -x^T x + 2x^T\mu + \text{const} = x^T x + C \]", "hr"),
-        (r"\[ \mathcal N(x|\mu,\Sigma) \propto \exp(-x^T \Sigma^{-1} x / 2 + x^T \Sigma^{-1} \mu) \]", "h"),
+        (
+            r"\[ x \sim \mathcal N(\mu, \Sigma) \] \[ \langle Ax \rangle = A\mu \] "
+            r"\[\mathrm{cov}[Ax] = A \Sigma A\]",
+            "hr",
+        ),
+        (
+            r"\[ \ln p(x|\mu) = -\|x - \mu\|^2 = -x^T x + 2x^T\mu + \text{const} = x^T x + C \]",
+            "hr",
+        ),
+        (
+            r"\[ \mathcal N(x|\mu,\Sigma) \propto \exp(-x^T \Sigma^{-1} x / 2 + x^T "
+            r"\Sigma^{-1} \mu) \]",
+            "h",
+        ),
         (r"\[ \frac{\partial A^{-1}}{\partial u} = A \frac{\partial A}{\partial u} \]", "u"),
         (r"\[ \begin{cases} AB = BA \\ A = A \end{cases} \] \[ \frac{A}{ = B \]", "rhu"),
         (r"$$(A + B)x = Ax$$ $$+ Bx$$ price $5 { \[ AB = BA \]", "hr"),
@@ -127,7 +159,10 @@ def test_meaning(verdicts, text, expected):
 
 
 def test_blocks(verdicts):
-    text = r"\[ \Lambda = \Sigma^{-1} \] \[ \Lambda_{aa}^{-1} = \Sigma_{aa} - \Sigma_{ab}\Sigma_{bb}^{-1}\Sigma_{ba} \]"
+    text = (
+        r"\[ \Lambda = \Sigma^{-1} \] \[ \Lambda_{aa}^{-1} = \Sigma_{aa} - "
+        r"\Sigma_{ab}\Sigma_{bb}^{-1}\Sigma_{ba} \]"
+    )
     assert verdicts(text, let=f"{LET}; n: split(a, b)") == "h"
     assert verdicts(text) == "u"
 
@@ -138,7 +173,10 @@ TIED = r"\[ \frac{\partial \ln|S|}{\partial S} = 2 S^{-1} - \mathrm{diag}(S^{-1}
 
 def test_another_convention_is_named_if_the_file_keeps_to_it(check, verdicts):
     claims = json.loads(check(BY_ROWS + TIED, "--json").out)["claims"]
-    assert [(c["verdict"], c["convention"]) for c in claims] == [("holds", "gradients as rows"), ("holds", "tied")]
+    assert [(c["verdict"], c["convention"]) for c in claims] == [
+        ("holds", "gradients as rows"),
+        ("holds", "tied"),
+    ]
     assert verdicts(BY_ROWS + r"\[ \nabla_x y^T x = y \]") == "rh"
     assert verdicts(r"\[ \frac{\partial \ln|A|}{\partial A} = A^{-1} \]") == "r"
 
@@ -171,11 +209,18 @@ print("$$AB = BA$$")
 
 def test_markdown(check):
     claims = json.loads(check(MARKDOWN, "--json", name="note.md").out)["claims"]
-    assert [(c["line"], c["verdict"]) for c in claims] == [(9, "holds"), (10, "refuted"), (14, "holds")]
+    assert [(c["line"], c["verdict"]) for c in claims] == [
+        (9, "holds"),
+        (10, "refuted"),
+        (14, "holds"),
+    ]
 
 
 def test_other_prose_with_mathjax(verdicts):
-    text = r"100% sure \(\newcommand\l{\left}\) \(AB = BA\) \( \begin{align} &\class{Bold}{A}I \\ &= \l(A\right) \end{align} \)"
+    text = (
+        r"100% sure \(\newcommand\l{\left}\) \(AB = BA\) \( \begin{align} &\class{Bold}{A}I "
+        r"\\ &= \l(A\right) \end{align} \)"
+    )
     assert verdicts(text, name="post.txt") == "h"
 
 
@@ -183,7 +228,10 @@ def test_macros_from_other_files(check):
     Path("macros.tex").write_text(r"\newcommand\diff[2]{\frac{\partial #2}{\partial #1}}")
     line = r"\[ \diff{x}{x^T y} = y \]"
     assert [check(line).status, check(line, "--allow-unchecked").status] == [3, 0]
-    assert [check(line, "--macros", "macros.tex").status, check(r"\input{macros}" + line).status] == [0, 0]
+    assert [
+        check(line, "--macros", "macros.tex").status,
+        check(r"\input{macros}" + line).status,
+    ] == [0, 0]
 
 
 @pytest.mark.parametrize(

@@ -31,11 +31,14 @@ def test_the_second_article():
 
 def test_the_other_block_and_the_other_pivot():
     x_2, corner, precision = gd.declare(
-        "x, mu: vector(D); Sigma: spd(D); D: split(1, 2); Lambda = inv(Sigma); x_2, Sigma_11, Lambda_22"
+        "x, mu: vector(D); Sigma: spd(D); D: split(1, 2); Lambda = inv(Sigma); x_2, "
+        "Sigma_11, Lambda_22"
     )[-3:]
     found = gd.condition(normal(x, mu, Sigma), x_2)
     inverse = gd.block_inverse(Sigma, pivot=corner)
-    result = found.covariance.using(gd.read_block(inverse, precision)).simplify().apply("definition")
+    result = (
+        found.covariance.using(gd.read_block(inverse, precision)).simplify().apply("definition")
+    )
     assert str(result.result) == "Sigma_22 - Sigma_21 @ inv(Sigma_11) @ Sigma_12"
 
 
@@ -50,7 +53,9 @@ def test_the_posterior_and_evidence_of_probabilistic_pca():
 
 def test_the_exact_integral_and_the_exact_square():
     exponent = -z.T @ P @ z / 2 + m.T @ z
-    assert is_shown(gd.integrate(gd.exp(exponent), z), "(2 pi)^(k / 2) exp(m' inv(P) m / 2) / sqrt(det(P))")
+    assert is_shown(
+        gd.integrate(gd.exp(exponent), z), "(2 pi)^(k / 2) exp(m' inv(P) m / 2) / sqrt(det(P))"
+    )
     assert gd.complete_square(exponent, z, exact=True).claim.relation.kind == "equal"
     assert gd.complete_square(exponent, z).claim.relation.kind == "constant"
 
@@ -73,7 +78,10 @@ def test_stationary_points():
     assert is_shown(gd.stationary(gd.tr(error), G), "P F' inv(F P F' + Q)")
     likelihood = gd.sum(gd.log(normal(d["i"], t, s**2)), "i", "N")
     assert is_shown(gd.stationary(likelihood, s), "sqrt(sum((d[i] - t)^2, i, N) / N)")
-    assert is_shown(gd.stationary(x.T @ Sigma @ x, x, subject_to=y.T @ x - 1), "inv(Sigma) y / (y' inv(Sigma) y)")
+    assert is_shown(
+        gd.stationary(x.T @ Sigma @ x, x, subject_to=y.T @ x - 1),
+        "inv(Sigma) y / (y' inv(Sigma) y)",
+    )
 
 
 def test_a_condition_travels_with_its_result():
@@ -88,7 +96,10 @@ def test_a_condition_travels_with_its_result():
         (lambda: gd.complete_square((x.T @ x) ** 2, x), "not quadratic in x"),
         (lambda: gd.complete_square(y.T @ x, x), "no term of degree 2"),
         (lambda: gd.condition(gd.exp(x.T @ A @ x), x), "not known to be positive definite"),
-        (lambda: gd.marginal(normal(x, 0, gd.exp(t) * Sigma) * normal(t, 0, 1), x, over=t), "not quadratic in t"),
+        (
+            lambda: gd.marginal(normal(x, 0, gd.exp(t) * Sigma) * normal(t, 0, 1), x, over=t),
+            "not quadratic in t",
+        ),
         (lambda: gd.expectation(gd.exp(y.T @ x), normal(x, mu, Sigma)), "not a polynomial"),
         (lambda: gd.stationary(gd.logsumexp(W @ z), z), "not linear in z"),
         (lambda: gd.solve(P @ F + F @ Q - eye("k"), F), "Sylvester"),

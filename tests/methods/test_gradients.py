@@ -63,10 +63,17 @@ STUDENT = "det(P)^(-1/2) (1 + (x - mu)' inv(P) (x - mu) / nu)^(-(nu + D) / 2)"
         ("normal(x, mu, inv(P))", "mu", "expand", "f P (x - mu)"),
         ("normal(x, mu, inv(P))", "P", "single-entry", "f (inv(P) - (x - mu) (x - mu)') / 2"),
         (STUDENT, "mu", "expand", "f (nu + D) inv(P) (x - mu) / (nu + q)"),
-        (STUDENT, "P", "single-entry", "f ((nu + D) inv(P) (x - mu) (x - mu)' inv(P) / (nu + q) - inv(P)) / 2"),
+        (
+            STUDENT,
+            "P",
+            "single-entry",
+            "f ((nu + D) inv(P) (x - mu) (x - mu)' inv(P) / (nu + q) - inv(P)) / 2",
+        ),
     ],
 )
-def test_the_articles_methods_give_other_answers_from_other_starts(formula, variable, method, expected):
+def test_the_articles_methods_give_other_answers_from_other_starts(
+    formula, variable, method, expected
+):
     derivation = gd.gradient(gd.parse(formula, START), gd.parse(variable, START), method)
     let = f"{START}; f = {formula}; q = (x - mu)' inv(P) (x - mu)"
     gd.assert_identity(derivation, expected, let=let)
@@ -85,12 +92,17 @@ def test_the_articles_methods_give_other_answers_from_other_starts(formula, vari
     ],
 )
 def test_other_kinds_of_variable(formula, variable, result):
-    let = "X: matrix(n, n); S: spd(n); v: vector(n); z: vector(n)[N]; t: scalar; K(t): spd(n); n: split(a, b)"
+    let = (
+        "X: matrix(n, n); S: spd(n); v: vector(n); z: vector(n)[N]; t: scalar; K(t): spd(n); "
+        "n: split(a, b)"
+    )
     derivation = gd.gradient(gd.parse(formula, let), gd.parse(variable, let))
     gd.assert_identity(derivation, result, let=let)
     assert derivation.result.weight <= gd.parse(result, let).weight + 1
 
 
 def test_nested_definitions_do_not_blow_up():
-    let = "; ".join(["X: matrix(n, n); C0 = X", *(f"C{k + 1} = inv(C{k}) + C{k}' " for k in range(20))])
+    let = "; ".join(
+        ["X: matrix(n, n); C0 = X", *(f"C{k + 1} = inv(C{k}) + C{k}' " for k in range(20))]
+    )
     assert len(str(gd.gradient(gd.parse("tr(C20)", let), gd.parse("X", let)))) < 50_000

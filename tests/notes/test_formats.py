@@ -56,11 +56,19 @@ def test_an_authors_text_stays_text_in_markdown_and_html(build):
 def test_an_authors_text_stays_text_in_latex(build, need):
     need("pdflatex")
     assert build("--pdf").err == ""
-    assert "".join(pdf_text(need, "output/notes/mine.pdf").split()).count("".join(AWKWARD.split())) == 2
+    assert (
+        "".join(pdf_text(need, "output/notes/mine.pdf").split()).count("".join(AWKWARD.split()))
+        == 2
+    )
 
 
 def test_own_notation_and_named_sub_terms(build):
-    build(settings="transpose = 'top'\nbold = false\ntrace = 'tr'\nlog = 'log'\ndeterminant = 'det'\nsymbols = {Sigma = '\\cov'}")
+    build(
+        settings=(
+            "transpose = 'top'\nbold = false\ntrace = 'tr'\nlog = 'log'\ndeterminant = "
+            "'det'\nsymbols = {Sigma = '\\cov'}"
+        )
+    )
     tex = written("mine.tex")
     assert r"\cov^{-1} r r^{\top} \cov^{-1}" in tex
     assert r"\log \det(\cov)" in tex
@@ -110,7 +118,12 @@ def test_a_tex_failure_shows_its_first_error_and_line(build, need):
 @pytest.mark.parametrize(("language", "settings"), [("en", ""), ("en", "columns = 2"), ("ja", "")])
 def test_the_catalogue_compiles_without_a_warning_and_reads_back(cli, need, language, settings):
     need("lualatex" if language == "ja" else "pdflatex")
-    if language == "ja" and not subprocess.run(["kpsewhich", "ltjsarticle.cls"], capture_output=True, check=False).stdout:
+    if (
+        language == "ja"
+        and not subprocess.run(
+            ["kpsewhich", "ltjsarticle.cls"], capture_output=True, check=False
+        ).stdout
+    ):
         need("ltjsarticle")
     Path("settings.toml").write_text(settings)
     run = cli("build", "--pdf", "--lang", language, "--config", "settings.toml")
@@ -145,17 +158,21 @@ def test_katex_parses_every_formula_in_our_markdown(need):
         "for (const f of JSON.parse(require('fs').readFileSync(0)))"
         "  katex.renderToString(f, {displayMode: true, strict: 'error'});"
     )
-    subprocess.run([need("node"), "-e", program, katex], input=json.dumps(formulas).encode(), check=True)
+    subprocess.run(
+        [need("node"), "-e", program, katex], input=json.dumps(formulas).encode(), check=True
+    )
     assert len(formulas) > 200
 
 
-PROBE = """<iframe src="output/notes/gaussian_derivatives.html" width="%d" onload="probe(this)"></iframe>
+PROBE = """<iframe src="output/notes/gaussian_derivatives.html"
+  width="%d" onload="probe(this)"></iframe>
 <script>async function probe(frame) {
   const page = frame.contentDocument, root = page.documentElement, closed = root.scrollHeight;
   page.querySelectorAll("details").forEach(footnote => footnote.open = true);
   const fonts = await page.fonts.load("17px 'Note Math'");
   document.title = JSON.stringify({fonts: fonts.length, opens: root.scrollHeight > closed,
-    overflows: root.scrollWidth > root.clientWidth, errors: page.querySelectorAll("merror").length});
+    overflows: root.scrollWidth > root.clientWidth,
+    errors: page.querySelectorAll("merror").length});
 }</script>"""
 
 
@@ -164,12 +181,22 @@ def test_the_web_page_in_chromium(cli, need, width):
     cli("build", "gaussian_derivatives", "--html")
     assert not re.search(r'(src|href)="(?!data:|#)', written("gaussian_derivatives.html"))
     Path("probe.html").write_text(PROBE % width)
-    flags = (
-        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-        "--disable-component-update --disable-sync --allow-file-access-from-files "
-        "--virtual-time-budget=20000 --user-data-dir=profile --dump-dom"
-    ).split() + ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    dom = subprocess.check_output([need("chromium"), *flags, Path("probe.html").resolve().as_uri()], text=True, timeout=120)
+    flags = [
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--allow-file-access-from-files",
+        "--virtual-time-budget=20000",
+        "--user-data-dir=profile",
+        "--dump-dom",
+    ] + ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    dom = subprocess.check_output(
+        [need("chromium"), *flags, Path("probe.html").resolve().as_uri()], text=True, timeout=120
+    )
     report = json.loads(re.search("<title>(.*?)</title>", dom)[1])
     assert report == {"fonts": 1, "opens": True, "overflows": False, "errors": 0}
 

@@ -59,7 +59,9 @@ def test_gradients_by_finite_differences(rng, name):
 def test_the_conditional_by_quadrature(rng):
     mu, Sigma = rng.normal(size=3), spd(rng, 3)
     joint = stats.multivariate_normal(mu, Sigma).pdf
-    moments = [integrate.quad(lambda t, k=k: t**k * joint([0.2, t, -1]), -30, 30)[0] for k in range(3)]
+    moments = [
+        integrate.quad(lambda t, k=k: t**k * joint([0.2, t, -1]), -30, 30)[0] for k in range(3)
+    ]
     mean, cov = conditional_gaussian.conditional([-1, 0.2], mu, Sigma, b=[2, 0])
     assert_allclose(mean, [moments[1] / moments[0]])
     assert_allclose(cov, [[moments[2] / moments[0] - mean[0] ** 2]])
@@ -88,7 +90,9 @@ def test_the_gaussian_process(rng):
     assert_allclose(gaussian_process.evidence_grad_theta(y, K, by_theta[..., 0]), expected_slope)
     joint = kernel(inputs)
     joint[3:, 3:] = K
-    for ours, expected in zip(gaussian_process.predict(y, joint), theirs.predict(inputs[:3], return_cov=True), strict=True):
+    for ours, expected in zip(
+        gaussian_process.predict(y, joint), theirs.predict(inputs[:3], return_cov=True), strict=True
+    ):
         assert_allclose(ours, expected, atol=1e-10)
 
 
@@ -99,11 +103,19 @@ def test_the_m_step_leaves_a_converged_mixture_in_place(rng):
     means, covariances = maximum_likelihood.weighted_fit(x, responsibilities)
     assert_allclose(means, mixture.means_, atol=1e-5)
     assert_allclose(covariances, mixture.covariances_, atol=1e-5)
-    assert_allclose(maximum_likelihood.mixing_weights(responsibilities.sum(1)), mixture.weights_, atol=1e-5)
+    assert_allclose(
+        maximum_likelihood.mixing_weights(responsibilities.sum(1)), mixture.weights_, atol=1e-5
+    )
 
 
 def test_the_kalman_update(rng):
-    m, P, y, H, R = rng.normal(size=4), spd(rng, 4), rng.normal(size=2), rng.normal(size=(2, 4)), spd(rng, 2)
+    m, P, y, H, R = (
+        rng.normal(size=4),
+        spd(rng, 4),
+        rng.normal(size=2),
+        rng.normal(size=(2, 4)),
+        spd(rng, 2),
+    )
     theirs = KalmanFilter(np.eye(4), H, np.zeros((4, 4)), R).filter_update(m, P, y)
     posterior = linear_gaussian.posterior(y, H, np.zeros(2), np.linalg.inv(R), m, np.linalg.inv(P))
     for ours in (kalman_update.update(m, P, y, H, R), posterior):
@@ -113,6 +125,11 @@ def test_the_kalman_update(rng):
 
 def test_regression_and_the_maximum(rng):
     Phi, t = rng.normal(size=(30, 3)), rng.normal(size=30)
-    assert_allclose(linear_gaussian.regression(t, Phi, 2, 4)[0], Ridge(0.5, fit_intercept=False).fit(Phi, t).coef_)
-    best = optimize.minimize(lambda mu: -stats.multivariate_normal.logpdf(Phi, mu).sum(), np.zeros(3))
+    assert_allclose(
+        linear_gaussian.regression(t, Phi, 2, 4)[0],
+        Ridge(0.5, fit_intercept=False).fit(Phi, t).coef_,
+    )
+    best = optimize.minimize(
+        lambda mu: -stats.multivariate_normal.logpdf(Phi, mu).sum(), np.zeros(3)
+    )
     assert_allclose(maximum_likelihood.fit(Phi)[0], best.x, atol=1e-5)

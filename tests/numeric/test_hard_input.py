@@ -69,9 +69,11 @@ def test_singularity_and_symmetry_do_not_depend_on_units(size):
             logpdf(units[:, 0], units[:, 0], thin @ thin.T)
 
 
-@pytest.mark.parametrize("x", [np.zeros((2, 1)), np.zeros(1), 0.0, [1j, 0], ["a", "b"], [[1, 2], [3]]])
+@pytest.mark.parametrize(
+    "x", [np.zeros((2, 1)), np.zeros(1), 0.0, [1j, 0], ["a", "b"], [[1, 2], [3]]]
+)
 def test_a_wrong_point_is_never_broadcast(x):
-    with pytest.raises(ValueError, match="^x "):
+    with pytest.raises(ValueError, match=r"^x "):
         logpdf(x, ORIGIN, SIGMA)
 
 
@@ -89,7 +91,9 @@ def test_batches_that_do_not_fit():
 
 
 def test_the_gradient_is_not_the_tied_one():
-    np.testing.assert_allclose(logpdf_grad_sigma([1, 2], ORIGIN, SIGMA), [[-1 / 3, 1 / 6], [1 / 6, 1 / 6]])
+    np.testing.assert_allclose(
+        logpdf_grad_sigma([1, 2], ORIGIN, SIGMA), [[-1 / 3, 1 / 6], [1 / 6, 1 / 6]]
+    )
 
 
 def test_conditioning_keeps_small_variances():
@@ -103,7 +107,7 @@ def test_conditioning_keeps_small_variances():
 
 @pytest.mark.parametrize("b", [[0, 0], [0, 3], [0], [0.0, 1.0], [True, False]])
 def test_bad_lists_of_observed_indices(b):
-    with pytest.raises(ValueError, match="^b "):
+    with pytest.raises(ValueError, match=r"^b "):
         conditional([1, 2], np.zeros(3), np.eye(3), b)
 
 
@@ -129,7 +133,13 @@ def test_data_far_from_the_origin():
 def test_any_kind_of_array_is_read_and_none_is_changed(size):
     x, Sigma = rng.integers(0, 9, size=(600, size)), np.eye(size, dtype=int) + 1
     expected = logpdf(x * 1.0, np.ones(size), Sigma * 1.0)
-    for convert in (np.ndarray.tolist, np.float32, np.float64, np.asfortranarray, lambda a: np.repeat(a * 1.0, 2, -1)[..., ::2]):
+    for convert in (
+        np.ndarray.tolist,
+        np.float32,
+        np.float64,
+        np.asfortranarray,
+        lambda a: np.repeat(a * 1.0, 2, -1)[..., ::2],
+    ):
         arguments = [convert(a) for a in (x, np.ones(size), Sigma)]
         for array in arguments:
             if isinstance(array, np.ndarray):

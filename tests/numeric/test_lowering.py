@@ -12,7 +12,9 @@ from gaussderiv import expressions as ex
 from gaussderiv.checker import samples
 from gaussderiv.numeric import Function, generate, inputs_of, modules
 
-LET = "x, v: vector(n); A, B: matrix(n, n); S: spd(n); L: lower(n); z: vector(n)[N]; w: vector(n * n)"
+LET = (
+    "x, v: vector(n); A, B: matrix(n, n); S: spd(n); L: lower(n); z: vector(n)[N]; w: vector(n * n)"
+)
 
 
 def compiled(text, let=LET):
@@ -66,7 +68,11 @@ def test_the_paths_for_large_matrices(size):
     point = Reference(0, size)
     for formula in (Formulas(seed).any(2) for seed in range(25)):
         inputs = inputs_of([formula])
-        if ex.visible(ex.Family, formula) or ex.visible(ex.Det, formula) or any(s.name == "L" for s in inputs):
+        if (
+            ex.visible(ex.Family, formula)
+            or ex.visible(ex.Det, formula)
+            or any(s.name == "L" for s in inputs)
+        ):
             continue  # at these sizes they overflow, or are singular
         expected = point(formula).squeeze()
         if not np.isfinite(expected).all():
@@ -84,12 +90,19 @@ def test_code_that_disagrees_with_the_checker_is_not_written(monkeypatch):
 
 def test_a_result_never_shares_memory_with_an_argument():
     matrix = np.eye(2)
-    assert not any(np.shares_memory(compiled(text)(matrix), matrix) for text in ("A", "A'", "diag(A)", "vec(A)"))
+    assert not any(
+        np.shares_memory(compiled(text)(matrix), matrix)
+        for text in ("A", "A'", "diag(A)", "vec(A)")
+    )
 
 
 @pytest.mark.parametrize(
     ("text", "argument", "cause"),
-    [("inv(A)", [[1, 2], [2, 4]], "A is singular"), ("tr(L)", [[1, 1], [0, 1]], "L must be lower"), ("tr(A)", [[1, 2]], "A must be square")],
+    [
+        ("inv(A)", [[1, 2], [2, 4]], "A is singular"),
+        ("tr(L)", [[1, 1], [0, 1]], "L must be lower"),
+        ("tr(A)", [[1, 2]], "A must be square"),
+    ],
 )
 def test_declared_structure_is_checked(text, argument, cause):
     with pytest.raises(ValueError, match=cause):
@@ -104,7 +117,9 @@ def test_awkward_names_give_a_clean_module(tmp_path):
     assert module.f(np_=[1], lambda_=[2], batch_=[1], range_=[[3]]) == [6]
     assert module.f.__doc__.startswith('Say """hi""" \\n {0}')
     (tmp_path / "module.py").write_text(source, encoding="utf-8")
-    subprocess.run([sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", tmp_path], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", tmp_path], check=True
+    )
 
 
 def test_a_missing_argument_is_named():

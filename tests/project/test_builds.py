@@ -47,7 +47,10 @@ def test_output_is_the_same_under_any_hash_seed(tmp_path):
     [
         (lambda: Path("mine.py").write_text(SCRIPT.replace("Mine", "Ours")), "mine.tex: stale"),
         (lambda: Path("output/numeric/mine.py").unlink(), "mine.py: missing"),
-        (lambda: Path("mine.py").write_text(SCRIPT.replace('l="slope', 'l="other')), "mine-slope.tex: orphaned"),
+        (
+            lambda: Path("mine.py").write_text(SCRIPT.replace('l="slope', 'l="other')),
+            "mine-slope.tex: orphaned",
+        ),
     ],
 )
 def test_verify_fails_and_a_build_mends_it(cli, built, spoil, problem):

@@ -13,7 +13,9 @@ def test_each_statement_holds_and_is_what_its_rule_does(rule):
     if rule.rewrite:
         left = claims_from(rule.statement, None, rule.conditions)[0].left
         opened = applied(RULES["definition"], left)
-        results = [applied(rule, form) for form in (left, opened) if applied(rule, form) is not form]
+        results = [
+            applied(rule, form) for form in (left, opened) if applied(rule, form) is not form
+        ]
         assert results
         gd.assert_identity(results[0], left)
 

@@ -133,7 +133,7 @@ def _indices(chosen: ArrayLike | None, name: str, whole: int, count: int | None)
     if chosen is None:
         if count is None or count >= whole:
             needed = "listed" if count is None else f"fewer than {whole}, not {count}"
-            raise ValueError(f"the indices {name} must be {needed}")
+            raise ValueError(f"the indices of the block, {name}, must be {needed}")
         return np.arange(whole - count, whole)
     array = np.atleast_1d(chosen)
     if array.ndim != 1 or array.dtype.kind not in "iu" or count not in (None, len(array)):

@@ -19,7 +19,7 @@ class _LU(NamedTuple):
 
 
 def _lu(matrix: Array, name: str) -> _LU:
-    """Refuses a matrix that is singular within rounding, whatever the units of its rows and columns."""
+    """Refuses a matrix that is singular within rounding, in any units for rows and columns."""
     magnitudes = np.abs(_finite(matrix, name))
     rows = np.ldexp(1.0, -np.frexp(magnitudes.max(-1, keepdims=True))[1])
     magnitudes *= rows

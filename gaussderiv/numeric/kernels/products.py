@@ -47,9 +47,8 @@ def _matvec(matrix: Array, vector: Array) -> Array:
 
 
 def _dot(left: Array, right: Array) -> Array:
-    product: Array
     if left.ndim == right.ndim == 1 and left.size < _LARGE:
-        product = left.dot(right)
+        product: Array = left.dot(right)
     elif left.strides[-1] == right.strides[-1] == 8 and left.shape[-1] < _LARGE:
         product = np.vecdot(left, right)
     else:

@@ -20,7 +20,7 @@ def _rows_of(array: Array, axis: int, rows: slice) -> Array:
     """Some rows along an axis that is counted from the end."""
     if array.ndim < -axis or array.shape[axis] == 1:
         return array
-    return array[(..., rows, *[slice(None)] * (-axis - 1))]
+    return array.swapaxes(axis, 0)[rows].swapaxes(axis, 0)
 
 
 def _spread(result: Array, batch: tuple[int, ...], rank: int) -> Array:
@@ -58,7 +58,7 @@ def _map_rows(
         for k, (part, rank) in enumerate(zip(parts, ranks, strict=True)):
             if not start:
                 results.append(np.empty(batch + part.shape[part.ndim - rank :]))
-            results[k][(..., rows, *[slice(None)] * (rank - axis - 1))] = part
+            _rows_of(results[k], axis - rank, rows)[...] = part
     return results
 
 

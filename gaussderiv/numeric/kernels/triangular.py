@@ -69,7 +69,7 @@ def _stack_of_factors(matrices: Array) -> Array | None:
     size = matrices.shape[-1]
     if size > 8:
         try:
-            return np.linalg.cholesky(matrices)
+            return np.asarray(np.linalg.cholesky(matrices), dtype=np.float64)
         except np.linalg.LinAlgError:
             return None
     # For small matrices, one pass over the whole stack for each column is faster.
