@@ -52,5 +52,12 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def test_the_readme_shows_a_real_derivation():
+    shown = [fence.content for fence in fences(ROOT / "README.md") if fence.info == "math"]
+    written = [fence.content for fence in fences(ROOT / "output/notes/gaussian_process.md")]
+    assert shown
+    assert set(shown) <= set(written)
+
+
 def test_the_rule_reference_is_fresh(cli):
     assert (ROOT / "docs" / "rules.md").read_text(encoding="utf-8") == cli("rules").out

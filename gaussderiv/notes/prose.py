@@ -49,4 +49,15 @@ class ProseReader:
                 )
             position = match.end()
         found.append(Span("text", text[position:]))
-        return tuple(span for span in found if span.value)
+        return _joined([span for span in found if span.value])
+
+
+def _joined(spans: list[Span]) -> Spans:
+    """Formulas that touch become one, since Markdown would read `$$` between them."""
+    joined: list[Span] = []
+    for span in spans:
+        if joined and joined[-1].kind == span.kind == "math":
+            joined[-1] = Span("math", f"{joined[-1].value} {span.value}")
+        else:
+            joined.append(span)
+    return tuple(joined)

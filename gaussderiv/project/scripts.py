@@ -38,7 +38,7 @@ def find_script(wanted: str) -> Path:
         near = difflib.get_close_matches(path.stem, bundled, n=1)
         advice = f"did you mean {near[0]}?" if near else "`gaussderiv list` names the bundled ones"
         raise InputError(f"there is no script or bundled derivation {wanted}; {advice}")
-    if path.suffix != ".py":
+    if path.suffix.lower() != ".py":
         raise InputError(
             f"{wanted} is not a Python script; to check a document, use `gaussderiv check`"
         )
@@ -66,7 +66,8 @@ def blaming_script() -> Iterator[None]:
     except (Refuted, Unchecked):
         raise
     except SyntaxError as error:
-        raise InputError(f"{error.filename}:{error.lineno}: {error.msg}") from None
+        place = f"{error.filename}:{error.lineno}" if error.filename else "the script"
+        raise InputError(f"{place}: {error.msg}") from None
     except (Exception, SystemExit) as error:
         frames = [
             frame
