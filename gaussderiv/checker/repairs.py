@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -21,7 +22,7 @@ _MOST_WEIGHT = 400
 
 @dataclass(frozen=True)
 class Repair:
-    """`kind` is transpose, sign, factor, order, inverse, structure or convention."""
+    """`kind` is transpose, sign, factor, order, inverse, symbol, structure or convention."""
 
     kind: str
     message: str
@@ -151,6 +152,16 @@ def _with_edit(claim: Claim) -> Iterator[Repair]:
             return
 
 
+def _with_other_symbol(claim: Claim) -> Iterator[Repair]:
+    left, right = (ex.visible(ex.Symbol, side)[:8] for side in (claim.left, claim.right))
+    for old, new in itertools.product(right, left):
+        if old not in left and new not in right and old.shape == new.shape:
+            with contextlib.suppress(InputError):
+                if _holds(replace(claim, right=ex.substitute(claim.right, {old: new}))):
+                    yield Repair("symbol", f"it holds with {new} in place of {old} on the right")
+                    return
+
+
 def repairs(claim: Claim, verdict: Verdict) -> list[Repair]:
     """Each repair returned has passed the checker."""
     if verdict.status != "refuted":
@@ -158,4 +169,4 @@ def repairs(claim: Claim, verdict: Verdict) -> list[Repair]:
     if tied(claim) != claim and _holds(tied(claim)):
         return [Repair("convention", "it holds in the tied convention, 2G − diag(G): tied_grad(…)")]
     edited = list(_constant_factor(claim, verdict)) or list(_with_edit(claim))
-    return [*edited, *_with_structure(claim)]
+    return [*(edited or _with_other_symbol(claim)), *_with_structure(claim)]

@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
 from gaussderiv.checker import judge
 from gaussderiv.documents import definitions
@@ -28,6 +27,7 @@ from gaussderiv.documents.conventions import Conventions
 from gaussderiv.documents.cursor import Choices
 from gaussderiv.documents.directives import Marks, obey
 from gaussderiv.documents.displays import Piece, pieces
+from gaussderiv.documents.equations import looks_like_equation, solved_for
 from gaussderiv.documents.items import Item, Items, loose_signs, read_items, spelling
 from gaussderiv.documents.macros import Expander, Macro
 from gaussderiv.documents.operators import GAUSSIANS
@@ -51,17 +51,6 @@ def _items_of(latex: str, macros: dict[str, Macro]) -> Items:
     expander.macros = macros
     expander.stream.push(list(tokenize(source.text, source)))
     return read_items([token for piece in pieces(expander) for token in piece.tokens])
-
-
-def _solved_for(claim: Claim) -> tuple[Expr, Expr] | None:
-    """A symbol that stands alone on one side and is absent from the other. That is no identity."""
-    for symbol, value in ((claim.left, claim.right), (claim.right, claim.left)):
-        if (
-            isinstance(ex.base_of(symbol), ex.Symbol | ex.Family)
-            and ex.base_of(symbol) not in value.free
-        ):
-            return symbol, value
-    return None
 
 
 class Checker:
@@ -234,7 +223,7 @@ class Checker:
 
     def assume(self, question: Question, place: Place) -> None:
         claim = question.outcome().claim
-        pair = _solved_for(claim) if claim and question.kind == "equal" else None
+        pair = solved_for(claim) if claim and question.kind == "equal" else None
         try:
             if pair:
                 Claim(*pair, given=tuple((self.context.given | dict([pair])).items()))
@@ -293,18 +282,18 @@ class Checker:
         if doubt := (outcome.doubts[0] if outcome.doubts else self.doubt(claim, place)):
             return unchecked(place, doubt, claim)
         found = finding(claim, verdict, place)
-        is_update = isinstance(claim.left, ex.Symbol) and claim.left in ex.terms_of(claim.right)
-        is_bare = is_update or al.is_zero(claim.right)
-        if (is_bare or was_solving) and not found.repairs:
+        if not found.repairs and (was_solving or looks_like_equation(claim)):
             self.is_solving = True
             return unchecked(
-                place, f"it looks like an equation to solve or an update; {_ASSUME}", claim
+                place,
+                f"it looks like an equation to solve, a constraint or an update; {_ASSUME}",
+                claim,
             )
         return found
 
     def doubt(self, claim: Claim, place: Place) -> str:
         """Why a claim that fails at random points may still be right."""
-        if pair := _solved_for(claim):
+        if pair := solved_for(claim):
             self.suspected[pair[0]] = pair[1], place.line
             return f"it gives the declared symbol {pair[0]} a value; {_ASSUME}"
         present = claim.left.free | claim.right.free

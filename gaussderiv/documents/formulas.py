@@ -85,7 +85,7 @@ class FormulaReader(Cursor):
 
     def at_factor(self) -> bool:
         item = self.peek()
-        if item is None or is_sign(item, "+", "-", "·", "*", "/", "∘", "⊗", *CLOSING):
+        if item is None or is_sign(item, "+", "-", "·", "*", "/", "∘", "⊗", ":", *CLOSING):
             return False
         if self.open_bars and is_sign(item, "|", "‖"):
             return item.text != self.open_bars[-1][0]
@@ -96,6 +96,9 @@ class FormulaReader(Cursor):
         tree = self.product(first)
         while self.at_sign("∘", "⊗"):
             tree = apply(OPERATIONS[self.take().text], tree, self.product())
+        if self.accept(":"):
+            self.choices.doubts.append("a colon was read as the Frobenius product")
+            tree = apply(meanings.frobenius, tree, self.signed(self.product))
         return tree
 
     def product(self, first: Tree | None = None) -> Tree:
@@ -222,13 +225,19 @@ class FormulaReader(Cursor):
             return apply(functools.partial(meanings.call, "sqrt"), self.inner(item.parts[0]))
         if item.kind == "matrix":
             width = [len(row) for row in item.parts]
-            cells = [self.inner(cell.parts[0]) for row in item.parts for cell in row]
+            cells = [self.cell(cell.parts[0]) for row in item.parts for cell in row]
             return apply(functools.partial(_matrix, width), *cells)
+        if is_sign(item, "ᵗ"):
+            return apply(lambda value: value.T, with_role(self.factor(), "matrix"))
         if is_sign(item, "|", "‖"):
             return self.barred(item)
         if item.kind == "sign" and item.text in operators.PREFIXES:
             return operators.PREFIXES[item.text](self, item)
         raise _unexpected(item)
+
+    def cell(self, items: Items) -> Tree:
+        is_zero = spelling(items) == "O" and self.context.lookup("O") is None
+        return read_number("0") if is_zero else self.inner(items)
 
     def join_function_name(self) -> None:
         """tr(…), typed without a backslash, is the trace unless t and r are both declared."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
@@ -18,36 +19,36 @@ def _commands(names: str) -> frozenset[str]:
 
 
 _IGNORED = _commands(
-    "! , ; : > / displaystyle textstyle scriptstyle scriptscriptstyle limits nolimits "
-    "nonumber notag small "
-    "footnotesize scriptsize normalsize large Large tiny relax par xspace mathopen mathclose "
-    "mathbin mathrel "
-    "mathord middle bf it sf boldmath strut mathstrut nulldelimiterspace allowbreak "
-    "displaybreak qedhere "
-    "hfill protect null thinspace enspace negthinspace checkmark quad@ "
-    "big Big bigg Bigg bigl Bigl biggl Biggl bigr Bigr biggr Biggr bigm Bigm biggm left right"
+    "! , ; : > / displaystyle textstyle scriptstyle scriptscriptstyle limits nolimits nonumber "
+    "notag small footnotesize scriptsize normalsize large Large tiny relax par xspace mathopen "
+    "mathclose mathbin mathrel mathord mathinner middle bf it sf boldmath strut mathstrut "
+    "nulldelimiterspace allowbreak displaybreak qedhere hfill protect null thinspace enspace "
+    "negthinspace checkmark quad@ big Big bigg Bigg bigl Bigl biggl Biggl bigr Bigr biggr Biggr "
+    "bigm Bigm biggm left right"
 ) | {" ", "\\ "}
 _SPACES = ("\\ ", r"\;", r"\:")
+_KERNS = _commands("kern mkern hskip mskip")
+_LENGTH = re.compile(r"[-+ ]*[0-9.]+ ?(pt|ex|em|mm|cm|in|mu)")
 _DROPS_ARGUMENT = _commands(
-    "label color phantom hphantom vphantom vspace footnote noalign intertext shortintertext"
+    "label color phantom hphantom vphantom vspace mspace footnote noalign intertext shortintertext"
 )
 _TRANSPARENT = _commands(
-    "mathbf bm boldsymbol vec pmb bold mathbfit symbf symbfit bs boxed ensuremath mathop "
-    "smash lefteqn "
-    "mathclap shoveleft shoveright displaylines eqalign Aboxed mathnormal overrightarrow "
+    "mathbf bm boldsymbol vec pmb bold mathbfit symbf symbfit bs boxed ensuremath mathop smash "
+    "lefteqn mathclap shoveleft shoveright displaylines eqalign Aboxed mathnormal overrightarrow "
     "underline cancel bcancel"
 )
 _KEEPS_SECOND = _commands(
-    "class style cssId textcolor colorbox overset underset stackrel href cancelto"
+    "class style cssId textcolor colorbox overset underset stackrel href cancelto raisebox scalebox"
 )
 _UPRIGHT = _commands(
     "mathrm mathsf mathit mathtt operatorname text textrm textbf textit textsf textnormal "
-    "textup mbox hbox"
+    "textup textsc mbox hbox"
 )
 _REMARKS = _commands("tag llap rlap eqref ref")
 _ACCENTS = {
     r"\hat": "hat", r"\widehat": "hat", r"\bar": "bar", r"\overline": "bar", r"\tilde": "tilde",
     r"\widetilde": "tilde", r"\mathcal": "cal", r"\mathscr": "cal", r"\cal": "cal",
+    r"\mathbb": "bb", r"\Bbb": "bb", r"\mathds": "bb", r"\mathbbm": "bb",
 }  # fmt: skip
 _WORDS = _commands("exp log ln det sin cos tanh tr Tr trace diag")
 _MATRICES = {
@@ -69,8 +70,7 @@ _SYNONYMS = {
         "∴": r"\therefore", "⇒": r"\Rightarrow \implies \Longrightarrow \iff \Leftrightarrow "
         r"\Longleftrightarrow \rightarrow \to \longrightarrow ⇔ →",
         "≠": r"\approx \simeq \neq \ne \le \leq \ge \geq \leqq \geqq \in \ll \gg "
-        r"\succ \succeq \prec \preceq "
-        r"\leftarrow \gets \mapsto \cong < > ≈ ≤ ≥ ∈",
+        r"\succ \succeq \prec \preceq \leftarrow \gets \mapsto \cong < > ≈ ≤ ≥ ∈",
         ",": "， 、", ".": "． 。", ":": r"\colon", "=": "＝", "∀": r"\forall",
     }.items()
     for spelling in spellings.split()
@@ -127,11 +127,7 @@ class _Reader:
 
     def argument(self) -> Items:
         """As TeX reads `^\\mathrm{T}`: a command takes its own argument along."""
-        is_command = self.stream.peek() in _TRANSPARENT | _UPRIGHT | {
-            *_ACCENTS,
-            r"\mathbb",
-            r"\frac",
-        }
+        is_command = self.stream.peek() in _TRANSPARENT | _UPRIGHT | {*_ACCENTS, r"\frac"}
         if not is_command:
             return self.inner(self.stream.argument())
         reader = _Reader([], self.depth + 1)
@@ -166,11 +162,7 @@ class _Reader:
                 if self.stream.peek() in ("<", ">"):
                     self.add("sign", "⟨" if self.stream.waiting.pop().text == "<" else "⟩", token)
         elif text == "{":
-            inside = self.inner(self.stream.until("}"))
-            follows_function = (
-                bool(self.items) and self.items[-1].kind == "word" and len(inside) > 1
-            )
-            self.add("group", "", token, inside) if follows_function else self.items.extend(inside)
+            self.braced(token)
         elif text in ("^", "_"):
             self.add(text, text, token, self.argument())
         elif text in ("&", "~", r"\quad", r"\qquad", "\u3000"):
@@ -184,16 +176,27 @@ class _Reader:
         else:
             self.character(_SYNONYMS.get(text, text), token)
 
+    def braced(self, token: Token) -> None:
+        inside = self.inner(self.stream.until("}"))
+        if not inside and self.stream.peek() == "^":
+            inside = (Item("^", "^", self.stream.waiting.pop(), (self.argument(),)),)
+        if spelling(inside[:1]) == "^{t}":  # {}^t A is the transpose of A
+            inside = (Item("sign", "ᵗ", token), *inside[1:])
+        follows_function = bool(self.items) and self.items[-1].kind == "word" and len(inside) > 1
+        self.add("group", "", token, inside) if follows_function else self.items.extend(inside)
+
+    def ahead(self) -> str:
+        return "".join(token.text for token in self.stream.waiting[:-16:-1])
+
     def row_end(self, token: Token) -> None:
         self.stream.accept("*")
-        ahead = spelled(self.stream.waiting[:-14:-1])
-        if re.match(r"\[\s*-?[0-9.]+\s*(pt|ex|em|mm|cm|in)\s*\]", ahead):
+        if re.match(rf" ?\[{_LENGTH.pattern} ?\]", self.ahead()):
             self.stream.optional()
         self.add("row", "", token)
 
     def character(self, text: str, token: Token) -> None:
         last = self.items[-1] if self.items else None
-        if text.isspace() or text in "\u200b\ufeff":
+        if text.isspace() or text in "\u200b\ufeff$":
             return
         if last and (last.text, text) in ((":", "="), ("=", ":")) and last.kind == "sign":
             self.items[-1] = replace(last, text=":=", token=token if text == "=" else last.token)
@@ -201,6 +204,10 @@ class _Reader:
             self.add("digit", text, token)
         elif (text.isascii() and text.isalpha()) or plain_name(text) in GREEK:
             self.add("letter", plain_name(text), token)
+        elif (font := unicodedata.name(text[0], "")).startswith("MATHEMATICAL") and text.isalnum():
+            self.character(unicodedata.normalize("NFKC", text), token)
+            accents = ("cal",) * ("SCRIPT" in font) + ("bb",) * ("DOUBLE-STRUCK" in font)
+            self.items[-1] = replace(self.items[-1], accents=accents, is_bold="BOLD" in font)
         elif _is_prose(text):
             self.add("remark", text, token)
         else:
@@ -209,6 +216,7 @@ class _Reader:
     def command(self, token: Token) -> None:
         text = token.text
         name = text[1:].removeprefix("var")
+        name = name[2:] if name[:2].lower() == "up" and name[2:] in GREEK else name
         if name in GREEK or text == r"\ell":
             self.add("letter", name, token)
         elif text in _WORDS:
@@ -222,7 +230,12 @@ class _Reader:
             mark, kept = spelled(self.stream.argument()), self.argument()
             is_definition = spelling(kept) == "=" and re.search("def|triangle|Delta", mark)
             self.items += [replace(kept[0], text=":=")] if is_definition else kept
-        elif text in _DROPS_ARGUMENT or text in (r"\hspace", r"\kern"):
+        elif text in _KERNS and (length := _LENGTH.match(self.ahead())):
+            del self.stream.waiting[-length.end() :]
+        elif text in _KERNS:  # by a named length
+            self.stream.accept("-")
+            self.stream.argument()
+        elif text in _DROPS_ARGUMENT or text == r"\hspace":
             self.stream.accept("*")
             self.stream.argument()
             self.items += [Item("gap", "", token)] * (text == r"\hspace")
@@ -232,10 +245,10 @@ class _Reader:
                 self.argument()
         elif text in _UPRIGHT or text in _REMARKS or text == r"\rm":
             self.upright(token)
-        elif text in _ACCENTS or text in (r"\mathbb", r"\Bbb"):
+        elif text in _ACCENTS:
             first, *rest = self.argument() or (Item("unknown", text, token),)
             is_one = first.kind in ("letter", "digit") and all(item.kind in "^_" for item in rest)
-            accented = replace(first, accents=(*first.accents, _ACCENTS.get(text, "bb")))
+            accented = replace(first, accents=(*first.accents, _ACCENTS[text]))
             self.items += (
                 [accented, *rest] if is_one else [Item("unknown", f"{text} over a formula", token)]
             )
@@ -275,9 +288,12 @@ class _Reader:
         )
         if token.text in _REMARKS or (is_starred and token.text == r"\tag"):
             self.items += [Item("gap", "", token), Item("remark", "", token)]
+        elif re.fullmatch(r"\$[^$]+\$", words):
+            is_bold = r"\boldmath" in spelled(tokens)
+            self.items += [replace(i, is_bold=i.is_bold or is_bold) for i in self.inner(tokens)]
         elif re.fullmatch(r"[A-Za-z]{2,}\.?", words) and not is_padded and token.text != r"\mathsf":
             self.add("word", words.rstrip("."), token)
-        elif is_text and (words[1:] or _is_prose(words or " ")) and words != "-T":
+        elif is_text and (words[1:] or _is_prose(words or " ")) and words not in ("-T", "-1"):
             self.items += [Item("gap", "", token)] * is_padded + [Item("remark", words, token)]
         else:
             self.items += [replace(item, is_upright=True) for item in self.inner(tokens)]

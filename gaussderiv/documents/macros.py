@@ -27,6 +27,15 @@ _STRUCTURAL = frozenset(
     ]
 )
 _END_OF_FILE = "\\end of file"
+# What these packages define, as far as formulas need it.
+_PACKAGES = {
+    "physics": r"""\makeatletter
+        \DeclarePairedDelimiter\norm{\lVert}{\rVert} \DeclarePairedDelimiter\abs{\lvert}{\rvert}
+        \DeclarePairedDelimiter\pqty() \DeclarePairedDelimiter\bqty[]
+        \def\qty{\@ifnextchar({}{\@ifnextchar[{}{\pqty}}}
+        \def\vb{\@ifstar\bm\bm} \def\va{\@ifstar\vec\vec} \def\vdot{\cdot}
+        \def\dd{\mathrm{d}} \def\grad{\nabla}""",
+}
 
 
 @dataclass(frozen=True)
@@ -294,7 +303,9 @@ class Expander:
             path = next((p for p in paths if len(name) < 200 and p.is_file()), None)
             if path and not (is_package and path.resolve() in self.open_files):
                 self.open(path, token, is_macros=True)
-            elif not is_package:
+            elif is_package:
+                self.stream.push(_latex(_PACKAGES.get(name.strip(), "")))
+            else:
                 self.stream.push([token._replace(text=f"\\missing {name}")])
 
 

@@ -29,6 +29,12 @@ def dotted(left: Expr, right: Expr) -> Expr:
     return left.T @ right if left.is_column and right.is_column else times(left, right)
 
 
+def frobenius(left: Expr, right: Expr) -> Expr:
+    if left.is_scalar or left.shape != right.shape:
+        raise Unreadable("cannot read : here")
+    return fn.tr(left.T @ right)
+
+
 def total(*terms: Expr) -> Expr:
     """A plain 0 fits any shape."""
     kept = [term for term in terms if term is not ex.ZERO] or [ex.ZERO]

@@ -15,7 +15,6 @@ from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import is_sign
 from gaussderiv.expressions import Expr
 from gaussderiv.expressions import language as fn
-from gaussderiv.syntax.names import name_parts
 from gaussderiv.syntax.tree import Apply, Name, Tree
 
 if TYPE_CHECKING:
@@ -149,7 +148,7 @@ def _known(reader: FormulaReader, letter: Item, subscript: Items, mark: Items) -
 def _standard(reader: FormulaReader, letter: Item, subscript: Items) -> Tree | None:
     """I, J^{ij}, e_i, δ_ij and e^x, where the letter is not declared."""
     indices = indices_in(subscript)
-    if letter.text == "I" and letter.accents in ((), ("bb",)):
+    if letter.text in ("I", "Id") and letter.accents in ((), ("bb",)):
         if indices and indices[1:] and not spelling(subscript).isdigit():
             return None
         if subscript and not any(is_sign(item, "·") for item in subscript):
@@ -162,6 +161,9 @@ def _standard(reader: FormulaReader, letter: Item, subscript: Items) -> Tree | N
         return Name("I", 0, "identity")
     if letter.accents:
         return None
+    before = reader.items[reader.position - 2].text if reader.position > 1 else ""
+    if (before, letter.text) == ("pi", "e") and not subscript and not reader.at_kind("^"):
+        return fn.exp(ex.ONE)
     if letter.text == "delta" and indices and len(indices) == 2:
         return Apply(lambda identity: ex.Entry(identity, *indices), (Name("I", 0, "identity"),), 0)
     if letter.text == "e" and indices and len(indices) == 1 and letter.is_bold:
@@ -237,6 +239,8 @@ def _body(name: str, callee: Callee) -> Expr:
 
 def symbol(reader: FormulaReader, letter: Item) -> Tree:
     context = reader.context
+    if letter.kind == "word" and re.fullmatch("arg|(arg)?(max|min)", letter.text):
+        raise Unreadable(f"{letter.text} is not in the formula language")
     follows_power = (
         reader.at_kind("^") and (after := reader.peek(1)) is not None and after.kind == "_"
     )
@@ -279,9 +283,7 @@ def symbol(reader: FormulaReader, letter: Item) -> Tree:
     if value is None and (standard := _standard(reader, letter, subscript)) is not None:
         return standard
     if inside is not None and (
-        has_arguments
-        or letter.kind == "word"
-        or (not name_parts(name).base[0].isupper() and name in "fghpq")
+        has_arguments or letter.kind == "word" or name in (*"fghpq", "sigma")
     ):
         raise Unreadable(f"the function {name}({spelling(inside)}) has not been defined")
     return Name(name, 0)
