@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -61,6 +62,7 @@ class Checker:
         self.conventions = Conventions()
         self.last_side: Sequence[Item] = ()
         self.suspected: dict[Expr, tuple[Expr, int]] = {}  # unmarked assumptions, with their lines
+        self.speaks_of_symmetry = False  # in a remark of this display
         self.is_solving = False  # the claim before was an equation to solve
         # Lines that lacked a name, which a "where …" may yet supply: the display, and a retry.
         self.retries: deque[tuple[int, Callable[[], bool]]] = deque(maxlen=_MOST_RETRIES)
@@ -125,6 +127,7 @@ class Checker:
         for sign in loose_signs(tokens)[:1] if not statements and not marks.skip else ():
             self.findings.claims.append(unchecked(_place(sign), "this display cannot be read"))
         differentials = self.differentials(items)
+        self.speaks_of_symmetry = bool(re.search("ymmetri|対称", spelling(items)))
         for k, statement in enumerate(statements):
             if not statement.sides[0] and not k:
                 statement.sides[0] = list(self.last_side)
@@ -282,6 +285,9 @@ class Checker:
         if doubt := (outcome.doubts[0] if outcome.doubts else self.doubt(claim, place)):
             return unchecked(place, doubt, claim)
         found = finding(claim, verdict, place)
+        structure = [hint for hint in found.repairs if hint.endswith("symmetric")]
+        if structure and self.speaks_of_symmetry:
+            return unchecked(place, f"{structure[0]}, as a remark may say; declare that", claim)
         if not found.repairs and (was_solving or looks_like_equation(claim)):
             self.is_solving = True
             return unchecked(

@@ -22,10 +22,12 @@ def solved_for(claim: Claim) -> tuple[Expr, Expr] | None:
 
 
 def looks_like_equation(claim: Claim) -> bool:
-    """An update x = x + …, a root f = 0, a constraint wᵀw = 1, or a balance XᵀXw = Xᵀy."""
+    """An update x = Ax + b, a root f = 0, a constraint wᵀw = 1, or a balance XᵀXw = Xᵀy."""
     left, right = claim.left, claim.right
-    if al.is_zero(right) or (isinstance(left, ex.Symbol) and left in ex.terms_of(right)):
+    if al.is_zero(left) or al.is_zero(right):
         return True
+    if isinstance(left, ex.Symbol) and claim.relation.kind == "equal":
+        return left in ex.terms_of(right) or _has_own_symbol(claim, right, left)
     if claim.relation.kind != "equal" or any(
         isinstance(node, ex.OfVariable | ex.Expectation) for node in ex.nodes(left, right)
     ):

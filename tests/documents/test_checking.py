@@ -137,6 +137,8 @@ def test_files_as_people_save_them(verdicts, spoil):
         (r"\[ A x = u x \] \[ A = A \] \[ x^T x = 1 \] \[ A = A \] \[ \sum_i z_i = 2y \]", "uhuhu"),
         (r"\[ \tr(S^{-1} S) = n + 1 \] \[ (A + B) x = A x \] \[ \tr(AB) = \tr(SA) \]", "rrr"),
         (r"\[ \ln \det(2 \pi e S) = n + \ln |2 \pi S| \]", "h"),
+        (r"\[ 0 = W^T(Wx - t) \] \[ A = A \] \[ S = A S A^T + B \]", "uhu"),
+        (r"\[ A + A^T = 2A = 3A \quad (A \text{ symmetric}) \]", "ur"),
         (r"\iffalse \[AB = BA\] \else \[A = A\] \fi % \[AB = BA\]", "h"),
         (r"\[ AB = \unknown{BA} \] \[ AC = CA \] \[ A = A \]", "uuh"),
         (r"\[ W W = W \] \[ A + 1 = 1 + A \]", "rr"),
