@@ -76,6 +76,15 @@ def _cells(algebra: Algebra, node: ex.BlockMatrix, weight: Expr) -> Iterator[tup
                 )
 
 
+def _between_vectors(algebra: Algebra, node: ex.Kron, place: int, u: Expr, v: Expr) -> Expr:
+    """With u = vec U and v = vec V, uᵀ(A ⊗ B)v is tr(Uᵀ B V Aᵀ)."""
+    a, b = node.args
+    left, right = (algebra.tidy(ex.Unvec(w, b.shape[k], a.shape[k])) for k, w in enumerate((u, v)))
+    if place == 0:
+        return algebra.mul(algebra.transposed(left), b, right)
+    return algebra.mul(left, a, algebra.transposed(right))
+
+
 def _through_kron(algebra: Algebra, node: ex.Kron, place: int, weight: Expr) -> Expr:
     other, shares = node.args[1 - place], []
     for term in ex.terms_of(expand(weight, algebra)):
@@ -85,6 +94,10 @@ def _through_kron(algebra: Algebra, node: ex.Kron, place: int, weight: Expr) -> 
                 pair = [eye(factor.rows) for factor in node.args]
             case (ex.Kron() as product,) if product.args[place].shape == node.args[place].shape:
                 pair = list(product.args)
+            case _ if (start := outer_split(chain)) is not None:
+                vectors = ex.mul(*chain[:start]), algebra.transposed(ex.mul(*chain[start:]))
+                shares.append(algebra.mul(scale, _between_vectors(algebra, node, place, *vectors)))
+                continue
             case _:
                 raise Stuck(f"the factors of {node} cannot be separated from {term}")
         shares.append(algebra.mul(scale, algebra.inner(pair[1 - place], other), pair[place]))

@@ -26,10 +26,10 @@ _MOST_REDUCED = 12  # terms
 
 
 def _groups(originals: Sequence[Expr]) -> dict[Expr, Expr]:
-    """The author's sums, by their keys."""
-    tidy = [
-        STRUCTURED.tidy(node) for node in ex.visible(ex.Add, *originals) if node not in originals
-    ]
+    """The author's sums, by their keys. A density's x − μ is one of them."""
+    sums = [node for node in ex.visible(ex.Add, *originals) if node not in originals]
+    residuals = [node.args[0] - node.args[1] for node in ex.visible(ex.Normal, *originals)]
+    tidy = [STRUCTURED.tidy(node) for node in (*sums, *residuals)]
     return {STRUCTURED.monic(node)[1]: node for node in reversed(tidy) if isinstance(node, ex.Add)}
 
 

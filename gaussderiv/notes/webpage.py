@@ -73,6 +73,8 @@ def to_html(
 
     def pieces(latex: str) -> list[Markup]:
         texts = [text.removeprefix(r"\times ") for text in broken(latex, _PHONE_EMS, shrink=False)]
+        # MathML counts text as space, so a sign before nothing but text would lose its spacing.
+        texts = [text.replace(r"\text{const}", r"\mathrm{const}") for text in texts]
         # Chromium shrinks a sized bracket that carries a script, so the script gets its own base.
         texts = [
             re.sub(r"(\\big+r(?:\\[a-zA-Z]+|.))(?=[_^])", r"\1\\vphantom{\1}", text)
