@@ -37,7 +37,8 @@ WORDS = {
     r"const "
     r"\begin{pmatrix} \end{pmatrix} \begin{aligned} \end{aligned} \def \newcommand \let \a #1 "
     r"\[ \] "
-    r"\iffalse \else \fi \input $ %gaussderiv: assume vary means given \Rightarrow \because",
+    r"\iffalse \else \fi \input $ %gaussderiv: assume vary means given \Rightarrow \because "
+    r"\mkern \raisebox \mbox {}^t 𝐱 \mathds \usepackage{physics} \qty \norm",
 }
 reader = sys.argv.pop(1)
 words = [*WORDS[reader].split(), " ", "\n"]
