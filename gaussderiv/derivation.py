@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 import sysconfig
 import traceback
 from collections.abc import Callable, Iterable
@@ -24,12 +25,13 @@ _PACKAGE = Path(__file__).parent
 
 def script_place() -> str:
     """The line of the user's script that is running, as a prefix for a message."""
-    for frame in reversed(traceback.extract_stack()):
-        if is_script(frame.filename):
-            return f"{frame.filename}:{frame.lineno}: "
+    for frame, line in traceback.walk_stack(sys._getframe()):
+        if is_script(frame.f_code.co_filename):
+            return f"{frame.f_code.co_filename}:{line}: "
     return ""
 
 
+@functools.cache
 def is_script(filename: str) -> bool:
     """Whether the file is a user's or a bundled script, and not part of a library."""
     path = Path(filename)
@@ -199,8 +201,12 @@ class Derivation:
         return self.then(ex.as_expr(line), rewriting.stated, remark=reason)
 
     @property
+    def formulas(self) -> list[Expr]:
+        return [self.start, *(formula for step in self.steps for formula in step.claim.formulas)]
+
+    @property
     def scope(self) -> Scope:
-        return Scope.of(self.start, *(f for step in self.steps for f in step.claim.formulas))
+        return Scope.of(*self.formulas)
 
     def naming(self, *names: Expr) -> Derivation:
         """Writes each name, made with `define`, in place of its formula."""

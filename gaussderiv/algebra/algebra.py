@@ -62,6 +62,10 @@ class Algebra:
     def negated(self, expr: Expr) -> Expr:
         return self.mul(ex.MINUS_ONE, expr)
 
+    def opposite(self, expr: Expr) -> Expr:
+        """Negated term by term, with no minus in front of a bracket."""
+        return self.add(*map(self.negated, ex.terms_of(expr)))
+
     def subtract(self, left: Expr, right: Expr) -> Expr:
         return self.add(left, *map(self.negated, ex.terms_of(right)))
 

@@ -19,6 +19,7 @@ from gaussderiv.algebra.terms import (
 )
 from gaussderiv.expressions import Expr
 from gaussderiv.expressions.language import eye
+from gaussderiv.limits import MATRIX_POWER
 
 if TYPE_CHECKING:
     from gaussderiv.algebra.algebra import Algebra
@@ -91,7 +92,7 @@ def _power(algebra: Algebra, node: ex.Pow) -> Expr:
     base, exponent = node.args
     if base.is_scalar:
         return power(algebra, base, exponent)
-    if isinstance(base, ex.Pow) and abs(exponent.data[0] * base.exponent.data[0]) > 200:
+    if isinstance(base, ex.Pow) and abs(exponent.data[0] * base.exponent.data[0]) > MATRIX_POWER:
         return node
     return matrix_power(algebra, base, exponent.data[0])
 

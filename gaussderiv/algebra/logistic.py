@@ -13,10 +13,6 @@ def _exponent_of(node: Expr) -> Expr | None:
     return node.operand if isinstance(node, ex.Elementwise) and node.name == "exp" else None
 
 
-def _opposite(u: Expr) -> Expr:
-    return algebra.add(*map(algebra.negated, ex.terms_of(u)))
-
-
 def _combined(*factors: Expr) -> Expr:
     return (algebra.mul if factors[-1].is_scalar else algebra.hadamard)(*factors)
 
@@ -41,8 +37,8 @@ def _quotient(node: Expr, factors: tuple[Expr, ...], base: Expr) -> Expr | None:
             if any(as_power(factor)[0] is first for factor in factors):
                 over = power(algebra, first, ex.MINUS_ONE)
                 return _combined(node, base, over, ex.Elementwise("sigmoid", u))
-            return _combined(node, base, ex.Elementwise("sigmoid", _opposite(u)))
-        if u is not None and v is not None and algebra.key(_opposite(u)) is algebra.key(v):
+            return _combined(node, base, ex.Elementwise("sigmoid", algebra.opposite(u)))
+        if u is not None and v is not None and algebra.key(algebra.opposite(u)) is algebra.key(v):
             wanted = algebra.key(algebra.subtract(first, second))
             for top in (factor for factor in factors if algebra.key(factor) is wanted):
                 over = power(algebra, top, ex.MINUS_ONE)
@@ -72,9 +68,9 @@ def in_one_sigmoid(expr: Expr) -> Expr:
     for sigmoid in (node for node in sigmoids if node not in swaps):
         rest, u = algebra.subtract(ones_like(sigmoid.shape), sigmoid), sigmoid.operand
         forms = {
-            ("sigmoid", algebra.key(_opposite(u))): rest,
+            ("sigmoid", algebra.key(algebra.opposite(u))): rest,
             ("exp", algebra.key(u)): _combined(sigmoid, power(algebra, rest, ex.MINUS_ONE)),
-            ("exp", algebra.key(_opposite(u))): _combined(
+            ("exp", algebra.key(algebra.opposite(u))): _combined(
                 rest, power(algebra, sigmoid, ex.MINUS_ONE)
             ),
         }

@@ -14,7 +14,7 @@ from typing import Any
 from gaussderiv.api import scope_from
 from gaussderiv.checker import judge
 from gaussderiv.findings import Finding, Findings, Mention, Place, finding
-from gaussderiv.syntax import Scope, read_claims, write_declarations
+from gaussderiv.syntax import read_claims, write_assumed
 
 _LOOKS_LIKE_FILE = re.compile(r"[^=∝]*\.[A-Za-z]{2,8}")
 
@@ -31,8 +31,8 @@ def check_all(
         else:
             claims, reading = read_claims(subject, scope, wrt)
             findings.claims += [finding(claim, judge(claim)) for claim in claims]
-            assumed = write_declarations(Scope({symbol.name: symbol for symbol in reading.assumed}))
-            findings.assumed = "; ".join(filter(None, [findings.assumed, *assumed]))
+            assumed = write_assumed(reading.assumed)
+            findings.assumed = "; ".join(filter(None, [findings.assumed, assumed]))
     return findings
 
 

@@ -17,13 +17,9 @@ from gaussderiv.syntax import (
     Scope,
     read_declared,
     read_formula,
-    write_declarations,
+    write_assumed,
 )
 from gaussderiv.syntax.names import plain_name
-
-
-def assumptions(symbols: Sequence[Expr]) -> str:
-    return "; ".join(write_declarations(Scope({symbol.name: symbol for symbol in symbols})))
 
 
 def _code(formula: Expr, derivation: Derivation, assumed: str) -> str:
@@ -67,7 +63,7 @@ def differentiate(
 ) -> str:
     scope = scope_from(let)
     reading = read_formula(text, scope)
-    formula, assumed = reading.value, assumptions(reading.assumed)
+    formula, assumed = reading.value, write_assumed(reading.assumed)
     scope.names |= Scope.of(formula).names
     name = plain_name(wrt.strip())
     is_unknown = name.isidentifier() and scope.lookup(name) is None

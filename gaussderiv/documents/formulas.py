@@ -28,6 +28,10 @@ def apply(build: Callable[..., Any], *arguments: Tree) -> Tree:
     return Apply(build, arguments, 0)
 
 
+def _transposed(tree: Tree) -> Tree:
+    return apply(lambda value: value.T, with_role(tree, "matrix"))
+
+
 def _product(*factors: Expr) -> Expr:
     return functools.reduce(meanings.times, map(ex.as_expr, factors))
 
@@ -177,7 +181,7 @@ class FormulaReader(Cursor):
         )
         if is_transpose or text in ("-1T", "-1⊤"):
             inverted = apply(fn.inv, base) if text.startswith("-") else base
-            return apply(lambda value: value.T, with_role(inverted, "matrix"))
+            return _transposed(inverted)
         if text.startswith("∘"):
             return apply(fn.hadamard_power, base, self.inner(exponent[1:]))
         if len(text) == 2 and set(text) <= {
@@ -228,7 +232,7 @@ class FormulaReader(Cursor):
             cells = [self.cell(cell.parts[0]) for row in item.parts for cell in row]
             return apply(functools.partial(_matrix, width), *cells)
         if is_sign(item, "ᵗ"):
-            return apply(lambda value: value.T, with_role(self.factor(), "matrix"))
+            return _transposed(self.factor())
         if is_sign(item, "|", "‖"):
             return self.barred(item)
         if item.kind == "sign" and item.text in operators.PREFIXES:

@@ -10,7 +10,6 @@ from gaussderiv import expressions as ex
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.checker import judge
 from gaussderiv.derivation import Derivation
-from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr, Operand
 from gaussderiv.expressions import language as fn
 from gaussderiv.methods.naming import unused_name
@@ -19,6 +18,7 @@ from gaussderiv.methods.squares import (
     completed,
     recognised,
     require_definite,
+    require_positive,
     up_to,
     varying,
 )
@@ -40,8 +40,7 @@ def _own_mean(density: Expr, variable: Expr) -> Expr | None:
 
 
 def _integrated(density: Expr, variable: Expr, kept: Sequence[Expr], precision: str) -> Derivation:
-    if not (density.is_scalar and al.is_positive(density)):
-        raise InputError(f"{density} is not known to be a positive scalar, so it is no density")
+    require_positive(density)
     variables = [variable, *kept] if kept else []
     exponent, form, square, rest = completed(
         fn.log(density),

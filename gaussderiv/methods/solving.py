@@ -78,9 +78,9 @@ def _isolate_scalar(expr: Expr, unknown: Expr) -> tuple[Expr, Expr, Expr]:
         raise Stuck(f"{expr} = 0 is not linear in {unknown}, or in a power of a positive {unknown}")
     high, low = (STRUCTURED.add(*by_power[pick(by_power)]) for pick in (max, min))
     if al.split(ex.terms_of(high)[0]).coefficient < 0:
-        high = STRUCTURED.add(*map(STRUCTURED.negated, ex.terms_of(high)))
+        high = STRUCTURED.opposite(high)
     else:
-        low = STRUCTURED.add(*map(STRUCTURED.negated, ex.terms_of(low)))
+        low = STRUCTURED.opposite(low)
     power = ex.number(gap)
     return STRUCTURED.tidy(high * unknown**power), low, (low / high) ** (1 / power)
 

@@ -75,9 +75,8 @@ def collected(
     kept = _sum(varying(ex.terms_of(plain), variables))
     dropped = [rewriting.drop_constants] if kept is not plain else []
     chain = derive(formula).then(kept, *rules, *dropped, relation=relation if dropped else ex.EQUAL)
-    is_block = isinstance(variable, ex.Block)
     outside_blocks = ex.nodes(kept, enter=lambda node: not isinstance(node, ex.Block))
-    if isinstance(variable, ex.Block) and is_block and variable.operand in outside_blocks:
+    if isinstance(variable, ex.Block) and variable.operand in outside_blocks:
         chain = _in_blocks(chain, variable, precision)
     form = quadratic(chain.result, variable, about)
     terms = varying(form.terms, variables)
@@ -155,6 +154,11 @@ def _is_density(expr: Expr) -> bool:
     return isinstance(expr, ex.Normal | ex.Num)
 
 
+def require_positive(density: Expr) -> None:
+    if not (density.is_scalar and al.is_positive(density)):
+        raise InputError(f"{density} is not known to be a positive scalar, so it is no density")
+
+
 def require_definite(form: Quadratic, density: Expr) -> None:
     if not (_is_density(density) or al.is_semidefinite(form.precision)):
         raise Stuck(f"the precision {form.precision} is not known to be positive definite")
@@ -221,8 +225,7 @@ def condition(
     density that has to be partitioned.
     """
     expr, variable = fn.require_occurs(density, variable)
-    if not (expr.is_scalar and al.is_positive(expr)):
-        raise InputError(f"{expr} is not known to be a positive scalar, so it is no density")
+    require_positive(expr)
     centre = None if about is None else ex.as_expr(about)
     return recognised(
         derive(expr), fn.log(expr), variable, expr, mean, covariance, precision, centre

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from gaussderiv import expressions as ex
-from gaussderiv.derivation import Derivation
 from gaussderiv.expressions import Expr
 from gaussderiv.notes.wording import Wording
 from gaussderiv.syntax import (
@@ -13,13 +12,6 @@ from gaussderiv.syntax import (
     kind_of,
     write_declarations,
 )
-
-
-def formulas_of(derivation: Derivation) -> list[Expr]:
-    return [
-        derivation.start,
-        *(formula for step in derivation.steps for formula in step.claim.formulas),
-    ]
 
 
 def densities_in(formulas: Sequence[Expr]) -> list[Expr]:

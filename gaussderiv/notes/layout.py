@@ -14,7 +14,7 @@ from gaussderiv import expressions as ex
 from gaussderiv.derivation import Derivation, Step, continues
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr
-from gaussderiv.notes.assumptions import Directives, densities_in, describe_symbols, formulas_of
+from gaussderiv.notes.assumptions import Directives, densities_in, describe_symbols
 from gaussderiv.notes.document import (
     Block,
     Document,
@@ -133,9 +133,7 @@ class Layout:
 
     def display(self, item: Display) -> None:
         self.printer = self.printers[item.decimals]
-        formulas = [
-            formula for derivation in item.derivations for formula in formulas_of(derivation)
-        ]
+        formulas = [formula for derivation in item.derivations for formula in derivation.formulas]
         if symbols := [s for s in ex.symbols_in(*formulas) if self.meanings.get(s.name) is not s]:
             self.meanings |= {symbol.name: symbol for symbol in symbols}
             self.say(self.blocks, describe_symbols(symbols, self.words, self.math))
@@ -346,7 +344,7 @@ def printers_for(settings: Settings) -> dict[bool, LatexPrinter]:
 
 def scope_of(notes: Notes) -> Scope:
     """For formulas in prose. Where a name has two meanings, the first one holds."""
-    formulas = [formula for derivation in notes.derivations for formula in formulas_of(derivation)]
+    formulas = [formula for derivation in notes.derivations for formula in derivation.formulas]
     return Scope.of(*formulas[::-1])
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gaussderiv import expressions as ex
@@ -68,15 +68,19 @@ def definitions_in(derivation: Derivation) -> list[ex.Named]:
     return [node for node in ex.nodes(derivation.start, *formulas) if isinstance(node, ex.Named)]
 
 
+def _lines(chain: Derivation) -> Iterator[tuple[Step, bool, bool]]:
+    """Each step, whether it starts a new equation, and whether it ends in "+ const"."""
+    for k, (step, loose) in enumerate(zip(chain.steps, with_constant(chain.steps), strict=True)):
+        yield step, not (k and continues(chain.steps[k - 1], step)), loose
+
+
 def to_terminal(derivation: Derivation) -> str:
     blocks = []
     for chain in derivation.walk():
         lines = [] if chain.steps else [to_unicode(chain.start)]
         lines += ["For example, with any 2×2 matrix A:"] * (chain is trace_illustration())
-        for k, (step, loose) in enumerate(
-            zip(chain.steps, with_constant(chain.steps), strict=True)
-        ):
-            if not (k and continues(chain.steps[k - 1], step)):
+        for step, is_new, loose in _lines(chain):
+            if is_new:
                 lines.append(to_unicode(step.claim.left))
             line = (
                 f"  {_RELATIONS[step.claim.relation.kind]} "
@@ -101,10 +105,8 @@ def to_notebook(derivation: Derivation) -> str:
     rows = []
     for chain in derivation.walk():
         rows += [] if chain.steps else [f"& {to_latex(chain.start)}"]
-        for k, (step, loose) in enumerate(
-            zip(chain.steps, with_constant(chain.steps), strict=True)
-        ):
-            if not (k and continues(chain.steps[k - 1], step)):
+        for step, is_new, loose in _lines(chain):
+            if is_new:
                 rows.append(f"& {to_latex(step.claim.left)}")
             sign = r"\propto" if step.claim.relation.kind == "proportional" else "="
             reason = re.sub(r"[\\{}$%&#_^~]", " ", plain_reason(step))

@@ -147,15 +147,20 @@ class Writer:
         self.scopes[home][1].append(f"{name} = {text}")
         return name, ATOM
 
+    def returned(self, results: Sequence[Code], room: int) -> list[str]:
+        """What the innermost function returns. Results that do not fit on one line get names."""
+        texts = [self.write(result) for result in results]
+        if len(", ".join(texts)) <= room:
+            return texts
+        return [
+            text if text.isidentifier() else self.assign(result, text, len(self.scopes) - 1)[0]
+            for result, text in zip(results, texts, strict=True)
+        ]
+
     def call(self, code: Code, body: Body, text: str, home: int) -> tuple[str, int]:
         inner_scopes, self.scopes = self.scopes[home + 1 :], self.scopes[: home + 1]
         self.scopes.append((frozenset(body.parameters), []))
-        returned = [self.write(result) for result in body.results]
-        if len(", ".join(returned)) > _LONGEST_INLINE + 20:
-            returned = [
-                text if text.isidentifier() else self.assign(result, text, home + 1)[0]
-                for result, text in zip(body.results, returned, strict=True)
-            ]
+        returned = self.returned(body.results, _LONGEST_INLINE + 20)
         _, lines = self.scopes.pop()
         self.scopes += inner_scopes
         name = self.fresh_name(body.name)

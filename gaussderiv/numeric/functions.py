@@ -186,12 +186,7 @@ def write_function(function: Function) -> Written:
         *(code.template for code in (*signature.known.values(), *signature.block_indices.values())),
     ]
     writer = Writer(results, taken)
-    returned = [writer.write(result) for result in results]
-    if len(", ".join(returned)) > LINE_LENGTH - 12:
-        returned = [
-            t if t.isidentifier() else writer.assign(r, t, 0)[0]
-            for r, t in zip(results, returned, strict=True)
-        ]
+    returned = writer.returned(results, LINE_LENGTH - 12)
     computation = [*writer.lines, f"return {', '.join(returned)}"]
     unfactored = [
         f'_semidefinite({python_name(node)}, "{python_name(node)}")'

@@ -394,9 +394,7 @@ def _power(lower: Lowering, node: Expr) -> Code:
 
 def _squared_norm(lower: Lowering, operand: Expr) -> Code:
     code = lower(operand)
-    template = ("({0} ** 2)", "_dot({0}, {0})", "_inner({0}, {0})")[code.rank].replace(
-        "{0} **", "{0:4} **"
-    )
+    template = ("({0:4} ** 2)", "_dot({0}, {0})", "_inner({0}, {0})")[code.rank]
     return ops.op(template, code, code, rank=0, hint="squared_norm")
 
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from gaussderiv import expressions as ex
 from gaussderiv.checker import Sample, samples
+from gaussderiv.checker.trials import LARGE
 from gaussderiv.errors import InputError, Refuted
 from gaussderiv.expressions import Expr
 from gaussderiv.numeric.functions import LINE_LENGTH, Function, Written, escaped, write_function
@@ -23,7 +24,6 @@ from gaussderiv.templating import render
 
 _SAMPLES = 4
 _TOLERANCE = 1e-7
-_LARGE = 12
 
 
 def _source(functions: Sequence[Written], title: str, header: str) -> str:
@@ -107,7 +107,7 @@ def _with_small_sizes(function: Function) -> Function:
     """The same function with names for its large numeric sizes, which the checker can draw."""
     sizes = {s for node in ex.nodes(*function.inputs, *function.outputs) for s in axes_of(node)}
     names: dict[Expr, Expr] = {
-        s: ex.Size(f"size_{s}") for s in sizes if isinstance(s, ex.Num) and s.value > _LARGE
+        s: ex.Size(f"size_{s}") for s in sizes if isinstance(s, ex.Num) and s.value > LARGE
     }
     if not names:
         return function

@@ -137,7 +137,7 @@ def _stable_node(node: Expr) -> Expr:
                 and (-rest).name == "sigmoid"
             ):
                 return fn.sigmoid(STRUCTURED.negated((-rest).operand))
-            if second is -one and isinstance(first, ex.Elementwise) and first.name == "exp":
+            if second is -one and _is_exp(first):
                 return Special("np.expm1({0})", first.operand)
         case ex.Mul() | ex.Hadamard():
             return (

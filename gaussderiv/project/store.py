@@ -100,7 +100,8 @@ def _swap_in(folder: Path, stage: Path, files: Files, obsolete: Sequence[str]) -
             done += 1
     except OSError:
         for k, target in enumerate(paths[:done]):
-            os.replace(stage / f"old{k}", target) if (
-                stage / f"old{k}"
-            ).exists() else target.unlink()
+            if (old := stage / f"old{k}").exists():
+                os.replace(old, target)
+            else:
+                target.unlink()
         raise

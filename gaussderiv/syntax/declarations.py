@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+from collections.abc import Iterable
 from typing import Any
 
 from gaussderiv import expressions as ex
@@ -146,6 +147,11 @@ def kind_of(value: Expr) -> str:
         ("scalar", "vector", "matrix")[len(sizes)] if value.structure == "general" else "positive"
     )
     return f"{kind}({', '.join(map(str, sizes))})" if sizes else kind
+
+
+def write_assumed(symbols: Iterable[Expr]) -> str:
+    """The declarations that were inferred for undeclared symbols, on one line."""
+    return "; ".join(write_declarations(Scope({symbol.name: symbol for symbol in symbols})))
 
 
 def write_declarations(scope: Scope) -> list[str]:
