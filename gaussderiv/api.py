@@ -31,7 +31,8 @@ def scope_from(let: str | Iterable[str | Expr]) -> Scope:
             read_declarations(item, scope)
         else:
             earlier = Scope.of(item)
-            scope = Scope(scope.names | earlier.names, scope.splits | earlier.splits)
+            scope.names |= earlier.names
+            scope.splits |= earlier.splits
     return scope
 
 

@@ -13,9 +13,9 @@ from pathlib import Path
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
 from gaussderiv.algebra import PLAIN, STRUCTURED
-from gaussderiv.checker import Verdict, judge, needed_structure, repairs
+from gaussderiv.checker import Verdict, can_be_met, judge, needed_structure, repairs
 from gaussderiv.errors import InputError, Refuted, Stuck, Unchecked
-from gaussderiv.expressions import Claim, Expr, Operand
+from gaussderiv.expressions import Claim, Condition, Expr, Operand
 from gaussderiv.rules import Rule, applied, rewriting, rule_named
 from gaussderiv.syntax import Scope, read_declared, to_text
 
@@ -49,6 +49,50 @@ def failure(claim: Claim, verdict: Verdict, what: str) -> AssertionError:
     return Refuted(f"{what} is refuted{sides}\n  {verdict.counterexample}{hints}")
 
 
+_IS_KNOWN = {"invertible": al.is_invertible, "positive": al.is_positive, "definite": al.is_definite}
+
+
+def unproved(conditions: Iterable[Condition], given: ex.Given = ()) -> tuple[Condition, ...]:
+    """The conditions that do not follow from the declarations. Each must be met somewhere."""
+    left = [c for c in dict.fromkeys(conditions) if not _IS_KNOWN[c.kind](c.formula)]
+    for condition in left:
+        if not can_be_met(condition, given):
+            raise Unmet(condition)
+    return tuple(left)
+
+
+class Unmet(Stuck):
+    """A condition that no point meets."""
+
+    def __init__(self, condition: Condition) -> None:
+        super().__init__(f"{condition.formula} is never {condition.kind}")
+        self.condition = condition
+
+
+@dataclass(frozen=True)
+class Equivalence:
+    """Why the equation l = r has the same solutions as the earlier one, l₀ = r₀.
+
+    Either l₀ − r₀ is l − r between two invertible factors, or both sides are positive
+    and were raised to the `power`.
+    """
+
+    earlier: Claim
+    left_factor: Expr = ex.ONE
+    right_factor: Expr = ex.ONE
+    power: Expr = ex.ONE
+
+    def demands(self, equation: Claim) -> tuple[list[Claim], list[Condition]]:
+        """Identities, which hold away from the solution too, and conditions."""
+        old, new = (self.earlier.left, self.earlier.right), (equation.left, equation.right)
+        if self.power is not ex.ONE:
+            raised = [Claim(b, a**self.power) for a, b in zip(old, new, strict=True)]
+            return raised, [Condition("positive", side) for side in old]
+        scaled = ex.mul(self.left_factor, new[0] - new[1], self.right_factor)
+        factors = [f for side in (self.left_factor, self.right_factor) for f in ex.factors_of(side)]
+        return [Claim(old[0] - old[1], scaled)], [Condition("invertible", f) for f in factors]
+
+
 @dataclass(frozen=True)
 class Step:
     """One line. `support` holds the derivations that it cites or sends to a footnote."""
@@ -58,13 +102,17 @@ class Step:
     support: tuple[Derivation, ...] = ()
     remark: str = ""  # the author's own reason
     number: int = field(default=1, compare=False)
+    equivalence: Equivalence | None = None
+    conditions: tuple[Condition, ...] = field(init=False, compare=False, default=())
     verdict: Verdict = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
-        verdict = judge(self.claim) if rewriting.stated in self.rules else judge(self.claim, POINTS)
-        if not verdict.holds:
-            what = f"{script_place()}step {self.number} ({self.rule})"
-            raise failure(self.claim, verdict, what)
+        identities, needs = self.equivalence.demands(self.claim) if self.equivalence else ([], [])
+        object.__setattr__(self, "conditions", unproved(needs, self.claim.given))
+        for claim in (*identities, self.claim):
+            verdict = judge(claim) if rewriting.stated in self.rules else judge(claim, POINTS)
+            if not verdict.holds:
+                raise failure(claim, verdict, f"{script_place()}step {self.number} ({self.rule})")
         object.__setattr__(self, "verdict", verdict)
 
     @property
@@ -84,7 +132,7 @@ class Step:
 _PRESUPPOSE_STRUCTURE = frozenset({
     "read-gradient", "reassemble", "tied-direction", "second-moment", "isserlis", "recognise",
     "gaussian-integral", "set-to-zero", "multiply-through",
-    "collect", "solve", "divide", "symmetry",
+    "collect", "solve", "divide", "root", "symmetry",
 })  # fmt: skip
 
 
@@ -92,13 +140,15 @@ _PRESUPPOSE_STRUCTURE = frozenset({
 class Derivation:
     """A chain of checked steps. Its methods return a longer chain and leave this one as it is.
 
-    `preliminaries` are shown before it. `given` are the conditions under which it holds.
+    `preliminaries` are shown before it. It holds where the `given` symbols have their values,
+    and under its `conditions`.
     """
 
     start: Expr
     steps: tuple[Step, ...] = ()
     preliminaries: tuple[Derivation, ...] = ()
     given: ex.Given = ()
+    conditions: tuple[Condition, ...] = ()
 
     @functools.cached_property
     def _hash(self) -> int:
@@ -146,6 +196,7 @@ class Derivation:
         relation: ex.Relation = ex.EQUAL,
         left: Expr | None = None,
         remark: str = "",
+        equivalence: Equivalence | None = None,
     ) -> Derivation:
         """One more line, unless it would repeat the last. With `left`, it is a new equation."""
         if right is self.result and left is None:
@@ -154,8 +205,11 @@ class Derivation:
         given = tuple(dict.fromkeys([*self.given, *(pair for d in cited for pair in d.given)]))
         claim = Claim(self.result if left is None else left, right, relation, given)
         _composed(self.claim.relation if left is None else ex.EQUAL, relation)
-        step = Step(claim, tuple(dict.fromkeys(rules)), cited, remark, len(self.steps) + 1)
-        return replace(self, steps=(*self.steps, step), given=given)
+        reasons = tuple(dict.fromkeys(rules))
+        step = Step(claim, reasons, cited, remark, len(self.steps) + 1, equivalence)
+        needs = [c for source in (self, *cited) for c in source.conditions]
+        conditions = tuple(dict.fromkeys([*needs, *step.conditions]))
+        return replace(self, steps=(*self.steps, step), given=given, conditions=conditions)
 
     def amend(self, right: Expr, *rules: Rule) -> Derivation:
         """Writes the last line differently, in place of adding one."""
@@ -242,7 +296,9 @@ class Derivation:
         @functools.cache
         def visit(chain: Derivation) -> Derivation:
             steps, earlier = map(again, chain.steps), map(visit, chain.preliminaries)
-            return Derivation(spell(chain.start), tuple(steps), tuple(earlier), chain.given)
+            return replace(
+                chain, start=spell(chain.start), steps=tuple(steps), preliminaries=tuple(earlier)
+            )
 
         return visit(self)
 
@@ -288,8 +344,7 @@ class Derivation:
 
 def continues(before: Step, step: Step) -> bool:
     """Whether a step goes on from the one before, and is not a new equation."""
-    is_equation = rewriting.multiply_through in step.rules or rewriting.collect in step.rules
-    return step.claim.left is before.claim.right and not is_equation
+    return step.claim.left is before.claim.right and step.equivalence is None
 
 
 def _composed(first: ex.Relation, second: ex.Relation) -> ex.Relation:

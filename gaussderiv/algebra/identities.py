@@ -261,6 +261,8 @@ def _elementwise(algebra: Algebra, node: ex.Elementwise) -> Expr | None:
             return ones_like(node.shape)
         case "abs", operand if facts.is_nonnegative(operand):
             return operand
+        case "sign", operand if facts.is_positive(operand):
+            return ones_like(node.shape)
     return None
 
 

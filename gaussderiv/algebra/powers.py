@@ -60,11 +60,24 @@ def power(algebra: Algebra, base: Expr, exponent: Expr) -> Expr:
     return _raised(base, exponent)
 
 
+def _without_signs(factors: Sequence[Expr]) -> list[Expr]:
+    """sign(u) |u| is u, and sign(u) / |u| is 1 / u."""
+    found = list(factors)
+    for sign in (f for f in factors if isinstance(f, ex.Elementwise) and f.name == "sign"):
+        size = ex.Elementwise("abs", sign.operand)
+        for k, (base, exponent) in enumerate(map(as_power, found)):
+            if base is size and is_whole(exponent) and exponent.data[0] % 2 and sign in found:
+                found[k] = _raised(sign.operand, exponent)
+                found.remove(sign)
+                break
+    return found
+
+
 def merge_powers(algebra: Algebra, factors: Sequence[Expr]) -> list[Expr]:
     """Each base once, where it first stood. Numbers that come loose are among the results."""
     merged: dict[object, tuple[Expr, Expr]] = {}
     numbers = []
-    for factor in factors:
+    for factor in _without_signs(factors):
         base, exponent = as_power(factor)
         if isinstance(base, ex.Elementwise) and base.name == "exp":
             slot: object = ("exp", algebra.monic(base.operand)[1])

@@ -9,15 +9,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from flint import arb, ctx
+from flint import arb
 
 from gaussderiv import expressions as ex
 from gaussderiv.checker import cubature, evaluators  # noqa: F401  (they fill the table)
 from gaussderiv.checker.differences import order
 from gaussderiv.checker.point import Point
-from gaussderiv.checker.sampling import Trial, draw_entries, project
+from gaussderiv.checker.sampling import Trial, draw_entries, impose, project
 from gaussderiv.checker.trials import number_bits
-from gaussderiv.checker.values import CannotEvaluate, Undefined, Value, entries, largest
+from gaussderiv.checker.values import CannotEvaluate, Undefined, Value, entries, largest, precision
 from gaussderiv.expressions import Claim, Expr, per_node
 from gaussderiv.expressions.language import index_bounds
 
@@ -39,16 +39,16 @@ class Comparison:
 
 
 @functools.lru_cache(maxsize=96)
-def _kept_point(trial: Trial, bits: int, precision: int) -> Point:
+def _kept_point(trial: Trial, bits: int, working_bits: int) -> Point:
     return Point(trial, bits)
 
 
 @contextlib.contextmanager
 def point_for(trial: Trial, bits: int, nested: int) -> Iterator[Point]:
     """A point and the precision for it. The lines of one chain share their values through it."""
-    precision = bits * (max(nested, 1) + 1) + 64
-    with ctx.workprec(precision):
-        point = _kept_point(trial, bits, precision)
+    working_bits = bits * (max(nested, 1) + 1) + 64
+    with precision(working_bits):
+        point = _kept_point(trial, bits, working_bits)
         if len(point.values) > _MOST_KEPT_VALUES:
             point = Point(trial, bits)
             _kept_point.cache_clear()
@@ -76,7 +76,7 @@ def bits_for(claim: Claim) -> int:
     return min(BITS + 128 * (spread // 64), MOST_BITS // 2)
 
 
-def _index_points(claim: Claim, point: Point) -> list[Point]:
+def index_points(claim: Claim, point: Point) -> list[Point]:
     """Free indices all equal, then different, then in the opposite order."""
     indices = sorted(
         {leaf for f in claim.formulas for leaf in f.free if isinstance(leaf, ex.Index)}, key=str
@@ -104,9 +104,13 @@ def _index_points(claim: Claim, point: Point) -> list[Point]:
 def _elsewhere(claim: Claim, point: Point) -> Point:
     """The point with only the relation's variables changed, and their structure kept."""
     for variable in claim.relation.variables:
-        change = draw_entries(point.trial, ~variable.digest, *point.shape(variable))
-        scale = 1 if point.trial.whole_numbers else arb(0.125)
-        point = point.varied(variable, project(point.structure(variable), change) * scale)
+        raw = draw_entries(point.trial, ~variable.digest, *point.shape(variable))
+        structure, whole = point.structure(variable), ex.structure_of(ex.base_of(variable))
+        if isinstance(variable, ex.Symbol | ex.Member) or whole in ("general", "positive"):
+            change = impose(structure, raw, point.trial) - point.matrix(variable)
+        else:  # a part of a structured matrix cannot be drawn alone
+            change = project(structure, raw) * (1 if point.trial.whole_numbers else arb(0.125))
+        point = point.varied(variable, change)
     return point
 
 
@@ -138,7 +142,7 @@ def _gap(claim: Claim, trial: Trial, bits: int) -> tuple[Comparison, Value]:
     nested = max(map(order, claim.formulas))
     with point_for(trial, bits, nested) as root:
         try:
-            points = _index_points(claim, root)
+            points = index_points(claim, root)
         except Undefined:
             return Comparison("undefined"), None
         for point in points:
@@ -162,6 +166,7 @@ def _gap(claim: Claim, trial: Trial, bits: int) -> tuple[Comparison, Value]:
     return Comparison("agree"), None
 
 
+@precision()
 def compare(claim: Claim, trial: Trial, bits: int) -> Comparison:
     """A real difference stays as precision grows; rounding and truncation errors shrink."""
     comparison, before = _gap(claim, trial, bits)

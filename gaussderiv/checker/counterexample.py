@@ -11,7 +11,7 @@ from gaussderiv import expressions as ex
 from gaussderiv.checker.comparison import Comparison, bits_for, compare
 from gaussderiv.checker.sampling import Trial
 from gaussderiv.checker.trials import size_names, small_trials
-from gaussderiv.checker.values import CannotEvaluate, Value, entries, largest
+from gaussderiv.checker.values import CannotEvaluate, Value, entries, largest, precision
 from gaussderiv.expressions import Claim
 
 _MOST_DIGITS = 1_300
@@ -31,6 +31,7 @@ class Counterexample:
         )
 
 
+@precision()
 def find_counterexample(claim: Claim, refuting: Trial) -> Counterexample:
     names, bits = size_names(claim, shrink=False), bits_for(claim)
     is_large = names != size_names(claim, shrink=True)

@@ -1,53 +1,33 @@
 """Exact Gaussian expectations and integrals of polynomials.
 
-A formula's degree is found by finite differences along a random line. The one fact taken on
-trust is that the Gaussian density integrates to 1.
+The one fact taken on trust is that the Gaussian density integrates to 1.
 """
 
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Callable, Iterator
 
 from flint import arb, arb_mat
 
 from gaussderiv import expressions as ex
+from gaussderiv.checker.degrees import Degrees
 from gaussderiv.checker.point import Point, evaluates
-from gaussderiv.checker.sampling import draw_entries
 from gaussderiv.checker.values import (
     CannotEvaluate,
-    Undefined,
     Value,
     cholesky,
     finite,
     inverse,
-    largest,
     tabulate,
     total,
 )
 from gaussderiv.expressions import Expr
 
-Function = Callable[[Value], Value]
-
 
 def _placing(at: Point, variable: Expr) -> Callable[[Value], Point]:
     here = at.matrix(variable)
     return lambda value: at.shifted(variable, value - here)
-
-
-def _has_degree(function: Function, degree: int, at: Point, size: int) -> bool:
-    start, along = (draw_entries(at.trial, label, size, 1) for label in (1, 2))
-    along += tabulate(size, 1, lambda i, j: arb(i + 2).sqrt() / 8)  # never zero or aligned
-    values = [function(start + along * k) for k in range(degree + 2)]
-    difference = total([v * (-1) ** k * math.comb(degree + 1, k) for k, v in enumerate(values)])
-    scale = max(map(largest, values))
-    only_rounding = all(largest(v) <= at.step for v in values) and _touches_zero(difference)
-    return only_rounding or bool(largest(difference) <= scale * at.step.sqrt())
-
-
-def _touches_zero(value: Value) -> bool:
-    return bool((value * 0 + value).contains(value * 0))
 
 
 def _nodes(size: int, degree: int) -> Iterator[tuple[Value, dict[int, Value]]]:
@@ -65,24 +45,24 @@ def _nodes(size: int, degree: int) -> Iterator[tuple[Value, dict[int, Value]]]:
             yield arb(1) / 36, {first: a * reach, second: b * reach}
 
 
-def _mean_of(function: Function, mean: Value, covariance: Value, at: Point) -> Value:
-    size, lower = mean.nrows(), cholesky(covariance)
-    degree = next((d for d in (3, 5) if _has_degree(function, d, at, size)), None)
-    if degree is None:
+def _mean_of(formula: Expr, variable: Expr, mean: Value, covariance: Value, at: Point) -> Value:
+    degree = Degrees(at, variable).of(formula)
+    if degree > 5:
         raise CannotEvaluate("only polynomials up to degree 5 are integrated under a Gaussian")
+    place, size, lower = _placing(at, variable), mean.nrows(), cholesky(covariance)
     return total(
         [
-            function(mean + lower * arb_mat(size, 1, [z.get(k, 0) for k in range(size)])) * weight
-            for weight, z in _nodes(size, degree)
+            place(mean + lower * arb_mat(size, 1, [z.get(k, 0) for k in range(size)]))(formula)
+            * weight
+            for weight, z in _nodes(size, 3 if degree <= 3 else 5)
         ]
     )
 
 
 @evaluates(ex.Expectation)
 def _expectation(node: ex.Expectation, at: Point) -> Value:
-    place = _placing(at, node.variable)
     mean, covariance = map(at.matrix, node.density.args[1:])
-    return _mean_of(lambda x: place(x)(node.operand), mean, covariance, at)
+    return _mean_of(node.operand, node.variable, mean, covariance, at)
 
 
 def _factors(expr: Expr) -> list[Expr]:
@@ -93,21 +73,16 @@ def _factors(expr: Expr) -> list[Expr]:
 
 @evaluates(ex.Integral)
 def _integral(node: ex.Integral, at: Point) -> Value:
+    if ex.structure_of(node.variable) in ("positive", "spd", "lower"):
+        raise CannotEvaluate(f"{node.variable} is positive, and only the whole space is integrated")
     return total([_integrate(term, node.variable, at) for term in ex.terms_of(node.operand)])
 
 
 def _integrate(formula: Expr, variable: Expr, at: Point) -> Value:
     """Takes the factors whose logarithm is quadratic as the weight, and the rest as polynomial."""
     place, size = _placing(at, variable), at.size(variable.rows)
-
-    def is_weight(factor: Expr) -> bool:
-        try:
-            return _has_degree(lambda x: finite(place(x)(factor).log()), 2, at, size)
-        except Undefined:
-            return False
-
-    factors = _factors(formula)
-    weights = [f for f in factors if f.is_scalar and ex.depends(f, variable) and is_weight(f)]
+    degrees, factors = Degrees(at, variable), _factors(formula)
+    weights = [f for f in factors if f.is_scalar and 0 < degrees.of_log(f) <= 2]
     if not weights:
         raise CannotEvaluate("only a Gaussian times a polynomial is integrated")
 
@@ -123,4 +98,4 @@ def _integrate(formula: Expr, variable: Expr, at: Point) -> Value:
     peak = (origin + (slope.transpose() * mean)[0, 0] / 2).exp()
     mass = finite(peak * ((2 * arb.pi()) ** size / precision.det()).sqrt())
     rest = ex.mul(*[factor for factor in factors if factor not in weights])
-    return _mean_of(lambda x: place(x)(rest), mean, covariance, at) * mass
+    return _mean_of(rest, variable, mean, covariance, at) * mass

@@ -38,6 +38,7 @@ _SCALAR_FUNCTIONS: dict[str, Callable[[Value], Value]] = {
     "digamma": arb.digamma,
     "trigamma": lambda u: arb(2).zeta(u),
     "abs": abs,
+    "sign": arb.sgn,
 }
 
 

@@ -10,7 +10,7 @@ from fractions import Fraction
 
 from gaussderiv import expressions as ex
 from gaussderiv.checker.comparison import bits_for, compare
-from gaussderiv.checker.values import entries
+from gaussderiv.checker.values import entries, precision
 from gaussderiv.checker.verdict import Verdict, judge
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr
@@ -162,6 +162,7 @@ def _with_other_symbol(claim: Claim) -> Iterator[Repair]:
                     return
 
 
+@precision()
 def repairs(claim: Claim, verdict: Verdict) -> list[Repair]:
     """Each repair returned has passed the checker."""
     if verdict.status != "refuted":

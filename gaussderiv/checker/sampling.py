@@ -1,10 +1,16 @@
-"""Seeded sizes and values. Structure is drawn only where it was declared."""
+"""Seeded sizes and values.
+
+Every symbol starts as a matrix of independent numbers, which depend only on the trial and the
+symbol. Its declared structure is then imposed by a smooth map, so a matrix has no property but
+the declared one, and any change of the raw numbers is again a valid point.
+"""
 
 from __future__ import annotations
 
+import functools
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from flint import arb, arb_mat
 
@@ -13,14 +19,14 @@ from gaussderiv.expressions import Expr, Given
 
 # One row a trial and one column a size name: odd and even, and each pair in both orders.
 _SIZES = (
-    (3, 2, 4, 5, 6, 7),
-    (2, 5, 3, 4, 7, 6),
-    (4, 3, 2, 6, 5, 7),
-    (5, 4, 6, 3, 2, 7),
-    (3, 4, 5, 2, 7, 6),
-    (6, 2, 3, 7, 4, 5),
-    (2, 7, 4, 3, 6, 5),
-    (7, 5, 2, 4, 3, 6),
+    (3, 2, 4, 5),
+    (2, 5, 3, 4),
+    (4, 3, 2, 6),
+    (5, 4, 6, 3),
+    (3, 4, 5, 2),
+    (6, 2, 3, 7),
+    (2, 7, 4, 3),
+    (7, 5, 2, 4),
 )
 _SIGNED_TRIALS = 32  # later trials lean to one sign, to reach narrow domains
 
@@ -35,12 +41,14 @@ class Trial:
     structures: tuple[tuple[Expr, str], ...] = ()  # in place of the declared ones
     whole_numbers: bool = False
     scale: float = 1
+    moves: tuple[float, ...] = ()  # how far the raw numbers have gone along seeded directions
 
 
 def draw_sizes(names: Sequence[Expr], seed: int) -> list[int]:
-    """Distinct sizes, as far as six names."""
-    row = _SIZES[seed] if seed < len(_SIZES) else random.Random(seed).sample(range(2, 8), 6)
-    return [row[k % len(row)] for k in range(len(names))]
+    """Four distinct sizes, and any further ones independently, so that no relation ties them."""
+    source = random.Random(seed)
+    row = _SIZES[seed] if seed < len(_SIZES) else source.sample(range(2, 8), 4)
+    return [*row, *(source.randrange(2, 9) for _ in names[4:])][: len(names)]
 
 
 def split_sizes(whole: int, count: int, seed: int) -> list[int]:
@@ -53,8 +61,16 @@ def split_sizes(whole: int, count: int, seed: int) -> list[int]:
     return sizes
 
 
+@functools.lru_cache(maxsize=1024)
+def _direction(number: int, label: int, rows: int, cols: int) -> Value:
+    return draw_entries(Trial(0, ()), hash((number, label)), rows, cols)
+
+
 def draw_entries(trial: Trial, label: int, rows: int, cols: int) -> Value:
     """A matrix with no structure, the same for the same trial and label."""
+    if trial.moves:
+        steps = (_direction(k, label, rows, cols) * far for k, far in enumerate(trial.moves))
+        return sum(steps, draw_entries(replace(trial, moves=()), label, rows, cols))
     source = random.Random(hash((trial.seed, label)))
     if trial.whole_numbers:
         return tabulate(rows, cols, lambda i, j: source.choice((-1, 0, 1, 1, 2)))

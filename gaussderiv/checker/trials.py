@@ -1,46 +1,23 @@
-"""Chooses the trials that a claim must pass."""
+"""Chooses the trials that a claim must pass.
+
+The first eight have small sizes and entries near 1, which settles a claim between analytic
+functions. The next ones vary the scale, for kinks, and later ones lean to one sign, for narrow
+domains.
+"""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from gaussderiv import expressions as ex
 from gaussderiv.checker.sampling import Trial, draw_sizes
 from gaussderiv.expressions import Claim, Expr, per_node
 
 LARGE = 12  # a numeric size above this is tried as a name first: true for all n is true for it
+_USUAL_POWER = 4  # the usual trials reach past it
 _EMPTY = frozenset[Expr]()
-
-
-@per_node
-def _signs_matter(expr: Expr) -> bool:
-    """Whether the formula can be one analytic function here and another one there."""
-    match expr:
-        case ex.Symbol() if expr.structure == "orthogonal":
-            return True
-        case ex.Elementwise("abs", _):
-            return True
-        case ex.Elementwise("sqrt", base) | ex.Norm(base):
-            return (
-                _may_vanish(base)
-                if isinstance(expr, ex.Elementwise)
-                else _signs_matter(base) or base.is_scalar
-            )
-        case ex.Pow(base, exponent) | ex.HadamardPower(base, exponent) if not (
-            isinstance(exponent, ex.Num) and exponent.value.denominator == 1
-        ):
-            return _may_vanish(base)
-    return any(map(_signs_matter, expr.args))
-
-
-def _may_vanish(base: Expr) -> bool:
-    of_spd = isinstance(base, ex.Det) and ex.structure_of(base.operand) == "spd"
-    return bool(base.free) and not of_spd and ex.structure_of(base) != "positive"
-
-
-def points_needed(claim: Claim, usual: int) -> int:
-    return max(usual, 32) if any(map(_signs_matter, claim.formulas)) else usual
 
 
 @per_node
@@ -67,22 +44,52 @@ def trials(
     claim: Claim, names: Mapping[Expr, int], structures: Mapping[Expr, str], count: int
 ) -> Iterator[Trial]:
     """Random trials. Some outgrow the claim's numeric sizes, and later ones its numbers."""
-    fixed = max(map(_largest_size, claim.formulas))
+    fixed = max(map(_largest_count, claim.formulas))
     reach = 2.0 ** min(max(map(number_bits, claim.formulas)) + 3, 60)
     for seed in range(count):
+        growth = max(fixed - 2, 0) if seed % 4 == 3 else 0
         sizes = [
-            max(size, blocks + (size + 1) % 4 + 1) if blocks else size
+            growth + _splittable(size, blocks)
             for size, blocks in zip(draw_sizes(list(names), seed), names.values(), strict=True)
         ]
-        sizes = [size + (fixed - 2) * (seed % 4 == 3 and fixed > 2) for size in sizes]
         scale = (4, 30, reach, 1 / reach)[seed % 4] if 8 <= seed < 32 else 1
         yield _trial(claim, seed, names, sizes, structures, scale=scale)
 
 
+def _splittable(size: int, blocks: int) -> int:
+    """Leaves room for blocks of unequal sizes."""
+    return max(size, blocks + 1 + (size + 1) % 4) if blocks else size
+
+
+def in_order(trial: Trial, claim: Claim) -> Trial:
+    """With stand-ins for large numeric sizes that compare as those do, singly and added up."""
+    sizes = dict(trial.sizes)
+    real = [max(map(_largest_count, claim.formulas))]
+    small = list(real)
+    for size in sorted((s for s in sizes if isinstance(s, ex.Num)), key=lambda s: s.value):
+        exceeded = sum(small) if size.value > sum(real) and len(real) <= 4 else small[-1]
+        sizes[size] = max(exceeded + 1, 3)
+        real.append(int(size.value))
+        small.append(sizes[size])
+    return replace(trial, sizes=tuple(sizes.items()))
+
+
+def at_size_one(trial: Trial, names: Mapping[Expr, int]) -> Trial:
+    """With every named size at 1 that is not split."""
+    sizes = [(s, n if names[s] or isinstance(s, ex.Num) else 1) for s, n in trial.sizes]
+    return replace(trial, sizes=tuple(sizes))
+
+
 @per_node
-def _largest_size(expr: Expr) -> int:
-    own = [size.data[0] for size in expr.shape if isinstance(size, ex.Num)]
-    return max([*(n for n in own if n <= LARGE), *map(_largest_size, expr.args)], default=1)
+def _largest_count(expr: Expr) -> int:
+    """The largest small number that a named size should exceed: a size, an index or a power."""
+    counts = list(expr.shape)
+    if isinstance(expr, ex.Entry | ex.Member) or (isinstance(expr, ex.Pow) and not expr.is_scalar):
+        counts += [n for n in expr.args[1:] if isinstance(n, ex.Num) and n.value > _USUAL_POWER]
+    elif isinstance(expr, ex.Add) and any(isinstance(term, ex.Size) for term in expr.args):
+        counts += expr.args
+    own = [abs(int(n.value)) for n in counts if isinstance(n, ex.Num)]
+    return max([*(n for n in own if n <= LARGE), *map(_largest_count, expr.args)], default=1)
 
 
 @per_node
@@ -104,7 +111,7 @@ def small_trials(
         for seed in range(8 * top):
             drawn = draw_sizes(list(names), seed)
             sizes = [
-                max(blocks, top - (top > 1 and seed % 2 == 1 and size % 2 == 1))
+                max(blocks, 1, top - 1 if seed % 2 and size % 2 else top)
                 for size, blocks in zip(drawn, names.values(), strict=True)
             ]
             yield _trial(claim, seed, names, sizes, structures, whole_numbers=True)

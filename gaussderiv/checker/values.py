@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+import threading
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
-from flint import arb, arb_mat
+from flint import arb, arb_mat, ctx
 
 Value: TypeAlias = Any
 MOST_ENTRIES = 40_000
+_FLINT = threading.RLock()
 
 
 class Undefined(Exception):
@@ -17,6 +20,13 @@ class Undefined(Exception):
 
 class CannotEvaluate(Exception):
     """The checker cannot evaluate the formula at any point."""
+
+
+@contextlib.contextmanager
+def precision(bits: int = 53) -> Iterator[None]:
+    """python-flint has one precision for the whole process, so threads take turns."""
+    with _FLINT, ctx.workprec(bits):
+        yield
 
 
 def as_matrix(value: Value) -> Value:

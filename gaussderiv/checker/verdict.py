@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from gaussderiv import expressions as ex
 from gaussderiv.checker.comparison import bits_for, compare
 from gaussderiv.checker.counterexample import Counterexample, find_counterexample
+from gaussderiv.checker.kinks import signs_matter, switches
+from gaussderiv.checker.roots import beside_roots
 from gaussderiv.checker.sampling import Trial
-from gaussderiv.checker.trials import points_needed, size_names, trials
+from gaussderiv.checker.trials import at_size_one, in_order, size_names, trials
 from gaussderiv.checker.values import CannotEvaluate
 from gaussderiv.expressions import Claim, Expr
 
 POINTS = 8
+_POINTS_WITH_KINKS = 32
 _MOST_TRIALS = 300
+_FEW_TRIALS = 6  # where each is dear, as at large sizes
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """`note` says why a claim is unchecked, or where one that holds has only one side defined."""
+    """`note` says why a claim is unchecked, or limits one that holds."""
 
     status: Literal["holds", "refuted", "unchecked"]
     points: int = 0
@@ -41,20 +46,42 @@ def judge(
     claim: Claim, points: int = POINTS, structures: Mapping[Expr, str] | None = None
 ) -> Verdict:
     """Tests the claim at seeded random points. `structures` replaces declared structure."""
-    names = size_names(claim, shrink=True)
-    verdict = _judge(claim, names, points, structures or {})
-    if not verdict.holds and any(isinstance(size, ex.Num) for size in names):
-        return _judge(claim, size_names(claim, shrink=False), 2, structures or {})
+    names, structures = size_names(claim, shrink=True), structures or {}
+    is_thorough = points >= POINTS
+    has_kinks = any(map(signs_matter, claim.formulas)) or (
+        is_thorough and bool(switches(*claim.formulas))
+    )
+    needed = _POINTS_WITH_KINKS if has_kinks and points > 2 else points
+    verdict = _judge(claim, trials(claim, names, structures, _MOST_TRIALS), needed)
+    if any(isinstance(size, ex.Num) for size in names):
+        # The stand-ins may have been defined only in another order than that of the real sizes.
+        ordered = (in_order(t, claim) for t in trials(claim, names, structures, _FEW_TRIALS))
+        if not (verdict.holds and _judge(claim, ordered, 2).holds):
+            real = trials(claim, size_names(claim, shrink=False), structures, _FEW_TRIALS)
+            return _judge(claim, real, 2)
+    if not (verdict.holds and is_thorough):
+        return verdict
+    starts = list(trials(claim, names, structures, 2))
+    if witness := _refuting(claim, beside_roots(switches(*claim.formulas), starts)):
+        return Verdict("refuted", witness=(claim, witness))
+    if names and _refuting(claim, [at_size_one(starts[0], names)]):
+        notes = filter(None, [verdict.note, "it holds for sizes from 2, and fails at size 1"])
+        return replace(verdict, note="; ".join(notes))
     return verdict
 
 
-def _judge(
-    claim: Claim, names: Mapping[Expr, int], points: int, structures: Mapping[Expr, str]
-) -> Verdict:
-    needed = points_needed(claim, points) if points > 2 else points
+def _refuting(claim: Claim, candidates: Iterable[Trial]) -> Trial | None:
+    with contextlib.suppress(CannotEvaluate):
+        for trial in candidates:
+            if compare(claim, trial, bits_for(claim)).outcome == "differ":
+                return trial
+    return None
+
+
+def _judge(claim: Claim, candidates: Iterable[Trial], needed: int) -> Verdict:
     outcomes: Counter[str] = Counter()
     bits = bits_for(claim)
-    for trial in trials(claim, names, structures, _MOST_TRIALS):
+    for trial in candidates:
         # Now and then with more digits, since a long computation can look undefined.
         extra = 4 if trial.seed % 16 == 15 and not outcomes["agree"] else 1
         try:
@@ -72,7 +99,7 @@ def _judge(
     note = f"at some points only the {' or the '.join(sides)} side is defined" if sides else ""
     if outcomes["imprecise"] > needed:
         return Verdict("unchecked", note="it cannot be evaluated precisely enough")
-    if outcomes["agree"] < min(points, 3):
+    if outcomes["agree"] < min(needed, 3):
         return Verdict("unchecked", note=note or "too few points were found where it is defined")
     return Verdict("holds", outcomes["agree"], note)
 

@@ -84,8 +84,4 @@ def differentiate(
         if count > 1
         else "The step was checked at random points.",
     ]
-    entrywise = [
-        n.name for n in ex.visible(ex.Elementwise, formula) if n.is_square and not n.is_scalar
-    ]
-    lines += [f"Here {name} acts on a matrix entry by entry." for name in dict.fromkeys(entrywise)]
     return "\n".join([*lines, f"Result: {derivation.result}"])

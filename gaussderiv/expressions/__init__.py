@@ -12,7 +12,7 @@ from gaussderiv.expressions.calculus import (
     has_derivative,
     require_variable,
 )
-from gaussderiv.expressions.claims import EQUAL, Claim, Given, Relation
+from gaussderiv.expressions.claims import EQUAL, Claim, Condition, Given, Relation
 from gaussderiv.expressions.core import (
     HALF,
     MINUS_ONE,
@@ -44,6 +44,7 @@ from gaussderiv.expressions.core import (
     terms_of,
 )
 from gaussderiv.expressions.operators import (
+    ALSO_OF_MATRICES,
     ELEMENTWISE,
     MATRIX_FUNCTIONS,
     BlockMatrix,
@@ -106,6 +107,7 @@ from gaussderiv.expressions.traversal import (
 )
 
 __all__ = [
+    "ALSO_OF_MATRICES",
     "ELEMENTWISE",
     "EQUAL",
     "HALF",
@@ -121,6 +123,7 @@ __all__ = [
     "Block",
     "BlockMatrix",
     "Claim",
+    "Condition",
     "Constant",
     "Cut",
     "Derivative",

@@ -34,6 +34,14 @@ EQUAL = Relation()
 
 
 @dataclass(frozen=True)
+class Condition:
+    """What a result needs of a formula. An invertible scalar is one that is not 0."""
+
+    kind: Literal["invertible", "positive", "definite"]
+    formula: Expr
+
+
+@dataclass(frozen=True)
 class Claim:
     """A plain 0 on one side stands for the zero matrix that fits."""
 

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import math
 import numbers
+import threading
 import weakref
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
-from typing import Any, ClassVar, NoReturn, Self, TypeAlias
+from typing import Any, ClassVar, NoReturn, Self, TypeAlias, cast
 
 import sympy
 
@@ -23,6 +24,7 @@ Shape: TypeAlias = "tuple[Expr, Expr]"
 Operand: TypeAlias = "Expr | int | float | Fraction"
 
 _interned: weakref.WeakValueDictionary[Any, Any] = weakref.WeakValueDictionary()
+_INTERNING = threading.Lock()
 
 
 class ShapeError(InputError):
@@ -65,7 +67,8 @@ class Expr(sympy.Basic):  # type: ignore[misc]
             node.weight = node.infer_weight()
             label = zlib.crc32(f"{cls.__name__}{node.data}".encode())
             node.digest = hash((label, *[a.digest for a in node.args]))
-            _interned[cls, parts] = node
+            with _INTERNING:  # another thread may have made it meanwhile
+                node = cast(Self, _interned.setdefault((cls, parts), node))
         return node
 
     def infer_shape(self) -> Shape:

@@ -66,7 +66,7 @@ tril = _unary("tril", operators.Tril, "The lower triangle, with the diagonal.")
 vec = _unary("vec", operators.Vec, "The columns, stacked.")
 softmax = _unary("softmax", operators.Softmax, "exp(x) / sum(exp(x)).")
 logsumexp = _unary("logsumexp", operators.LogSumExp, "log(sum(exp(x))).")
-exp, log, sqrt, sin, cos, tanh, sigmoid, loggamma, digamma, trigamma, abs = map(
+exp, log, sqrt, sin, cos, tanh, sigmoid, loggamma, digamma, trigamma, abs, sign = map(
     _elementwise, operators.ELEMENTWISE
 )
 
@@ -231,11 +231,27 @@ def differential(formula: Operand, variable: Operand) -> Expr:
 
 @_function
 def expect(formula: Operand, density: Expr, *others: Expr) -> Expr:
-    """expect(f, normal(x, mu, Sigma), …). A later density may depend on an earlier variable."""
+    """expect(f, normal(x, mu, Sigma), …). A density may depend on the others' variables."""
     result = as_expr(formula)
-    for each in reversed((density, *others)):
-        result = calculus.Expectation(result, as_expr(each))
+    waiting = [calculus.Expectation(ONE, as_expr(each)) for each in (density, *others)]
+    while waiting:
+        inner = [
+            e for e in waiting
+            if not any(_involves(o.density, e.variable) for o in waiting if o is not e)
+        ]  # fmt: skip
+        if not inner or len(set(waiting)) < len(waiting):
+            names = ", ".join(str(each.variable) for each in waiting)
+            raise InputError(f"the densities of {names} repeat or depend on each other in a circle")
+        waiting.remove(inner[-1])
+        result = calculus.Expectation(result, inner[-1].density)
     return result
+
+
+def _involves(density: Expr, variable: Expr) -> bool:
+    """Members with different indices are different variables."""
+    return (
+        variable in nodes(density) if isinstance(variable, Member) else depends(density, variable)
+    )
 
 
 @_function

@@ -20,8 +20,11 @@ from gaussderiv.expressions.sizes import as_size, size_product, size_sum
 from gaussderiv.expressions.symbols import require_index
 
 ELEMENTWISE = (
-    "exp", "log", "sqrt", "sin", "cos", "tanh", "sigmoid", "loggamma", "digamma", "trigamma", "abs"
+    "exp", "log", "sqrt", "sin", "cos", "tanh", "sigmoid", "loggamma", "digamma", "trigamma",
+    "abs", "sign",
 )  # fmt: skip
+# Of a square matrix, a book means by these the matrix function.
+ALSO_OF_MATRICES = ("exp", "log", "sqrt", "sin", "cos")
 
 MATRIX_FUNCTIONS = {"chol": "The lower Cholesky factor of the symmetric part."}
 

@@ -18,7 +18,8 @@ from gaussderiv.expressions.core import Expr
 _SCALAR_FUNCTIONS: dict[str, Any] = {
     "exp": sympy.exp, "log": sympy.log, "sin": sympy.sin, "cos": sympy.cos, "tanh": sympy.tanh,
     "loggamma": sympy.loggamma, "digamma": sympy.digamma, "trigamma": sympy.trigamma,
-    "abs": sympy.Abs, "sqrt": sympy.sqrt, "sigmoid": lambda u: 1 / (1 + sympy.exp(-u)),
+    "abs": sympy.Abs, "sign": sympy.sign, "sqrt": sympy.sqrt,
+    "sigmoid": lambda u: 1 / (1 + sympy.exp(-u)),
 }  # fmt: skip
 _FROM: dict[Any, Callable[..., Expr]] = {
     matrices.MatAdd: core.add,
@@ -79,6 +80,12 @@ def from_sympy(expr: Any) -> Expr:
             for name, function in _SCALAR_FUNCTIONS.items():
                 if function(*node.function.variables) == node.function.expr:
                     return language.FUNCTIONS[name](convert(node.expr))
+        if isinstance(node, sympy.Function) and any(a.is_Matrix for a in node.args):
+            name = type(node).__name__
+            raise InputError(
+                f"SymPy's {name} of a matrix is the matrix function, which is not in the formula "
+                f"language; for entry by entry, write .applyfunc({name})"
+            )
         if isinstance(node, sympy.Sum):
             raise InputError("an entry of a SymPy product is a Sum; pass the 1×1 matrix itself")
         if type(node) not in _FROM:

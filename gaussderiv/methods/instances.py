@@ -8,7 +8,7 @@ from dataclasses import replace
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
 from gaussderiv.algebra import STRUCTURED
-from gaussderiv.derivation import Derivation
+from gaussderiv.derivation import Derivation, unproved
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr, Operand
 from gaussderiv.expressions import language as fn
@@ -46,7 +46,8 @@ def instance(
 
     variables = tuple(put(variable) for variable in claim.relation.variables)
     chain = Derivation(put(claim.left), given=tuple((put(s), put(v)) for s, v in claim.given))
-    cited = replace(result, given=()) if result.given else result
+    needs = unproved((replace(c, formula=put(c.formula)) for c in result.conditions), chain.given)
+    chain, cited = replace(chain, conditions=needs), replace(result, given=(), conditions=())
     chain = chain.then(
         put(claim.right),
         rewriting.instance,

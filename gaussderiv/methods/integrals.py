@@ -10,6 +10,7 @@ from gaussderiv import expressions as ex
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.checker import judge
 from gaussderiv.derivation import Derivation
+from gaussderiv.errors import Stuck
 from gaussderiv.expressions import Claim, Expr, Operand
 from gaussderiv.expressions import language as fn
 from gaussderiv.methods.naming import unused_name
@@ -41,6 +42,8 @@ def _own_mean(density: Expr, variable: Expr) -> Expr | None:
 
 def _integrated(density: Expr, variable: Expr, kept: Sequence[Expr], precision: str) -> Derivation:
     require_positive(density)
+    if al.is_positive(variable):
+        raise Stuck(f"{variable} is positive, and only an integral over the whole space is derived")
     variables = [variable, *kept] if kept else []
     exponent, form, square, rest = completed(
         fn.log(density),

@@ -1,17 +1,20 @@
-"""Solves an equation for a scalar, a vector or a matrix. Each line is checked at the solution."""
+"""Solves an equation for a scalar, a vector or a matrix.
+
+Each line has the same solutions as the one before, under the conditions that the result states.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
 from gaussderiv.algebra import STRUCTURED
-from gaussderiv.derivation import Derivation
+from gaussderiv.derivation import Derivation, Equivalence, Unmet, unproved
 from gaussderiv.errors import InputError, Stuck, Unchecked
-from gaussderiv.expressions import Expr, Operand
+from gaussderiv.expressions import Condition, Expr, Operand
 from gaussderiv.expressions import language as fn
 from gaussderiv.methods.gradient import gradient
 from gaussderiv.methods.naming import unused_name
@@ -21,25 +24,54 @@ from gaussderiv.rules import (
 )
 
 
-def _without_outer_factors(expr: Expr) -> Expr:
-    """Drops the factors that cannot make a product vanish."""
+@dataclass(frozen=True)
+class _Factored:
+    """A formula as `left` times `core` times `right`."""
+
+    core: Expr
+    left: Expr = ex.ONE
+    right: Expr = ex.ONE
+
+    def within(self, outer: _Factored) -> _Factored:
+        """For an `outer` whose core is this product."""
+        left, right = STRUCTURED.mul(outer.left, self.left), STRUCTURED.mul(self.right, outer.right)
+        return _Factored(self.core, left, right)
+
+
+def _without_outer_factors(expr: Expr) -> _Factored:
+    """Sets aside the factors that cannot make a product vanish."""
     term = al.split(al.factor(expr))
-    chain = list(term.chain)
-    while len(chain) > 1 and al.is_invertible(chain[0]):
-        chain.pop(0)
-    while len(chain) > 1 and al.is_invertible(chain[-1]):
-        chain.pop()
-    rest = STRUCTURED.mul(*[s for s in term.scalars if not al.is_invertible(s)], *chain)
-    return rest if rest is not ex.ONE else expr
+    chain, start, stop = term.chain, 0, len(term.chain)
+    while stop - start > 1 and al.is_invertible(chain[start]):
+        start += 1
+    while stop - start > 1 and al.is_invertible(chain[stop - 1]):
+        stop -= 1
+    kept = [scalar for scalar in term.scalars if not al.is_invertible(scalar)]
+    core = STRUCTURED.mul(*kept, *chain[start:stop])
+    outside = [ex.number(term.coefficient), *(s for s in term.scalars if s not in kept)]
+    if core is ex.ONE:
+        raise Stuck(f"{expr} = 0 has no solution")
+    return _Factored(core, ex.mul(*outside, *chain[:start]), ex.mul(*chain[stop:]))
 
 
-def _multiples(expr: Expr, unknown: Expr) -> Iterator[Expr]:
+def _multiples(expr: Expr, unknown: Expr) -> Iterator[_Factored]:
     """The equation times the unknown, to clear its inverse."""
-    yield expr
+    yield _Factored(expr)
     if unknown.is_column and expr.shape == unknown.shape:
-        yield ex.Hadamard(unknown, expr)
+        yield _Factored(ex.Hadamard(unknown, expr), ex.Inverse(fn.diag(unknown)))
     elif unknown.is_square and expr.shape == unknown.shape:
-        yield from (unknown @ expr, expr @ unknown, unknown @ expr @ unknown)
+        inverse = fn.inv(unknown)
+        yield _Factored(unknown @ expr, left=inverse)
+        yield _Factored(expr @ unknown, right=inverse)
+        yield _Factored(unknown @ expr @ unknown, inverse, inverse)
+
+
+def _made_linear(expr: Expr, unknown: Expr) -> _Factored:
+    for multiple in _multiples(expr, unknown):
+        opened = al.expand_in(multiple.core, unknown)
+        if {al.degree(term, unknown) for term in ex.terms_of(opened)} in ({0, 1}, {1}):
+            return _without_outer_factors(opened).within(multiple)
+    raise Stuck(f"{expr} = 0 is not linear in {unknown} or in its inverse")
 
 
 def _sides(matrix: Expr, unknown: Expr) -> tuple[Expr, Expr]:
@@ -60,9 +92,9 @@ def _sides(matrix: Expr, unknown: Expr) -> tuple[Expr, Expr]:
     raise Stuck(f"{unknown} has different factors on both sides in {matrix}: a Sylvester equation")
 
 
-def _isolate_scalar(expr: Expr, unknown: Expr) -> tuple[Expr, Expr, Expr]:
-    """For an equation with two powers of the unknown: its two sides, and the solution."""
-    by_power: dict[Fraction, list[Expr]] = {}
+def _by_power(expr: Expr, unknown: Expr) -> dict[Fraction, Expr]:
+    """The coefficient of each power of a scalar unknown."""
+    terms: dict[Fraction, list[Expr]] = {}
     for term in ex.terms_of(al.expand_in(expr, unknown)):
         exponent = next(
             (e for b, e in map(al.as_power, al.split(term).scalars) if b is unknown), ex.ZERO
@@ -70,38 +102,56 @@ def _isolate_scalar(expr: Expr, unknown: Expr) -> tuple[Expr, Expr, Expr]:
         rest = STRUCTURED.tidy(term / unknown**exponent)
         if unknown in rest.free or not isinstance(exponent, ex.Num) or not expr.is_scalar:
             raise Stuck(f"{unknown} cannot be isolated in the term {term}")
-        by_power.setdefault(exponent.value, []).append(rest)
-    if len(by_power) == 1 and max(by_power) == 1:
-        by_power[Fraction(0)] = [ex.ZERO]
-    gap = max(by_power) - min(by_power)
-    if len(by_power) != 2 or (gap != 1 and not al.is_positive(unknown)):
+        terms.setdefault(exponent.value, []).append(rest)
+    return {power: STRUCTURED.add(*parts) for power, parts in terms.items()}
+
+
+def _with_one_power(expr: Expr, unknown: Expr) -> _Factored:
+    """An equation in two powers of the unknown, divided by the lower one."""
+    powers = _by_power(expr, unknown)
+    lowest = Fraction(0) if list(powers) == [1] else min(powers)
+    gap = max(powers) - lowest
+    if len({*powers, lowest}) != 2 or (gap != 1 and not al.is_positive(unknown)):
         raise Stuck(f"{expr} = 0 is not linear in {unknown}, or in a power of a positive {unknown}")
-    high, low = (STRUCTURED.add(*by_power[pick(by_power)]) for pick in (max, min))
-    if al.split(ex.terms_of(high)[0]).coefficient < 0:
-        high = STRUCTURED.opposite(high)
-    else:
-        low = STRUCTURED.opposite(low)
-    power = ex.number(gap)
-    return STRUCTURED.tidy(high * unknown**power), low, (low / high) ** (1 / power)
+    if not lowest:
+        return _Factored(expr)
+    terms = [rest * unknown ** ex.number(power - lowest) for power, rest in powers.items()]
+    return _Factored(STRUCTURED.tidy(ex.add(*terms)), ex.power(unknown, ex.number(lowest)))
 
 
-def _isolate(expr: Expr, unknown: Expr) -> tuple[Expr, Expr, Expr]:
-    terms = ex.terms_of(expr)
-    linear = [term for term in terms if unknown in term.free]
-    constant = [term for term in terms if unknown not in term.free] or [al.zero_like(expr.shape)]
-    if al.split(linear[0]).coefficient < 0:
-        linear = [STRUCTURED.negated(term) for term in linear]
+def _collected(expr: Expr, unknown: Expr) -> tuple[_Factored, Expr, Expr]:
+    """The side with the unknown or its power as the core, the other side, and the sign used."""
+    terms = ex.terms_of(al.expand_in(expr, unknown))
+    sign = ex.number(
+        -1 if al.split(next(t for t in terms if unknown in t.free)).coefficient < 0 else 1
+    )
+    linear = STRUCTURED.add(*[STRUCTURED.mul(sign, t) for t in terms if unknown in t.free])
+    constants = [STRUCTURED.mul(-sign, term) for term in terms if unknown not in term.free]
+    if unknown.is_scalar:
+        ((power, scale),) = _by_power(linear, unknown).items()
+        side = _Factored(ex.power(unknown, ex.number(power)), scale)
+    elif unknown.is_column and expr.cols is ex.ONE:
+        side = _Factored(unknown, al.factor(al.matrix_of(linear, unknown)))
     else:
-        constant = [STRUCTURED.negated(term) for term in constant]
-    if unknown.is_column and expr.cols is ex.ONE:
-        left, right = al.factor(al.matrix_of(STRUCTURED.add(*linear), unknown)), ex.ONE
-    else:
-        left, right = _sides(STRUCTURED.add(*linear), unknown)
-    for side in (left, right):
-        if not side.is_square:
-            raise Stuck(f"{unknown} is multiplied by {side}, which is not square")
-    target = al.factor(STRUCTURED.add(*constant))
-    return STRUCTURED.mul(left, unknown, right), target, fn.inv(left) @ target @ fn.inv(right)
+        side = _Factored(unknown, *_sides(linear, unknown))
+    for factor in (side.left, side.right):
+        if not factor.is_square:
+            raise Stuck(f"{unknown} is multiplied by {factor}, which is not square")
+    return side, al.factor(STRUCTURED.add(*constants or [al.zero_like(expr.shape)])), sign
+
+
+def _kind_conditions(unknown: ex.Symbol, value: Expr) -> list[Condition]:
+    """What makes the value one of the unknown's declared kind."""
+    structure = unknown.structure
+    if structure in ex.SQUARE_STRUCTURES and not (
+        STRUCTURED.is_symmetric(value)
+        if structure in ("symmetric", "spd")
+        else al.triangle(value) in ("diagonal", structure) and structure != "orthogonal"
+    ):
+        raise Stuck(f"the solution {value} is not known to be {structure}, as {unknown} must be")
+    if structure in ("positive", "lower"):
+        return [Condition("positive", fn.diag(value) if structure == "lower" else value)]
+    return [Condition("definite", value)] if structure == "spd" else []
 
 
 def _solved(expr: Expr, unknown: Expr, first: Rule, support: Sequence[Derivation]) -> Derivation:
@@ -110,42 +160,55 @@ def _solved(expr: Expr, unknown: Expr, first: Rule, support: Sequence[Derivation
     plain = STRUCTURED.tidy(ex.unfold(expr, lambda name: unknown in name.free))
     if unknown not in plain.free:
         raise Stuck(f"{expr} = 0 does not contain {unknown}, so it singles out no point")
-    cleared = _without_outer_factors(plain)
-    if unknown.is_scalar:
-        left, right, value = _isolate_scalar(cleared, unknown)
-    else:
-        opened = (al.expand_in(multiple, unknown) for multiple in _multiples(cleared, unknown))
-        linear = [
-            e for e in opened if {al.degree(t, unknown) for t in ex.terms_of(e)} in ({0, 1}, {1})
-        ]
-        if not linear:
-            raise Stuck(f"{expr} = 0 is not linear in {unknown} or in its inverse")
-        cleared = _without_outer_factors(linear[0])
-        left, right, value = _isolate(al.expand_in(cleared, unknown), unknown)
-    value = al.simplify(value, expr)
-    structure = unknown.structure
-    if structure in ex.SQUARE_STRUCTURES and not (
-        STRUCTURED.is_symmetric(value)
-        if structure in ("symmetric", "spd")
-        else al.triangle(value) in ("diagonal", structure)
-    ):
-        raise Stuck(f"the solution {value} is not known to be {structure}, as {unknown} must be")
-    zero = al.zero_like(expr.shape)
+    outer = _without_outer_factors(plain)
+    cleared = (_with_one_power if unknown.is_scalar else _made_linear)(outer.core, unknown)
+    cleared = cleared.within(outer)
+    side, target, sign = _collected(cleared.core, unknown)
+    divisors = [f for factor in (side.left, side.right) for f in ex.factors_of(factor)]
     try:
-        chain = Derivation(expr, given=((unknown, value),)).then(
-            zero, first, support=support, left=expr
-        )
+        unproved(Condition("invertible", divisor) for divisor in divisors)
+    except Unmet as unmet:
+        raise Stuck(f"{unmet}, so {expr} = 0 has no unique solution") from None
+    ratio = al.simplify(fn.inv(side.left) @ target @ fn.inv(side.right), expr)
+    root = ex.ONE / al.as_power(side.core)[1]
+    if root is not ex.ONE and al.is_whole(root) and not al.is_positive(ratio):
+        raise Stuck(f"{side.core} = {ratio} has a solution only if that is positive; declare it so")
+    value = ratio if root is ex.ONE else al.simplify(ratio**root, expr)
+    try:
+        conditions = unproved(_kind_conditions(unknown, ratio))
+        chain = Derivation(expr, given=((unknown, value),), conditions=conditions)
+        chain = chain.then(al.zero_like(expr.shape), first, support=support, left=expr)
+    except Unmet as unmet:
+        raise Stuck(f"{expr} = 0 has no {unknown.structure} solution: {unmet}") from None
     except Unchecked:
         raise Stuck(f"the equation gives {unknown} = {value}, where it is not defined") from None
-    if STRUCTURED.monic(al.expand(cleared))[1] is not STRUCTURED.monic(al.expand(plain))[1]:
-        chain = chain.then(
-            al.zero_like(cleared.shape), rewriting.multiply_through, left=al.respell(cleared, expr)
+
+    def equation(left: Expr, right: Expr, rule: Rule, **how: Expr) -> Derivation:
+        last = chain.steps[-1].claim
+        if (left, right) == (last.left, last.right) and left is not unknown:
+            return chain
+        return chain.then(right, rule, left=left, equivalence=Equivalence(last, **how))
+
+    if cleared.left.free or cleared.right.free:
+        core, zero = al.respell(cleared.core, expr), al.zero_like(cleared.core.shape)
+        how = {"left_factor": cleared.left, "right_factor": cleared.right}
+        chain = equation(core, zero, rewriting.multiply_through, **how)
+    else:
+        sign = ex.mul(sign, cleared.left, cleared.right)
+    left = STRUCTURED.mul(side.left, side.core, side.right)
+    if left is side.core:
+        chain = equation(left, ratio, rewriting.collect, left_factor=sign)
+    else:
+        chain = equation(
+            al.respell(left, expr), al.respell(target, expr), rewriting.collect, left_factor=sign
         )
-    if left is unknown:
-        return chain.then(value, rewriting.collect, left=unknown)
-    chain = chain.then(al.respell(right, expr), rewriting.collect, left=al.respell(left, expr))
-    has_inverse = any(node not in ex.nodes(left, right) for node in ex.visible(ex.Inverse, value))
-    return chain.then(value, rewriting.solve if has_inverse else rewriting.divide, left=unknown)
+        rule = (
+            rewriting.divide
+            if all(f.is_scalar or isinstance(f, ex.Eye) for f in divisors)
+            else rewriting.solve
+        )
+        chain = equation(side.core, ratio, rule, left_factor=side.left, right_factor=side.right)
+    return chain if root is ex.ONE else equation(unknown, value, rewriting.root, power=root)
 
 
 def solve(formula: Operand, unknown: Expr) -> Derivation:
@@ -197,4 +260,15 @@ def _constrained(objective: Expr, variable: Expr, constraint: Expr, name: str) -
     price = _solved(demand, multiplier, rewriting.lagrange, [point])
     chain = Derivation(variable, preliminaries=(point, price)).using(point)
     line = al.simplify(ex.substitute(point.result, {multiplier: price.result}), objective)
-    return chain.then(line, rewriting.substitute, rewriting.simplify, support=[price])
+    chain = chain.then(line, rewriting.substitute, rewriting.simplify, support=[price])
+
+    def settled(condition: Condition) -> Condition:
+        formula = ex.substitute(condition.formula, {multiplier: price.result})
+        return replace(condition, formula=al.simplify(formula, objective))
+
+    try:
+        return replace(chain, conditions=unproved(map(settled, chain.conditions), chain.given))
+    except Unmet as unmet:
+        raise Stuck(
+            f"no stationary point of {variable}'s kind meets the constraint: {unmet}"
+        ) from None

@@ -30,7 +30,7 @@ from gaussderiv.notes.document import (
 from gaussderiv.notes.notes import Display, Figure, Notes, Section, Text
 from gaussderiv.notes.plain import with_constant
 from gaussderiv.notes.prose import ProseReader
-from gaussderiv.notes.reasons import convention_of, reason_of
+from gaussderiv.notes.reasons import conditions_of, convention_of, reason_of
 from gaussderiv.notes.settings import Settings
 from gaussderiv.notes.wording import Prose, Wording
 from gaussderiv.rules import rewriting
@@ -40,6 +40,7 @@ from gaussderiv.syntax import (
     read_formula,
 )
 from gaussderiv.syntax.latex import BREAKS, unbroken
+from gaussderiv.syntax.layout import is_marked_entrywise
 
 _LONGEST_INLINE = 10  # the weight of definitions that go into the sentence
 
@@ -137,6 +138,9 @@ class Layout:
         if symbols := [s for s in ex.symbols_in(*formulas) if self.meanings.get(s.name) is not s]:
             self.meanings |= {symbol.name: symbol for symbol in symbols}
             self.say(self.blocks, describe_symbols(symbols, self.words, self.math))
+        entrywise = filter(is_marked_entrywise, ex.nodes(*formulas))
+        if self.first_time("entrywise" for _ in entrywise):
+            self.say(self.blocks, self.words("entrywise"))
         if densities := self.first_time(reversed(densities_in(formulas))):
             self.say(self.blocks, self.laws(densities))
         for derivation in item.derivations:
@@ -295,6 +299,9 @@ class Layout:
         if relation.variables and self.first_time([relation]):
             variables = self.words.listed([self.math(variable) for variable in relation.variables])
             self.say(blocks, self.words(relation.kind, variables=variables))
+        self.say(
+            blocks, conditions_of(self.first_time(derivation.conditions), self.words, self.math)
+        )
         is_solution = any(
             step.rules[0] in (rewriting.set_to_zero, rewriting.constraint, rewriting.lagrange)
             for step in derivation.steps

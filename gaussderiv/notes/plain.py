@@ -10,7 +10,7 @@ from typing import Any
 from gaussderiv import expressions as ex
 from gaussderiv.derivation import Derivation, Step, continues
 from gaussderiv.methods.entries import trace_illustration
-from gaussderiv.notes.reasons import convention_of, reason_of
+from gaussderiv.notes.reasons import conditions_of, convention_of, reason_of
 from gaussderiv.notes.wording import wording_for
 from gaussderiv.rules import rewriting
 from gaussderiv.syntax import (
@@ -98,6 +98,7 @@ def to_terminal(derivation: Derivation) -> str:
     where += [
         f"given {to_unicode(symbol)} = {to_unicode(value)}" for symbol, value in derivation.given
     ]
+    where.append(conditions_of(derivation.conditions, wording_for("en"), to_unicode))
     return "\n\n".join([*blocks, "\n".join(where)]).strip()
 
 
@@ -115,6 +116,10 @@ def to_notebook(derivation: Derivation) -> str:
                 rf"&\quad {sign} {to_latex(step.claim.right)}{constant} && \text{{{reason}}}"
             )
     rows += [rf"& {to_latex(n)} := {to_latex(n.operand)}" for n in definitions_in(derivation)]
+    if needs := conditions_of(
+        derivation.conditions, wording_for("en"), lambda f: f"${to_latex(f)}$"
+    ):
+        rows.append(rf"& \text{{{needs}}}")
     return "$$\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}$$"
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from gaussderiv import expressions as ex
+from gaussderiv.algebra import STRUCTURED
 from gaussderiv.derivation import Derivation, Step
-from gaussderiv.expressions import Expr
+from gaussderiv.expressions import Condition, Expr
 from gaussderiv.notes.wording import Wording
 from gaussderiv.rules import rewriting
 
@@ -18,6 +19,34 @@ def _as_shown(symbol: Expr, step: Step) -> Expr:
     return symbol if symbol in shown or not inverses else inverses[0]
 
 
+def _multiplication(step: Step, words: Wording, math: Callable[[Expr], str]) -> str:
+    """Says which factor an equation was multiplied by, and on which side."""
+    assert step.equivalence is not None
+    left, right = step.equivalence.left_factor, step.equivalence.right_factor
+    sides = {"scalar" if left.is_scalar else "left": left, "right": right}
+    factors = [
+        words(f"multiply-{side}", factor=math(STRUCTURED.inverse(STRUCTURED.tidy(factor))))
+        for side, factor in sides.items()
+        if factor is not ex.ONE
+    ]
+    return words("multiplied", factors=words.listed(factors))
+
+
+def conditions_of(
+    conditions: Sequence[Condition], words: Wording, math: Callable[[Expr], str]
+) -> str:
+    """The sentence that states what a result needs."""
+
+    def phrase(condition: Condition) -> str:
+        is_number = condition.kind == "invertible" and condition.formula.is_scalar
+        kind = "nonzero" if is_number else condition.kind
+        return words(f"condition-{kind}", formula=math(condition.formula))
+
+    return (
+        words("provided", conditions=words.listed([*map(phrase, conditions)])) if conditions else ""
+    )
+
+
 def reason_of(
     step: Step, words: Wording, math: Callable[[Expr], str], footnotes: Sequence[str] = ()
 ) -> str:
@@ -25,6 +54,7 @@ def reason_of(
     parts = []
     for rule in step.rules:
         text = words.translated(step.remark) if rule is rewriting.stated else words.rules[rule.name]
+        text = _multiplication(step, words, math) if rule is rewriting.multiply_through else text
         source = rule.reference or (
             words.translated(step.remark) if rule is rewriting.instance else ""
         )

@@ -34,7 +34,8 @@ SLOPES: dict[str, D] = {
     "sigmoid": lambda u: _times(fn.sigmoid(u), _one_minus(fn.sigmoid(u))),
     "loggamma": fn.digamma,
     "digamma": fn.trigamma,
-    "abs": lambda u: _times(u, _entrywise_power(fn.abs(u), ex.MINUS_ONE)),
+    "abs": fn.sign,
+    "sign": lambda u: al.zero_like(u.shape),
 }
 
 

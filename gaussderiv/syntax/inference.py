@@ -19,10 +19,12 @@ from gaussderiv.syntax.names import name_parts
 from gaussderiv.syntax.scope import Scope
 from gaussderiv.syntax.tree import Apply, Name, Tree, names_in
 
-_USUAL_SCALARS = (
+SURE_SCALARS = (
     "lambda", "lam", "alpha", "sigma", "gamma", "eta", "epsilon", "tau", "nu", "rho", "kappa",
-    "beta", "n", "m", "k", "N", "D", "c", "s", "t",
+    "lr", "dt", "reg",
 )  # fmt: skip
+USUAL_SCALARS = (*SURE_SCALARS, "beta", "n", "m", "k", "N", "D", "c", "s", "t")
+LIKELY_SCALARS = (*USUAL_SCALARS, "a", "b", "h", "mu")
 _SIZE_NAMES = "nmkpqrl"
 _SEARCH_WORK = 20_000  # names read while trying scalars in place of vectors
 
@@ -103,6 +105,13 @@ class _Attempt:
                     return False
                 self.solved[unknown] = other
                 return True
+        if sizes and all(isinstance(size, ex.Mul) for size in sizes):
+            # The sizes of Kronecker products are equal if their factors are.
+            first, second = (
+                [factor for factor in mine.args if factor not in other.args]
+                for mine, other in itertools.permutations(sizes)
+            )
+            return len(first) == len(second) > 0 and self.unify((first[0], second[0]))
         return False
 
     def name_open_sizes(self) -> list[Expr]:
@@ -139,10 +148,14 @@ def _oddities(reading: Reading, candidates: Sequence[str]) -> int:
             count += bool(vectors & node.free)
         elif isinstance(node, ex.HadamardPower):
             count += bool(vectors.intersection(ex.factors_of(node.operand)))
+        elif isinstance(node, ex.Elementwise):  # the label y in exp(-y w' x)
+            *scalars, last = ex.factors_of(node.operand)
+            is_score = any(ex.visible(ex.MatMul, factor) for factor in (*scalars, last))
+            count += is_score and last.is_column and ex.chain_of(last)[0] in vectors
         elif isinstance(node, ex.MatMul) and node.operand in vectors:
-            count += node.operand.name in _USUAL_SCALARS[: _USUAL_SCALARS.index("beta")]
+            count += node.operand.name in SURE_SCALARS
         elif isinstance(node, ex.Mul) and beside_scalar:
-            count += any(v.name in _USUAL_SCALARS for v in vectors.intersection(node.args))
+            count += any(v.name in USUAL_SCALARS for v in vectors.intersection(node.args))
     return count
 
 
@@ -169,7 +182,7 @@ def elaborate(tree: Tree, scope: Scope) -> Reading:
     roles = _roles(names, scope)
     candidates = sorted(
         (n for n, role in roles.items() if role == "value" and (n[0].islower() or n in ("N", "D"))),
-        key=lambda name: (name_parts(name).base not in _USUAL_SCALARS, name[0] in "xywvu"),
+        key=lambda name: (name_parts(name).base not in USUAL_SCALARS, name[0] in "xywvu"),
     )
     best: tuple[int, Reading] | None = None
     failure: InputError | None = None

@@ -14,7 +14,15 @@ from fractions import Fraction
 
 from gaussderiv import expressions as ex
 from gaussderiv.expressions import Expr
-from gaussderiv.syntax.layout import ATOM, POWER, PRODUCT, SUM, FormulaPrinter, Quotient
+from gaussderiv.syntax.layout import (
+    ATOM,
+    POWER,
+    PRODUCT,
+    SUM,
+    FormulaPrinter,
+    Quotient,
+    is_marked_entrywise,
+)
 from gaussderiv.syntax.names import GREEK, MARKS, name_parts
 
 BREAKS = "".join(map(chr, range(0xE000, 0xE020)))  # even: before a term; odd: before a factor
@@ -59,7 +67,7 @@ def _extends_right(expr: Expr) -> bool:
         case ex.Derivative() | ex.TiedDerivative():
             return not _fits_on_top(expr.operand)
         case ex.Elementwise("log", operand):
-            return _needs_no_brackets(operand)
+            return _needs_no_brackets(operand) and not is_marked_entrywise(expr)
     return isinstance(expr, ex.Sum | ex.Integral | ex.Direction | ex.Differential | ex.LogDet)
 
 
@@ -200,12 +208,15 @@ class LatexPrinter(FormulaPrinter):
 
     def _print_Elementwise(self, expr: ex.Elementwise) -> tuple[str, int]:
         operand = expr.operand
+        mark = r"^{\circ}" if is_marked_entrywise(expr) else ""
         if expr.name == "sqrt":
+            if mark:
+                return self.raised(operand, r"\circ 1/2")
             return rf"\sqrt{{{unbroken(self(operand))}}}", POWER
-        if expr.name == "log" and _needs_no_brackets(operand):
+        if expr.name == "log" and _needs_no_brackets(operand) and not mark:
             return f"\\{self.notation.log} {self(operand)}", PRODUCT
         names = _FUNCTIONS | {"log": f"\\{self.notation.log}"}
-        return self.call(names.get(expr.name, rf"\operatorname{{{expr.name}}}"), operand)
+        return self.call(names.get(expr.name, rf"\operatorname{{{expr.name}}}") + mark, operand)
 
     def _print_Pi(self, expr: Expr) -> tuple[str, int]:
         return r"\pi", ATOM

@@ -27,6 +27,12 @@ def is_negative(expr: Expr) -> bool:
     return isinstance(first, ex.Num) and first.data[0] < 0
 
 
+def is_marked_entrywise(expr: Expr) -> bool:
+    """Whether a reader would otherwise take it for the matrix function."""
+    is_of_square = isinstance(expr, ex.Elementwise) and expr.is_square and not expr.is_scalar
+    return is_of_square and expr.name in ex.ALSO_OF_MATRICES
+
+
 def _is_reciprocal(factor: Expr) -> bool:
     if isinstance(factor, ex.Pow) and factor.is_scalar:
         return is_negative(factor.exponent)

@@ -19,6 +19,7 @@ from gaussderiv import expressions as ex
 from gaussderiv import limits
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr, language
+from gaussderiv.syntax.inference import USUAL_SCALARS
 from gaussderiv.syntax.names import GREEK, plain_name
 from gaussderiv.syntax.scope import Scope
 from gaussderiv.syntax.tree import Apply, Name, Role, Tree, names_in, with_role
@@ -33,7 +34,8 @@ _SIZE_AND_INDEX_ARGUMENTS: dict[str, tuple[Role, ...]] = {
     "single_entry": ("size", "size", "index", "index"),
 }
 _TAKE_SCALARS_TOO = {*ex.ELEMENTWISE, "grad", "differential", "integral", "expect", "normal", "inv"}
-_GREEK_FUNCTIONS = ("sigma", "phi", "psi", "Gamma")
+_GREEK_FUNCTIONS = ("sigma", "phi", "psi", "gamma", "zeta", "Gamma")
+_CALL_OF_A_NAME = re.compile(r" *\( *[^\W\d]\w* *\)")  # nobody brackets one factor
 _SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 _HINTS = {
     "|": "write det(A) or norm(x)",
@@ -52,7 +54,9 @@ _HINTS = {
 def _parser() -> lark.Lark:
     names = "|".join(sorted([*_FUNCTIONS, *ALIASES], key=len, reverse=True))
     grammar = resources.files(__package__).joinpath("formula.lark").read_text("utf-8")
-    grammar += f"FUNCTION.2: /({names})(?= *\\()/\nPREFIX.2: /(log|ln)(?= +({names}) *\\()/\n"
+    grammar += (
+        f"FUNCTION.2: /({names})(\\.(?=\\()|(?= *\\())/\nPREFIX.2: /(log|ln)(?= +({names}) *\\()/\n"
+    )
     return lark.Lark(grammar, parser="lalr", start=["formula", "claim", "declarations"])
 
 
@@ -91,12 +95,14 @@ def _syntax_error(text: str, start: str, error: lark.UnexpectedInput) -> InputEr
 
 def _unknown_function(name: str, at: int) -> InputError:
     near = difflib.get_close_matches(name, [*_FUNCTIONS, *ALIASES], n=1, cutoff=0.75)
-    if near:
+    if near and name not in GREEK:
         advice = f"did you mean {near[0]}?"
     elif name[1:] and name not in GREEK:
         advice = f"the functions are {', '.join(sorted(language.FUNCTIONS))}"
     else:
-        advice = f"for a product, write {name} * (…)" + ", or else sigmoid(…)" * (name == "sigma")
+        meant = {"sigma": "sigmoid(…)", "gamma": "exp(loggamma(…))", "psi": "digamma(…)"}
+        other = meant.get(name.lower() if name == "Gamma" else name)
+        advice = f"for a product, write {name} * (…)" + (f", or else {other}" if other else "")
     return InputError(f"unknown function {name}; {advice}", at)
 
 
@@ -114,8 +120,14 @@ def product(left: Expr, right: Expr) -> Expr:
 
 def _exponential(exponent: Expr) -> Expr:
     if exponent.is_square and not exponent.is_scalar:
-        raise InputError("there is no matrix exponential; exp(…) acts entry by entry")
+        raise InputError("there is no matrix exponential; exp.(…) acts entry by entry")
     return language.exp(exponent)
+
+
+def _after_logarithm(left: Expr, right: Expr) -> Expr:
+    if right.is_scalar:
+        raise InputError(f"{right} may stand inside the logarithm; write log(a * b) or log(a) * b")
+    return left @ right
 
 
 def _hadamard(left: Expr, right: Expr) -> Expr:
@@ -169,6 +181,7 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
     def __init__(self, text: str, scope: Scope) -> None:
         super().__init__(visit_tokens=False)
         self.text, self.scope = text, scope
+        self.prefixed_calls: set[Tree] = set()
 
     def build(self, parsed: Any) -> Any:
         try:
@@ -200,7 +213,8 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
             is_factor = is_matrix_letter or (
                 name.text in GREEK and name.text not in _GREEK_FUNCTIONS
             )
-            if self._is_called(token) and not is_factor:
+            is_applied = _CALL_OF_A_NAME.match(self.text, token.end_pos or 0)
+            if is_applied or (self._is_called(token) and not is_factor):
                 raise _unknown_function(name.text, name.at)
         return name
 
@@ -212,19 +226,56 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         return Apply(functools.partial(signed_sum, signs), tuple(children[::2]), signs[0][1])
 
     def product(self, children: list[Any]) -> Tree:
-        steps, operands = [], [children[0]]
+        steps: list[tuple[Callable[[Expr, Expr], Expr], int]] = []
+        operands = [children[0]]
         for *sign, operand in children[1:]:
             if not sign and self._repeats_parameter(operands[-1], operand):
                 continue
             operation = OPERATIONS[sign[0]] if sign else product
-            if sign == ["*"] and "@" in self.text:
-                operation = _star_beside_at
-            if sign and sign[0] in (".*", "./", "∘", "⊙", "⊗", "@"):
+            if sign == ["*"]:
+                operation = _star_beside_at if "@" in self.text else operation
+                for name in (*names_in(operands[-1]), *names_in(operand)):
+                    name.is_starred = True
+            elif sign and sign[0] in (".*", "./", "∘", "⊙", "⊗", "@"):
                 with_role(operands[-1], "matrix")
+                with_role(operand, "matrix")
+            elif not sign and operands[-1] in self.prefixed_calls:
+                operation = _after_logarithm
+            elif not sign and steps and steps[-1][0] is OPERATIONS["/"]:
+                operation = self._after_divisor(steps[-1][1], operand)
+            if operation is product and self._is_applied_to(operands[-1], operand):
                 with_role(operand, "matrix")
             steps.append((operation, sign[0].start_pos if sign else _start(operand)))
             operands.append(operand)
         return Apply(functools.partial(fold, steps), tuple(operands), _start(children[0]))
+
+    def _is_applied_to(self, left: Tree, right: Tree) -> bool:
+        """A scalar is written in front of a matrix, so the x of A x is none."""
+        if not (isinstance(left, Name) and isinstance(right, Name)):
+            return False
+        known = self.scope.lookup(left.text)
+        is_matrix = not known.is_scalar if known else left.text[0].isupper()
+        is_size = known is None and left.text in ("N", "D", "I")
+        return is_matrix and not is_size and right.text not in USUAL_SCALARS
+
+    def _after_divisor(self, slash: int, factor: Tree) -> Callable[[Expr, Expr], Expr]:
+        """In a/2s^2 the s may be under the slash; in 1/2 x and in D/2 log(2 pi) it is not."""
+        is_of_one = re.search(r"(?<![\w.^])1 *$", self.text[:slash])
+        is_glued = re.match(r"/ *[0-9.]+(?![0-9.]|norm|log|tr|sum)[\w(]", self.text[slash:])
+        is_bracket = is_glued and is_glued[0].endswith("(")
+
+        def multiply(left: Expr, right: Expr) -> Expr:
+            base = right.operand if isinstance(right, ex.Pow) else right
+            is_letter = base.is_variable or isinstance(base, ex.Pi | ex.Named)
+            is_doubtful = (is_glued and not is_bracket) if is_of_one else (is_glued or is_letter)
+            if right.is_scalar and is_doubtful:
+                raise InputError(
+                    f"{right} may stand under the slash; write a / (b * {right}) or "
+                    f"(a / b) * {right}"
+                )
+            return left @ right
+
+        return multiply
 
     def _repeats_parameter(self, function: Tree, argument: Tree) -> bool:
         """K(theta), for a K that was declared as a function of theta, is just K."""
@@ -245,8 +296,18 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         base, sign, exponent = children
         if isinstance(base, Name) and base.text == "e" and self.scope.lookup("e") is None:
             return Apply(_exponential, (exponent,), base.at)
-        if isinstance(exponent, Name) and exponent.text == "t" and self.scope.lookup("t") is None:
-            raise InputError("for a transpose write ^T; for a power, declare t", exponent.at)
+        if isinstance(exponent, Name) and self.scope.lookup(exponent.text) is None:
+            text = exponent.text
+            is_glued = text[0] == "T" and text[1:] and text not in GREEK
+            if text in ("t", "H", "top", "dagger") or is_glued:
+                spelt = f"^T {text[1:]}" if is_glued else "^T"
+                advice = f"for a transpose write {spelt}; for a power, declare {text}"
+                raise InputError(advice, exponent.at)
+        if root := re.match(r"(-?1/[0-9]+)(?![0-9.])", self.text[sign.end_pos :]):
+            raise InputError(
+                f"for a root write {sign}({root[1]}), and else put a space before the slash",
+                sign.start_pos,
+            )
         build = language.hadamard_power if sign == ".^" else Expr.__pow__
         return Apply(build, (base, with_role(exponent, "scalar")), sign.start_pos)
 
@@ -255,7 +316,14 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         with_role(operand, "matrix")
         if "-" in mark or "⁻" in mark:
             operand = Apply(language.inv, (operand,), mark.start_pos)
-        return Apply(lambda value: value.T, (operand,), mark.start_pos)
+        may_be_power = "^" in mark and getattr(self.scope.lookup("T"), "is_scalar", False)
+
+        def transposed(value: Expr) -> Expr:
+            if may_be_power and value.is_scalar and not isinstance(value, ex.MatMul):
+                raise InputError(f"for a power write {value}**T, and for a transpose {value}'")
+            return value.T
+
+        return Apply(transposed, (operand,), mark.start_pos)
 
     def superscript(self, children: list[Any]) -> Tree:
         base, digits = children
@@ -280,11 +348,23 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
 
         return Apply(pick, (whole,), label.start_pos)
 
+    def prefixed(self, children: list[Any]) -> Tree:
+        """log det(S)^2 is the logarithm of the square, as log x^2 is."""
+        tree = self.call([children[0], children[1:]])
+        self.prefixed_calls.add(tree)
+        return tree
+
+    def _undotted(self, name: str, operand: Expr) -> Expr:
+        call = language.FUNCTIONS[name](operand)
+        self.scope.undotted.add(call)
+        return call
+
     def call(self, children: list[Any]) -> Tree:
         token, arguments = children
-        arguments = arguments if isinstance(arguments, list) else [arguments]
-        name = ALIASES.get(token, str(token))
+        name = ALIASES.get(token.rstrip("."), token.rstrip("."))
         function = _FUNCTIONS[name]
+        if token.endswith(".") and name not in ex.ELEMENTWISE:
+            raise InputError(f"{name} does not act entry by entry; drop the dot", token.start_pos)
         try:
             inspect.signature(language.tr if name == "transpose" else function).bind(*arguments)
         except TypeError:
@@ -301,6 +381,8 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
             roles = tuple("matrix" for _ in arguments)
         for argument, role in zip(arguments, roles, strict=False):
             with_role(argument, role)
+        if name in ex.ALSO_OF_MATRICES and not token.endswith("."):
+            function = functools.partial(self._undotted, name)
         return Apply(function, tuple(arguments), token.start_pos)
 
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from gaussderiv import expressions as ex
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr
+from gaussderiv.syntax import ambiguities
 from gaussderiv.syntax.inference import Reading, elaborate
-from gaussderiv.syntax.names import GREEK
 from gaussderiv.syntax.parser import TreeBuilder, parse
 from gaussderiv.syntax.scope import Scope
 from gaussderiv.syntax.tree import Apply, Name, Tree, names_in
@@ -35,29 +35,20 @@ def pointing_into(text: str) -> Iterator[None]:
         raise
 
 
-def _refuse_run_together(tree: Tree, scope: Scope) -> None:
-    """`Ax` may be one name or a product, so it is not guessed."""
-    names = list(names_in(tree))
-    known = {name.text for name in names} | set(scope.names)
-    for name in names:
-        text = name.text
-        if scope.lookup(text) is None and text.isalpha() and text not in GREEK and text[1:]:
-            mixed_case = len(text) == 2 and not text.islower() and not text.startswith("d")
-            if mixed_case or (len(text) <= 4 and all(letter in known for letter in text)):
-                raise InputError(
-                    f"{text} is not declared; for a derivative write grad(f, {text[1:]})"
-                    if text.startswith("d")
-                    else f"{text} is not declared; for a product write {' '.join(text)}, "
-                    "and for one symbol declare it",
-                    name.at,
-                )
+def _meant(tree: Tree, scope: Scope) -> Reading:
+    """The reading of one formula or of a claim's sides, unless it may not be what was meant."""
+    ambiguities.refuse_glued_names(tree, scope)
+    reading = elaborate(tree, scope)
+    sides = reading.value if isinstance(reading.value, list) else [reading.value]
+    ambiguities.refuse_doubtful_shapes(tree, reading, sides)
+    ambiguities.refuse_matrix_functions(reading, sides, scope)
+    return reading
 
 
 def read_formula(text: str, scope: Scope) -> Reading:
     with pointing_into(text):
         tree = TreeBuilder(text, scope).build(parse(text, "formula"))
-        _refuse_run_together(tree, scope)
-        return elaborate(Apply(ex.as_expr, (tree,), 0), scope)
+        return _meant(Apply(ex.as_expr, (tree,), 0), scope)
 
 
 def read_declared(text: str, scope: Scope) -> Expr:
@@ -99,9 +90,7 @@ def read_claims(text: str, scope: Scope, varying: str | None = None) -> tuple[li
                     raise
             return list(values)
 
-        tree = Apply(compare, sides, 0)
-        _refuse_run_together(tree, scope)
-        reading = elaborate(tree, scope)
+        reading = _meant(Apply(compare, sides, 0), scope)
     known = Scope(scope.names | {s.name: s for s in reading.assumed}, scope.splits)
     variables = (read_declared(varying, known),) if varying else ()
     claims = []

@@ -13,6 +13,7 @@ from gaussderiv.expressions import Expr
 class Scope:
     names: dict[str, Expr] = field(default_factory=dict)
     splits: dict[Expr, tuple[str, ...]] = field(default_factory=dict)
+    undotted: set[Expr] = field(default_factory=set)  # each exp(A) that was not typed as exp.(A)
 
     @classmethod
     def of(cls, *formulas: Expr) -> Scope:
@@ -31,7 +32,7 @@ class Scope:
         return scope
 
     def copy(self) -> Scope:
-        return Scope(dict(self.names), dict(self.splits))
+        return Scope(dict(self.names), dict(self.splits), set(self.undotted))
 
     def lookup(self, name: str) -> Expr | None:
         if name in self.names:

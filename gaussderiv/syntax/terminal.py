@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gaussderiv import expressions as ex
 from gaussderiv.expressions import Expr
-from gaussderiv.syntax.layout import ATOM, POWER, PRODUCT, Quotient
+from gaussderiv.syntax.layout import ATOM, POWER, PRODUCT, Quotient, is_marked_entrywise
 from gaussderiv.syntax.names import GREEK
 from gaussderiv.syntax.text import TextPrinter
 
@@ -28,6 +28,9 @@ class TerminalPrinter(TextPrinter):
 
     def _print_Expr(self, expr: Expr) -> tuple[str, int]:
         return "_".join(GREEK.get(word, word) for word in expr.name.split("_")), ATOM
+
+    def _print_Elementwise(self, expr: ex.Operator) -> tuple[str, int]:
+        return self.call(expr.name + "." * is_marked_entrywise(expr), expr.args)
 
     def _print_Pi(self, expr: Expr) -> tuple[str, int]:
         return "π", ATOM

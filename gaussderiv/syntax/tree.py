@@ -18,6 +18,7 @@ class Name:
     text: str
     at: int
     role: Role = "value"
+    is_starred: bool = False  # in an operand of *, which NumPy's users mean entry by entry
 
 
 @dataclass(eq=False)

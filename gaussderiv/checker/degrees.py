@@ -1,0 +1,82 @@
+"""Upper bounds on a formula's degree in some variables, read from its structure.
+
+Samples cannot tell a polynomial from |x|, so an integrand counts as one only if it is built like
+one. All else has an infinite degree.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+
+from gaussderiv import expressions as ex
+from gaussderiv.checker.point import Point
+from gaussderiv.expressions import Expr
+
+_LINEAR = (
+    ex.Add | ex.Named | ex.Transpose | ex.Trace | ex.Total | ex.Sum | ex.Entry | ex.Block
+    | ex.Member | ex.BlockMatrix | ex.DiagonalMatrix | ex.DiagonalOf | ex.Tril | ex.Vec | ex.Unvec
+)  # fmt: skip
+
+
+class Degrees:
+    """In the variables together, at the sizes of one point."""
+
+    def __init__(self, at: Point, *variables: Expr) -> None:
+        self.variables, self.at = variables, at
+        self.of, self.of_log = functools.cache(self._of), functools.cache(self._of_log)
+
+    def _is_constant(self, node: Expr) -> bool:
+        return not any(ex.depends(node, variable) for variable in self.variables)
+
+    def _of(self, node: Expr) -> float:
+        if self._is_constant(node):
+            return 0
+        if node in map(ex.base_of, self.variables):
+            return 1
+        if isinstance(node, _LINEAR):
+            return max(map(self.of, node.args))
+        match node:
+            case ex.Mul() | ex.MatMul() | ex.Hadamard() | ex.Kron():
+                return sum(map(self.of, node.args))
+            case ex.Pow(base, ex.Num(count)) | ex.HadamardPower(base, ex.Num(count)):
+                return self._of_power(base, count.numerator) if count % 1 == 0 else math.inf
+            case ex.Det(matrix):
+                return self.at.size(matrix.rows) * self.of(matrix)
+            case ex.Elementwise("log", operand):
+                return self.of_log(operand)
+            case ex.Derivative(formula) | ex.TiedDerivative(formula) | ex.Differential(formula):
+                return self.of(formula)
+            case ex.Expectation(formula, ex.Normal(inner, mean, covariance)):
+                spread = max(1, self.of(mean), self.of(covariance) / 2)
+                if spread < math.inf:
+                    return spread * Degrees(self.at, *self.variables, inner).of(formula)
+        return math.inf
+
+    def _of_power(self, base: Expr, count: int) -> float:
+        match base:
+            case ex.Named(definition):
+                return self._of_power(definition, count)
+            case ex.Norm(inner) | ex.Elementwise("abs", inner) if count % 2 == 0:
+                base = inner
+        return count * self.of(base) if count > 0 else math.inf
+
+    def _of_log(self, node: Expr) -> float:
+        """The degree of the logarithm."""
+        if self._is_constant(node):
+            return 0
+        match node:
+            case ex.Elementwise("exp", exponent):
+                return self.of(exponent)
+            case ex.Named() | ex.Mul() | ex.Hadamard() | ex.Elementwise("sqrt", _):
+                return max(map(self.of_log, node.args))
+            case ex.Pow(base, exponent) if node.is_scalar:
+                return self.of_log(base) + self.of(exponent)
+            case ex.Normal(x, mean, covariance) if not self.of(covariance):
+                return 2 * max(self.of(x), self.of(mean))
+            case ex.Integral(_, inner) | ex.Expectation(_, ex.Normal(inner)):
+                joint = Degrees(self.at, *self.variables, inner)
+                factors = [factor for factor in node.args if factor is not inner]
+                if max(map(joint.of_log, factors)) <= 2:  # a Gaussian's marginal is one too
+                    return 2
+        return math.inf

@@ -1,0 +1,53 @@
+"""Where a formula can be one analytic function here and another one there."""
+
+from __future__ import annotations
+
+from gaussderiv import expressions as ex
+from gaussderiv.expressions import Expr, per_node
+
+
+@per_node
+def _keeps_clear_of_zero(expr: Expr) -> bool:
+    """Positive, or definite, by its build. This only saves looking for a root that is not there."""
+    match expr:
+        case ex.Num(value):
+            return value > 0
+        case ex.Size() | ex.Pi() | ex.Eye() | ex.Normal():
+            return True
+        case ex.Elementwise("exp", _):
+            return expr.is_scalar
+        case ex.Add() | ex.Mul() | ex.Named() | ex.Inverse() | ex.Det():
+            return all(map(_keeps_clear_of_zero, expr.args))
+        case ex.Pow(base, _):
+            return _keeps_clear_of_zero(base)
+    structure = ex.structure_of(expr)
+    return structure == "spd" or (structure == "positive" and expr.cols is ex.ONE)
+
+
+def _switch(node: Expr) -> Expr | None:
+    match node:
+        case ex.Elementwise("abs" | "sign" | "sqrt", _):
+            return node.operand
+        case ex.Norm(operand) if operand.is_scalar:
+            return operand
+        case ex.LogDet(matrix):
+            return ex.Det(matrix)
+        case ex.Pow(base, exponent) | ex.HadamardPower(base, exponent):
+            is_whole = isinstance(exponent, ex.Num) and exponent.value.denominator == 1
+            return None if is_whole else base
+    return None
+
+
+def switches(*formulas: Expr) -> list[Expr]:
+    """The parts at whose roots the formulas have a kink or a jump."""
+    found = dict.fromkeys(map(_switch, ex.nodes(*formulas)))
+    return [part for part in found if part and part.free and not _keeps_clear_of_zero(part)]
+
+
+@per_node
+def signs_matter(expr: Expr) -> bool:
+    """Whether points of several signs and scales are needed. Orthogonal matrices are two sets."""
+    part = None if isinstance(expr, ex.LogDet) else _switch(expr)
+    if part and part.free and not _keeps_clear_of_zero(part):
+        return True
+    return ex.structure_of(expr) == "orthogonal" or any(map(signs_matter, expr.args))

@@ -1,0 +1,165 @@
+"""Refuses typed text that may well mean something other than what we would read.
+
+Each message shows both spellings. A declaration always settles the matter.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+from gaussderiv import expressions as ex
+from gaussderiv.errors import InputError
+from gaussderiv.expressions import Expr
+from gaussderiv.expressions.language import FUNCTIONS
+from gaussderiv.syntax.inference import LIKELY_SCALARS, SURE_SCALARS, Reading
+from gaussderiv.syntax.names import GREEK, name_parts
+from gaussderiv.syntax.scope import Scope
+from gaussderiv.syntax.tree import Name, Tree, names_in
+
+_WORDS = frozenset([
+    "lam", "lamb", "eps", "lr", "dt", "reg", "tol", "var", "std", "mean", "cov", "bias", "data",
+    "temp", "rate", "loss", "sig", "ell", "step", "cost", "gain", "mask", "obs", "pred", "const",
+])  # fmt: skip
+_OPERATORS = frozenset([*FUNCTIONS, "prod", "max", "min", "argmax", "argmin", "int", "lim", "ln"])
+_LETTER = re.compile(f"(?:{'|'.join(sorted(GREEK, key=len, reverse=True))}|[A-Za-z])[0-9]*")
+_GLUED_FUNCTION = re.compile(r"(log|ln|exp|sqrt|sin|cos|det|tr|inv)([A-Z].*|[a-z][0-9]*)")
+_ENTRYWISE = ex.Add | ex.Mul | ex.Hadamard | ex.HadamardPower | ex.Elementwise
+
+
+def _as_product(text: str, known: Collection[str]) -> str | None:
+    """The spelling with spaces, if the name looks like several symbols."""
+    if re.search(r"_[0-9]+[A-Za-z]|_[ijk][A-Za-z]_", text):
+        return re.sub(r"(_[0-9]+|_[ijk])(?=[A-Za-z])", r"\1 ", text)
+    stem = text.partition("_")[0]
+    letters = _LETTER.findall(stem)
+    if len(letters) < 2 or "".join(letters) != stem or stem in _WORDS or stem[0] == "d":
+        return None
+    is_word = (stem.islower() or stem.istitle()) and stem.isalpha() and len(letters) == len(stem)
+    is_glued = (
+        len(letters) == 2 and (not stem.islower() or any(letter in known for letter in letters))
+    ) or (len(letters) <= 5 and (not is_word or all(letter in known for letter in letters)))
+    is_accented = any(stem.endswith(accent) for accent in ("hat", "bar", "tilde", "star"))
+    return " ".join(letters) + text[len(stem) :] if is_glued and not is_accented else None
+
+
+def _other_meaning(text: str, known: Collection[str]) -> str | None:
+    stem = name_parts(text).base
+    if stem in _OPERATORS and stem not in _WORDS:
+        example = "sum(term, i, N)" if stem == "sum" else f"{stem}(…)"
+        return (
+            f"for the function write {example}" if stem in FUNCTIONS else "it is no function here"
+        )
+    if text.startswith("d") and text[1:] in known:
+        return f"for a derivative write grad(f, {text[1:]})"
+    if (call := _GLUED_FUNCTION.fullmatch(text)) and text not in _WORDS:
+        return f"for the function write {call[1]}({call[2]})"
+    product = _as_product(text, known)
+    return product and f"for a product write {product}"
+
+
+def refuse_glued_names(tree: Tree, scope: Scope) -> None:
+    """`Ax` may be one name or a product, and `logx` one name or a call."""
+    names = list(names_in(tree))
+    known = {name.text for name in names} | set(scope.names)
+    for name in names:
+        if scope.lookup(name.text) is None and (other := _other_meaning(name.text, known)):
+            advice = f"{name.text} is not declared; {other}, and for one symbol declare it"
+            raise InputError(advice, name.at)
+
+
+def _entrywise_parts(formula: Expr) -> list[Expr]:
+    """The parts that reach the top through nothing but operations on entries."""
+    return ex.nodes(formula, enter=lambda node: isinstance(node, _ENTRYWISE | ex.Named))
+
+
+def _scalings(formulas: Sequence[Expr], scalar: Expr) -> Iterator[Expr]:
+    """The products in which the scalar, or a function of it, multiplies a vector."""
+    for node in ex.visible(ex.Mul, *formulas):
+        if node.is_column and any(scalar in _entrywise_parts(f) for f in node.args if f.is_scalar):
+            yield node
+
+
+def _may_be_a_vector(name: Name, scalar: Expr, formulas: Sequence[Expr]) -> bool:
+    base = name_parts(name.text).base
+    for node in ex.nodes(*formulas):
+        reduces = isinstance(node, ex.Total | ex.Softmax | ex.LogSumExp | ex.Norm)
+        if reduces and node.operand.is_scalar and scalar in ex.nodes(node, enter=ex.is_open):
+            return True
+        if isinstance(node, ex.Total) and base not in SURE_SCALARS:
+            for product in _scalings(node.args, scalar):
+                is_summed = product in ex.terms_of(node.operand)
+                if is_summed or name.is_starred or base not in LIKELY_SCALARS:
+                    return True
+    is_unusual = name.is_starred and base not in (*SURE_SCALARS, *LIKELY_SCALARS)
+    return is_unusual and any(_scalings(formulas, scalar))
+
+
+def _may_be_a_matrix(scalar: Expr, formulas: Sequence[Expr]) -> bool:
+    """D is a size where it stands as a fraction or in one, and else the usual diagonal matrix."""
+    products = [node for node in ex.visible(ex.Mul, *formulas) if scalar in node.args]
+    is_divisor = ex.Pow(scalar, ex.MINUS_ONE) in ex.nodes(*formulas)
+    return not is_divisor and any(
+        not factor.is_scalar or isinstance(factor, ex.MatMul)
+        for product in products
+        for factor in product.args
+    )
+
+
+def refuse_doubtful_shapes(tree: Tree, reading: Reading, formulas: Sequence[Expr]) -> None:
+    """Shapes that fit may still turn the question into another one."""
+    assumed = {symbol.name: symbol for symbol in reading.assumed}
+    for name in names_in(tree):
+        symbol = assumed.get(name.text)
+        if symbol is None or not symbol.is_scalar or name.role != "value":
+            continue
+        if name.text == "D" and _may_be_a_matrix(symbol, formulas):
+            raise InputError("D fits only as a scalar; if it is one, declare `D: scalar`", name.at)
+        if name.text[0].islower() and _may_be_a_vector(name, symbol, formulas):
+            raise InputError(
+                f"{symbol} fits only as a scalar; for a vector write .* or .^, entry by entry, and "
+                f"for a scalar declare `{symbol}: scalar`",
+                name.at,
+            )
+    for total in ex.visible(ex.Total, *formulas):
+        for power in _entrywise_parts(total.operand):
+            is_guessed = not power.rows.free.isdisjoint(reading.open_sizes)
+            if isinstance(power, ex.Pow) and is_guessed:
+                raise InputError(
+                    f"{power} fits only for square matrices; entry by entry write .^, and for the "
+                    "matrix power declare them square"
+                )
+
+
+def _is_textbook_argument(matrix: Expr, reading: Reading) -> bool:
+    """Square, or as in exp(t A) nothing but a letter that may be."""
+    is_guessed = not matrix.free.isdisjoint(reading.open_sizes) and ex.ONE not in matrix.shape
+    is_letter = is_guessed and not ex.visible(ex.MatMul, matrix) and not ex.visible(ex.Norm, matrix)
+    return (matrix.is_square and not matrix.is_scalar) or is_letter
+
+
+def refuse_matrix_functions(reading: Reading, formulas: Sequence[Expr], scope: Scope) -> None:
+    """exp(A) is read entry by entry only where the formula shows that: in a sum or beside .*"""
+    parts = ex.nodes(*formulas)
+    typed = [p for p in parts if p in scope.undotted and _is_textbook_argument(p.operand, reading)]
+    shown = {
+        inner
+        for node in parts
+        if isinstance(node, ex.Total | ex.Hadamard | ex.HadamardPower)
+        for operand in node.args
+        for inner in _entrywise_parts(operand)
+    }
+    products = {node for node in parts if isinstance(node, ex.Hadamard | ex.HadamardPower)}
+    shown.update(call for call in typed if not products.isdisjoint(_entrywise_parts(call)))
+    spectral = {
+        inner
+        for node in parts
+        if isinstance(node, ex.Trace | ex.Det | ex.LogDet | ex.Inverse)
+        for inner in _entrywise_parts(node.operand)
+    }
+    for call in typed:
+        if shown.isdisjoint([call] if call in spectral else typed):
+            raise InputError(
+                f"{call} may be the matrix function, which is not in the formula language; "
+                f"entry by entry write {call.name}.({call.operand})"
+            )
