@@ -7,7 +7,6 @@ import re
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from gaussderiv import expressions as ex
@@ -27,13 +26,13 @@ from gaussderiv.documents.context import Context
 from gaussderiv.documents.conventions import Conventions
 from gaussderiv.documents.cursor import Choices
 from gaussderiv.documents.directives import Marks, obey
-from gaussderiv.documents.displays import Piece, pieces
+from gaussderiv.documents.displays import Piece
 from gaussderiv.documents.equations import looks_like_equation, solved_for
 from gaussderiv.documents.items import Item, Items, loose_signs, read_items, spelling
-from gaussderiv.documents.macros import Expander, Macro
 from gaussderiv.documents.operators import GAUSSIANS
+from gaussderiv.documents.snippets import items_of
 from gaussderiv.documents.statements import Statement, statements_of
-from gaussderiv.documents.tokens import Source, Token, tokenize
+from gaussderiv.documents.tokens import Token
 from gaussderiv.errors import InputError, LimitError
 from gaussderiv.expressions import Claim, Expr
 from gaussderiv.findings import Finding, Findings, Mention, Place, finding
@@ -43,20 +42,9 @@ _MOST_RETRIES = 8
 _ASSUME = "if it is an assumption, mark it with the comment `gaussderiv: assume`"
 
 
-def _place(token: Token) -> Place:
-    return Place(token.source.name, *token.source.place(token.offset))
-
-
-def _items_of(latex: str, macros: dict[str, Macro]) -> Items:
-    expander, source = Expander(Path()), Source("LaTeX", f"$${latex}$$")
-    expander.macros = macros
-    expander.stream.push(list(tokenize(source.text, source)))
-    return read_items([token for piece in pieces(expander) for token in piece.tokens])
-
-
 class Checker:
-    def __init__(self, scope: Scope, findings: Findings, macros: dict[str, Macro]) -> None:
-        self.macros = macros
+    def __init__(self, scope: Scope, findings: Findings, read: Callable[[str], Items]) -> None:
+        self.read = read
         self.context, self.findings = Context(scope), findings
         self.marks = Marks()
         self.conventions = Conventions()
@@ -71,21 +59,23 @@ class Checker:
     def piece(self, piece: Piece) -> None:
         if piece.kind == "directive":
             self.obey(piece.tokens[0].text[1:], piece.tokens[0], self.marks)
-        elif piece.kind == "missing":
-            name = piece.tokens[0].text.partition(" ")[2]
-            self.findings.claims.append(
-                unchecked(_place(piece.tokens[0]), f"the input file {name} was not found")
-            )
+        elif piece.kind == "unfollowed":
+            self.findings.claims.append(unchecked(piece.tokens[0].where, piece.text))
         elif piece.kind == "display":
             self.display(piece.tokens)
-        elif len(piece.tokens) < 400 and any(
-            t.text in ("=", r"\sim", r"\triangleq", r"\equiv") for t in piece.tokens
+        elif (
+            piece.kind == "inline"
+            and len(piece.tokens) < 400
+            and any(t.text in ("=", r"\sim", r"\triangleq", r"\equiv") for t in piece.tokens)
         ):
             self.inline(piece.tokens)
 
+    def finish(self) -> None:
+        self.conventions.settle(self.findings.claims)
+
     def obey(self, text: str, token: Token, marks: Marks) -> None:
         try:
-            obey(text, self.context, marks, lambda latex: _items_of(latex, self.macros))
+            obey(text, self.context, marks, self.read)
         except InputError as error:
             raise InputError(f"{token.place}: in this comment: {error}") from None
 
@@ -105,10 +95,10 @@ class Checker:
                         self.context.lookup(head.name),
                     )
                     if isinstance(symbol, ex.Symbol):
-                        self.suspected[symbol] = value, _place(sign.token).line
+                        self.suspected[symbol] = value, sign.token.where.line
                     elif head.is_new and ex.symbols_in(value):
                         self.context.define(head.name, value)
-                        self.context.tentative[ex.Named(head.name, value)] = _place(sign.token).line
+                        self.context.tentative[ex.Named(head.name, value)] = sign.token.where.line
                         self.retry()
         except InputError:
             return
@@ -125,7 +115,7 @@ class Checker:
                 self.obey(item.text, item.token, Marks())
         self.displays += 1
         for sign in loose_signs(tokens)[:1] if not statements and not marks.skip else ():
-            self.findings.claims.append(unchecked(_place(sign), "this display cannot be read"))
+            self.findings.claims.append(unchecked(sign.where, "this display cannot be read"))
         differentials = self.differentials(items)
         self.speaks_of_symmetry = bool(re.search("ymmetri|対称", spelling(items)))
         for k, statement in enumerate(statements):
@@ -178,9 +168,9 @@ class Checker:
                 given = tuple((context.given | marks.given).items())
                 question = Question(left, right, kind, marks.varying or natural, given, context)
                 if marks.assume:
-                    self.assume(question, _place(sign.token))
+                    self.assume(question, sign.token.where)
                 else:
-                    self.claim(question, _place(sign.token), k in statement.conditional)
+                    self.claim(question, sign.token.where, k in statement.conditional)
 
     def is_definition(
         self, statement: Statement, k: int, left: Sequence[Item], right: Sequence[Item], kind: str
@@ -202,7 +192,7 @@ class Checker:
         note = definitions.define(head, other, context, obstacle)
         if other is left and sign.text != ":=" and definitions.is_broken(head, context):
             return False  # with neither side known, it may as well be a claim
-        self.findings.definitions.append(Mention(_place(sign.token), str(head), note))
+        self.findings.definitions.append(Mention(sign.token.where, str(head), note))
         position = len(self.findings.definitions) - 1
 
         def again() -> bool:
@@ -322,24 +312,9 @@ class Checker:
         return ""
 
 
-def check_file(path: Path, scope: Scope, macros: Sequence[Path], findings: Findings) -> None:
-    """Adds the file's claims and definitions to the findings."""
-    expander = Expander(path.parent)
-    checker = Checker(scope.copy(), findings, expander.macros)
-    for file in macros:
-        expander.open(file, is_macros=True)
-        for piece in pieces(expander):
-            if piece.kind == "directive":
-                checker.piece(piece)
-    expander.open(path)
-    for piece in pieces(expander):
-        checker.piece(piece)
-    checker.conventions.settle(findings.claims)
-
-
 def read_latex(latex: str, scope: Scope, like: Expr) -> Expr:
     """One formula of the same shape as `like`."""
     context = Context(
         scope, varying=tuple(node.operand for node in like.free if isinstance(node, ex.Direction))
     )
-    return read_sides([like, _items_of(latex, {})], context, Choices())[1]
+    return read_sides([like, items_of(latex)], context, Choices())[1]

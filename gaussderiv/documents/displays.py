@@ -41,8 +41,18 @@ _CLOSING = {"$$": "$$", r"\[": r"\]", "$": "$", r"\(": r"\)"}
 
 @dataclass(frozen=True)
 class Piece:
-    kind: Literal["display", "inline", "directive", "missing"]
+    """A part of a document. Its first token, if it has one, gives its place.
+
+    `text` is what a reader sees of prose or a heading, with a blank line between paragraphs;
+    the name of an environment that begins or ends; or the reason why something is unfollowed.
+    """
+
+    kind: Literal[
+        "display", "inline", "directive", "prose", "heading", "begin", "end", "unfollowed"
+    ]
     tokens: list[Token]
+    text: str = ""
+    level: int = 0  # of a heading; smaller is higher
 
 
 def _with_name(expander: Expander, token: Token) -> Token:
@@ -102,7 +112,7 @@ def _pieces(expander: Expander) -> Iterator[Piece]:
         if token.text.startswith("%"):
             yield Piece("directive", [token])
         elif command == r"\missing":
-            yield Piece("missing", [token])
+            yield Piece("unfollowed", [token], f"the input file {name} was not found")
         elif token.text == r"\end document" and len(expander.open_files) <= 1:
             expander.stream.waiting.clear()
         elif command == r"\begin" and name in DISPLAYS | ALIGNMENTS - {"subequations"}:

@@ -12,6 +12,8 @@ from typing import NamedTuple
 from pylatexenc.latexwalker import LatexWalker, LatexWalkerEndOfStream
 from pylatexenc.macrospec import LatexContextDb
 
+from gaussderiv.findings import Place
+
 DIRECTIVE = re.compile(r"[\s%]*gaussderiv\s*:(.*)", re.S | re.I)
 _AT_NAME = re.compile(r"[A-Za-z@]+")
 _ASCII_NAME = re.compile(r"[A-Za-z]+")
@@ -43,6 +45,10 @@ class Token(NamedTuple):
     source: Source
     offset: int
     depth: int = 0  # of the macro expansion that made it
+
+    @property
+    def where(self) -> Place:
+        return Place(self.source.name, *self.source.place(self.offset))
 
     @property
     def place(self) -> str:
