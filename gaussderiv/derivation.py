@@ -35,9 +35,12 @@ def script_place() -> str:
 def is_script(filename: str) -> bool:
     """Whether the file is a user's or a bundled script, and not part of a library."""
     path = Path(filename)
-    libraries = [_PACKAGE, *(Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib"))]
-    is_library = any(map(path.is_relative_to, libraries)) and path.parent.name != "derivations"
-    return path.suffix == ".py" and not is_library
+    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    is_library = is_installed or any(
+        map(path.is_relative_to, [_PACKAGE, sysconfig.get_path("stdlib")])
+    )
+    is_bundled = path.parent == _PACKAGE / "derivations"
+    return path.suffix.lower() == ".py" and (is_bundled or not is_library)
 
 
 def failure(claim: Claim, verdict: Verdict, what: str) -> AssertionError:

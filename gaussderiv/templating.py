@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import jinja2
 
 from gaussderiv.errors import InputError
 
-BUNDLED = Path(__file__).parent / "templates"
+BUNDLED = Path(str(resources.files("gaussderiv.templates")))
 
 
 def search_path(overrides: Path | None) -> list[Path]:

@@ -76,6 +76,7 @@ def _settings(config: Path | None, detail: str | None) -> Any:
 @out_option
 @click.option("--pdf", is_flag=True, help="Compile the notes with TeX too.")
 @click.option("--html", is_flag=True, help="Write web pages too.")
+@click.option("--force", is_flag=True, help="Replace or delete generated files that were edited.")
 @click.option("--lang", default="en", metavar="en|ja", help="The language of the notes.")
 @detail_option
 @config_option
@@ -84,6 +85,7 @@ def build(
     out: Path,
     pdf: bool,
     html: bool,
+    force: bool,
     lang: str,
     detail: str | None,
     config: Path | None,
@@ -92,7 +94,7 @@ def build(
     from gaussderiv.project import builds
 
     for warning in builds.build(
-        scripts, out, _settings(config, detail), lang, pdf, html, click.echo
+        scripts, out, _settings(config, detail), lang, pdf, html, click.echo, force
     ):
         click.echo(f"warning: {warning}", err=True)
     click.echo(f"wrote {out / 'notes'} and {out / 'numeric'}")

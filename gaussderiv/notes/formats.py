@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from pylatexenc.latexencode import unicode_to_latex
 
-from gaussderiv.notes.document import Document, Span, Spans
-from gaussderiv.notes.lines import lines_of
+from gaussderiv.notes.document import Document, Equation, Span, Spans
+from gaussderiv.notes.lines import Line, lines_of
 from gaussderiv.notes.settings import Settings
 from gaussderiv.notes.wording import Wording
 from gaussderiv.templating import render
@@ -24,6 +25,14 @@ _MARKDOWN_SPECIAL = re.compile(
     r"[\\`*_\[\]<>&#|~!$]|^[-+=]|(?<=^[0-9])[.)]|(?<=^[0-9]{2})[.)]|(?<=^[0-9]{4})[.)]"
 )
 _MARKDOWN_EMS = 42.0
+_ARGUMENT = r"\s*(?:\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}|(\\[A-Za-z]+|\w))"
+# What GitHub refuses or mangles, and a spelling that it renders.
+_FOR_GITHUB = {
+    rf"\\operatorname{_ARGUMENT}(?=\s*[_^])": r"\\mathop{\\mathrm{\1\2}}\\nolimits",
+    rf"\\operatorname\s*\*?{_ARGUMENT}": r"\\mathop{\\mathrm{\1\2}}",
+    rf"\\[hv]?phantom{_ARGUMENT}": "{}",
+    r"<(?=\S)": "< ",
+}
 
 
 def _tex_text(text: str, is_unicode_engine: bool) -> str:
@@ -72,24 +81,33 @@ def html_id(anchor: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", anchor.lower())
 
 
+def for_github(latex: str) -> str:
+    for pattern, spelling in _FOR_GITHUB.items():
+        latex = re.sub(pattern, spelling, latex)
+    return latex
+
+
 def _markdown(spans: Spans) -> str:
     def span(piece: Span) -> str:
         if piece.kind == "text":
             return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", piece.value)
         if piece.kind == "math":
-            return f"$`{piece.value}`$"
+            return f"$`{for_github(piece.value)}`$"
         label = f"({piece.value})" if piece.kind == "equation" else piece.value
         return f"[{label}](#{html_id(piece.anchor)})"
 
     # GitHub opens a formula only after a space or a bracket.
-    return re.sub(r"(?<=[^\x00-\x7f])(?=\$`[^`]+`\$)", " ", "".join(map(span, spans)))
+    return re.sub(r"(?<=[^\s(])(?=\$`[^`]+`\$)", " ", "".join(map(span, spans)))
 
 
 def to_markdown(document: Document, settings: Settings, words: Wording, header: str) -> str:
+    def lines(equation: Equation) -> list[Line]:
+        found = lines_of(equation, min(settings.ems, _MARKDOWN_EMS) - 2, inline_reasons=False)
+        return [replace(x, left=for_github(x.left), right=for_github(x.right)) for x in found]
+
     return render(
         "note.md.j2", settings.templates, document=document,
         settings=settings, words=words, header=header,
         text=_markdown, id=html_id, letter=lambda k: chr(ord("a") + k % 26) * (k // 26 + 1),
-        lines=lambda equation: lines_of(equation, min(settings.ems,
-        _MARKDOWN_EMS) - 2, inline_reasons=False),
+        lines=lines,
     )  # fmt: skip

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 from gaussderiv.errors import InputError
 from gaussderiv.files import read_text
 from gaussderiv.syntax import Notation
+from gaussderiv.syntax.names import name_parts, plain_name
 
 DETAILS = ("full", "main", "result")
 _POINTS = {"pt": 1.0, "mm": 72.27 / 25.4, "cm": 72.27 / 2.54, "in": 72.27}
@@ -41,6 +42,7 @@ class Settings:
     width: float = 160 * _POINTS["mm"]  # of one column, in points
     columns: int = 1
     detail: str = "full"
+    folder: Path = Path()  # of the settings file
 
     @property
     def ems(self) -> float:
@@ -121,5 +123,26 @@ def _settings(table: Mapping[str, Any], folder: Path) -> Settings:
     return Settings(
         Notation(**notation), table.get("preamble", ""),
         templates, float(width[1]) * _POINTS[width[2]],
-        columns, table.get("detail", "full"),
+        columns, table.get("detail", "full"), folder.absolute(),
     )  # fmt: skip
+
+
+def misspelt_symbols(settings: Settings, names: Collection[str]) -> list[str]:
+    """A key that names nothing here may serve another note, so only a near miss is reported."""
+    keys, known = settings.notation.symbols, {*names, *(name_parts(name).base for name in names)}
+    spellings = {name.lower(): name for name in sorted(known - keys.keys())}
+    warnings = []
+    for key in sorted(keys.keys() - known):
+        near = difflib.get_close_matches(plain_name(key).lower(), spellings, n=1, cutoff=0.7)
+        is_letter = key.isascii() and len(key) == 1
+        if key in _KEYS:
+            warnings.append(f"{key} is a setting; put it above the table of symbols")
+        elif near and not is_letter and not _are_siblings(key, spellings[near[0]]):
+            warnings.append(f"no symbol here is named {key}; did you mean {spellings[near[0]]}?")
+    return warnings
+
+
+def _are_siblings(key: str, name: str) -> bool:
+    """Such as mu_0 and mu_1, but not mu_0 and mu0."""
+    first, second = name_parts(key), name_parts(name)
+    return first.base == second.base and first.key != second.key

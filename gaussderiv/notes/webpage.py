@@ -15,7 +15,7 @@ from markupsafe import Markup, escape
 
 from gaussderiv.errors import InputError
 from gaussderiv.notes.document import Document, Footnote, Span, Spans
-from gaussderiv.notes.formats import html_id
+from gaussderiv.notes.formats import for_github, html_id
 from gaussderiv.notes.lines import broken
 from gaussderiv.notes.measure import width
 from gaussderiv.notes.settings import Settings
@@ -24,10 +24,12 @@ from gaussderiv.templating import render
 
 _PHONE_EMS = 17.0  # a formula comes in pieces of this width, which the browser wraps
 _BEFORE_PUNCTUATION = re.compile(r"<math(?:(?!</math>).)*</math>[.,;:。、]")
-_MACRO = re.compile(
-    r"^\s*\\(?:re)?newcommand\*?\s*\{?\\([A-Za-z]+)\}?\s*(?:\[[0-9]\])?\s*\{(.*)\}\s*(?:%.*)?$",
-    re.M,
-)
+# Common in an author's macros, and unknown to the converter.
+_NEAREST = {
+    "pmb": r"\boldsymbol{#1}", "smash": "{#1}", "mathnormal": "{#1}", "textnormal": r"\text{#1}",
+    "hbox": r"\text{#1}", "nicefrac": "{#1}/{#2}", "nolimits": "",
+}  # fmt: skip
+_STYLED_OPERATOR = re.compile(r"\\operatorname\*?\{[^{}]*\\[A-Za-z]")  # it takes plain names only
 
 
 @functools.cache
@@ -46,15 +48,11 @@ def to_html(
     header: str,
     pictures: Mapping[str, bytes],
 ) -> str:
-    try:
-        converter = math_core.LatexToMathML(
-            macros=dict(_MACRO.findall(settings.preamble)), fancy_error=False
-        )
-    except math_core.LatexError as error:
-        raise InputError(f"a macro of the preamble cannot be set in HTML: {error}") from None
+    converter = math_core.LatexToMathML(macros=_NEAREST, fancy_error=False)
 
     @functools.cache
     def mathml(latex: str) -> Markup:
+        latex = for_github(latex) if _STYLED_OPERATOR.search(latex) else latex
         try:
             return Markup(converter.convert_with_local_state(latex, displaystyle=False))
         except math_core.LatexError as error:

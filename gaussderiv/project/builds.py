@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from gaussderiv import expressions as ex
+from gaussderiv.errors import InputError
 from gaussderiv.notes import Notes
 from gaussderiv.notes.document import Document
-from gaussderiv.notes.settings import Settings
+from gaussderiv.notes.settings import Settings, misspelt_symbols
 from gaussderiv.notes.wording import languages
-from gaussderiv.project import store, tex
+from gaussderiv.project import marks, store, tex
 from gaussderiv.project.outputs import Renderer, draw, figures_of, module_source, suffix
 from gaussderiv.project.scripts import SHEET, find_scripts, run_script
 
@@ -23,7 +25,22 @@ def _language_of(path: str) -> str:
 
 
 def _differs(file: Path, content: str) -> bool:
-    return not file.is_file() or file.read_text(encoding="utf-8-sig", errors="replace") != content
+    return not file.is_file() or marks.bare(file.read_bytes()) != marks.bare(content.encode())
+
+
+def _claim(owners: dict[str, str], name: str, paths: Iterable[str]) -> None:
+    """Each file has one note. Names that differ only in case are one file on macOS and Windows."""
+    for path in paths:
+        if (owner := owners.setdefault(path.casefold(), name)) != name:
+            raise InputError(
+                f"{owner} and {name} would write the same file, {path}; "
+                f"rename a script, a label or a figure, or delete what is left of {owner}"
+            )
+
+
+def _names_in(built: Iterable[Notes]) -> set[str]:
+    formulas = [f for notes in built for chain in notes.derivations for f in chain.formulas]
+    return {str(node.name) for node in ex.nodes(*formulas) if hasattr(node, "name")}
 
 
 def _checked(name: str, notes: Notes) -> str:
@@ -33,8 +50,9 @@ def _checked(name: str, notes: Notes) -> str:
 def build(
     wanted: Sequence[str], folder: Path, settings: Settings, language: str = "en",
     pdf: bool = False, html: bool = False, progress: Progress = lambda _: None,
+    force: bool = False,
 ) -> list[str]:  # fmt: skip
-    """Nothing is written until every step has passed. Returns TeX's warnings."""
+    """Nothing is written until every step has passed. Returns warnings."""
     scripts, renderer = find_scripts(wanted), Renderer(settings, language)
     engine = renderer.words.tex["engine"]
     if pdf:
@@ -42,12 +60,14 @@ def build(
     files: dict[str, str | bytes] = {}
     warnings: list[str] = []
     present = store.generated_files(folder)
+    owners = {path.casefold(): note for path, note in present.items() if note not in scripts}
 
     def add(
         name: str, document: Document, texts: Mapping[str, str], pictures: Mapping[str, bytes]
     ) -> None:
-        files.update(texts)
-        files.update({f"notes/{file}": content for file, content in pictures.items()})
+        own = {**texts, **{f"notes/{file}": content for file, content in pictures.items()}}
+        _claim(owners, name, own)
+        files.update(own)
         stem = f"notes/{name}{renderer.suffix}"
         if html or f"{stem}.html" in present:
             files.update(renderer.page(name, document, pictures))
@@ -59,17 +79,18 @@ def build(
             warnings.append(f"{stem}.pdf is now out of date; build with --pdf")
         if pdf:
             compiled = tex.compile_pdf(
-                f"{Path(stem).name}.tex", texts[f"{stem}.tex"], pictures, engine
+                f"{Path(stem).name}.tex", texts[f"{stem}.tex"], pictures, engine, settings.folder
             )
-            files[f"{stem}.pdf"] = compiled.pdf + f"%{store.mark(f'{stem}.pdf', name)}\n".encode()
+            files[f"{stem}.pdf"] = compiled.pdf + f"%{marks.mark(f'{stem}.pdf', name)}\n".encode()
             warnings.extend(f"{stem}.tex: {warning}" for warning in compiled.warnings)
 
     built = {}
     for name, script in scripts.items():
-        notes = built[name] = run_script(script)
-        source = files[f"numeric/{name}.py"] = module_source(notes, name)
+        notes, imports = run_script(script)
+        built[name], source = notes, module_source(notes, name)
         document = renderer.document(notes, name)
-        add(name, document, renderer.text_files(notes, name, document), draw(notes, name, source))
+        texts = {f"numeric/{name}.py": source, **renderer.text_files(notes, name, document)}
+        add(name, document, texts, draw(notes, name, source, imports))
         progress(_checked(name, notes))
     if not wanted:
         add(SHEET, *renderer.sheet(built), {})
@@ -78,8 +99,8 @@ def build(
         if note in built and path not in files
         and (path.endswith(".png") or ("/fragments/" in path and _language_of(path) == language))
     ]  # fmt: skip
-    store.write_all(folder, files, obsolete)
-    return warnings
+    warnings += misspelt_symbols(settings, _names_in(built.values()))
+    return warnings + store.write_all(folder, files, obsolete, force)
 
 
 def verify(
@@ -101,20 +122,23 @@ def verify(
         ):
             yield renderers(language), f"notes/{name}{suffix(language)}.html" in paths
 
-    built = {}
+    built: dict[str, Notes] = {}
+    owners: dict[str, str] = {}
     for name, script in scripts.items():
-        notes = built[name] = run_script(script)
+        notes = built[name] = run_script(script)[0]
         expected[f"numeric/{name}.py"] = module_source(notes, name)
         figures = {file: folder / "notes" / file for file in figures_of(notes, name)}
-        expected |= dict.fromkeys(f"notes/{file}" for file in figures)
+        own: dict[str, str | None] = dict.fromkeys(f"notes/{file}" for file in figures)
         for renderer, has_page in variants(name):
             document = renderer.document(notes, name)
-            expected |= renderer.text_files(notes, name, document)
+            own |= renderer.text_files(notes, name, document)
             if has_page:  # with the stored figures, whose pixels vary with the machine
                 pictures = {
                     f: path.read_bytes() if path.is_file() else b"" for f, path in figures.items()
                 }
-                expected |= renderer.page(name, document, pictures)
+                own |= renderer.page(name, document, pictures)
+        _claim(owners, name, own)
+        expected |= own
         progress(_checked(name, notes))
     if not wanted:
         for renderer, has_page in variants(SHEET):
@@ -127,7 +151,8 @@ def verify(
         if not file.is_file():
             problems.append(f"{file}: missing")
         elif content is not None and _differs(file, content):
-            problems.append(f"{file}: stale")
+            edit = ", and edited; a build needs --force" * marks.is_edited(file.read_bytes())
+            problems.append(f"{file}: stale{edit}")
     ours = (path for path, note in present.items() if not wanted or note in built)
     return problems + [
         f"{folder / p}: orphaned" for p in ours if p not in expected and not p.endswith(".pdf")

@@ -16,8 +16,10 @@ from gaussderiv.notes.layout import Layout, lay_out, picture_file, printers_for,
 from gaussderiv.notes.notes import Display, Figure, Section
 from gaussderiv.notes.settings import Settings
 from gaussderiv.notes.wording import wording_for
+from gaussderiv.project.imports import Imports
+from gaussderiv.project.marks import mark, sealed_png
+from gaussderiv.project.preamble import expansion_for
 from gaussderiv.project.scripts import SHEET, blaming_script
-from gaussderiv.project.store import mark
 from gaussderiv.syntax import Scope
 
 _SHEET_WIDTH = 300.0  # points at the usual font size; the sheet's is smaller
@@ -50,18 +52,18 @@ def figures_of(notes: Notes, name: str) -> dict[str, Figure]:
     return {picture_file(name, item.name): item for item in notes.items if isinstance(item, Figure)}
 
 
-def draw(notes: Notes, name: str, source: str) -> dict[str, bytes]:
+def draw(notes: Notes, name: str, source: str, imports: Imports) -> dict[str, bytes]:
     """The figures as PNG files, drawn with the generated functions."""
     pictures = {}
     for file, figure in figures_of(notes, name).items():
         import matplotlib.figure  # slow to import, and most notes have no figure
 
         canvas = matplotlib.figure.Figure(figsize=(4.6, 3.4), layout="constrained")
-        stream = io.BytesIO()
-        with blaming_script():
-            figure.draw(canvas.subplots(), numeric.load(source))
-            canvas.savefig(stream, format="png", dpi=200, metadata={"Software": mark(file, name)})
-        pictures[file] = stream.getvalue()
+        stream, axes, functions = io.BytesIO(), canvas.subplots(), numeric.load(source)
+        with imports.active(), blaming_script():
+            figure.draw(axes, functions)
+            canvas.savefig(stream, format="png", dpi=200, metadata={"Software": None})
+        pictures[file] = sealed_png(stream.getvalue(), mark(file, name))
     return pictures
 
 
@@ -71,6 +73,7 @@ class Renderer:
     def __init__(self, settings: Settings, language: str) -> None:
         self.settings, self.words = settings, wording_for(language, settings.templates)
         self.suffix, self.printers = suffix(language), printers_for(settings)
+        self.expanded = expansion_for(settings)
 
     def _layout(self, name: str, scope: Scope, settings: Settings | None = None) -> Layout:
         return Layout(name, settings or self.settings, self.words, self.printers, scope)
@@ -84,7 +87,9 @@ class Renderer:
         tex, markdown = (f"notes/{name}{self.suffix}.{kind}" for kind in ("tex", "md"))
         return {
             tex: to_tex(document, template, settings, self.words, mark(tex, name)),
-            markdown: to_markdown(document, settings, self.words, mark(markdown, name)),
+            markdown: to_markdown(
+                self.expanded(document), settings, self.words, mark(markdown, name)
+            ),
         }
 
     def text_files(self, notes: Notes, name: str, document: Document) -> dict[str, str]:
@@ -96,7 +101,11 @@ class Renderer:
         for stem, fragment in fragments.items():
             path = f"notes/fragments/{stem}{self.suffix}.tex"
             files[path] = to_tex(
-                fragment, "fragment.tex.j2", self.settings, self.words, mark(path, name)
+                self.expanded(fragment),
+                "fragment.tex.j2",
+                self.settings,
+                self.words,
+                mark(path, name),
             )
         return files
 
@@ -104,7 +113,11 @@ class Renderer:
         from gaussderiv.notes.webpage import to_html
 
         path = f"notes/{name}{self.suffix}.html"
-        return {path: to_html(document, self.settings, self.words, mark(path, name), pictures)}
+        return {
+            path: to_html(
+                self.expanded(document), self.settings, self.words, mark(path, name), pictures
+            )
+        }
 
     def sheet(self, catalogue: Mapping[str, Notes]) -> tuple[Document, dict[str, str]]:
         """The labelled results of all notes, on one page."""

@@ -7,18 +7,18 @@ import contextlib
 import difflib
 import re
 import runpy
-import sys
 import traceback
+import unicodedata
 from collections.abc import Iterator, Sequence
+from importlib import resources
 from pathlib import Path
 
-from gaussderiv.derivation import (
-    is_script,
-)
+from gaussderiv.derivation import is_script
 from gaussderiv.errors import InputError, Refuted, Stuck, Unchecked
 from gaussderiv.notes import Notes
+from gaussderiv.project.imports import Imports
 
-CATALOGUE = Path(__file__).parent.parent / "derivations"
+CATALOGUE = Path(str(resources.files("gaussderiv.derivations")))
 SHEET = "formula_sheet"
 
 
@@ -47,12 +47,14 @@ def find_script(wanted: str) -> Path:
 
 def note_name(script: Path) -> str:
     """The script's name, made safe for TeX labels, Markdown links and imports."""
-    return re.sub(r"[^\w-]+", "_", script.stem)
+    return re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFC", script.stem))
 
 
 def find_scripts(wanted: Sequence[str]) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for script in map(find_script, wanted):
+        if note_name(script).casefold() == SHEET:
+            raise InputError(f"{script} would write the same files as the formula sheet; rename it")
         if found.setdefault(note_name(script), script).resolve() != script.resolve():
             raise InputError(f"{found[note_name(script)]} and {script} would write the same files")
     return found or catalogue()
@@ -80,17 +82,14 @@ def blaming_script() -> Iterator[None]:
         raise (Stuck if isinstance(error, Stuck) else InputError)(message) from None
 
 
-def run_script(script: Path) -> Notes:
+def run_script(script: Path) -> tuple[Notes, Imports]:
     """As with `python script.py`, the script can import the modules beside it."""
-    sys.path.insert(0, str(script.parent))
-    try:
-        with blaming_script():
-            names = runpy.run_path(str(script), run_name="__main__")
-    finally:
-        sys.path.remove(str(script.parent))
+    imports = Imports(script)
+    with imports.active(), blaming_script():
+        names = runpy.run_path(str(script), run_name="__main__")
     found = {id(value): value for value in names.values() if isinstance(value, Notes)}
     if len(found) != 1:
         raise InputError(
             f"{script} must make one Notes(…) at its top level, and it makes {len(found)}"
         )
-    return found.popitem()[1]
+    return found.popitem()[1], imports

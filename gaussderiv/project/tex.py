@@ -1,4 +1,4 @@
-"""Compiles a note with the user's TeX, in a scratch folder and without shell escape."""
+"""Compiles a note with the user's TeX, into a scratch folder and without shell escape."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from gaussderiv.errors import InputError
 
 _ENGINES = ("pdflatex", "lualatex", "xelatex")
 _SECONDS = 300
+_JOB = "gaussderiv-note"
 _INSTALL = (
     "install TeX Live, MacTeX or MiKTeX; on Debian or Ubuntu: apt-get install "
     "texlive-latex-base lmodern, "
@@ -38,7 +39,7 @@ def require_engine(engine: str) -> str:
 
 
 def _first_error(log: str, name: str, source: str) -> str:
-    found = re.search(r"^\./note\.tex:(\d+): (.*)|^(?:! |\S+:\d+: )(.*)", log, re.M)
+    found = re.search(rf"^(?:.*[/\\])?{_JOB}\.tex:(\d+): (.*)|^(?:! |\S+:\d+: )(.*)", log, re.M)
     if found is None:
         return f"TeX failed on {name}: {log[-300:]}"
     message = found[2] or found[3]
@@ -50,28 +51,26 @@ def _first_error(log: str, name: str, source: str) -> str:
     return f"TeX failed at {name}:{found[1]}: {message}\n  {line[:200]}{advice}"
 
 
-def compile_pdf(name: str, source: str, pictures: Mapping[str, bytes], engine: str) -> Compiled:
-    command = [
-        require_engine(engine),
-        "-no-shell-escape",
-        "-interaction=nonstopmode",
-        "-halt-on-error",
-        "-file-line-error",
-        "note.tex",
-    ]
-    # A preamble may \input files from the author's own folder.
-    inputs = os.pathsep.join([".", str(Path.cwd()), os.environ.get("TEXINPUTS", "")])
-    environment = os.environ | {"max_print_line": "1000", "TEXINPUTS": inputs}
+def compile_pdf(
+    name: str, source: str, pictures: Mapping[str, bytes], engine: str, home: Path
+) -> Compiled:
+    """TeX runs in `home`, where the files that a preamble inputs are."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        (folder / "note.tex").write_text(source, encoding="utf-8")
+        command = [
+            require_engine(engine), "-no-shell-escape", "-interaction=nonstopmode",
+            "-halt-on-error", "-file-line-error", f"-output-directory={scratch}", f"{_JOB}.tex",
+        ]  # fmt: skip
+        inputs = os.pathsep.join([scratch, ".", str(Path.cwd()), os.environ.get("TEXINPUTS", "")])
+        environment = os.environ | {"max_print_line": "1000", "TEXINPUTS": inputs}
+        (folder / f"{_JOB}.tex").write_text(source, encoding="utf-8")
         for file, content in pictures.items():
             (folder / file).write_bytes(content)
         for _ in range(2):
             try:
                 run = subprocess.run(
                     command,
-                    cwd=folder,
+                    cwd=home,
                     env=environment,
                     stdin=subprocess.DEVNULL,
                     capture_output=True,
@@ -81,12 +80,12 @@ def compile_pdf(name: str, source: str, pictures: Mapping[str, bytes], engine: s
             except subprocess.TimeoutExpired:
                 raise InputError(f"TeX did not finish {name} in {_SECONDS} s") from None
             output = run.stdout.decode(errors="replace")
-            if run.returncode or not (folder / "note.pdf").exists():
+            if run.returncode or not (folder / f"{_JOB}.pdf").exists():
                 raise InputError(_first_error(output, name, source))
-        log = (folder / "note.log").read_text(encoding="utf-8", errors="replace")
+        log = (folder / f"{_JOB}.log").read_text(encoding="utf-8", errors="replace")
         warnings = re.findall(
             r"^(?:Overfull \\hbox.*|Missing character.*|LaTeX Warning: (?:Reference|Label `).*)",
             log,
             re.M,
         )
-        return Compiled((folder / "note.pdf").read_bytes(), warnings)
+        return Compiled((folder / f"{_JOB}.pdf").read_bytes(), warnings)

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from gaussderiv.notes.notes import Figure, Section, Text
 from gaussderiv.notes.settings import read_toml
-from gaussderiv.notes.wording import languages
+from gaussderiv.notes.wording import languages, wording_for
 from gaussderiv.rules import RULES
 from gaussderiv.templating import BUNDLED
 
@@ -129,6 +129,9 @@ def test_the_catalogue_compiles_without_a_warning_and_reads_back(cli, need, lang
     run = cli("build", "--pdf", "--lang", language, "--config", "settings.toml")
     assert (run.status, run.err) == (0, "")
     assert pdf_text(need, next(Path("output/notes").glob("formula_sheet*.pdf"))).count("\f") == 1
+    for pdf in Path("output/notes").glob("*.pdf"):
+        last_page = pdf_text(need, pdf).split("\f")[-2]
+        assert not last_page.lstrip().startswith(wording_for(language)("colophon")[:10]), pdf
     assert cli("check", *Path("output/notes").glob("*.tex")).status == 0
 
 
