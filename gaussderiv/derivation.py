@@ -37,7 +37,7 @@ def is_script(filename: str) -> bool:
     path = Path(filename)
     is_installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
     is_library = is_installed or any(
-        map(path.is_relative_to, [_PACKAGE, sysconfig.get_path("stdlib")])
+        map(path.is_relative_to, [_PACKAGE, Path(sysconfig.get_path("stdlib"))])
     )
     is_bundled = path.parent == _PACKAGE / "derivations"
     return path.suffix.lower() == ".py" and (is_bundled or not is_library)

@@ -65,9 +65,10 @@ def build(
     def add(
         name: str, document: Document, texts: Mapping[str, str], pictures: Mapping[str, bytes]
     ) -> None:
-        own = {**texts, **{f"notes/{file}": content for file, content in pictures.items()}}
-        _claim(owners, name, own)
-        files.update(own)
+        figures = {f"notes/{file}": content for file, content in pictures.items()}
+        _claim(owners, name, [*texts, *figures])
+        files.update(texts)
+        files.update(figures)
         stem = f"notes/{name}{renderer.suffix}"
         if html or f"{stem}.html" in present:
             files.update(renderer.page(name, document, pictures))
