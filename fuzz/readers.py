@@ -14,7 +14,7 @@ with atheris.instrument_imports(include=["gaussderiv"]):
     import gaussderiv as gd
     from gaussderiv.api import scope_from
     from gaussderiv.cli.checking import check_all, report
-    from gaussderiv.documents import check_file
+    from gaussderiv.documents import check_files
     from gaussderiv.findings import Findings
 
 ROOT = Path(__file__).parent.parent
@@ -78,7 +78,7 @@ def read(data):
     try:
         if reader == "latex":
             file.write_text(rf"\[ {text} \]", encoding="utf-8")
-            check_file(file, scope_from(let), [], findings := Findings())
+            check_files([file], scope_from(let), [], findings := Findings())
             report(findings, "text")
         elif ":" in text:
             gd.declare(f"{let}; {text}")

@@ -13,6 +13,11 @@ class Place:
     file: str
     line: int
     column: int
+    cell: int = 0  # of a notebook, from 1; the line then counts from the cell's start
+
+    def __str__(self) -> str:
+        cell = f":cell {self.cell}" if self.cell else ""
+        return f"{self.file}{cell}:{self.line}:{self.column}"
 
 
 @dataclass(frozen=True)

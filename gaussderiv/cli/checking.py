@@ -17,18 +17,20 @@ from gaussderiv.findings import Finding, Findings, Mention, Place, finding
 from gaussderiv.syntax import read_claims, write_assumed
 
 _LOOKS_LIKE_FILE = re.compile(r"[^=∝]*\.[A-Za-z]{2,8}")
+_WORKFLOW_COMMAND = re.compile(r"(?<=:)(?=:)|(?<=##)(?=\[)")  # a space there breaks one
 
 
 def check_all(
     subjects: Sequence[str], let: Sequence[str], macros: Sequence[Path], wrt: str | None
 ) -> Findings:
     scope, findings = scope_from(let), Findings()
+    files = [s for s in subjects if os.path.exists(s) or _LOOKS_LIKE_FILE.fullmatch(s)]
     for subject in subjects:
-        if os.path.exists(subject) or _LOOKS_LIKE_FILE.fullmatch(subject):
-            from gaussderiv.documents import check_file
+        if files and subject is files[0]:
+            from gaussderiv.documents import check_files
 
-            check_file(Path(subject), scope, macros, findings)
-        else:
+            check_files(list(map(Path, files)), scope, macros, findings)
+        elif subject not in files:
             claims, reading = read_claims(subject, scope, wrt)
             findings.claims += [finding(claim, judge(claim)) for claim in claims]
             assumed = write_assumed(reading.assumed)
@@ -48,7 +50,7 @@ def _is_worth_a_line(claim: Finding) -> bool:
 
 
 def _at(place: Place | None) -> str:
-    return f"{place.file}:{place.line}:{place.column}: " if place else ""
+    return f"{place}: " if place else ""
 
 
 def _summary(findings: Findings) -> list[str]:
@@ -76,11 +78,13 @@ def _annotation(claim: Finding) -> str:
         return re.sub(f"[%\r\n{more}]", lambda match: f"%{ord(match[0]):02X}", text)
 
     level = {"refuted": "error", "unchecked": "warning"}.get(claim.verdict, "notice")
-    place = claim.place
-    where = (
-        f"file={escaped(place.file, ':,')},line={place.line},col={place.column}," if place else ""
-    )
-    return f"::{level} {where}title={claim.verdict}::" + escaped(
+    place, title = claim.place, claim.verdict
+    where = f"file={escaped(place.file, ':,')}," if place else ""
+    if place and place.cell:  # GitHub counts the lines of the notebook's JSON
+        title += f" in cell {place.cell} at line {place.line}"
+    elif place:
+        where += f"line={place.line},col={place.column},"
+    return f"::{level} {where}title={title}::" + escaped(
         "\n".join([claim.claim or claim.reason, *_details(claim)])
     )
 
@@ -103,12 +107,11 @@ def report(findings: Findings, style: str) -> str:
             ensure_ascii=False,
         )
     lines = [f"Assuming {findings.assumed}"] if findings.assumed else []
-    for claim in filter(_is_worth_a_line, findings.claims):
-        if style == "github":
-            lines.append(_annotation(claim))
-        else:
-            lines += [
-                f"{_at(claim.place)}{claim.verdict}: {claim.claim or claim.reason}",
-                *(f"    {line}" for line in _details(claim)),
-            ]
-    return "\n".join([*lines, *_summary(findings)])
+    shown = list(filter(_is_worth_a_line, findings.claims))
+    for claim in shown:
+        lines.append(f"{_at(claim.place)}{claim.verdict}: {claim.claim or claim.reason}")
+        lines += [f"    {line}" for line in _details(claim)]
+    log = "\n".join([*lines, *_summary(findings)])
+    if style == "github":  # which shows only ten annotations of a kind
+        return "\n".join([*map(_annotation, shown), _WORKFLOW_COMMAND.sub(" ", log)])
+    return log

@@ -1,8 +1,8 @@
-"""Reads the mathematics in an author's LaTeX or Markdown, and checks it line by line."""
+"""Reads the mathematics in an author's documents, and checks it line by line."""
 
 from gaussderiv.documents.checking import read_latex
-from gaussderiv.documents.files import check_file
+from gaussderiv.documents.files import check_files
 
 __all__ = [
-    "check_file", "read_latex",
+    "check_files", "read_latex",
 ]  # fmt: skip

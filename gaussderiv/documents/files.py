@@ -1,28 +1,55 @@
-"""Checks a file."""
+"""Checks files, each once and as part of its document."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from gaussderiv.documents.checking import Checker
-from gaussderiv.documents.displays import pieces
-from gaussderiv.documents.macros import Expander
+from gaussderiv.documents.reading import Document
+from gaussderiv.documents.roots import documents_of
 from gaussderiv.documents.snippets import items_of
-from gaussderiv.findings import Findings
+from gaussderiv.findings import Finding, Findings, Mention
 from gaussderiv.syntax import Scope
 
+_Entry = TypeVar("_Entry", Finding, Mention)
 
-def check_file(path: Path, scope: Scope, macros: Sequence[Path], findings: Findings) -> None:
-    """Adds the file's claims and definitions to the findings."""
-    expander = Expander(path.parent)
-    checker = Checker(scope.copy(), findings, lambda latex: items_of(latex, expander))
-    for file in macros:
-        expander.open(file, is_macros=True)
-        for piece in pieces(expander):
-            if piece.kind == "directive":
-                checker.piece(piece)
-    expander.open(path)
-    for piece in pieces(expander):
+
+def _add(known: list[_Entry], found: list[_Entry], files: set[str]) -> None:
+    earlier = set(known)  # two documents may share a chapter
+    known += [e for e in found if e.place and e.place.file in files and e not in earlier]
+
+
+def _check(
+    document: Document,
+    named: dict[Path, Path],
+    scope: Scope,
+    macros: Sequence[Path],
+    findings: Findings,
+) -> None:
+    """Only what is found in the named files, and in those that they include, is kept."""
+    tex, found = document.expander(named), Findings()
+    checker = Checker(scope.copy(), found, lambda latex: items_of(latex, tex))
+    skipped: dict[str, int] = {}
+    for piece in document.pieces(tex, macros):
+        before = found.skipped
         checker.piece(piece)
+        if found.skipped > before:
+            file = piece.tokens[0].source.name
+            skipped[file] = skipped.get(file, 0) + found.skipped - before
     checker.finish()
+    files = {str(file.path) for file in tex.project.read if file.is_named}
+    _add(findings.claims, found.claims, files)
+    _add(findings.definitions, found.definitions, files)
+    _add(findings.assumptions, found.assumptions, files)
+    findings.skipped += sum(skipped.get(file, 0) for file in files)
+
+
+def check_files(
+    paths: Sequence[Path], scope: Scope, macros: Sequence[Path], findings: Findings
+) -> None:
+    """Adds the files' claims and definitions to the findings."""
+    named = {path.resolve(): path for path in paths}
+    for document in documents_of(named, macros):
+        _check(document, named, scope, macros, findings)

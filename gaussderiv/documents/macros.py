@@ -1,338 +1,256 @@
-"""Expands an author's macros, conditionals and \\input. TeX itself is never run."""
+"""Expands an author's macros, each within its group. TeX itself is never run."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 from gaussderiv import limits
-from gaussderiv.documents.sources import read_tokens
-from gaussderiv.documents.tokens import Source, Stream, Token, spelled, tokenize
+from gaussderiv.documents.standard import HEADINGS, STANDARD
+from gaussderiv.documents.tokens import END_OF_FILE, Stream, Token, spelled
 from gaussderiv.errors import LimitError
 
-# In prose, only a macro that can lead to one of these is expanded.
-_STRUCTURAL = frozenset(
-    [
-        r"\begin",
-        r"\end",
-        r"\[",
-        r"\]",
-        r"$$",
-        r"\input",
-        r"\include",
-        r"\newcommand",
-        r"\renewcommand",
-        r"\def",
-    ]
-)
-_END_OF_FILE = "\\end of file"
-# What these packages define, as far as formulas need it.
-_PACKAGES = {
-    "physics": r"""\makeatletter
-        \DeclarePairedDelimiter\norm{\lVert}{\rVert} \DeclarePairedDelimiter\abs{\lvert}{\rvert}
-        \DeclarePairedDelimiter\pqty() \DeclarePairedDelimiter\bqty[]
-        \def\qty{\@ifnextchar({}{\@ifnextchar[{}{\pqty}}}
-        \def\vb{\@ifstar\bm\bm} \def\va{\@ifstar\vec\vec} \def\vdot{\cdot}
-        \def\dd{\mathrm{d}} \def\grad{\nabla}""",
-}
+Parameter: TypeAlias = Callable[[Stream, Token], Sequence[Token]]  # reads a call's argument
+Command: TypeAlias = Callable[["Expander", Token], None]
+
+_OPENING = {"{": "{", r"\bgroup": "{", r"\begingroup": r"\begingroup"}
+_CLOSING = {"}": "{", r"\egroup": "{", r"\endgroup": r"\begingroup"}
+_UNDEFINED = (r"\undefined", r"\@undefined")
+_MOST_GROUPS = 255  # as in TeX
+
+
+class Runaway(LimitError):
+    """One use of a macro does not come to an end."""
 
 
 @dataclass(frozen=True)
 class Macro:
-    """`pattern` has, for each parameter, the tokens that end it; the first entry precedes all."""
-
     body: tuple[Token, ...]
-    pattern: tuple[tuple[str, ...], ...] = ((),)
-    default: tuple[Token, ...] | None = None  # of an optional first argument
+    parameters: tuple[Parameter, ...] = ()
+    prefix: tuple[str, ...] = ()  # what a call has before its arguments
+    alias: str = ""  # the built-in command that \let made it equal to
+    is_certain: bool = True  # that its definition was reached
+
+    @property
+    def meaning(self) -> str | tuple[int, str]:
+        return self.alias or (len(self.parameters), spelled(self.body))
 
 
-def _latex(text: str) -> tuple[Token, ...]:
-    return tuple(tokenize(text, Source("", text)))
+class Group(NamedTuple):
+    name: str  # of its environment, or else what opened it
+    outer: dict[str, Macro | None]  # the meanings to restore
 
 
+class Branch(NamedTuple):
+    """Of an open conditional. The doubt may be that of one around it."""
+
+    is_decided: bool
+    doubt: str
+
+
+@dataclass
+class OpenFile:
+    path: Path
+    folder: Path  # where its \input looks first
+    branches: int  # how many were open before it
+    doubt: str
+    is_named: bool  # on the command line, itself or a file that includes it
+    is_subfile: bool = False
+
+
+@dataclass
+class Project:
+    """The files of one document."""
+
+    folder: Path
+    named: dict[Path, Path] = field(default_factory=dict)  # as typed, by their resolved paths
+    open: list[OpenFile] = field(default_factory=list)
+    read: list[OpenFile] = field(default_factory=list)
+    include_only: list[str] | None = None
+    is_preamble_only: bool = False  # reading stops at \begin{document}
+    has_class: bool = False
+    has_unread_package: bool = False
+
+
+@dataclass
 class Expander:
     """`next` returns the next token that is not expanded further."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.macros: dict[str, Macro] = {}
-        self.stream = Stream([])
-        self.open_files: list[Path] = []
-        self.files_read = 0
-        self.produced = 0  # by the macro use that is being expanded
-        self.boxes: dict[str, list[Token]] = {}
-        self.conditionals: list[bool] = []  # for each open one, whether we decided it
+    project: Project
+    commands: dict[str, Command]
+    expandable: Callable[[str], Command | None]
+    has_groups: bool = True  # MathJax has none
+    macros: dict[str, Macro] = field(default_factory=dict)
+    stream: Stream = field(default_factory=lambda: Stream([]))
+    groups: list[Group] = field(default_factory=list)
+    branches: list[Branch] = field(default_factory=list)
+    boxes: dict[str, list[Token]] = field(default_factory=dict)
+    constructed: Token | None = None  # by the last \csname
+    in_math: bool = False
+    is_global: bool = False  # the next definition
+    produced: int = 0  # by the macro use that is being expanded
+    branches_at_call: int = 0  # how many were open before that use
+    produced_in_all: int = 0
+    nesting: int = 0
 
-    def open(self, path: Path, at: Token | None = None, is_macros: bool = False) -> None:
-        if path.resolve() in self.open_files:
-            raise LimitError(f"{at.place if at else path}: {path} inputs itself")
-        self.files_read += 1
-        limits.require(self.files_read, limits.INPUT_FILES, "the number of input files")
-        self.open_files.append(path.resolve())
-        self.stream.push([*read_tokens(path, is_macros), Token(_END_OF_FILE, Source("", ""), 0)])
+    @property
+    def doubt(self) -> str:
+        """Why TeX may not come to this place."""
+        doubt = self.branches[-1].doubt if self.branches else ""
+        return doubt or (self.project.open[-1].doubt if self.project.open else "")
 
     def next(self, in_math: bool) -> Token | None:
+        self.in_math = in_math
         while self.stream.waiting:
-            token = self.stream.waiting.pop()
-            text = token.text
-            if text == _END_OF_FILE:
-                self.open_files.pop()
-            elif text in self.macros and (in_math or self._is_structural(text, set())):
-                self._expand(token, self.macros[text])
-            elif text in _COMMANDS and text not in self.macros:
-                _COMMANDS[text](self, token)
-            elif text in (r"\begin", r"\end") and self._opens_own_environment(token):
-                continue
-            elif _is_conditional(text):
-                self.conditionals.append(False)
-                return token
-            else:
-                return token
+            first = self.stream.waiting[-1]
+            if not first.depth:
+                self.branches_at_call = len(self.branches)
+            try:
+                if not self.expand_once() and (token := self._execute(self.stream.waiting.pop())):
+                    return token
+            except Runaway as error:
+                if in_math:
+                    raise LimitError(f"{first.place}: {error}") from None
+                while self.stream.waiting and self.stream.waiting[-1].depth:
+                    self.stream.waiting.pop()
+                del self.branches[self.branches_at_call :]
+                return first.unfollowed(f"{error}, so what it typesets is not read")
         return None
 
-    def _is_structural(self, name: str, seen: set[str]) -> bool:
-        seen.add(name)
-        inner = {token.text for token in self.macros[name].body}
-        if inner & _STRUCTURAL or name.startswith(r"\if") or inner & {r"\let"}:
-            return True
-        return any(
-            self._is_structural(n, seen) for n in inner if n in self.macros and n not in seen
-        )
+    def _execute(self, token: Token) -> Token | None:
+        """The token, unless it is a command for us."""
+        if doubt := self.doubt:
+            token = token._replace(doubt=doubt)
+        text = token.text
+        if text == END_OF_FILE:
+            del self.branches[self.project.open.pop().branches :]
+            return None
+        if text in self.commands:
+            self.commands[text](self, token)
+            return None
+        if text in _OPENING:
+            self.open_group(_OPENING[text])
+        elif text in _CLOSING and self.groups and self.groups[-1].name == _CLOSING[text]:
+            self.close_group(_CLOSING[text])
+        self.is_global = False
+        return token
 
-    def _opens_own_environment(self, token: Token) -> bool:
-        name = self.stream.argument()
-        if token.text + " " + spelled(name) in self.macros:
-            self._expand(token, self.macros[token.text + " " + spelled(name)])
-            return True
-        self.stream.push([token._replace(text="{"), *name, token._replace(text="}")])
-        return False
+    def expand_once(self) -> bool:
+        """Whether the next token could be expanded."""
+        text = self.stream.waiting[-1].text if self.stream.waiting else ""
+        if text in self.macros:
+            self._expand(self.stream.waiting.pop(), self.macros[text])
+        elif command := self.expandable(text):
+            if self.nesting >= limits.MACRO_DEPTH:
+                raise Runaway(f"{text} is nested too deeply")
+            self.nesting += 1
+            try:
+                command(self, self.stream.waiting.pop())
+            finally:
+                self.nesting -= 1
+        else:
+            return False
+        return True
 
-    def _arguments(self, macro: Macro) -> list[Sequence[Token]]:
-        arguments: list[Sequence[Token]] = []
-        for text in macro.pattern[0]:
-            self.stream.accept(text)
-        for k, closing in enumerate(macro.pattern[1:]):
-            if k == 0 and macro.default is not None:
-                given = self.stream.optional()
-                arguments.append(macro.default if given is None else given)
-            else:
-                arguments.append(self.stream.until(*closing) if closing else self.stream.argument())
-        return arguments
+    def next_expanded(self) -> Token | None:
+        while self.expand_once():
+            pass
+        return self.stream.pop()
+
+    @contextlib.contextmanager
+    def reading(self, tokens: Sequence[Token]) -> Iterator[None]:
+        """Sets the document aside for these tokens."""
+        outer = self.stream, self.branches
+        self.stream, self.branches = Stream(tokens), []
+        try:
+            yield
+        finally:
+            self.stream, self.branches = outer
+
+    def expanded(self, tokens: Sequence[Token]) -> list[Token]:
+        r"""As \edef has them."""
+        result: list[Token] = []
+        with self.reading(tokens):
+            while token := self.next_expanded():
+                is_kept = token.text in (r"\noexpand", r"\unexpanded", r"\protect")
+                doubt = self.branches[-1].doubt if self.branches else token.doubt
+                result += self.stream.argument() if is_kept else [token._replace(doubt=doubt)]
+        return result
+
+    def name(self) -> str:
+        """The next argument, expanded."""
+        return spelled(self.expanded(self.stream.argument()))
 
     def _expand(self, call: Token, macro: Macro) -> None:
         """The body's tokens take the place of the call; an argument keeps its own."""
         if call.depth >= limits.MACRO_DEPTH:
-            raise LimitError(f"{call.place}: the macro {call.text} is recursive")
-        arguments, depth = self._arguments(macro), call.depth + 1
-        result, body = [], iter(macro.body)
+            raise Runaway(f"the macro {call.text} is recursive")
+        for text in macro.prefix:
+            self.stream.accept(text)
+        arguments = {str(k): read(self.stream, call) for k, read in enumerate(macro.parameters, 1)}
+        result: list[Token] = []
+        body, depth = iter(macro.body), call.depth + 1
+        self.produced = self.produced if call.depth else 0
         for token in body:
             after = next(body, token).text if token.text == "#" else ""
-            if after in tuple("123456789") and int(after) <= len(arguments):
-                argument = arguments[int(after) - 1]
-                is_default = argument is macro.default
-                result += [
-                    Token(t.text, *(call if is_default else t)[1:3], max(t.depth, depth))
-                    for t in argument
-                ]
+            self._count(len(arguments.get(after, ())) or 1)
+            if after in arguments:
+                result += [t._replace(depth=max(t.depth, depth)) for t in arguments[after]]
             else:
-                result.append(Token(token.text, call.source, call.offset, depth))
-        self.produced = len(result) + (self.produced if call.depth else 0)
-        if self.produced > limits.MACRO_TOKENS:
-            raise LimitError(
-                f"{call.place}: a macro expands to more than {limits.MACRO_TOKENS:,} tokens"
-            )
+                doubt = token.doubt or call.doubt
+                result.append(Token(token.text, call.source, call.offset, depth, doubt))
         self.stream.push(result)
 
-    # Definitions
+    def _count(self, tokens: int) -> None:
+        self.produced += tokens
+        self.produced_in_all += tokens
+        limits.require(self.produced_in_all, limits.DOCUMENT_TOKENS, "the expansion of all macros")
+        if self.produced > limits.MACRO_TOKENS:
+            raise Runaway(f"a macro expands to more than {limits.MACRO_TOKENS:,} tokens")
 
-    def _signature(self) -> tuple[tuple[tuple[str, ...], ...], tuple[Token, ...] | None]:
-        count = spelled(self.stream.optional() or [])
-        default = self.stream.optional()
-        return ((),) * (
-            1 + (int(count) if count in tuple("0123456789") else 0)
-        ), None if default is None else tuple(default)
+    def open_group(self, name: str) -> None:
+        if self.has_groups and len(self.groups) < _MOST_GROUPS:
+            self.groups.append(Group(name, {}))
 
-    def newcommand(self, token: Token) -> None:
-        self.stream.accept("*")
-        name = spelled(self.stream.argument())
-        pattern, default = self._signature()
-        macro = Macro(tuple(self.stream.argument()), pattern, default)
-        if name.startswith("\\") and not (token.text == r"\providecommand" and name in self.macros):
-            self.macros[name] = macro
+    def close_group(self, name: str) -> None:
+        """With any that were left open inside it."""
+        is_open = any(group.name == name for group in reversed(self.groups))
+        while is_open:
+            group = self.groups.pop()
+            is_open = group.name != name
+            for command, macro in group.outer.items():
+                self.macros.pop(command, None)
+                self.macros.update({command: macro} if macro else {})
 
-    def document_command(self, token: Token) -> None:
-        """Only mandatory arguments, after at most one optional one with a default."""
-        name, specification = spelled(self.stream.argument()), Stream(self.stream.argument())
-        default = tuple(specification.argument()) if specification.accept("O") else None
-        rest, body = spelled(specification.waiting).replace(" ", ""), tuple(self.stream.argument())
-        if name.startswith("\\") and set(rest) <= {"m"}:
-            self.macros[name] = Macro(
-                body, ((),) * (1 + len(rest) + (default is not None)), default
-            )
+    def define(self, name: str, macro: Macro, at: Token) -> None:
+        """A change of meaning that TeX may not come to leaves the meaning in doubt."""
+        is_global, self.is_global = self.is_global, False
+        if not name.startswith("\\") or name in HEADINGS or name in (r"\begin", r"\end"):
+            return
+        old = self.macros.get(name)
+        if at.doubt and (old.meaning != macro.meaning if old else name in STANDARD):
+            macro = in_doubt(macro, at, f"the meaning of {name} is not known: {at.doubt}")
+        elif at.doubt:
+            macro = old or replace(macro, is_certain=False)
+        for group in self.groups if is_global else ():
+            group.outer.pop(name, None)
+        if self.groups and not is_global:
+            self.groups[-1].outer.setdefault(name, old)
+        self.macros[name] = macro
 
-    def newenvironment(self, token: Token) -> None:
-        self.stream.accept("*")
-        name = spelled(self.stream.argument())
-        pattern, default = self._signature()
-        self.macros[rf"\begin {name}"] = Macro(tuple(self.stream.argument()), pattern, default)
-        self.macros[rf"\end {name}"] = Macro(tuple(self.stream.argument()))
-
-    def definition(self, token: Token) -> None:
-        name = spelled(self.stream.argument())
-        pattern: list[tuple[str, ...]] = [()]
-        parameters = iter(self.stream.until("{"))
-        for parameter in parameters:
-            if parameter.text == "#":
-                next(parameters, None)
-                pattern.append(())
-            elif parameter.text != " ":
-                pattern[-1] += (parameter.text,)
-        macro = Macro(tuple(self.stream.until("}")), tuple(pattern))
-        if name.startswith("\\"):
-            self.macros[name] = macro
-
-    def let(self, token: Token) -> None:
-        name = spelled(self.stream.argument())
-        self.stream.accept("=")
-        meaning = self.stream.argument()
-        # The mark keeps a built-in meaning safe from a later redefinition of its name.
-        frozen = tuple(t._replace(text=t.text + " " * (len(t.text) > 2)) for t in meaning)
-        is_switch = spelled(meaning) in _COMMANDS
-        if name.startswith("\\"):
-            self.macros[name] = self.macros.get(spelled(meaning)) or Macro(
-                tuple(meaning) if is_switch else frozen
-            )
-
-    def operator(self, token: Token) -> None:
-        self.stream.accept("*")
-        name, text = spelled(self.stream.argument()), self.stream.argument()
-        self.macros[name] = Macro((*_latex(r"\operatorname{"), *text, *_latex("}")))
-
-    def paired_delimiter(self, token: Token) -> None:
-        name, left, right = (self.stream.argument() for _ in range(3))
-        inner = spelled(name) + " delimited"
-        self.macros[inner] = Macro((*left, *_latex("#2"), *right), ((),) * 3, ())
-        self.macros[spelled(name)] = Macro(
-            (token._replace(text=r"\skip star"), token._replace(text=inner))
-        )
-
-    def skip_star(self, token: Token) -> None:
-        command = self.stream.argument()
-        self.stream.accept("*")
-        self.stream.push(command)
-
-    def newif(self, token: Token) -> None:
-        name = spelled(self.stream.argument())
-        self.macros[name] = Macro(_latex(r"\iffalse"))
-        for value in ("true", "false"):
-            self.macros[f"\\{name[3:]}{value}"] = Macro(_latex(rf"\let{name}\if{value}"))
-
-    # Conditionals
-
-    def _skip_branch(self) -> None:
-        depth = 0
-        while self.stream.waiting and self.stream.waiting[-1].text != _END_OF_FILE:
-            text = self.stream.waiting.pop().text
-            if depth == 0 and text in (r"\else", r"\fi"):
-                self.conditionals += [True] * (text == r"\else")
-                return
-            depth += _is_conditional(text) - (text == r"\fi")
-
-    def conditional(self, token: Token) -> None:
-        is_true = token.text == r"\iftrue"
-        if token.text == r"\ifx":
-            first, second = (spelled(self.stream.argument()) for _ in range(2))
-            is_true = first == second or (
-                second in (r"\undefined", r"\@undefined") and first not in self.macros
-            )
-        self.conditionals += [True] * is_true
-        if not is_true:
-            self._skip_branch()
-
-    def branch_end(self, token: Token) -> None:
-        if self.conditionals and (token.text == r"\fi" or self.conditionals[-1]):
-            self.conditionals.pop()
-            if token.text == r"\else":
-                self._skip_branch()
-
-    def if_next(self, token: Token) -> None:
-        wanted = "*" if token.text == r"\@ifstar" else spelled(self.stream.argument())
-        yes, no = self.stream.argument(), self.stream.argument()
-        self.stream.push(
-            yes
-            if (
-                self.stream.accept(wanted)
-                if token.text == r"\@ifstar"
-                else self.stream.peek() == wanted
-            )
-            else no
-        )
-
-    def mathchoice(self, token: Token) -> None:
-        display, *_ = (self.stream.argument() for _ in range(4))
-        self.stream.push(display)
-
-    # Boxes, which macros use to size their brackets
-
-    def setbox(self, token: Token) -> None:
-        register = spelled(self.stream.argument())
-        self.stream.accept("=")
-        content = self.stream.argument() if spelled(self.stream.argument()) == r"\hbox" else []
-        self.boxes[register] = [t for t in content if t.text != "$"]
-
-    def box(self, token: Token) -> None:
-        self.stream.push(self.boxes.pop(spelled(self.stream.argument()), []))
-
-    def box_dimension(self, token: Token) -> None:
-        self.stream.argument()
-        self.stream.accept("=")
-
-    # Files
-
-    def input(self, token: Token) -> None:
-        is_package = token.text in (r"\usepackage", r"\RequirePackage")
-        self.stream.optional()
-        names = spelled(
-            self.stream.argument() if self.stream.peek() == "{" else self.stream.until(" ")
-        )
-        for name in reversed(names.split(",")[:100] if is_package else [names]):
-            endings = (".sty",) if is_package else (".tex", "")
-            folders = (self.folder, Path(token.source.name).parent)
-            paths = (folder / (name.strip() + ending) for ending in endings for folder in folders)
-            path = next((p for p in paths if len(name) < 200 and p.is_file()), None)
-            if path and not (is_package and path.resolve() in self.open_files):
-                self.open(path, token, is_macros=True)
-            elif is_package:
-                self.stream.push(_latex(_PACKAGES.get(name.strip(), "")))
-            else:
-                self.stream.push([token._replace(text=f"\\missing {name}")])
+    def is_defined(self, name: str) -> bool | None:
+        """None if a package or an undecided conditional may have defined it."""
+        if macro := self.macros.get(name):
+            return macro.alias not in _UNDEFINED if macro.is_certain else None
+        if name in STANDARD or name in self.commands or not name[1:2].replace("@", "a").isalpha():
+            return True
+        is_open = self.project.has_unread_package or self.in_math
+        return None if is_open and name not in _UNDEFINED else False
 
 
-def _is_conditional(text: str) -> bool:
-    return text.startswith(r"\if") and text not in (r"\iff", r"\ifthenelse")
-
-
-_COMMANDS: dict[str, Callable[[Expander, Token], None]] = {
-    "\\" + name: command
-    for names, command in {
-        "newcommand,renewcommand,providecommand,DeclareRobustCommand": Expander.newcommand,
-        "newenvironment,renewenvironment": Expander.newenvironment,
-        "def,gdef,edef,xdef": Expander.definition,
-        "NewDocumentCommand,RenewDocumentCommand": Expander.document_command,
-        "let": Expander.let,
-        "DeclareMathOperator": Expander.operator,
-        "DeclarePairedDelimiter": Expander.paired_delimiter,
-        "skip star": Expander.skip_star,
-        "newif": Expander.newif,
-        "iftrue,iffalse,ifx": Expander.conditional,
-        "else,fi": Expander.branch_end,
-        "@ifnextchar,@ifstar": Expander.if_next,
-        "mathchoice": Expander.mathchoice,
-        "setbox": Expander.setbox,
-        "box": Expander.box,
-        "ht,dp,wd": Expander.box_dimension,
-        "input,include,subfile,usepackage,RequirePackage": Expander.input,
-    }.items()
-    for name in names.split(",")
-}
+def in_doubt(macro: Macro, at: Token, doubt: str) -> Macro:
+    body = tuple(token._replace(doubt=doubt) for token in macro.body or [at.saying(r"\relax")])
+    return replace(macro, body=body, is_certain=False)

@@ -6,13 +6,19 @@ from pathlib import Path
 
 from gaussderiv.documents.displays import pieces
 from gaussderiv.documents.items import Items, read_items
-from gaussderiv.documents.macros import Expander
+from gaussderiv.documents.macros import Expander, Project
+from gaussderiv.documents.reading import new_expander
 from gaussderiv.documents.tokens import Source, tokenize
+from gaussderiv.errors import InputError
 
 
 def items_of(latex: str, expander: Expander | None = None) -> Items:
     """With the macros that the expander has now."""
-    own, source = Expander(Path()), Source("LaTeX", f"$${latex}$$")
-    own.macros = expander.macros if expander else {}
+    own, source = new_expander(Project(Path())), Source("LaTeX", f"$${latex}$$")
+    own.macros = expander.macros if expander else own.macros
     own.stream.push(list(tokenize(source.text, source)))
-    return read_items([token for piece in pieces(own) for token in piece.tokens])
+    found = [piece for piece in pieces(own) if piece.kind != "prose"]
+    for piece in found:
+        if piece.kind == "unfollowed":
+            raise InputError(piece.text)
+    return read_items([token for piece in found for token in piece.tokens])

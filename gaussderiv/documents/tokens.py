@@ -7,7 +7,7 @@ import functools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pylatexenc.latexwalker import LatexWalker, LatexWalkerEndOfStream
 from pylatexenc.macrospec import LatexContextDb
@@ -15,11 +15,16 @@ from pylatexenc.macrospec import LatexContextDb
 from gaussderiv.findings import Place
 
 DIRECTIVE = re.compile(r"[\s%]*gaussderiv\s*:(.*)", re.S | re.I)
-_AT_NAME = re.compile(r"[A-Za-z@]+")
-_ASCII_NAME = re.compile(r"[A-Za-z]+")
+END_OF_FILE = r"\end of file"
+_AT_NAME = re.compile(r"([A-Za-z@]+)[ \t]*")
+_ASCII_NAME = re.compile(r"([A-Za-z]+)[ \t]*")
+_PLAIN = re.compile(r"[^\\%$\s]+")
 _VERBATIM = re.compile(
-    r"\\verb\*?([^A-Za-z*\s]).*?\1|\\(?:url|href|lstinline)\{[^}\n]*\}"
-    r"|\\begin\{(verbatim\*?|Verbatim|lstlisting|minted|comment)\}(?s:.*?)(?:\\end\{\2\}|\Z)"
+    r"\\(?:[vV]erb\*?|lstinline|mint(?:inline)?(?=[\[{])|url|path(?=[|{])|href(?=\{))"
+    r"(?:(?<=line|Verb|mint)\[[^]\n]{0,200}\])?(?:\{\w+\}(?=[{|!+/]))?"
+    r"(?:\{(?:[^{}\n]|\{[^{}\n]*\})*\}|([^A-Za-z*\s{\\]).*?\1)"
+    r"|\\begin ?\{((?:[BL]?[vV]erbatim|spverbatim|lstlisting|minted|filecontents|alltt|Sinput"
+    r"|Soutput|pycode|luacode|CCSXML)\*?)\}(?s:.*?)(?:\\end ?\{\2\}|\Z)"
 )
 
 
@@ -27,15 +32,27 @@ _VERBATIM = re.compile(
 class Source:
     name: str
     text: str
+    cell: int = 0
 
     @functools.cached_property
-    def _line_starts(self) -> list[int]:
+    def line_starts(self) -> list[int]:
         return [0, *(match.end() for match in re.finditer("\n", self.text))]
 
     def place(self, offset: int) -> tuple[int, int]:
         """The line and the column, from 1."""
-        line = bisect.bisect_right(self._line_starts, offset)
-        return line, offset - self._line_starts[line - 1] + 1
+        line = bisect.bisect_right(self.line_starts, offset)
+        return line, offset - self.line_starts[line - 1] + 1
+
+    def where(self, offset: int) -> Place:
+        return Place(self.name, *self.place(offset), self.cell)
+
+
+class Mark(NamedTuple):
+    """A piece that is known before macros are expanded. See `Piece` for the fields."""
+
+    kind: Literal["prose", "heading", "begin", "end", "unfollowed"]
+    text: str
+    level: int = 0
 
 
 class Token(NamedTuple):
@@ -45,14 +62,26 @@ class Token(NamedTuple):
     source: Source
     offset: int
     depth: int = 0  # of the macro expansion that made it
+    doubt: str = ""  # why it may not be typeset as it is read
+    mark: Mark | None = None
 
     @property
     def where(self) -> Place:
-        return Place(self.source.name, *self.source.place(self.offset))
+        return self.source.where(self.offset)
 
     @property
     def place(self) -> str:
-        return "{}:{}:{}".format(self.source.name, *self.source.place(self.offset))
+        return str(self.where)
+
+    def saying(self, text: str) -> Token:
+        return Token(text, self.source, self.offset, self.depth, self.doubt)
+
+    def unfollowed(self, reason: str) -> Token:
+        return marker(self.source, self.offset, Mark("unfollowed", reason))
+
+
+def marker(source: Source, offset: int, mark: Mark) -> Token:
+    return Token(r"\relax", source, offset, mark=mark)
 
 
 def tokenize(text: str, source: Source, start: int = 0) -> Iterator[Token]:
@@ -60,6 +89,10 @@ def tokenize(text: str, source: Source, start: int = 0) -> Iterator[Token]:
     walker = LatexWalker(text + " ", latex_context=LatexContextDb(), tolerant_parsing=True)
     position, at_is_letter = 0, source.name.endswith((".sty", ".cls"))
     while position < len(text):
+        if plain := _PLAIN.match(text, position):  # most of a file, and slow in the walker
+            yield from (Token(c, source, k) for k, c in enumerate(plain[0], start + position))
+            position = plain.end()
+            continue
         try:
             token = walker.get_token(position, environments=False)
         except LatexWalkerEndOfStream:
@@ -75,12 +108,19 @@ def tokenize(text: str, source: Source, start: int = 0) -> Iterator[Token]:
             position = skipped.end()
         elif token.tok == "macro":
             letters = (_AT_NAME if at_is_letter else _ASCII_NAME).match(text, token.pos + 1)
-            name = letters[0] if letters else token.arg[:1]
-            position = position if name == token.arg else token.pos + 1 + len(name)
+            name = letters[1] if letters else token.arg[:1]
+            if name != token.arg:
+                position = letters.end() if letters else token.pos + 2
             at_is_letter = {"makeatletter": True, "makeatother": False}.get(name, at_is_letter)
             yield Token("\\" + (" " if name.isspace() else name), source, here)
         elif not token.arg.isspace():
             yield Token(token.arg, source, here)
+
+
+@functools.cache
+def latex(text: str) -> tuple[Token, ...]:
+    """The tokens of our own TeX, in which @ is a letter."""
+    return tuple(tokenize(text, Source("gaussderiv.sty", text)))
 
 
 def spelled(tokens: Iterable[Token]) -> str:
@@ -95,6 +135,11 @@ class Stream:
 
     def push(self, tokens: Sequence[Token]) -> None:
         self.waiting.extend(reversed(tokens))
+
+    def pop(self) -> Token | None:
+        """The next token of this file."""
+        has_more = self.waiting and self.waiting[-1].text != END_OF_FILE
+        return self.waiting.pop() if has_more else None
 
     def peek(self) -> str:
         """The next token's text after any spaces, which it drops."""
@@ -112,9 +157,9 @@ class Stream:
         """Up to a run of tokens that stands outside braces. The run is dropped."""
         tokens: list[Token] = []
         depth = 0
-        while self.waiting:
-            tokens.append(self.waiting.pop())
-            text = tokens[-1].text
+        while token := self.pop():
+            tokens.append(token)
+            text = token.text
             if (
                 depth == 0
                 and text == closing[-1]
@@ -122,12 +167,28 @@ class Stream:
             ):
                 return tokens[: -len(closing)]
             depth = max(depth + (text == "{") - (text == "}"), 0)
+        return self._unclosed(tokens, "".join(closing))
+
+    def _unclosed(self, tokens: list[Token], closing: str) -> list[Token]:
+        if tokens and self.waiting:
+            self.push([tokens[0].unfollowed(f"the file ends before the {closing} that this needs")])
         return tokens
+
+    def body(self, environment: str) -> list[Token]:
+        """Up to the environment's \\end, which stays."""
+        tokens: list[Token] = []
+        name = f"{{{environment}}}"
+        while token := self.pop():
+            if token.text == r"\end" and spelled(self.waiting[: -len(name) - 1 : -1]) == name:
+                self.push([token])
+                return tokens
+            tokens.append(token)
+        return self._unclosed(tokens, rf"\end{name}")
 
     def argument(self) -> list[Token]:
         if self.accept("{"):
             return self.until("}")
-        return [self.waiting.pop()] if self.waiting else []
+        return [token] if (token := self.pop()) else []
 
     def optional(self) -> list[Token] | None:
         return self.until("]") if self.accept("[") else None
