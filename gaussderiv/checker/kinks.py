@@ -28,13 +28,13 @@ def _switch(node: Expr) -> Expr | None:
     match node:
         case ex.Elementwise("abs" | "sign" | "sqrt", _):
             return node.operand
-        case ex.Norm(operand) if operand.is_scalar:
-            return operand
+        case ex.Norm() if node.operand.is_scalar:
+            return node.operand
         case ex.LogDet(matrix):
             return ex.Det(matrix)
-        case ex.Pow(base, exponent) | ex.HadamardPower(base, exponent):
+        case ex.Pow(_, exponent) | ex.HadamardPower(_, exponent):
             is_whole = isinstance(exponent, ex.Num) and exponent.value.denominator == 1
-            return None if is_whole else base
+            return None if is_whole else node.operand
     return None
 
 

@@ -7,7 +7,7 @@ structure is imposed afterwards, so every point on the way is a valid one.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from flint import arb_mat
@@ -102,7 +102,9 @@ def beside_roots(formulas: Sequence[Expr], starts: Sequence[Trial]) -> Iterator[
                 yield replace(root, moves=tuple(factor * far for far in root.moves))
 
 
-def follows_from(claim: Claim, equations: Sequence[Claim]) -> bool | None:
+def follows_from(
+    claim: Claim, equations: Sequence[Claim], structures: Mapping[Expr, str]
+) -> bool | None:
     """Whether the sides agree, in floats, where the equations are met; None if that is nowhere.
 
     This is too weak to make a claim hold. It only keeps one from being refuted.
@@ -110,7 +112,7 @@ def follows_from(claim: Claim, equations: Sequence[Claim]) -> bool | None:
     gaps = [equation.left - equation.right for equation in equations]
     everything = ex.add(*map(ex.Total, [*gaps, claim.left, claim.right]))
     whole = Claim(everything, everything, given=claim.given)
-    for start in trials(whole, size_names(whole, shrink=False), {}, 3):
+    for start in trials(whole, size_names(whole, shrink=False), structures, 3):
         if root := _root(gaps, start, _MOST_RESIDUALS):
             try:
                 (left, right), (elsewhere,) = (

@@ -3,139 +3,108 @@
 from __future__ import annotations
 
 import contextlib
-import re
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Literal
 
 from gaussderiv import expressions as ex
-from gaussderiv.checker import judge
 from gaussderiv.documents import definitions
 from gaussderiv.documents.claims import (
-    Misfit,
     Outcome,
     Question,
-    first_reading,
     read_sides,
     unchecked,
-    with_unknown_variable,
     without_constant,
 )
-from gaussderiv.documents.context import Context
+from gaussderiv.documents.context import Context, Undeclared
 from gaussderiv.documents.conventions import Conventions
 from gaussderiv.documents.cursor import Choices
+from gaussderiv.documents.definitions import Head
 from gaussderiv.documents.directives import Marks, obey
 from gaussderiv.documents.displays import Piece
-from gaussderiv.documents.equations import looks_like_equation, solved_for
+from gaussderiv.documents.equations import solved_for
+from gaussderiv.documents.fonts import Fonts
+from gaussderiv.documents.inline import read_inline
 from gaussderiv.documents.items import Item, Items, loose_signs, read_items, spelling
-from gaussderiv.documents.operators import GAUSSIANS
+from gaussderiv.documents.policy import Line, rule_on
+from gaussderiv.documents.prose import Words
+from gaussderiv.documents.scopes import MeaningsInScope
 from gaussderiv.documents.snippets import items_of
 from gaussderiv.documents.statements import Statement, statements_of
+from gaussderiv.documents.suppositions import Supposition
 from gaussderiv.documents.tokens import Token
 from gaussderiv.errors import InputError, LimitError
 from gaussderiv.expressions import Claim, Expr
-from gaussderiv.findings import Finding, Findings, Mention, Place, finding
+from gaussderiv.findings import Findings, Mention, Place
 from gaussderiv.syntax import Scope
 
 _MOST_RETRIES = 8
-_ASSUME = "if it is an assumption, mark it with the comment `gaussderiv: assume`"
 
 
 class Checker:
     def __init__(self, scope: Scope, findings: Findings, read: Callable[[str], Items]) -> None:
-        self.read = read
-        self.context, self.findings = Context(scope), findings
-        self.marks = Marks()
-        self.conventions = Conventions()
+        self.context, self.findings, self.read = Context(scope), findings, read
+        self.scope, self.fonts = MeaningsInScope(self.context), Fonts()
+        self.marks, self.conventions = Marks(), Conventions()
         self.last_side: Sequence[Item] = ()
-        self.suspected: dict[Expr, tuple[Expr, int]] = {}  # unmarked assumptions, with their lines
-        self.speaks_of_symmetry = False  # in a remark of this display
-        self.is_solving = False  # the claim before was an equation to solve
+        self.displays = 0
         # Lines that lacked a name, which a "where …" may yet supply: the display, and a retry.
         self.retries: deque[tuple[int, Callable[[], bool]]] = deque(maxlen=_MOST_RETRIES)
-        self.displays = 0
+        self.refuted: list[tuple[int, Line, Outcome]] = []  # in the last display, by position
 
     def piece(self, piece: Piece) -> None:
-        if piece.kind == "directive":
-            self.obey(piece.tokens[0].text[1:], piece.tokens[0], self.marks)
-        elif piece.kind == "unfollowed":
-            self.findings.claims.append(unchecked(piece.tokens[0].where, piece.text))
-        elif piece.kind == "display":
-            self.display(piece.tokens)
-        elif (
-            piece.kind == "inline"
-            and len(piece.tokens) < 400
-            and any(t.text in ("=", r"\sim", r"\triangleq", r"\equiv") for t in piece.tokens)
-        ):
-            self.inline(piece.tokens)
+        try:
+            match piece.kind:
+                case "directive":
+                    self.obey(piece.tokens[0].text[1:], piece.tokens[0], self.marks)
+                case "unfollowed":
+                    self.findings.claims.append(unchecked(piece.tokens[0].where, piece.text))
+                case "prose":
+                    self.scope.read(piece.text)
+                case "heading":
+                    self.look_back()
+                    self.scope.heading(piece.text, piece.level)
+                case "begin" | "end":
+                    self.scope.environment(piece.text, piece.kind == "begin")
+                case "inline":
+                    if read_inline(piece.tokens, self.scope):
+                        self.retry()
+                case "display" if piece.tokens:
+                    self.look_back()
+                    self.scope.take_in(piece.tokens[0].where.line)
+                    self.display(piece.tokens)
+                    self.scope.after_display()
+        except LimitError as error:
+            raise LimitError(f"{piece.tokens[0].place}: {error}") from None
 
     def finish(self) -> None:
+        self.look_back()
         self.conventions.settle(self.findings.claims)
 
     def obey(self, text: str, token: Token, marks: Marks) -> None:
         try:
-            obey(text, self.context, marks, self.read)
+            self.scope.declared(obey(text, self.context, marks, self.read))
         except InputError as error:
             raise InputError(f"{token.place}: in this comment: {error}") from None
 
-    def inline(self, tokens: Sequence[Token]) -> None:
-        """Prose is not checked, but a later line may use what it defines."""
-        try:
-            for statement in statements_of(read_items(tokens)):
-                (left, right, *_), sign = statement.sides, statement.signs[0]
-                head = definitions.head_of(left, self.context)
-                if sign.text == "∼":
-                    definitions.note_distribution(left, right, self.context)
-                elif spelling(left[1:]) == "'" and spelling(right) != left[0].text:
-                    self.context.broken[f"{left[0].text}_prime"] = "its prime may be part of a name"
-                elif sign.text in ("=", ":=") and head and head.arguments is None:
-                    value, symbol = (
-                        first_reading(right, self.context),
-                        self.context.lookup(head.name),
-                    )
-                    if isinstance(symbol, ex.Symbol):
-                        self.suspected[symbol] = value, sign.token.where.line
-                    elif head.is_new and ex.symbols_in(value):
-                        self.context.define(head.name, value)
-                        self.context.tentative[ex.Named(head.name, value)] = sign.token.where.line
-                        self.retry()
-        except InputError:
-            return
-
     def display(self, tokens: Sequence[Token]) -> None:
         marks, self.marks = self.marks, Marks()
-        try:
-            items = read_items(tokens)
-            statements = statements_of(items)
-        except LimitError as error:
-            raise LimitError(f"{tokens[0].place}: {error}") from None
+        items = read_items(tokens)
+        statements = statements_of(items)
         for item in items:
             if item.kind == "directive":  # its declarations hold for the whole display
                 self.obey(item.text, item.token, Marks())
         self.displays += 1
         for sign in loose_signs(tokens)[:1] if not statements and not marks.skip else ():
             self.findings.claims.append(unchecked(sign.where, "this display cannot be read"))
-        differentials = self.differentials(items)
-        self.speaks_of_symmetry = bool(re.search("ymmetri|対称", spelling(items)))
+        differentials = definitions.differentials_in(items, self.context)
         for k, statement in enumerate(statements):
+            statement.sides = self.fonts.told_apart(statement.sides, self.context)
             if not statement.sides[0] and not k:
                 statement.sides[0] = list(self.last_side)
             self.statement(statement, marks, differentials)
             self.last_side = statement.sides[-1]
-
-    def differentials(self, items: Items) -> tuple[Expr, ...]:
-        """The symbols that stand right after a d somewhere in the display."""
-        found = []
-        for k, item in enumerate(items[:-1]):
-            if item.kind == "letter" and item.text == "d" and items[k + 1].kind == "letter":
-                name = [items[k + 1], *[i for i in items[k + 2 : k + 3] if i.kind == "_"]]
-                found.append(definitions.symbol_in(tuple(name), self.context))
-        return tuple(
-            dict.fromkeys(
-                s for s in found if isinstance(s, ex.Symbol) and s.structure != "orthogonal"
-            )
-        )
 
     def statement(
         self, statement: Statement, shared: Marks, differentials: tuple[Expr, ...]
@@ -144,69 +113,68 @@ class Checker:
         first = definitions.head_of(without_constant(statement.sides[0], context)[0], context)
         natural = definitions.varying_in(first, context) if first else ()
         for k, sign in enumerate(statement.signs):
-            marks = shared.copy()
+            marks, place = shared.copy(), sign.token.where
             for directive in statement.directives.get(k, ()):
                 self.obey(directive.text, directive.token, marks)
             context.varying = marks.varying or differentials
             (left, loose_left), (right, loose_right) = (
                 without_constant(side, context) for side in statement.sides[k : k + 2]
             )
-            kind: Any = (
-                "proportional"
-                if sign.text == "∝"
-                else "constant"
-                if loose_left or loose_right
-                else "equal"
-            )
+            kind: Literal["equal", "constant", "proportional"] = "equal"
+            if sign.text == "∝" or loose_left or loose_right:
+                kind = "proportional" if sign.text == "∝" else "constant"
+            given = tuple((context.given | marks.given).items())
+            question = Question(left, right, kind, marks.varying or natural, given, context)
             if sign.text == "∼":
-                definitions.note_distribution(left, right, context)
+                definitions.note_distribution(left, right, self.scope, place.line)
             elif sign.text == "≠":
                 continue
             elif marks.skip:
                 self.findings.skipped += 1
-            elif not self.is_definition(statement, k, left, right, kind):
-                given = tuple((context.given | marks.given).items())
-                question = Question(left, right, kind, marks.varying or natural, given, context)
-                if marks.assume:
-                    self.assume(question, sign.token.where)
-                else:
-                    self.claim(question, sign.token.where, k in statement.conditional)
+            elif self.is_definition(question, sign, is_first=not k):
+                continue
+            elif marks.assume:
+                self.assume(question, place)
+            else:
+                self.claim(question, statement, k, first if not k and kind == "equal" else None)
 
-    def is_definition(
-        self, statement: Statement, k: int, left: Sequence[Item], right: Sequence[Item], kind: str
-    ) -> bool:
-        sign, context = statement.signs[k], self.context
-        sides = ((left, right), (right, left))[k > 0 :]  # a later left side has had its chance
+    def is_definition(self, question: Question, sign: Item, is_first: bool) -> bool:
+        """Makes the definition, if the line is one."""
+        context, left, right = self.context, question.left, question.right
+        sides = ((left, right), (right, left))[not is_first :]  # a later left had its chance
         candidates = [(head, b) for a, b in sides if (head := definitions.head_of(a, context))]
         chosen = [
             (h, b) for h, b in candidates if definitions.can_define(h, b, context, b is right)
         ]
         if sign.text == ":=":
-            chosen = chosen or candidates
-        if kind != "equal":
-            chosen = [(head, other) for head, other in chosen if head.name not in GAUSSIANS]
+            chosen = chosen or [(h, b) for h, b in candidates if not h.is_gaussian]
+        if question.kind != "equal":
+            chosen = [(head, other) for head, other in chosen if not head.is_gaussian]
         if not chosen:
             return False
         head, other = chosen[0]
-        obstacle = "" if kind == "equal" else "it is given only up to a constant"
-        note = definitions.define(head, other, context, obstacle)
-        if other is left and sign.text != ":=" and definitions.is_broken(head, context):
+        is_doubtful = other is left and sign.text != ":="
+        if is_doubtful and isinstance(definitions.body_of(other, context), InputError):
             return False  # with neither side known, it may as well be a claim
-        self.findings.definitions.append(Mention(sign.token.where, str(head), note))
-        position = len(self.findings.definitions) - 1
-
-        def again() -> bool:
-            mention = self.findings.definitions[position]
-            self.findings.definitions[position] = replace(
-                mention, note=definitions.define(head, other, context)
-            )
-            return not self.findings.definitions[position].note
-
-        if not note:
-            self.retry()
-        elif "not declared" in note:
-            self.retries.append((self.displays, again))
+        self.define(head, other, sign.token.where, is_exact=question.kind == "equal")
         return True
+
+    def define(self, head: Head, side: Sequence[Item], place: Place, is_exact: bool) -> None:
+        mentions, position = self.findings.definitions, len(self.findings.definitions)
+        mentions.append(Mention(place, str(head)))
+        self.scope.will_define(head.name, side, place.line)
+
+        def attempt() -> InputError | None:
+            body = definitions.body_of(side, self.context, is_exact)
+            definitions.define(head, body, self.context)
+            obstacle = body if isinstance(body, InputError) else None
+            mentions[position] = replace(mentions[position], note=str(obstacle or ""))
+            return obstacle
+
+        if (obstacle := attempt()) is None:
+            self.retry()
+        elif isinstance(obstacle, Undeclared):
+            self.retries.append((self.displays, lambda: attempt() is None))
 
     def retry(self) -> None:
         """After a new definition, goes back over this display and the two before it."""
@@ -215,101 +183,89 @@ class Checker:
         self.retries.extend(entry for entry in recent if not entry[1]())
 
     def assume(self, question: Question, place: Place) -> None:
-        claim = question.outcome().claim
-        pair = solved_for(claim) if claim and question.kind == "equal" else None
-        try:
-            if pair:
+        claim = question.outcome().claim if question.kind == "equal" else None
+        note = "it is not solved for one symbol"
+        with contextlib.suppress(InputError):
+            if claim and (pair := solved_for(claim)):
                 Claim(*pair, given=tuple((self.context.given | dict([pair])).items()))
                 self.context.given.update([pair])
-        except InputError:
-            pair = None
-        if not pair:
-            symbols = (
-                ex.symbols_in(claim.left, claim.right)
-                if claim
-                else self.context.scope.names.values()
+                note = ""
+        if claim is None:
+            self.context.unread_assumptions.append(
+                (frozenset(self.context.scope.names), place.line)
             )
-            self.context.unsolved.append((frozenset(map(str, symbols)), place.line))
+        elif note:
+            self.scope.suppositions.append(Supposition(place.line, claim, is_stated=True))
         text = f"{claim.left} = {claim.right}" if claim else spelling(question.left)
-        self.findings.assumptions.append(
-            Mention(place, text, "" if pair else "it is not solved for one symbol")
-        )
+        self.findings.assumptions.append(Mention(place, text, note))
 
-    def claim(self, question: Question, place: Place, is_conditional: bool) -> None:
-        outcome = question.outcome()
-        self.conventions.observe(question, outcome, len(self.findings.claims), place.line)
-        claims, position = self.findings.claims, len(self.findings.claims)
-        claims.append(self.verdict(question, outcome, place, is_conditional))
+    def claim(self, question: Question, statement: Statement, k: int, head: Head | None) -> None:
+        """`head` is the left side, if that is a name which the line might define again."""
+        sign, scope, outcome = statement.signs[k], self.scope, question.outcome()
+        place, claims, position = sign.token.where, self.findings.claims, len(self.findings.claims)
+        if not outcome.holds and self.is_new_meaning(question, outcome, sign, head):
+            return
+        self.conventions.observe(question, outcome, position, place.line)
+        is_conditional = k in statement.conditional or scope.lead.supposes
+        said = Words(" ".join([scope.lead.sentences[-1].text, *statement.remarks]))
+        line = Line(question, place, is_conditional, list(scope.suppositions))
 
-        def again() -> bool:
-            retried = question.outcome()
-            if retried.claim is not None:
-                claims[position] = self.verdict(question, retried, place, is_conditional)
-            return retried.claim is not None
+        def rule(outcome: Outcome) -> bool:
+            heard = self.having_heard(said, line, outcome)
+            ruling = rule_on(heard, outcome, scope)
+            claims[position : position + 1] = [ruling.finding]
+            if ruling.equation:
+                scope.suppositions.append(Supposition(place.line, ruling.equation))
+            if ruling.finding.verdict == "refuted" and outcome.claim:
+                self.refuted.append((position, heard, outcome))
+            return outcome.claim is not None
 
-        if outcome.claim is None and "not declared" in claims[position].reason:
-            self.retries.append((self.displays, again))
-
-    def verdict(
-        self, question: Question, outcome: Outcome, place: Place, is_conditional: bool
-    ) -> Finding:
-        claim, verdict = outcome.claim, outcome.verdict
-        if claim is None or verdict is None:
-            misfit = question.misfit(outcome)
-            is_doubtful = isinstance(outcome.error, Misfit) and outcome.doubts
-            if misfit is None or is_doubtful:
-                return unchecked(place, outcome.doubts[0] if is_doubtful else str(outcome.error))
-            return Finding("refuted", place, reason=f"the shapes do not fit: {misfit}")
-        was_solving, self.is_solving = self.is_solving, False
-        if verdict.status != "refuted":
-            return finding(claim, verdict, place)
-        if question.kind != "equal" and not question.variables:
-            return with_unknown_variable(claim, question.kind, place)
-        if is_conditional:
-            return unchecked(
-                place,
-                "it does not hold in general, and its condition is not read; declare it or "
-                "use `gaussderiv: assume`",
-                claim,
-            )
-        if doubt := (outcome.doubts[0] if outcome.doubts else self.doubt(claim, place)):
-            return unchecked(place, doubt, claim)
-        found = finding(claim, verdict, place)
-        structure = [hint for hint in found.repairs if hint.endswith("symmetric")]
-        if structure and self.speaks_of_symmetry:
-            return unchecked(place, f"{structure[0]}, as a remark may say; declare that", claim)
-        if not found.repairs and (was_solving or looks_like_equation(claim)):
-            self.is_solving = True
-            return unchecked(
-                place,
-                f"it looks like an equation to solve, a constraint or an update; {_ASSUME}",
-                claim,
-            )
-        return found
-
-    def doubt(self, claim: Claim, place: Place) -> str:
-        """Why a claim that fails at random points may still be right."""
-        if pair := solved_for(claim):
-            self.suspected[pair[0]] = pair[1], place.line
-            return f"it gives the declared symbol {pair[0]} a value; {_ASSUME}"
-        present = claim.left.free | claim.right.free
-        for symbol, (value, line) in self.suspected.items():
-            with contextlib.suppress(InputError):
-                if (
-                    symbol in present
-                    and judge(replace(claim, given=(*claim.given, (symbol, value)))).holds
-                ):
-                    return (
-                        f"it holds only if line {line} is assumed; add the comment "
-                        f"`gaussderiv: assume {symbol} = {value}`"
-                    )
-        for names, line in self.context.unsolved:
-            if names.intersection(map(str, present)):
-                return (
-                    f"it may rest on the assumption of line {line}, which must be solved for "
-                    "one symbol"
+        if not rule(outcome) and isinstance(outcome.error, Undeclared):
+            self.retries.append(
+                (
+                    self.displays,
+                    lambda: (again := question.outcome()).claim is not None and rule(again),
                 )
-        return ""
+            )
+
+    def having_heard(self, words: Words, line: Line, outcome: Outcome) -> Line:
+        """The line with the properties that these words may give its symbols."""
+        if outcome.claim is None or outcome.holds:
+            return line
+        symbols = ex.symbols_in(outcome.claim.left, outcome.claim.right)
+        known = self.scope.with_properties(line.suppositions, words, line.place.line, symbols)
+        return replace(line, suppositions=known)
+
+    def look_back(self) -> None:
+        """A display may be followed by its condition, as in "… if A is symmetric"."""
+        sentence = next((s for s in self.scope.lead.sentences if s.text), Words())
+        for position, line, outcome in self.refuted if sentence.looks_back else ():
+            later = [s for s in self.scope.suppositions if s not in line.suppositions]
+            line = replace(line, suppositions=[*line.suppositions, *later])
+            ruling = rule_on(self.having_heard(sentence, line, outcome), outcome, self.scope)
+            self.findings.claims[position] = ruling.finding
+        self.refuted = []
+
+    def is_new_meaning(
+        self, question: Question, outcome: Outcome, sign: Item, head: Head | None
+    ) -> bool:
+        """Whether a line that does not hold defines a name again, or the author's own notation."""
+        scope, place = self.scope, sign.token.where
+        if head is not None and definitions.is_redefinition(head, question, outcome, scope, place):
+            reason = (
+                f"it does not follow from the earlier {head.name}, and is taken to define it anew"
+            )
+            self.findings.claims.append(
+                unchecked(place, f"{reason}; if so, write :=", outcome.claim)
+            )
+            self.define(head, question.right, place, is_exact=True)
+            return True
+        is_notation = (sign.text == ":=" or scope.lead.sets_notation) and head is None
+        if is_notation and definitions.define_notation(question, self.context, place.line):
+            reason = "it is not the usual meaning, and is taken as your own notation"
+            self.findings.claims.append(unchecked(place, reason, outcome.claim))
+            return True
+        return False
 
 
 def read_latex(latex: str, scope: Scope, like: Expr) -> Expr:

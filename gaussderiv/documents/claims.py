@@ -1,17 +1,23 @@
-"""Gives one relation sign its verdict, over every way of reading its two sides."""
+"""Gives one relation sign its verdict, in the usual reading of its two sides.
+
+Where notation is ambiguous, shapes may rule the usual reading out. Whether the line then holds
+never chooses between readings.
+"""
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from typing import Literal
 
 from gaussderiv import expressions as ex
 from gaussderiv.checker import Verdict, judge
-from gaussderiv.documents.context import Context, Unreadable
-from gaussderiv.documents.cursor import Choices
+from gaussderiv.documents.context import Context, Undeclared, Unreadable
+from gaussderiv.documents.cursor import DERIVATIVE_REACH, Ambiguity, Choices
 from gaussderiv.documents.formulas import FormulaReader
 from gaussderiv.documents.items import Item, spelling
 from gaussderiv.documents.statements import is_sign
@@ -22,10 +28,16 @@ from gaussderiv.syntax import Reading, Scope, elaborate, write_declarations
 from gaussderiv.syntax.tree import Apply, names_in
 
 _MOST_READINGS = 24
+_TOTAL = Ambiguity("the derivative sees through the assumption")
 
 
 class Misfit(InputError):
     """The shapes of declared symbols do not fit."""
+
+    def __init__(self, error: ex.ShapeError) -> None:
+        super().__init__(str(error))
+        kinds = {type(size) for size in error.sizes or () if size is not ex.ONE}
+        self.may_be_special_case = kinds == {ex.Size, ex.Num}
 
 
 def without_constant(side: Sequence[Item], context: Context) -> tuple[Sequence[Item], bool]:
@@ -46,7 +58,7 @@ def without_constant(side: Sequence[Item], context: Context) -> tuple[Sequence[I
     return side, False
 
 
-def _undeclared(reading: Reading) -> Unreadable:
+def _undeclared(reading: Reading) -> Undeclared:
     names = ", ".join(symbol.name for symbol in reading.assumed)
     guess = "; ".join(
         write_declarations(Scope({symbol.name: symbol for symbol in reading.assumed}))
@@ -54,7 +66,7 @@ def _undeclared(reading: Reading) -> Unreadable:
     guess += "`, or a family such as `x: vector(D)[N]" * any(
         re.search("_[ijkn]$", s.name) for s in reading.assumed
     )
-    return Unreadable(
+    return Undeclared(
         f"{names} {'are' if reading.assumed[1:] else 'is'} not declared; declare, for "
         f"example, `{guess}`"
     )
@@ -84,11 +96,11 @@ def read_sides(
             for name in names_in(tree)
             if name.role in ("value", "matrix", "scalar", "size")
         ]:
-            raise Unreadable(
+            raise Undeclared(
                 f"{', '.join(dict.fromkeys(unknown))} must be declared, as in `{unknown[0]}: "
                 f"{'matrix(m, n)' if unknown[0][0].isupper() else 'scalar'}`"
             ) from None
-        raise Misfit(str(error)) from None
+        raise Misfit(error) from None
     if reading.assumed:
         raise _undeclared(reading)
     loose = {*reading.open_sizes, *(ex.Size(n.text) for n in names_in(tree) if n.role == "size")}
@@ -105,7 +117,7 @@ def read_sides(
 def _choices(conventions: frozenset[str]) -> Iterator[Choices]:
     """The usual reading, then those that differ in one ambiguous place, then in two."""
     yield (usual := Choices(conventions=conventions))
-    places = range(1, usual.count + 1)
+    places = range(len(usual.met))
     others = itertools.chain(itertools.combinations(places, 1), itertools.combinations(places, 2))
     for unusual in itertools.islice(others, _MOST_READINGS):
         yield Choices(frozenset(unusual), conventions)
@@ -119,18 +131,30 @@ def first_reading(side: Sequence[Item], context: Context) -> Expr:
             return read_sides([side], context, choices)[0]
         except InputError as error:
             errors.append(error)
+            if isinstance(error, LimitError):
+                break
     raise errors[0]
 
 
 @dataclass
 class Outcome:
-    """The best that any reading achieved. `claim` is None if none was well formed."""
+    """`claim` is None if no reading was well formed. `odd` is a reading that would have held."""
 
     claim: Claim | None = None
     verdict: Verdict | None = None
     error: InputError | None = None
     doubts: list[str] = field(default_factory=list)
     conventions_met: set[str] = field(default_factory=set)
+    decimals: list[Decimal] = field(default_factory=list)
+    odd: Ambiguity | None = None
+
+    @property
+    def is_odd_ruled_out(self) -> bool:
+        """A derivative that is worked out on the other side reaches to the end of its term."""
+        if self.odd is DERIVATIVE_REACH and self.claim:
+            sides = self.claim.left, self.claim.right
+            return not all(ex.visible(ex.Derivative, side) for side in sides)
+        return self.odd is not None and self.odd.is_firm
 
     @property
     def holds(self) -> bool:
@@ -150,7 +174,10 @@ class Question:
 
     def _claim(self, choices: Choices) -> Claim:
         left, right = read_sides([self.left, self.right], self.context, choices)
+        if any(variable in left.free | right.free for variable in choices.integrated):
+            choices.doubts.append("its integral may be an antiderivative")
         given = _relevant(self.given, left, right)
+        left, right = (_through_assumptions(side, dict(given), choices) for side in (left, right))
         relation = (
             ex.Relation(self.kind, self.variables)
             if self.kind != "equal" and self.variables
@@ -172,33 +199,39 @@ class Question:
                 )
         return Claim(left, right, relation, given)
 
+    def _is_usually_well_formed(self) -> bool:
+        """Whether each side can be read by itself in the usual way."""
+        with contextlib.suppress(InputError):
+            for side in (self.left, self.right):
+                read_sides([side], self.context, Choices())
+            return True
+        return False
+
     def outcome(self, conventions: frozenset[str] = frozenset()) -> Outcome:
-        best, seen = Outcome(), set()
+        found = Outcome()
         for choices in _choices(conventions):
             try:
                 claim = self._claim(choices)
             except InputError as error:
-                best.doubts = best.doubts if best.error or best.claim else choices.doubts
-                best.error = best.error or error
-                if (
-                    isinstance(error, Unreadable | LimitError)
-                    and not choices.unusual
-                    and "declare" in str(error)
-                ):
-                    break
+                if not choices.unusual:
+                    found.error, found.doubts = error, choices.doubts
+                    if isinstance(error, Undeclared | LimitError):
+                        break
                 continue
             finally:
-                best.conventions_met |= choices.conventions_met
-            if claim not in seen:
-                seen.add(claim)
-                verdict = _judged(claim)
-                if verdict.holds or best.claim is None:
-                    best.claim, best.verdict, best.doubts = claim, verdict, choices.doubts
-                if verdict.holds:
+                found.conventions_met |= choices.conventions_met
+            is_by_shape = all(ambiguity.is_by_shape for ambiguity in choices.odd)
+            if found.claim is None and (is_by_shape or not self._is_usually_well_formed()):
+                found.claim, found.verdict = claim, _judged(claim)
+                found.doubts, found.decimals = choices.doubts, choices.decimals
+                if found.verdict.status != "refuted":
                     break
-        return best
+            elif claim != found.claim and choices.odd and _judged(claim).holds:
+                found.odd = max(choices.odd, key=lambda ambiguity: ambiguity.is_firm)
+                break
+        return found
 
-    def misfit(self, outcome: Outcome) -> InputError | None:
+    def misfit(self, outcome: Outcome) -> Misfit | None:
         """An ill-shaped side refutes the claim, even if the other is unreadable."""
         if isinstance(outcome.error, Misfit):
             return outcome.error
@@ -225,27 +258,30 @@ def _relevant(given: ex.Given, *formulas: Expr) -> ex.Given:
     return tuple(pair for pair in given if pair[0] in needed)
 
 
+def _through_assumptions(side: Expr, given: Mapping[Expr, Expr], choices: Choices) -> Expr:
+    """A derivative holds an assumed symbol still, unless nothing else in it moves."""
+
+    def change(node: Expr) -> Expr:
+        if not (isinstance(node, ex.Derivative) and _moves(node, given)):
+            return node
+        seen_through = ex.substitute(
+            node.operand, {s: v for s, v in given.items() if s is not node.variable}
+        )
+        is_direct = _moves(node, {})
+        is_still = seen_through is node.operand or (is_direct and choices.is_usual(_TOTAL))
+        return node if is_still else ex.Derivative(seen_through, node.variable)
+
+    return ex.bottom_up(side, change, lambda node: not node.is_variable) if given else side
+
+
 def _judged(claim: Claim) -> Verdict:
-    """A derivative holds an assumed symbol still; failing that, it sees through the assumption."""
+    """After a logarithm, authors write ∝ for "equal up to an added constant" too."""
     verdict = judge(claim)
     is_logarithm = isinstance(claim.left, ex.Elementwise) and claim.left.name == "log"
     if not verdict.holds and is_logarithm and claim.relation.kind == "proportional":
         loose = judge(replace(claim, relation=replace(claim.relation, kind="constant")))
         if loose.holds:
             return replace(loose, note='∝ was read as "equal up to an added constant"')
-    if (
-        verdict.status == "refuted"
-        and claim.given
-        and ex.visible(ex.Derivative, claim.left, claim.right)
-    ):
-        try:
-            left, right = (
-                ex.substitute(side, dict(claim.given)) for side in (claim.left, claim.right)
-            )
-        except InputError:
-            return verdict
-        through = judge(Claim(left, right, claim.relation))
-        return through if through.holds else verdict
     return verdict
 
 

@@ -23,6 +23,18 @@ class Unreadable(InputError):
     """The line gets no verdict, for the reason given."""
 
 
+class Undeclared(Unreadable):
+    """The line uses a name that has no meaning yet."""
+
+
+class Unusable(Unreadable):
+    """The line uses a name whose definition cannot be used. `cause` is what first went wrong."""
+
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__(f"the definition of {name} cannot be used: {cause}")
+        self.cause = cause
+
+
 @dataclass(frozen=True)
 class Callee:
     """A function that the document defined, such as f(x) or p(y | x)."""
@@ -31,33 +43,65 @@ class Callee:
     body: Expr | str  # a string says why it cannot be used
 
 
+@dataclass(frozen=True)
+class Meaning:
+    """All that one name stands for, so that it can be put back."""
+
+    value: Expr | None
+    callees: dict[str, Callee]
+    law: Expr | None
+    broken: str | None
+
+    @property
+    def is_none(self) -> bool:
+        return self.value is None and not self.callees
+
+
 @dataclass
 class Context:
     scope: Scope
     keys: dict[Key, str] = field(default_factory=dict)
     broken: dict[str, str] = field(default_factory=dict)  # names whose definition was unusable
-    tentative: dict[Expr, int] = field(default_factory=dict)  # defined in prose, at that line
+    declared: set[str] = field(default_factory=set)  # by a comment
+    tentative: set[str] = field(default_factory=set)  # defined in prose
+    doubts: dict[str, str] = field(default_factory=dict)  # why not to refute a line with the name
+    own_signs: dict[str, int] = field(default_factory=dict)  # given a new meaning at that line
     functions: dict[str, dict[str, Callee]] = field(default_factory=dict)
     laws: dict[Expr, Expr] = field(default_factory=dict)  # each random variable's density
     labelled_laws: dict[str, Expr] = field(default_factory=dict)
     given: dict[Expr, Expr] = field(default_factory=dict)
-    # Assumptions that no random point meets: the names in each, and its line.
-    unsolved: list[tuple[frozenset[str], int]] = field(default_factory=list)
+    # Assumptions that could not be read: the names that each may speak of, and its line.
+    unread_assumptions: list[tuple[frozenset[str], int]] = field(default_factory=list)
     varying: tuple[Expr, ...] = ()
     phrases: dict[str, list[tuple[Items, Expr]]] = field(default_factory=dict)  # by first item
 
     def __post_init__(self) -> None:
         self.keys.update({name_parts(name).key: name for name in self.scope.names})
+        self.declared.update(self.scope.names)
 
-    def declare(self, text: str) -> None:
+    def meaning(self, name: str) -> Meaning:
+        value = self.scope.names.get(self.keys.get(name_parts(name).key, name))
+        law = next((law for x, law in self.laws.items() if str(x) == name), None)
+        return Meaning(value, dict(self.functions.get(name, {})), law, self.broken.get(name))
+
+    def restore(self, name: str, meaning: Meaning) -> None:
+        name = self.keys.get(name_parts(name).key, name)
+        self.forget(name)
+        self.scope.names.pop(name, None)
+        self.scope.names.update({name: meaning.value} if meaning.value else {})
+        self.functions.update({name: meaning.callees} if meaning.callees else {})
+        self.laws.update({meaning.law.operand: meaning.law} if meaning.law else {})
+        self.broken.update({name: meaning.broken} if meaning.broken else {})
+
+    def declare(self, text: str) -> list[str]:
+        """Returns the names that it declares."""
         count, splits = len(self.scope.names), dict(self.scope.splits)
         declared = read_declarations(text, self.scope)
         sizes = itertools.islice(reversed(self.scope.names), len(self.scope.names) - count)
-        for name in (
-            *sizes,
-            *(value.name for value in declared if not isinstance(value, ex.Block)),
-        ):
+        names = [*sizes, *(value.name for value in declared if not isinstance(value, ex.Block))]
+        for name in names:
             self.forget(name)
+            self.declared.add(name)
             self.keys[name_parts(name).key] = name
         fresh = {
             name_parts(value.name).key for value in declared if not isinstance(value, ex.Block)
@@ -69,12 +113,15 @@ class Context:
             whole = self.scope.names.get(self.keys.get((*key[:2], ""), ""))
             if is_affected and whole is not None and self.scope.block(whole, key[2]) is not None:
                 del self.keys[key]  # the name now means a block
+        return names
 
     def forget(self, name: str) -> None:
         self.broken.pop(name, None)
         self.broken.pop(f"{name}_prime", None)
         self.functions.pop(name, None)
-        self.unsolved = [(names, line) for names, line in self.unsolved if name not in names]
+        self.doubts.pop(name, None)
+        self.tentative.discard(name)
+        self.unread_assumptions = [pair for pair in self.unread_assumptions if name not in pair[0]]
         for table in (self.given, self.laws):
             for symbol in [symbol for symbol in table if str(symbol) == name]:
                 del table[symbol]
@@ -82,6 +129,11 @@ class Context:
     def define(self, name: str, value: Expr | str) -> None:
         name = self.keys.get(name_parts(name).key, name)
         self.forget(name)
+        if isinstance(value, str) and isinstance(self.scope.names.get(name), ex.Symbol):
+            # What holds for every value of the declared symbol holds for this one.
+            self.doubts[name] = str(Unusable(name, value))
+            return
+        self.declared.discard(name)
         if isinstance(value, str):
             self.broken[name] = value
             self.scope.names.pop(name, None)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from gaussderiv.documents.claims import Outcome, Question
-from gaussderiv.documents.meanings import ROWS, TRANSPOSED
+from gaussderiv.documents.notation import ROWS, TRANSPOSED
 from gaussderiv.findings import Finding, written
 
 

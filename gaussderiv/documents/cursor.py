@@ -4,10 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 
 from gaussderiv.documents.context import Unreadable
 from gaussderiv.documents.items import Item, Items
 from gaussderiv.documents.statements import CLOSING, OPENING, is_sign
+from gaussderiv.syntax.tree import Tree
+
+
+@dataclass(frozen=True)
+class Ambiguity:
+    """Notation with a usual reading, and an `other` one for where that is ill-formed.
+
+    If `is_by_shape`, the other side's shape may decide as well. If `is_firm`, nobody means the
+    other reading where the usual one is possible.
+    """
+
+    other: str
+    is_by_shape: bool = False
+    is_firm: bool = False
+
+
+REACH = Ambiguity("an operator acts on the next factor alone")
+DERIVATIVE_REACH = Ambiguity("the derivative acts on the next factor alone")
 
 
 @dataclass
@@ -16,13 +35,21 @@ class Choices:
 
     unusual: frozenset[int] = frozenset()
     conventions: frozenset[str] = frozenset()
-    count: int = 0
+    met: list[Ambiguity] = field(default_factory=list)
     conventions_met: set[str] = field(default_factory=set)
     doubts: list[str] = field(default_factory=list)  # reasons not to trust a refutation
+    decimals: list[Decimal] = field(default_factory=list)  # as written, since they may be rounded
+    integrated: list[Tree] = field(
+        default_factory=list
+    )  # the variables of integrals with no bounds
 
-    def is_usual(self) -> bool:
-        self.count += 1
-        return self.count not in self.unusual
+    def is_usual(self, ambiguity: Ambiguity) -> bool:
+        self.met.append(ambiguity)
+        return len(self.met) - 1 not in self.unusual
+
+    @property
+    def odd(self) -> list[Ambiguity]:
+        return [ambiguity for k, ambiguity in enumerate(self.met) if k in self.unusual]
 
 
 class Cursor:

@@ -2,21 +2,32 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gaussderiv import expressions as ex
 from gaussderiv.checker import judge
 from gaussderiv.documents import operators, symbols
-from gaussderiv.documents.claims import first_reading
-from gaussderiv.documents.context import Callee, Context, Unreadable, arguments_of, name_of
+from gaussderiv.documents.claims import Misfit, Outcome, Question, first_reading
+from gaussderiv.documents.context import (
+    Callee,
+    Context,
+    Undeclared,
+    Unreadable,
+    Unusable,
+    arguments_of,
+    name_of,
+)
 from gaussderiv.documents.cursor import Choices
 from gaussderiv.documents.formulas import FormulaReader
-from gaussderiv.documents.items import Item, Items, spelling
+from gaussderiv.documents.items import Item, Items, letters_in, spelling
+from gaussderiv.documents.scopes import MeaningsInScope
 from gaussderiv.documents.statements import is_sign
-from gaussderiv.errors import InputError
+from gaussderiv.errors import InputError, LimitError
 from gaussderiv.expressions import Claim, Expr
 from gaussderiv.expressions import language as fn
+from gaussderiv.findings import Place
 from gaussderiv.syntax.tree import Name
 
 
@@ -29,6 +40,13 @@ class Head:
     is_logarithm: bool
     is_new: bool
 
+    @property
+    def is_gaussian(self) -> bool:
+        """Whether it is written as the density is: a plain N needs its bar."""
+        parts, before = arguments_of(self.arguments or ())
+        is_marked = self.name != "N" or before < len(parts)
+        return self.name in operators.GAUSSIANS and len(parts) == 3 and is_marked
+
     def __str__(self) -> str:
         return self.name if self.arguments is None else f"{self.name}({spelling(self.arguments)})"
 
@@ -38,7 +56,7 @@ def _reader(items: Sequence[Item], context: Context) -> FormulaReader:
 
 
 def _is_new_symbol(side: Sequence[Item], name: str, context: Context) -> bool:
-    if name in context.broken or context.lookup(name) in context.tentative:
+    if name in context.broken or name in context.tentative:
         return True
     try:
         tree = _reader(side, context).whole()
@@ -74,12 +92,14 @@ def _head_of(side: Sequence[Item], context: Context) -> Head | None:
     if arguments is None:
         return Head(name, None, False, _is_new_symbol(side, name, context))
     parts = arguments_of(arguments)[0]
-    if len(parts) == 1 and context.lookup(name) is not None:
-        return None  # a product
+    if len(parts) == 1 and (value := context.lookup(name)) is not None:
+        is_function = len(arguments) == 1 and arguments[0].kind == "letter" and not value.args[2:]
+        return Head(name, arguments, is_logarithm, False) if is_function else None  # or a product
     callees = context.functions.get(name, {})
     known = callees.get(spelling(arguments))
     has_operators = any(is_sign(item, "+", "-") for item in arguments)
     is_new = isinstance(known.body, str) if known else not callees or name in symbols.PROBABILITIES
+    is_new = is_new or name in context.tentative
     is_standard = (
         name in operators.STANDARD or (name == "E" and is_sign(side[-1], "]")) or name == "d"
     )
@@ -107,78 +127,138 @@ def varying_in(head: Head, context: Context) -> tuple[Expr, ...]:
     )
 
 
+def differentials_in(items: Items, context: Context) -> tuple[Expr, ...]:
+    """The symbols that stand right after a d."""
+    found = []
+    for k, item in enumerate(items[:-1]):
+        if item.kind == "letter" and item.text == "d" and items[k + 1].kind == "letter":
+            name = [items[k + 1], *[i for i in items[k + 2 : k + 3] if i.kind == "_"]]
+            found.append(symbol_in(tuple(name), context))
+    symbols_ = (s for s in found if isinstance(s, ex.Symbol) and s.structure != "orthogonal")
+    return tuple(dict.fromkeys(symbols_))
+
+
 def can_define(head: Head, other: Sequence[Item], context: Context, is_on_left: bool) -> bool:
-    """With a plain "=". 𝒩 is defined only from the left, by a formula, with plain arguments."""
-    if head.name not in operators.GAUSSIANS or head.arguments is None:
-        return head.is_new and (is_on_left or head.name not in context.broken)
-    is_plain = all(len(part) <= 2 for part in arguments_of(head.arguments)[0])
-    is_formula = head_of(other, context) is None and "Ncal" not in spelling(other)
-    return head.is_new and is_on_left and is_plain and is_formula and not head.is_logarithm
+    """With a plain "=". A formula for the Gaussian density is a claim."""
+    if head.is_gaussian:
+        return is_on_left and head.is_new and _has_other_parameters(head, other, context)
+    is_circular = head.name not in symbols.PROBABILITIES and head.name in letters_in(other)
+    if head.arguments is not None and is_circular:
+        return False
+    return head.is_new and (is_on_left or head.name not in context.broken)
 
 
-def define(head: Head, side: Sequence[Item], context: Context, obstacle: str = "") -> str:
-    """Returns a note for the summary: why the definition cannot be used, if it cannot."""
-    body: Expr | str = obstacle
-    if not obstacle:
-        try:
-            body = first_reading(side, context)
-        except InputError as error:
-            body = str(error)
-    if head.arguments is None:
-        context.define(head.name, body)
-        return body if isinstance(body, str) else ""
-    note = body if isinstance(body, str) else ""
-    if isinstance(body, Expr):
+def _has_other_parameters(head: Head, side: Sequence[Item], context: Context) -> bool:
+    """Whether it is the density with a precision, or a standard deviation, in the last place."""
+    with contextlib.suppress(InputError):
+        x, mean, last = (first_reading(p, context) for p in arguments_of(head.arguments or ())[0])
+        body = first_reading(side, context)
         body = fn.exp(body) if head.is_logarithm else body
-        if (usual := _usual_density(head, context)) is not None and body.is_scalar:
-            is_usual = judge(Claim(usual, body)).holds
-            body, note = (
-                (usual, "") if is_usual else (body, "this is not the usual Gaussian density")
-            )
-    parameters = tuple(symbol_in(part, context) for part in arguments_of(head.arguments)[0])
-    callees = context.functions.setdefault(head.name, {})
-    callees.pop(spelling(head.arguments), None)
-    callees[spelling(head.arguments)] = Callee(parameters, body)
-    return note
+        covariances = [
+            fn.inv(last),
+            *([last**2] if isinstance(last, ex.Symbol) and last.is_scalar else []),
+        ]
+        return any(judge(Claim(fn.normal(x, mean, c), body)).holds for c in covariances)
+    return False
 
 
-def is_broken(head: Head, context: Context) -> bool:
-    """Whether its definition cannot be used. If so, it is forgotten."""
-    if head.arguments is None:
-        return context.broken.pop(head.name, None) is not None
-    callees = context.functions[head.name]
-    is_unusable = isinstance(callees[spelling(head.arguments)].body, str)
-    if is_unusable:
-        del callees[spelling(head.arguments)]
-        context.functions = {name: known for name, known in context.functions.items() if known}
-    return is_unusable
-
-
-def _usual_density(head: Head, context: Context) -> Expr | None:
-    parts = arguments_of(head.arguments or ())[0]
+def body_of(side: Sequence[Item], context: Context, is_exact: bool = True) -> Expr | InputError:
+    """What a definition gives its name, or why it cannot be used."""
     try:
         return (
-            fn.normal(*[first_reading(part, context) for part in parts])
-            if head.name in operators.GAUSSIANS and len(parts) == 3
-            else None
+            first_reading(side, context)
+            if is_exact
+            else Unreadable("it is given only up to a constant")
         )
-    except InputError:
-        return None
+    except LimitError:
+        raise
+    except InputError as error:
+        return error
 
 
-def note_distribution(left: Sequence[Item], right: Sequence[Item], context: Context) -> None:
-    """x ∼ 𝒩(μ, Σ). With a label, as in P: x ∼ …, it also gives p(x) its meaning."""
-    label = left[0].text.lower() if len(left) > 2 and is_sign(left[1], ":") else None
-    density = operators.density_of(
-        _reader([], context), tuple(left[2:] if label else left), tuple(right)
+def define(head: Head, body: Expr | InputError, context: Context) -> None:
+    if isinstance(body, Expr):
+        own = {item.text for item in head.arguments or ()} | {*head.name.partition("_")[2]}
+        loose = [str(i) for i in body.free if isinstance(i, ex.Index) and i.name not in own]
+        body = Unreadable(f"its index {min(loose)} is free") if loose else body
+    value = (
+        body if isinstance(body, Expr) else body.cause if isinstance(body, Unusable) else str(body)
     )
-    if density is None:
+    if head.arguments is None:
+        context.define(head.name, value)
         return
-    if label:
+    value = fn.exp(value) if head.is_logarithm and isinstance(value, Expr) else value
+    parameters = tuple(symbol_in(part, context) for part in arguments_of(head.arguments)[0])
+    earlier = context.functions.get(head.name, {}) if head.name in symbols.PROBABILITIES else {}
+    others = {key: callee for key, callee in earlier.items() if key != spelling(head.arguments)}
+    context.forget(head.name)
+    context.functions[head.name] = others | {spelling(head.arguments): Callee(parameters, value)}
+
+
+def is_defined(head: Head, context: Context) -> bool:
+    """Whether the text has defined the name, in a form that this head could replace."""
+    if head.arguments is None:
+        is_named = isinstance(context.lookup(head.name), ex.Named)
+        return (is_named and head.name not in context.declared) or head.name in context.functions
+    parts = arguments_of(head.arguments)[0]
+    is_plain = all(isinstance(symbol_in(part, context), ex.Symbol | ex.Block) for part in parts)
+    is_known = head.name in context.functions or context.lookup(head.name) is not None
+    return is_known and is_plain and not head.is_gaussian
+
+
+def is_redefinition(
+    head: Head, question: Question, outcome: Outcome, scope: MeaningsInScope, place: Place
+) -> bool:
+    """For a line that does not hold. It restates its name, perhaps with a slip, unless it has
+    symbols of its own, stands in another section, or the text starts anew.
+    """
+    context, claim = question.context, outcome.claim
+    if not is_defined(head, context):
+        return False
+    is_elsewhere = scope.defined_in.get(head.name, scope.section) < scope.section
+    was_no_function = head.arguments is not None and head.name not in context.functions
+    if scope.lead.starts_anew or was_no_function or isinstance(outcome.error, Undeclared):
+        return True
+    if claim is None:
+        reason = f"line {place.line} may give {head.name} a new meaning"
+        context.doubts.update({} if isinstance(outcome.error, Misfit) else {head.name: reason})
+        return is_elsewhere
+    old, new = (set(ex.symbols_in(side)) for side in (claim.left, claim.right))
+    if is_elsewhere or new - old or not new:
+        return True
+    scope.rivals.append((claim.left, claim.right, place.line))
+    return False
+
+
+def define_notation(question: Question, context: Context, line: int) -> bool:
+    """Gives a left side such as ‖r‖_W its meaning. Its sign then has no usual one."""
+    left = tuple(item for item in question.left if item.kind not in ("gap", "tab"))
+    signs = [
+        item.text for item in left if is_sign(item, "‖", "|", "⟨", "∘", "⊗", "·", "×", "*", ":")
+    ]
+    body = body_of(question.right, context)
+    if not signs or question.kind != "equal":
+        return False
+    context.own_signs[signs[0]] = line
+    if isinstance(body, Expr):
+        context.phrases.setdefault(left[0].text, []).insert(0, (left, body))
+    return True
+
+
+def note_distribution(
+    left: Sequence[Item], right: Sequence[Item], scope: MeaningsInScope, line: int
+) -> None:
+    """x ∼ 𝒩(μ, Σ). With a label, as in P: x ∼ …, it also gives p(x) its meaning."""
+    context = scope.context
+    label = left[0].text.lower() if len(left) > 2 and is_sign(left[1], ":") else None
+    variable = tuple(left[2:] if label else left)
+    density = operators.density_of(_reader([], context), variable, tuple(right))
+    random = density.operand if density else symbol_in(variable, context)
+    if label and density:
         context.labelled_laws[label] = density
         if context.lookup(label) is None:
-            context.functions.setdefault(label, {})[str(density.operand)] = Callee(
-                (density.operand,), density
-            )
-    else:
-        context.laws[density.operand] = density
+            context.functions.setdefault(label, {})[str(random)] = Callee((random,), density)
+    elif random and not label:
+        scope.will_define(str(random), right, line)
+        context.laws.pop(random, None)  # a distribution that we cannot read ends the old one
+        context.laws.update({random: density} if density else {})

@@ -40,8 +40,9 @@ def _condition(text: str, context: Context) -> tuple[Expr, Expr]:
     return pair
 
 
-def obey(text: str, context: Context, marks: Marks, read: Callable[[str], Items]) -> None:
-    """`read` turns LaTeX into items, with the document's macros."""
+def obey(text: str, context: Context, marks: Marks, read: Callable[[str], Items]) -> list[str]:
+    """Returns the names that it declares. `read` turns LaTeX into items, with the macros."""
+    declared: list[str] = []
     if phrase := _PHRASE.fullmatch(text):
         items = tuple(item for item in read(phrase[1]) if item.kind != "gap")
         if not items:
@@ -49,7 +50,7 @@ def obey(text: str, context: Context, marks: Marks, read: Callable[[str], Items]
         known = context.phrases.setdefault(items[0].text, [])
         known.insert(0, (items, read_declared(phrase[2], context.scope)))
         known.sort(key=lambda entry: -len(entry[0]))
-        return
+        return declared
     for statement in filter(None, map(str.strip, re.split(r"[;\n]", text))):
         if law := _LAW.fullmatch(statement):
             density = read_declared(f"normal({law[1]}, {law[2]})", context.scope)
@@ -57,7 +58,7 @@ def obey(text: str, context: Context, marks: Marks, read: Callable[[str], Items]
             context.laws[density.operand] = density
             context.labelled_laws.clear()
         elif not (command := _COMMAND.fullmatch(statement)):
-            context.declare(statement)
+            declared += context.declare(statement)
         elif command[1] == "skip":
             marks.skip = True
         elif command[1] == "assume" and not command[2]:
@@ -78,3 +79,4 @@ def obey(text: str, context: Context, marks: Marks, read: Callable[[str], Items]
             )
             for variable in marks.varying:
                 ex.require_variable(variable)
+    return declared

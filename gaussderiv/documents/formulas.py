@@ -7,13 +7,14 @@ import itertools
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 from gaussderiv import expressions as ex
 from gaussderiv import limits
-from gaussderiv.documents import meanings, operators, symbols
+from gaussderiv.documents import notation, operators, symbols
 from gaussderiv.documents.context import Context, Unreadable, arguments_of
-from gaussderiv.documents.cursor import Choices, Cursor
+from gaussderiv.documents.cursor import REACH, Ambiguity, Choices, Cursor
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import CLOSING, is_sign
 from gaussderiv.expressions import Expr
@@ -22,6 +23,12 @@ from gaussderiv.syntax.parser import OPERATIONS, read_number
 from gaussderiv.syntax.tree import Apply, Name, Tree, with_role
 
 _TRANSPOSES = ("T", "⊤", "t⊤", "'")
+_RUN = Ambiguity(
+    "a slash, or a function without brackets, takes other factors than it usually does"
+)
+_COLUMN = Ambiguity("the list in brackets is a column", is_by_shape=True)
+_ONES = Ambiguity("the hollow 1 is a vector of ones", is_by_shape=True)
+_TWO_BARS = Ambiguity("|| is two single bars")
 
 
 def apply(build: Callable[..., Any], *arguments: Tree) -> Tree:
@@ -29,11 +36,11 @@ def apply(build: Callable[..., Any], *arguments: Tree) -> Tree:
 
 
 def _transposed(tree: Tree) -> Tree:
-    return apply(lambda value: value.T, with_role(tree, "matrix"))
+    return apply(notation.transposed, with_role(tree, "matrix"))
 
 
 def _product(*factors: Expr) -> Expr:
-    return functools.reduce(meanings.times, map(ex.as_expr, factors))
+    return functools.reduce(notation.times, map(ex.as_expr, factors))
 
 
 class FormulaReader(Cursor):
@@ -67,7 +74,7 @@ class FormulaReader(Cursor):
             raise Unreadable("cannot follow the pattern across the dots")
         index = (replace(bound[0], kind="letter", text="i"),)
         member = [replace(item, parts=(index,)) if item.kind == "_" else item for item in first]
-        return [apply(meanings.gathered, self.inner(member), with_role(self.inner(bound), "size"))]
+        return [apply(notation.gathered, self.inner(member), with_role(self.inner(bound), "size"))]
 
     def whole(self) -> Tree:
         tree = self.sum()
@@ -79,7 +86,7 @@ class FormulaReader(Cursor):
         terms: list[Tree] = []
         while not terms or self.at_sign("+", "-"):
             terms.append(self.signed(self.term))
-        return apply(meanings.total, *terms) if terms[1:] else terms[0]
+        return apply(notation.total, *terms) if terms[1:] else terms[0]
 
     def signed(self, read: Callable[[], Tree]) -> Tree:
         is_negative = False
@@ -89,7 +96,7 @@ class FormulaReader(Cursor):
 
     def at_factor(self) -> bool:
         item = self.peek()
-        if item is None or is_sign(item, "+", "-", "·", "*", "/", "∘", "⊗", ":", *CLOSING):
+        if item is None or is_sign(item, "+", "-", "·", "×", "*", "/", "∘", "⊗", ":", *CLOSING):
             return False
         if self.open_bars and is_sign(item, "|", "‖"):
             return item.text != self.open_bars[-1][0]
@@ -99,10 +106,10 @@ class FormulaReader(Cursor):
         """Entry-by-entry and Kronecker products bind less tightly than the matrix product."""
         tree = self.product(first)
         while self.at_sign("∘", "⊗"):
-            tree = apply(OPERATIONS[self.take().text], tree, self.product())
+            tree = apply(OPERATIONS[self.operator()], tree, self.product())
         if self.accept(":"):
             self.choices.doubts.append("a colon was read as the Frobenius product")
-            tree = apply(meanings.frobenius, tree, self.signed(self.product))
+            tree = apply(notation.frobenius, tree, self.signed(self.product))
         return tree
 
     def product(self, first: Tree | None = None) -> Tree:
@@ -110,14 +117,25 @@ class FormulaReader(Cursor):
         while True:
             if self.accept("/"):
                 top = apply(_product, *factors)
-                factors = [apply(meanings.divided, top, self.divisor())]
-            elif self.accept("·", "*"):
-                before, after = apply(_product, *factors), self.signed(self.run_of_factors)
-                factors = [apply(meanings.dotted, before, after)]
+                factors = [apply(notation.divided, top, self.divisor())]
+            elif self.at_sign("·", "×", "*"):
+                meaning = notation.crossed if self.operator() == "×" else notation.dotted
+                factors = [
+                    apply(meaning, apply(_product, *factors), self.signed(self.run_of_factors))
+                ]
             elif self.at_factor():
                 factors.append(self.factor())
             else:
                 return apply(_product, *factors) if factors[1:] else factors[0]
+
+    def operator(self) -> str:
+        sign = self.take().text
+        self.require_usual(sign)
+        return sign
+
+    def require_usual(self, sign: str) -> None:
+        if line := self.context.own_signs.get(sign):
+            self.choices.doubts.append(f"line {line} gives {sign} a meaning of its own")
 
     def run_of_factors(self) -> Tree:
         factors = [self.factor()]
@@ -126,7 +144,7 @@ class FormulaReader(Cursor):
         return apply(_product, *factors) if factors[1:] else factors[0]
 
     def divisor(self) -> Tree:
-        """a/2σ² usually divides by all of 2σ², and 1/2 xᵀx by 2 alone; both readings are tried."""
+        """a/2σ² usually divides by all of 2σ², and 1/2 xᵀx by 2 alone."""
         return self.run(
             usually_all=self.position < 2
             or spelling(self.items[self.position - 2 : self.position]) != "1/"
@@ -143,18 +161,20 @@ class FormulaReader(Cursor):
                 and not self.at_sign("∑", "∫", "∂", "∇")
             )
 
-        if goes_on() and self.choices.is_usual() == usually_all:
+        if goes_on() and self.choices.is_usual(_RUN) == usually_all:
             while goes_on():
                 factors.append(self.factor())
         return apply(_product, *factors) if factors[1:] else factors[0]
 
-    def operand(self) -> Tree:
+    def operand(self, reach: Ambiguity = REACH) -> Tree:
         """What a prefix operator acts on: the rest of the product, or else only the next factor."""
         item = self.peek()
         is_symbol = item is not None and isinstance(self.context.lookup(item.text), ex.Symbol)
         first = self.signed(self.factor)
-        goes_on = self.at_factor() or self.at_sign("·", "/", "∘")
-        return self.term(first) if goes_on and (is_symbol or self.choices.is_usual()) else first
+        goes_on = self.at_factor() or self.at_sign("·", "×", "/", "∘")
+        return (
+            self.term(first) if goes_on and (is_symbol or self.choices.is_usual(reach)) else first
+        )
 
     def factor(self) -> Tree:
         self.operators_open += 1
@@ -175,10 +195,12 @@ class FormulaReader(Cursor):
     def raised(self, base: Tree, exponent: Items) -> Tree:
         text = spelling(exponent)
         if text == "'":
-            return apply(meanings.prime, base)
+            return apply(notation.prime, base)
         is_transpose = text.removeprefix("-") in _TRANSPOSES or (
             text == "t" and not getattr(self.context.lookup("t"), "is_scalar", False)
         )
+        if text == "T" and (count := self.context.lookup("T")) is not None and count.is_scalar:
+            return apply(functools.partial(notation.power_or_transpose, count), base)
         if is_transpose or text in ("-1T", "-1⊤"):
             inverted = apply(fn.inv, base) if text.startswith("-") else base
             return _transposed(inverted)
@@ -190,7 +212,7 @@ class FormulaReader(Cursor):
             self.choices.doubts.append(f"the superscript {text} may label a block")
         if exponent and is_sign(exponent[0], "(") and len(exponent) == 3:
             raise Unreadable(f"the superscript {text} may be a label or a power")
-        return apply(meanings.raised, base, with_role(self.inner(exponent), "scalar"))
+        return apply(notation.raised, base, with_role(self.inner(exponent), "scalar"))
 
     def phrase(self) -> Expr | None:
         """Takes notation that a comment gave a meaning."""
@@ -206,12 +228,16 @@ class FormulaReader(Cursor):
         if (meaning := self.phrase()) is not None:
             return meaning
         item = self.peek()
+        if item is not None and is_sign(item, "|", "‖", "⟨"):
+            self.require_usual(item.text)
         if item is not None and (is_sign(item, "(", "[") or item.kind == "group"):
             first, *others = self.listed(self.bracketed())
             if not others:
                 return first
             self.choices.doubts.append("a list in brackets may be a row, a column or arguments")
-            widths = [1 + len(others)] if self.choices.is_usual() else [1] * (1 + len(others))
+            widths = (
+                [1 + len(others)] if self.choices.is_usual(_COLUMN) else [1] * (1 + len(others))
+            )
             return apply(functools.partial(_matrix, widths), first, *others)
         if item is not None and is_sign(item, "⟨"):
             return operators.angled(self, self.bracketed())
@@ -223,10 +249,10 @@ class FormulaReader(Cursor):
             return operators.named(self, item) or symbols.symbol(self, item)
         if item.kind == "frac":
             return operators.derivative(self, *item.parts) or apply(
-                meanings.divided, *map(self.inner, item.parts)
+                notation.divided, *map(self.inner, item.parts)
             )
         if item.kind == "sqrt":
-            return apply(functools.partial(meanings.call, "sqrt"), self.inner(item.parts[0]))
+            return apply(functools.partial(notation.call, "sqrt"), self.inner(item.parts[0]))
         if item.kind == "matrix":
             width = [len(row) for row in item.parts]
             cells = [self.cell(cell.parts[0]) for row in item.parts for cell in row]
@@ -259,13 +285,13 @@ class FormulaReader(Cursor):
     def number(self, first: Item) -> Tree:
         if first.text == "1" and (first.is_bold or first.accents) and not self.at_kind("digit"):
             size = self.script("_")
-            if first.accents and self.choices.is_usual():
+            if first.accents and self.choices.is_usual(_ONES):
                 return Name("I", 0, "identity")
             if size is None:
                 return Name("1", 0, "ones")
             sizes = [
                 tuple(part)
-                for is_times, part in itertools.groupby(size, lambda i: is_sign(i, "·"))
+                for is_times, part in itertools.groupby(size, lambda i: is_sign(i, "×"))
                 if not is_times
             ]
             return apply(fn.ones, *[with_role(self.inner(part), "size") for part in sizes[:2]])
@@ -274,11 +300,13 @@ class FormulaReader(Cursor):
             text += self.take().text
         if text == "0":
             self.script("_")
-        return read_number(text)
+        number = read_number(text)
+        self.choices.decimals += [Decimal(text)] if "." in text.rstrip(".") else []
+        return number
 
     def barred(self, bar: Item) -> Tree:
         """|A|, ‖x‖, or ||x|| typed with plain bars."""
-        is_double = bar.text == "|" and self.at_sign("|") and self.choices.is_usual()
+        is_double = bar.text == "|" and self.at_sign("|") and self.choices.is_usual(_TWO_BARS)
         self.position += is_double
         self.open_bars.append(bar.text)
         inside = self.sum()
@@ -286,7 +314,7 @@ class FormulaReader(Cursor):
         if not self.accept(bar.text) or (is_double and not self.accept("|")):
             raise Unreadable("a bar is not closed, or stands for a condition")
         if bar.text == "|" and not is_double:
-            return apply(meanings.bars, inside)
+            return apply(notation.bars, inside)
         script = self.script("_") or ()
         if (
             script
@@ -294,8 +322,8 @@ class FormulaReader(Cursor):
             and self.context.lookup(script[0].text) is not None
             and spelling(script) != "F"
         ):
-            return apply(lambda v, weight: fn.sqrt(v.T @ weight @ v), inside, self.inner(script))
-        return apply(functools.partial(meanings.norm, spelling(script)), inside)
+            return apply(notation.weighted_norm, inside, self.inner(script))
+        return apply(functools.partial(notation.norm, spelling(script)), inside)
 
 
 def _matrix(widths: Sequence[int], *cells: Expr) -> Expr:

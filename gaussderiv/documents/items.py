@@ -62,7 +62,7 @@ _SYNONYMS = {
         "(": r"\{ \lbrace （", ")": r"\} \rbrace ）", "[": r"\lbrack", "]": r"\rbrack",
         "|": r"\vert \lvert \rvert", "‖": r"\| \Vert \lVert \rVert \parallel ∥", "∣": r"\mid",
         "⟨": r"\langle", "⟩": r"\rangle", "*": r"\ast \star ∗",
-        "·": r"\cdot \centerdot \times ⋅ ×", "∘": r"\circ \odot ⊙",
+        "·": r"\cdot \centerdot ⋅", "×": r"\times", "∘": r"\circ \odot ⊙",
         "⊗": r"\otimes", "-": "− –", "⊤": r"\top \intercal ᵀ", "'": r"\prime ’ ′", "∂": r"\partial",
         "∇": r"\nabla", "∑": r"\sum", "∏": r"\prod", "∫": r"\int", "∞": r"\infty", "∝": r"\propto",
         ":=": r"\triangleq \equiv \coloneqq \coloneq \doteq \eqqcolon ≡ ≔ ≜",
@@ -103,6 +103,11 @@ def spelling(items: Iterable[Item]) -> str:
         for item in items
         if item.kind not in ("gap", "tab")
     )
+
+
+def letters_in(items: Sequence[Item]) -> set[str]:
+    found = {item.text for item in items if item.kind in ("letter", "word")}
+    return found.union(*(letters_in(part) for item in items for part in item.parts))
 
 
 def _split(items: Iterable[Item], kind: str) -> list[Items]:
@@ -180,6 +185,8 @@ class _Reader:
         inside = self.inner(self.stream.until("}"))
         if not inside and self.stream.peek() == "^":
             inside = (Item("^", "^", self.stream.waiting.pop(), (self.argument(),)),)
+        if spelling(inside) == "," and self.stream.peek().isdigit():  # the decimal comma of 0{,}5
+            inside = (replace(inside[0], text="."),)
         if spelling(inside[:1]) == "^{t}":  # {}^t A is the transpose of A
             inside = (Item("sign", "ᵗ", token), *inside[1:])
         follows_function = bool(self.items) and self.items[-1].kind == "word" and len(inside) > 1

@@ -5,14 +5,15 @@ from __future__ import annotations
 import functools
 import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gaussderiv import expressions as ex
-from gaussderiv.documents import meanings
+from gaussderiv.documents import notation
 from gaussderiv.documents.context import Unreadable, arguments_of, name_of
-from gaussderiv.documents.items import Item, Items, spelling
+from gaussderiv.documents.cursor import DERIVATIVE_REACH, Ambiguity
+from gaussderiv.documents.items import Item, Items, letters_in, spelling
 from gaussderiv.documents.statements import depths, is_sign
 from gaussderiv.documents.symbols import indices_in
 from gaussderiv.errors import InputError, LimitError
@@ -53,6 +54,13 @@ _ONE_ARGUMENT = {
 STANDARD = ("E_bb", "cov", "Cov", "var", "Var", "Gamma")  # a definition only restates these
 GAUSSIANS = ("N_cal", "N", "Normal", "MVN", "Norm")
 _WHOLE_SPACE = re.compile(r"|-∞|Rbb(\^\{.*\})?|R(\^\{.*\})?|[A-Z]cal|[A-Za-z]+")
+_POWER_INSIDE = Ambiguity("the power stands inside the function")
+_POWER_OF_LETTER = replace(_POWER_INSIDE, is_firm=True)
+_POWER_OUTSIDE = Ambiguity("the power stands outside the function")
+_WIDE = Ambiguity("the operator reaches past its bracket")
+_NARROW = Ambiguity("the operator acts on its bracket alone")
+_DIAGONAL_IN_PLACE = Ambiguity("diag keeps a matrix's diagonal in place", is_by_shape=True)
+_D_IS_A_SYMBOL = Ambiguity("d is the declared symbol")
 
 
 def _apply(build: Callable[..., Expr], *leading: object) -> Callable[..., Tree]:
@@ -85,9 +93,9 @@ def named(reader: FormulaReader, item: Item) -> Tree | None:
         return None
     has_operand = reader.at_sign("[") or (reader.at_kind("_") and reader.at_sign("[", "(", ahead=1))
     if name == "E_bb" or (name == "E" and (has_operand or (item.is_upright and inside))):
-        return _moment(reader, meanings.expectation)
+        return _moment(reader, notation.expectation)
     if name.lower() in ("cov", "var", "v_bb"):
-        return _moment(reader, meanings.covariance)
+        return _moment(reader, notation.covariance)
     if (
         name == "d"
         and reader.at_factor()
@@ -99,7 +107,7 @@ def named(reader: FormulaReader, item: Item) -> Tree | None:
                 "it is not known what varies in this differential; add the comment "
                 "`gaussderiv: vary NAME`"
             )
-        return _apply(meanings.differential, context.varying)(reader.factor())
+        return _apply(notation.differential, context.varying)(reader.factor())
     if name == "Gamma" and is_free and inside:
         return _apply(lambda u: fn.exp(fn.loggamma(u)))(reader.inner(reader.bracketed()))
     return None
@@ -111,23 +119,39 @@ def _is_redefined(reader: FormulaReader, name: str) -> bool:
     return any(isinstance(body, Expr) and not isinstance(body, ex.Normal) for body in bodies)
 
 
+def _reaches_past_bracket(reader: FormulaReader, name: str, inside: Items) -> bool:
+    """tr(A)^2 and ln(x)^2 are squares, but ln (2π)^n and tr (XᵀX)^{-1} hold their powers."""
+    following, is_usual = reader.peek(), reader.choices.is_usual
+    if following is None or following.kind != "^":
+        return name == "tr" and reader.at_factor() and not is_usual(_WIDE)
+    power = spelling(following.parts[0])
+    is_letter = sum(item.kind != "_" for item in inside) == 1
+    is_usually_inside = (name == "log" and power not in ("2", "3", "-1", "T", "⊤")) or (
+        name == "tr" and power == "-1" and not is_letter
+    )
+    if is_usually_inside:
+        return is_usual(_POWER_OUTSIDE)
+    is_firm = name != "log" and (is_letter or name != "tr")
+    return not is_usual(_POWER_OF_LETTER if is_firm else _POWER_INSIDE)
+
+
 def _function(reader: FormulaReader, name: str) -> Tree:
     if (base := reader.script("_")) is not None and spelling(base) != "e":
         raise Unreadable(f"cannot read the subscript of {name}")
     exponent = reader.script("^")
-    call = _apply(meanings.call, name)
+    call = _apply(notation.call, name)
+    if spelling(exponent or ()) == "∘" and name in ex.ELEMENTWISE:
+        call, exponent = _apply(fn.FUNCTIONS[name]), None
     if reader.at_sign("(", "[") or reader.at_kind("group"):
         start = reader.position
         inside = reader.bracketed()
-        if (
-            reader.at_kind("^") or (name == "tr" and reader.at_factor())
-        ) and not reader.choices.is_usual():
-            reader.position = start  # ln (2π)^n, or tr (A + B) C
+        if _reaches_past_bracket(reader, name, inside):
+            reader.position = start
             tree = call(reader.run())
         else:
             tree = call(*reader.listed(inside))
-            if name == "diag" and not reader.choices.is_usual():
-                tree = call(tree)  # of a matrix, diag may keep the diagonal in place
+            if name == "diag" and not reader.choices.is_usual(_DIAGONAL_IN_PLACE):
+                tree = call(tree)
     else:
         tree = call(reader.signed(reader.run))
     if exponent is not None and spelling(exponent) == "-1":
@@ -197,12 +221,31 @@ def _densities(reader: FormulaReader, script: Items | None) -> tuple[list[Expr],
     return [density for density in found if density is not None], True
 
 
+def _expects_more(reader: FormulaReader, inside: Items) -> bool:
+    """In E(x − m)(x − m)ᵀ the bracket is one factor, and in E(x)² it is the whole operand."""
+    rest = reader.items[reader.position :]
+    if not (reader.at_kind("^") or reader.at_factor()):
+        return False
+    is_sum = any(
+        is_sign(i, "+", "-") and not d for i, d in zip(inside, depths(inside), strict=True)
+    )
+    is_next_a_moment = any(item.text == "E" for item in rest[:2])
+    if is_sum and not is_next_a_moment:
+        return reader.choices.is_usual(_NARROW)
+    return not reader.choices.is_usual(_WIDE)
+
+
 def _moment(reader: FormulaReader, build: Callable[..., Expr]) -> Tree:
     densities = _densities(reader, reader.script("_"))
     if not reader.at_sign("(", "["):
         return _apply(build, *densities)(reader.operand())
-    arguments, before = arguments_of(reader.bracketed())
-    if before < len(arguments) or len(arguments) > (1 if build is meanings.expectation else 2):
+    start, is_round = reader.position, reader.at_sign("(")
+    inside = reader.bracketed()
+    if is_round and build is notation.expectation and _expects_more(reader, inside):
+        reader.position = start
+        return _apply(build, *densities)(reader.run())
+    arguments, before = arguments_of(inside)
+    if before < len(arguments) or len(arguments) > (1 if build is notation.expectation else 2):
         raise Unreadable("a conditional expectation is not in the formula language")
     return _apply(build, *densities)(*map(reader.inner, arguments))
 
@@ -213,7 +256,7 @@ def angled(reader: FormulaReader, inside: Items) -> Tree:
     script = reader.script("_")
     if len(arguments) == 2 and spelling(script or ()) in ("", "F"):
         return _apply(lambda a, b: fn.tr(a.T @ b))(*map(reader.inner, arguments))
-    return _apply(meanings.expectation, *_densities(reader, script))(reader.inner(inside))
+    return _apply(notation.expectation, *_densities(reader, script))(reader.inner(inside))
 
 
 def _is_d(item: Item) -> bool:
@@ -224,11 +267,11 @@ def _differentiated(
     reader: FormulaReader, formula: Tree, variables: Sequence[Tree], is_tied: bool = False
 ) -> Tree:
     choices = reader.choices
-    conventions = choices.conventions | ({meanings.TIED} if is_tied else set())
+    conventions = choices.conventions | ({notation.TIED} if is_tied else set())
     for k, variable in enumerate(variables):
         is_plain = len(variables) > 1 or k > 0  # a Hessian is the same in every layout
         step = _apply(
-            meanings.derivative,
+            notation.derivative,
             frozenset() if is_plain else conventions,
             set() if is_plain or is_tied else choices.conventions_met,
         )
@@ -256,7 +299,9 @@ def derivative(reader: FormulaReader, top: Items, bottom: Items) -> Tree | None:
     if not (top and bottom[1:] and _is_d(top[0]) and _is_d(bottom[0])):
         return None
     may_be_a_symbol = top[0].text == "d" and not top[0].is_upright and reader.context.lookup("d")
-    if may_be_a_symbol and (bottom[1].kind != "letter" or not reader.choices.is_usual()):
+    if may_be_a_symbol and (
+        bottom[1].kind != "letter" or not reader.choices.is_usual(_D_IS_A_SYMBOL)
+    ):
         return None
     head = reader.reader(top[1:])
     is_tied = spelling(head.script("_") or ()) == "tied"
@@ -264,20 +309,20 @@ def derivative(reader: FormulaReader, top: Items, bottom: Items) -> Tree | None:
     variables = _variables(reader, bottom, order)
     if order != str(len(variables)):
         raise Unreadable("the derivative's order does not match its denominator")
-    return _differentiated(
-        reader, head.whole() if head.peek() else reader.operand(), variables, is_tied
-    )
+    formula = head.whole() if head.peek() else reader.operand(DERIVATIVE_REACH)
+    return _differentiated(reader, formula, variables, is_tied)
 
 
 def _partial(reader: FormulaReader, sign: Item) -> Tree:
     """∂f/∂x on one line, or ∂_x f."""
     if (script := reader.script("_")) is not None:
-        return _differentiated(reader, reader.operand(), [reader.inner(script)])
+        return _differentiated(reader, reader.operand(DERIVATIVE_REACH), [reader.inner(script)])
     formula = None if reader.at_sign("/") else reader.factor()
     if not (reader.accept("/") and reader.accept("∂")):
         raise Unreadable("cannot read this use of ∂")
     variable = reader.factor()
-    return _differentiated(reader, reader.operand() if formula is None else formula, [variable])
+    formula = reader.operand(DERIVATIVE_REACH) if formula is None else formula
+    return _differentiated(reader, formula, [variable])
 
 
 def _nabla(reader: FormulaReader, sign: Item) -> Tree:
@@ -289,7 +334,29 @@ def _nabla(reader: FormulaReader, sign: Item) -> Tree:
     variable = reader.inner(script) if script else known[0] if len(known) == 1 else None
     if variable is None or order not in ("", "2"):
         raise Unreadable("∇ does not name its variable; add the comment `gaussderiv: vary NAME`")
-    return _differentiated(reader, reader.operand(), [variable] * (2 if order else 1))
+    if callees and reader.at_sign("(", ahead=1):
+        _require_own_point(reader, callees, script)
+    return _differentiated(reader, _under_nabla(reader, callees), [variable] * (2 if order else 1))
+
+
+def _require_own_point(
+    reader: FormulaReader, callees: Collection[str], script: Items | None
+) -> None:
+    """∇f(v) is the gradient at v, and not that of the composed function."""
+    call = reader.reader(reader.items[reader.position + 1 :]).bracketed()
+    is_composed = bool(script) and letters_in(script or ()) <= letters_in(call)
+    if spelling(call) not in callees and not is_composed:
+        raise Unreadable("a derivative at another point than the function's own is not read")
+
+
+def _under_nabla(reader: FormulaReader, callees: Collection[str]) -> Tree:
+    """In ∇f(x)ᵀ d, the gradient is transposed."""
+    if callees and reader.at_sign("(", ahead=1):
+        ahead = reader.reader(reader.items[reader.position + 1 :])
+        ahead.bracketed()
+        if spelling(ahead.items[ahead.position :][:1]) in ("^{T}", "^{⊤}", "·"):
+            return reader.primary()
+    return reader.operand(DERIVATIVE_REACH)
 
 
 def _sum(reader: FormulaReader, sign: Item) -> Tree:
@@ -314,10 +381,10 @@ def _sum(reader: FormulaReader, sign: Item) -> Tree:
         and not any(is_sign(i, "∑", "∏") for i in rest)
     )
     if is_left_free and any(i.kind == "_" and letters & {s.text for s in i.parts[0]} for i in rest):
-        term = Apply(meanings.total, (term, reader.sum()), 0)
+        term = Apply(notation.total, (term, reader.sum()), 0)
     count = [with_role(reader.inner(upper), "size")] if upper else []
     for index in reversed(indices):
-        term = _apply(meanings.summed if sign.text == "∑" else meanings.multiplied)(
+        term = _apply(notation.summed if sign.text == "∑" else notation.multiplied)(
             term, index, *count
         )
     return term
@@ -343,6 +410,7 @@ def _integral(reader: FormulaReader, sign: Item) -> Tree:
             reader.position += k + 1
             variable = reader.factor()
             body = reader.inner(rest[:k]) if k else reader.term()
+            reader.choices.integrated += [] if lower else [variable]
             return _apply(ex.Integral)(body, variable)
     raise Unreadable("the integral does not name its variable")
 

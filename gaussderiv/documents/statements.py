@@ -12,7 +12,7 @@ from gaussderiv.documents.items import Item, Items
 
 RELATIONS = ("=", ":=", "∝", "∼", "≠")
 OPENING, CLOSING = "([⟨", ")]⟩"
-_OPERATORS = ("+", "-", "·", "*", "/", "∘", "⊗", r"\pm")
+_OPERATORS = ("+", "-", "·", "×", "*", "/", "∘", "⊗", r"\pm")
 _CONDITION = re.compile(
     r"\b(if|when|whenever|for(?! "
     r"(all|any|every|each)$)|assum\w+|provided|unless|only|iff|given|at|subject)\b|とき|なら|場合",
@@ -30,6 +30,7 @@ class Statement:
     conditional: set[int] = field(default_factory=set)  # signs with a condition in words or by ⇒
     directives: dict[int, list[Item]] = field(default_factory=dict)  # by sign
     is_on_new_row: bool = False
+    remarks: list[str] = field(default_factory=list)  # the words beside it
 
 
 def is_sign(item: Item, *texts: str) -> bool:
@@ -44,6 +45,15 @@ def depths(items: Sequence[Item], start: int = 0) -> list[int]:
         levels.append(depth)
         depth += is_sign(item, *OPENING)
     return levels
+
+
+def _words(items: Sequence[Item]) -> str:
+    """A remark as prose, with its letters as inline symbols."""
+    return "".join(
+        f" ${item.text}$ " if item.kind == "letter" else item.text + " " * (item.kind == "word")
+        for item in items
+        if item.kind in ("remark", "word", "letter")
+    )
 
 
 def _without_bracketed_remarks(row: list[Item]) -> list[Item]:
@@ -72,11 +82,7 @@ def _without_bracketed_remarks(row: list[Item]) -> list[Item]:
             is_condition = any(is_sign(item, *RELATIONS) for item in inside) and not is_sign(
                 inside[0], "∵"
             )
-            words = (
-                "".join(item.text for item in inside if item.kind == "remark")
-                if not is_sign(inside[0], "∵")
-                else ""
-            )
+            words = _words(inside)
             kept += [
                 Item("gap", "", row[k].token),
                 Item("remark", "if " * is_condition + words, row[k].token),
@@ -203,10 +209,12 @@ class _Splitter:
             self.separate()
             return False
         if not has_math and not self.is_unfinished:
-            if after and is_sign(after[0], *RELATIONS):
+            is_label = item.text.startswith("(") and item.text.endswith(")")
+            if after and is_sign(after[0], *RELATIONS) and not is_label:
                 self.separate()
                 self.current.sides[-1].append(item)  # words stand for this side
             self.is_conclusion |= bool(_CONDITION.search(item.text))
+            self.current.remarks.append(item.text)
             return is_sign(item, "∵")
         is_set_off = (
             row[k - 1].kind in ("gap", "tab")
@@ -222,6 +230,7 @@ class _Splitter:
         statement = (
             self.current if self.current.signs or not self.statements[1:] else self.statements[-2]
         )
+        statement.remarks.append(_words(row[k:]))
         if _CONDITION.search(
             "".join(other.text for other in row[k:] if other.kind in ("remark", "word"))
         ):

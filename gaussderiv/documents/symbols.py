@@ -9,8 +9,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from gaussderiv import expressions as ex
-from gaussderiv.documents import meanings
-from gaussderiv.documents.context import Callee, Unreadable, arguments_of, name_of
+from gaussderiv.documents import notation
+from gaussderiv.documents.context import Callee, Unreadable, Unusable, arguments_of, name_of
+from gaussderiv.documents.cursor import Ambiguity
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import is_sign
 from gaussderiv.expressions import Expr
@@ -23,6 +24,10 @@ if TYPE_CHECKING:
 _USUAL_INDICES = "ijklmnpqrst"
 PROBABILITIES = ("p", "P", "q", "Q", "Pr")
 _NAME_MARKS = ("*", "+", "-", "new", "old", "ML", "MLE", "MAP")
+_ENTRY_OF_MEMBER = Ambiguity("a subscript picks an entry, and no member", is_by_shape=True)
+_OF_THE_ENTRY = Ambiguity("the power is of the entry or block, and not of the matrix")
+_OF_THE_MATRIX = Ambiguity("the power is of the matrix, and not of the entry or block")
+_IDENTITY = Ambiguity("I is the identity again", is_by_shape=True)
 
 
 def indices_in(script: Items) -> list[Expr] | None:
@@ -48,7 +53,7 @@ def _picked(
         isinstance(whole, ex.Family)
         and whole.is_column
         and not is_bold
-        and not reader.choices.is_usual()
+        and not reader.choices.is_usual(_ENTRY_OF_MEMBER)
     ):
         whole = whole.operand  # x_i as an entry of a plain x
     if not indices or (
@@ -151,7 +156,7 @@ def _standard(reader: FormulaReader, letter: Item, subscript: Items) -> Tree | N
     if letter.text in ("I", "Id") and letter.accents in ((), ("bb",)):
         if indices and indices[1:] and not spelling(subscript).isdigit():
             return None
-        if subscript and not any(is_sign(item, "·") for item in subscript):
+        if subscript and not any(is_sign(item, "×") for item in subscript):
             size = reader.context.lookup(spelling(subscript).replace("{", "").replace("}", ""))
             return (
                 fn.eye(size)
@@ -182,7 +187,7 @@ def _standard(reader: FormulaReader, letter: Item, subscript: Items) -> Tree | N
             )
         if letter.text == "e" and spelling(exponent) not in ("T", "⊤"):
             return Apply(
-                functools.partial(meanings.call, "exp"), (reader.inner(reader.take().parts[0]),), 0
+                functools.partial(notation.call, "exp"), (reader.inner(reader.take().parts[0]),), 0
             )
     return None
 
@@ -195,7 +200,7 @@ def _called(reader: FormulaReader, name: str, callees: Mapping[str, Callee]) -> 
         if spelling(reader.peek_bracketed() or ()) not in callees or parameters[0] is None:
             raise Unreadable(f"the derivative of {name} is read only at its own argument")
         layout = functools.partial(
-            meanings.derivative, reader.choices.conventions, reader.choices.conventions_met
+            notation.derivative, reader.choices.conventions, reader.choices.conventions_met
         )
         return Apply(layout, (_called(reader, name, callees), parameters[0]), 0)
     inside = reader.peek_bracketed()
@@ -233,36 +238,47 @@ def _called(reader: FormulaReader, name: str, callees: Mapping[str, Callee]) -> 
 
 def _body(name: str, callee: Callee) -> Expr:
     if isinstance(callee.body, str):
-        raise Unreadable(f"the definition of {name} cannot be used: {callee.body}")
+        raise Unusable(name, callee.body)
     return callee.body
+
+
+def _is_entry_of_power(reader: FormulaReader, letter: Item) -> bool:
+    """Σ^{-1}_{ij} is an entry of the inverse, while Σ^{-1}_{aa} is the inverse of a block."""
+    scripts = {item.kind: item for item in reader.items[reader.position :][:2]}
+    whole = reader.context.lookup(name_of(letter))
+    if scripts.keys() != {"^", "_"} or whole is None or ex.ONE in whole.shape:
+        return False
+    power, subscript = (spelling(scripts[kind].parts[0]) for kind in "^_")
+    is_entry = len(subscript) == 2 and set(subscript) <= set(_USUAL_INDICES)
+    is_block = reader.context.lookup(f"{name_of(letter)}_{subscript}".replace(",", "")) is not None
+    if is_entry and not is_block and power in ("-1", "T", "⊤"):
+        is_chosen = reader.choices.is_usual(_OF_THE_ENTRY)
+    else:
+        is_chosen = reader.at_kind("^") and not reader.choices.is_usual(_OF_THE_MATRIX)
+    if is_chosen:
+        reader.items[reader.position : reader.position + 2] = scripts["^"], scripts["_"]
+    return is_chosen
 
 
 def symbol(reader: FormulaReader, letter: Item) -> Tree:
     context = reader.context
     if letter.kind == "word" and re.fullmatch("arg|(arg)?(max|min)", letter.text):
         raise Unreadable(f"{letter.text} is not in the formula language")
-    follows_power = (
-        reader.at_kind("^") and (after := reader.peek(1)) is not None and after.kind == "_"
-    )
-    if (
-        follows_power
-        and context.lookup(name_of(letter)) is not None
-        and not reader.choices.is_usual()
-    ):
-        return reader.inner([letter])  # Σ^{-1}_{ij} as an entry of the inverse
+    if _is_entry_of_power(reader, letter):
+        return reader.inner([letter])
     subscript, mark = take_name(reader, letter)
     name = name_of(letter, subscript, mark)
+    reader.choices.doubts += [context.doubts[name]] if name in context.doubts else []
     if name in context.functions:
         return _called(reader, name, context.functions[name])
     if name in context.broken:
-        if (standard := _standard(reader, letter, subscript)) is not None:
-            reader.choices.doubts.append(
-                f"the definition of {name} cannot be used: {context.broken[name]}"
-            )
-            return standard
-        raise Unreadable(f"the definition of {name} cannot be used: {context.broken[name]}")
+        obstacle = Unusable(name, context.broken[name])
+        if (standard := _standard(reader, letter, subscript)) is None:
+            raise obstacle
+        reader.choices.doubts.append(str(obstacle))
+        return standard
     value = _known(reader, letter, subscript, mark)
-    if name == "I" and isinstance(value, ex.Named) and not reader.choices.is_usual():
+    if name == "I" and isinstance(value, ex.Named) and not reader.choices.is_usual(_IDENTITY):
         value = None  # the identity again
     inside = reader.peek_bracketed()
     has_arguments = inside is not None and len(arguments_of(inside)[0]) > 1
@@ -275,10 +291,6 @@ def symbol(reader: FormulaReader, letter: Item) -> Tree:
         if isinstance(value, ex.Family):
             reader.choices.doubts.append(f"{name} is a family, and stands here without an index")
             return value.operand
-        if value in context.tentative:
-            reader.choices.doubts.append(
-                f"it uses {name} as defined in the text of line {context.tentative[value]}"
-            )
         return value
     if value is None and (standard := _standard(reader, letter, subscript)) is not None:
         return standard

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from dataclasses import is_dataclass, replace
 from typing import Any
 
-from gaussderiv.documents.macros import Expander
+from gaussderiv.documents.macros import Project
+from gaussderiv.documents.reading import new_expander
 from gaussderiv.documents.tokens import Source, tokenize
 from gaussderiv.notes.document import Document, Row, Span
 from gaussderiv.notes.settings import Settings
@@ -24,7 +25,7 @@ _NEEDS_TEX = re.compile(r"\\(?:if(?!f\b)|csname|expandafter|[A-Za-z]*@)")
 
 
 def _expansion(settings: Settings) -> Callable[[str], str]:
-    expander = Expander(settings.folder)
+    expander = new_expander(Project(settings.folder))
 
     def read(text: str, in_math: bool) -> list[str] | None:
         """None where there is nothing to expand."""

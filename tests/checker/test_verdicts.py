@@ -1,3 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import flint
 import pytest
 from corruption import corrupt
 from tables import rows
@@ -94,3 +97,40 @@ def test_a_false_step_names_the_line_the_step_and_the_rule():
     A, B = gd.declare("A, B: matrix(n, n)")
     with pytest.raises(gd.Refuted, match=r"test_verdicts.py:\d+: step 2 \(stated\) is refuted"):
         gd.derive(A @ (B + A)).apply("expand").state(B @ A + A @ A, "commute")
+
+
+@pytest.mark.parametrize(
+    ("let", "claim"),
+    [
+        ("s: scalar", "expect(abs(s), normal(s, 0, 1)) = 1"),
+        ("s: scalar", "expect(abs(s + 50), normal(s, 0, 1)) = 50"),
+        ("s: scalar", "integral(abs(s) exp(-s^2), s) = 1"),
+        ("s: scalar", "integral(exp(-s abs(s)), s) = sqrt(pi)"),
+        ("p: positive", "integral(exp(-p^2), p) = sqrt(pi)"),
+        ("X: matrix(20, 100)", "inv(X' X) X' X = I"),
+        ("U: matrix(100, 20); V: matrix(100, 30)", "inv(U U' + V V') (U U' + V V') = I"),
+    ],
+)
+def test_what_cannot_be_evaluated_is_unchecked(let, claim):
+    assert gd.check(claim, let=let).status == "unchecked"
+
+
+def test_a_kink_is_no_constant_of_proportion(cli):
+    assert cli("check", "abs(s) ∝ s", "--let", "s: scalar", "--wrt", "s").status == 1
+    assert (
+        cli("check", "abs(s - 9) = 9 - s + const", "--let", "s: scalar", "--wrt", "s").status == 1
+    )
+    assert cli("check", "abs(p) ∝ p", "--let", "p: positive", "--wrt", "p").status == 0
+
+
+def test_a_claim_that_fails_only_at_size_one_says_so():
+    assert "fails at size 1" in gd.check("det(u v') = 0", let="u, v: vector(n)").note
+    assert not gd.check("tr(u v') = v' u", let="u, v: vector(n)").note
+
+
+def test_threads_neither_share_nor_leave_a_precision():
+    claims = [f"grad(logdet(X + {k} I), X) = inv(X + {k} I)" + "'" * (k % 2) for k in range(1, 17)]
+    before = flint.ctx.prec
+    with ThreadPoolExecutor(4) as pool:
+        verdicts = list(pool.map(lambda c: gd.check(c, let="X: matrix(n, n)").status, claims))
+    assert (verdicts, flint.ctx.prec) == (["holds", "refuted"] * 8, before)

@@ -29,6 +29,38 @@ def dotted(left: Expr, right: Expr) -> Expr:
     return left.T @ right if left.is_column and right.is_column else times(left, right)
 
 
+def crossed(left: Expr, right: Expr) -> Expr:
+    if left.is_column and right.is_column:
+        raise Unreadable("× between vectors may be the cross product")
+    return times(left, right)
+
+
+def transposed(base: Expr) -> Expr:
+    if (
+        isinstance(base, ex.Entry)
+        and isinstance(base.operand, ex.Symbol)
+        and base.operand.is_column
+    ):
+        whole = base.operand
+        raise Unreadable(
+            f"{base} is transposed, so it may be no entry; for samples, declare a family such as "
+            f"`{whole}: vector({whole.rows})[N]`"
+        )
+    return base.T
+
+
+def power_or_transpose(exponent: Expr, base: Expr) -> Expr:
+    """With a declared number T, as in a discount γ^T."""
+    is_letter = base.is_scalar and not isinstance(base, ex.MatMul | ex.Mul | ex.Add | ex.Entry)
+    return base**exponent if is_letter else transposed(base)
+
+
+def weighted_norm(vector: Expr, weight: Expr) -> Expr:
+    if weight.is_scalar or not weight.is_square:
+        raise Unreadable(f"the norm with the subscript {weight} is not read")
+    return fn.sqrt(vector.T @ weight @ vector)
+
+
 def frobenius(left: Expr, right: Expr) -> Expr:
     if left.is_scalar or left.shape != right.shape:
         raise Unreadable("cannot read : here")
@@ -75,7 +107,7 @@ def prime(base: Expr) -> Expr:
         return ex.Derivative(base, *parameters)
     if base.is_scalar and not isinstance(base, ex.MatMul):
         raise Unreadable("a prime on a scalar may be a derivative or a new name")
-    return base.T
+    return transposed(base)
 
 
 def bars(inside: Expr) -> Expr:
@@ -92,12 +124,11 @@ def norm(kind: str, inside: Expr) -> Expr:
 
 
 def call(name: str, *arguments: Expr) -> Expr:
-    if (
-        name in ("exp", "log", "sqrt", "sin", "cos")
-        and arguments[0].is_square
-        and not arguments[0].is_scalar
-    ):
-        raise Unreadable(f"{name} of a square matrix may be entry by entry, or not")
+    if name in ex.ALSO_OF_MATRICES and arguments[0].is_square and not arguments[0].is_scalar:
+        raise Unreadable(
+            f"{name} of a square matrix may be the matrix function; entry by entry, write "
+            + (r"A^{\circ 1/2}" if name == "sqrt" else rf"\{name}^\circ")
+        )
     if name == "diag" and arguments[1:]:
         return fn.diag(fn.block([[argument] for argument in arguments]))
     try:

@@ -1,0 +1,153 @@
+"""Which verdict a line gets. One that fails is refuted unless it has an excuse of its own.
+
+No excuse makes a line hold; it leaves it unchecked, with the comment that would settle it.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from gaussderiv import expressions as ex
+from gaussderiv.checker import judge, samples
+from gaussderiv.documents.claims import Misfit, Outcome, Question, unchecked, with_unknown_variable
+from gaussderiv.documents.equations import looks_like_equation, solved_for
+from gaussderiv.documents.items import letters_in
+from gaussderiv.documents.scopes import MeaningsInScope
+from gaussderiv.documents.suppositions import Supposition, resting_on
+from gaussderiv.errors import InputError, Unchecked
+from gaussderiv.expressions import Claim, Expr
+from gaussderiv.expressions import language as fn
+from gaussderiv.findings import Finding, Place, finding, written
+
+_ASSUME = "if it is an assumption, mark it with the comment `gaussderiv: assume`"
+
+
+@dataclass(frozen=True)
+class Line:
+    """A relation sign, with what is said around it."""
+
+    question: Question
+    place: Place
+    is_conditional: bool  # by a condition in words, an arrow or a "suppose"
+    suppositions: Sequence[Supposition]
+
+
+@dataclass(frozen=True)
+class Ruling:
+    finding: Finding
+    equation: Claim | None = None  # if the line may restrict its symbols from here on
+
+
+def rule_on(line: Line, outcome: Outcome, scope: MeaningsInScope) -> Ruling:
+    claim, verdict, place = outcome.claim, outcome.verdict, line.place
+    if claim is None or verdict is None:
+        return Ruling(_without_claim(line, outcome, scope))
+    if verdict.status != "refuted":
+        return Ruling(finding(claim, verdict, place))
+    if line.question.kind != "equal" and not line.question.variables:
+        return Ruling(with_unknown_variable(claim, line.question.kind, place))
+    equation = claim if claim.relation.kind == "equal" else None
+    if outcome.decimals and (rounded := _as_rounded(claim, outcome.decimals, place)):
+        return Ruling(rounded)
+    if line.is_conditional:
+        reason = "it does not hold in general, and may be supposed or have a condition"
+        return Ruling(unchecked(place, f"{reason}; {_ASSUME}", claim), equation)
+    if excuse := next(_excuses(claim, line, outcome, scope), None):
+        return Ruling(unchecked(place, excuse, claim), equation if solved_for(claim) else None)
+    found = finding(claim, verdict, place)
+    if outcome.odd:
+        return Ruling(replace(found, repairs=(*found.repairs, f"it holds if {outcome.odd.other}")))
+    if not found.repairs and looks_like_equation(claim):
+        reason = f"it looks like an equation to solve, a constraint or an update; {_ASSUME}"
+        return Ruling(unchecked(place, reason, claim), equation)
+    return Ruling(found)
+
+
+def _without_claim(line: Line, outcome: Outcome, scope: MeaningsInScope) -> Finding:
+    """Shapes that do not fit refute a line, unless a letter may have another shape here."""
+    question, place = line.question, line.place
+    misfit = question.misfit(outcome)
+    if misfit is None:
+        return unchecked(place, str(outcome.error))
+    if isinstance(outcome.error, Misfit) and outcome.doubts:
+        return unchecked(place, outcome.doubts[0])
+    if outcome.odd:
+        return unchecked(place, f"it holds only if {outcome.odd.other}; add brackets")
+    if reused := sorted(letters_in([*question.left, *question.right]) & scope.reused):
+        return unchecked(
+            place, f"{misfit}, but the text gives {reused[0]} a new meaning; declare it"
+        )
+    if misfit.may_be_special_case or line.is_conditional:
+        return unchecked(place, f"{misfit}; if it is a special case, declare that")
+    return Finding("refuted", place, reason=f"the shapes do not fit: {misfit}")
+
+
+def _excuses(claim: Claim, line: Line, outcome: Outcome, scope: MeaningsInScope) -> Iterator[str]:
+    """Why a claim that fails at random points may still be right."""
+    yield from outcome.doubts
+    if outcome.odd and not outcome.is_odd_ruled_out:
+        yield f"it holds only if {outcome.odd.other}; add brackets"
+    if pair := solved_for(claim):
+        yield f"it gives the declared symbol {pair[0]} a value; {_ASSUME}"
+    if _holds_summed(claim):
+        yield "it holds only if a repeated index is summed over; write the sum"
+    for old, new, at in scope.rivals[-4:]:
+        is_used = at != line.place.line and old in ex.nodes(claim.left, claim.right)
+        if is_used and _holds_with(claim, old, new):
+            yield f"it holds only if line {at} is a new definition; write that one with :="
+    if supposition := resting_on(claim, line.suppositions):
+        advice = "declare that, or use the comment `gaussderiv: assume`"
+        yield f"it may rest on what line {supposition.line} supposes; {advice}"
+    for names, at in scope.context.unread_assumptions:
+        if names.intersection(map(str, claim.left.free | claim.right.free)):
+            yield f"it may rest on the assumption of line {at}, which cannot be read"
+
+
+def _holds_with(claim: Claim, old: Expr, new: Expr) -> bool:
+    with contextlib.suppress(InputError):
+        left, right = (ex.substitute(side, {old: new}) for side in (claim.left, claim.right))
+        return judge(replace(claim, left=left, right=right)).holds
+    return False
+
+
+def _holds_summed(claim: Claim) -> bool:
+    """In Einstein's convention, an index that stands on one side only is summed over."""
+
+    def summed(side: Expr, other: Expr) -> Expr:
+        terms = []
+        for term in ex.terms_of(side):
+            for index in sorted(term.free - other.free, key=str):
+                if isinstance(index, ex.Index) and (bounds := fn.index_bounds(term, index))[1:]:
+                    term = ex.Sum(term, index, bounds[0])
+            terms.append(term)
+        return ex.Add(*terms) if terms[1:] else terms[0]
+
+    left, right = summed(claim.left, claim.right), summed(claim.right, claim.left)
+    is_changed = (left, right) != (claim.left, claim.right)
+    return is_changed and judge(replace(claim, left=left, right=right)).holds
+
+
+def _numbers(value: object) -> list[float]:
+    return [n for part in value for n in _numbers(part)] if isinstance(value, list) else [value]  # type: ignore[list-item]
+
+
+def _as_rounded(claim: Claim, decimals: Sequence[Decimal], place: Place) -> Finding | None:
+    """A number rounded as shown holds. Rounded numbers within a formula leave it unchecked."""
+    try:
+        points = [map(_numbers, s.outputs) for s in samples([], claim.formulas[:2], 3, claim.given)]
+    except Unchecked:
+        return None
+    pairs = [pair for left, right in points for pair in zip(left, right, strict=True)]
+    gap, size = max(abs(a - b) for a, b in pairs), max(abs(b) for _, b in pairs)
+    unit = max(10.0 ** int(number.as_tuple().exponent) for number in decimals)
+    is_numeric = not (claim.left.free or claim.right.free)
+    shown = [n for side in claim.formulas[:2] for n in (side.args or [side])]
+    if is_numeric and gap <= unit / 2 and any(isinstance(node, ex.Num) for node in shown):
+        return Finding("holds", place, written(claim), "to the digits shown", points=1)
+    digits = max(len(number.as_tuple().digits) for number in decimals)
+    is_close = gap <= max(unit * is_numeric, 2 * size * 10.0 ** (1 - digits) * (digits > 2))
+    reason = "the sides agree only to about the digits shown"
+    return unchecked(place, reason, claim) if is_close else None

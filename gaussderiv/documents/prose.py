@@ -1,0 +1,135 @@
+"""What the words around a display say about it.
+
+Words never make a line hold. They only end a meaning, or keep a line from being refuted.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+
+def _words(pattern: str, others: str = "") -> re.Pattern[str]:
+    """`others` are in a script without spaces between its words."""
+    return re.compile(rf"\b(?:{pattern})\b" + f"|{others}" * bool(others), re.I)
+
+
+EXAMPLE = _words(r"examples?|instance|e\.g|exercises?|illustrat\w+|special case|say", "例")
+_GENERAL = _words(r"in general|generally|general (?:case|model)|back to|return\w* to", "一般に")
+_ANEW = _words(
+    "let|take|taking|(?:re)?defin\\w+|instead|another|second|new|consider|suppose|choose|set|use"
+    "|replac\\w+|rescal\\w+|modif\\w+|alternative\\w*|variant|this time",
+    "改めて|今度は",
+)
+_NOTATION = _words(r"defin\w+|denot\w+|writ\w+|notation|abbreviat\w+|shorthand", "定義")
+_SUPPOSES = _words(
+    r"suppos\w+|assume[sd]?|assumption|impos\w+|requir\w+|constraints?|conditions?|hypothesis"
+    r"|solve|(?:if|iff|when|whenever|unless|provided|assuming|such that|so that|subject to"
+    r"|satisf\w+)(?: that)?(?=\W*$)",
+    "仮定",
+)
+_IF = _words("if|when|whenever|unless")
+_CONCLUDES = _words(
+    r"then|we (?:have|get|obtain|find|see|can)|gives|yields|follows|implies|becomes|reduces"
+)
+_PROPERTY = re.compile(
+    r"(?P<not>\b(?:not|non|no longer|never|without|n't)\b[^$.,;]{0,24}?|\b(?:a|un|non)|非)?"
+    r"(?:(?P<skew>(?:skew|anti)-? ?symmetr)|(?P<symmetric>symmetr|hermitian|対称)"
+    r"|(?P<spd>positive[- ](?:semi-?)?definite|\bp\.?s\.?d\b|\bspd\b|covariance matri|正定値)"
+    r"|(?P<orthogonal>orthogonal|orthonormal|unitary|rotation|直交)"
+    r"|(?P<idempotent>idempotent|projection|projector)|(?P<commuting>commut|可換)"
+    r"|(?P<unit>unit (?:vector|norm|length)|normali[sz]ed)|(?P<diagonal>\bdiagonal|対角行列)"
+    r"|(?P<lower>lower[- ]triangular)|(?P<upper>upper[- ]triangular)"
+    r"|(?P<positive>positive|non-?negative))",
+    re.I,
+)
+_NAME = r"\$(\w+)\$"
+_NAMES = rf"(?:{_NAME}(?:,| and|, and| or|と)? ?)+"
+_SUBJECT = re.compile(rf"({_NAMES})[^$]{{0,60}}$")
+_OBJECT = re.compile(rf"^[^$.,;]{{0,24}}({_NAMES})")
+_UNBOUND = re.compile(
+    rf"\b(?:any|every|arbitrary|general|generic)\b[^$.,;]{{0,40}}({_NAMES})"
+    rf"|({_NAMES})(?:be|is|are) (?:now )?(?:any|an? arbitrary|arbitrary|a general|general)\b",
+    re.I,
+)
+_REINTRODUCED = re.compile(rf"({_NAMES})(?:be|is|are|denotes?|now|\$∈)", re.I)
+_END_OF_SENTENCE = re.compile(r"(?<!e\.g)(?<!i\.e)[.?!](?:\s+|$)|。\s*|\n\s*\n\s*(?=\S)")
+
+
+@dataclass(frozen=True)
+class Property:
+    """Such as "symmetric". With no `names`, it may be said of any symbol at hand."""
+
+    kind: str
+    names: tuple[str, ...]
+    is_denied: bool
+
+
+@dataclass(frozen=True)
+class Words:
+    """A stretch of prose, in which an inline symbol stands as $name$."""
+
+    text: str = ""
+
+    @property
+    def sentences(self) -> list[Words]:
+        """The last one is what leads into the mathematics that follows, and may be empty."""
+        return [Words(" ".join(part.split())) for part in _END_OF_SENTENCE.split(self.text)]
+
+    @property
+    def opens_example(self) -> bool:
+        return bool(EXAMPLE.search(_GENERAL.split(self.text)[-1]))
+
+    @property
+    def closes_example(self) -> bool:
+        return bool(_GENERAL.search(self.text))
+
+    @property
+    def starts_anew(self) -> bool:
+        return self.opens_example or any(_ANEW.search(s.text) for s in self.sentences[-2:])
+
+    @property
+    def sets_notation(self) -> bool:
+        return bool(_NOTATION.search(self.sentences[-1].text))
+
+    @property
+    def supposes(self) -> bool:
+        """Whether what follows is supposed, and not concluded."""
+        return bool(_SUPPOSES.search(_CONCLUDES.split(self.sentences[-1].text)[-1]))
+
+    @property
+    def has_if(self) -> bool:
+        return bool(_IF.search(self.sentences[-1].text))
+
+    @property
+    def has_new_paragraph(self) -> bool:
+        return bool(re.search(r"[.。]\S*\s*\n\s*\n\s*\S", self.text))
+
+    @property
+    def looks_back(self) -> bool:
+        """Whether it goes on with the sentence of the display before it."""
+        return bool(re.match(r"\W*(?:[a-z]|Here\b|This (?:uses|holds)|ただし)", self.text))
+
+    @property
+    def unbound(self) -> list[str]:
+        """The symbols that it says may be anything."""
+        return [name for match in _UNBOUND.finditer(self.text) for name in _names(match[0])]
+
+    @property
+    def reintroduced(self) -> list[str]:
+        return [name for match in _REINTRODUCED.finditer(self.text) for name in _names(match[1])]
+
+    def properties(self) -> Iterator[Property]:
+        """Of one sentence."""
+        for match in _PROPERTY.finditer(self.text):
+            subject = _SUBJECT.search(self.text[: match.start()])
+            following = _OBJECT.search(self.text[match.end() :])
+            has_verb = subject and re.search(r"\b(is|are|be)\b|は|が", subject[0])
+            named = subject if has_verb or not following else following
+            names = _names(named[1]) if named else ()
+            yield Property(match.lastgroup or "", names, bool(match["not"]))
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(_NAME, text))

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+
+import gaussderiv as gd
+from gaussderiv.derivation import Derivation, Equivalence
+from gaussderiv.rules import rewriting
+
+LET = (
+    "p, q: positive; S, P: spd(n); t, c: scalar; X, B: matrix(m, n); A: matrix(n, n); "
+    "a: vector(n); b: vector(m); Z: matrix(20, 100); w: vector(100); y: vector(20); "
+    "r, v: positive(n); L: lower(n)"
+)
+
+
+def of(text):
+    return gd.parse(text, LET)
+
+
+@pytest.mark.parametrize(
+    ("method", "formula", "unknown", "message"),
+    [
+        (gd.solve, "p + 1", "p", "no solution"),
+        (gd.solve, "p - c + c + q^2 - 2 q + 2", "p", "no positive solution"),
+        (gd.solve, "v + r", "v", "no positive solution"),
+        (gd.solve, "L + 2 I", "L", "no lower solution"),
+        (gd.solve, "sqrt(p) - c", "p", "only if that is positive"),
+        (gd.stationary, "log(p) + q p", "p", "no solution"),
+        (gd.stationary, "tr(P S) + logdet(S)", "S", "no spd solution"),
+        (gd.stationary, "norm(X a - B a)^2", "X", "no unique solution"),
+        (gd.stationary, "norm(Z w - y)^2", "w", "no unique solution"),
+        (gd.integrate, "exp(-p^2)", "p", "p is positive"),
+    ],
+)
+def test_a_solution_must_exist_be_unique_and_be_of_its_kind(method, formula, unknown, message):
+    with pytest.raises(gd.Stuck, match=message):
+        method(of(formula), of(unknown))
+
+
+@pytest.mark.parametrize(
+    ("method", "formula", "unknown", "result", "needs"),
+    [
+        (gd.stationary, "t^3/3 - t^2/2", "t", "1", "t to be nonzero"),
+        (gd.solve, "c t - c", "t", "1", "c to be nonzero"),
+        (gd.solve, "X A - B A", "X", "B", "A to be invertible"),
+        (gd.solve, "p - c + 1000", "p", "c - 1000", "c − 1000 to be positive"),
+        (gd.solve, "S - P + 2 I", "S", "P - 2 I", "P − 2 I to be positive definite"),
+        (gd.stationary, "norm(X a - b)^2", "a", "inv(X' X) X' b", "Xᵀ X to be invertible"),
+        (gd.stationary, "log(p) - q p", "p", "1 / q", None),
+        (gd.stationary, "tr(P S) - logdet(S)", "S", "inv(P)", None),
+    ],
+)
+def test_what_is_divided_by_is_a_stated_condition(method, formula, unknown, result, needs):
+    solution = method(of(formula), of(unknown))
+    assert gd.check(solution.result, of(result)).holds
+    assert f"This needs {needs}." in str(solution) if needs else not solution.conditions
+    assert gd.derive(of(unknown)).using(solution).conditions == solution.conditions
+
+
+def test_a_constraint_may_leave_no_solution_of_the_declared_kind():
+    weights = gd.stationary(of("r' log(v)"), of("v"), subject_to=of("sum(v) - 1"))
+    assert np.allclose(gd.lambdify([of("r")], weights)([1, 3]), [0.25, 0.75])
+    assert not weights.conditions
+    with pytest.raises(gd.Stuck, match="never positive"):
+        gd.stationary(of("r' log(v)"), of("v"), subject_to=of("sum(v) + 1"))
+
+
+def test_a_step_that_loses_a_root_is_refuted_though_it_holds_at_the_solution():
+    t, one, zero = of("t"), of("1"), of("0")
+    chain = Derivation(t**2 - t, given=((t, one),)).then(zero, rewriting.constraint)
+    with pytest.raises(gd.Refuted):
+        chain.then(one, rewriting.collect, left=t, equivalence=Equivalence(chain.claim))

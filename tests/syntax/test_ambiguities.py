@@ -1,0 +1,83 @@
+import pytest
+import sympy
+
+import gaussderiv as gd
+
+
+@pytest.mark.parametrize(
+    ("let", "text", "spellings"),
+    [
+        ("", "sum(x * y)", [".*", "scalar"]),
+        ("", "sum(p log(p))", [".*", "scalar"]),
+        ("", "sum(x^2)", [".^", "scalar"]),
+        ("", "sum(y * log(softmax(z)))", [".*", "y: scalar"]),
+        ("", "sum(log(1+exp(-t * (X @ w))))", [".*", "t: scalar"]),
+        ("", "norm(w * (y - X b))", [".*", "w: scalar"]),
+        ("", "sum((X - W @ H)**2)", [".^", "matrix power"]),
+        ("", "sum_i (y_i - w^T x_i)^2", ["sum(term, i, N)"]),
+        ("", "x^TAx", ["^T Ax", "power"]),
+        ("", "x^H x", ["^T", "power"]),
+        ("", "tr(AXB)", ["A X B", "declare"]),
+        ("", "norm(y - Xbeta)", ["X beta", "declare"]),
+        ("", "wx + w^2", ["w x", "declare"]),
+        ("", "w1x1 + w2", ["w1 x1", "declare"]),
+        ("", "x + logx", ["log(x)", "declare"]),
+        ("", "log(gamma(x))", ["gamma * (…)", "loggamma"]),
+        ("", "x' F(x)", ["F * (…)"]),
+        ("", "x' D x + norm(D x' x)", ["D: scalar"]),
+        ("x, s: scalar", "x^2/2s^2", ["a / (b * s**2)", "(a / b) * s**2"]),
+        ("x, s: scalar", "x^2 / 2 s", ["a / (b * s)", "(a / b) * s"]),
+        ("x: positive", "x^1/2", ["^(1/2)", "space"]),
+        ("g: positive; T: size", "g^T", ["g**T", "g'"]),
+        ("A, B: spd(n)", "log det(A) det(B)", ["log(a * b)", "log(a) * b"]),
+        ("X: spd(n)", "tr(X log(X))", ["matrix function", "log.(X)"]),
+        ("", "exp(t A) x", ["matrix function", "exp.(t * A)"]),
+    ],
+)
+def test_a_formula_that_may_mean_something_else_is_refused(let, text, spellings):
+    with pytest.raises(gd.InputError) as refusal:
+        gd.parse(text, let)
+    assert all(spelling in str(refusal.value) for spelling in spellings)
+
+
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        ("1/2 x' x + lam norm(x)", "x.T @ x / 2 + lam * norm(x)"),
+        ("a*x + b*y - A z", "a * x + b * y - A @ z"),
+        ("sum(exp(beta X w))", "sum(exp(beta * X @ w))"),
+        ("D/2 log(2 pi) + norm(x)", "D * log(2 * pi) / 2 + norm(x)"),
+        ("log det(S)^2", "log(det(S)**2)"),
+        ("tr(Y' log(W X))", "tr(Y.T @ log(W @ X))"),
+        ("sum(Y .* log(P))", "sum(hadamard(Y, log(P)))"),
+        ("tr(exp.(X))", "tr(exp(X))"),
+    ],
+)
+def test_the_usual_spellings_are_read(text, read):
+    assert str(gd.parse(text)) == read
+
+
+def test_shapes_are_not_chosen_to_make_a_claim_hold():
+    for claim in ("x' D x = D x' x", "A x = x A"):
+        with pytest.raises(gd.InputError):
+            gd.check(claim)
+    assert gd.check("tr(kron(A, B)) = tr(A) tr(B)").holds
+
+
+def test_a_label_is_a_scalar():
+    assert gd.parse("log(1 + exp(-y w' x))").is_scalar
+
+
+def test_sympy_means_the_matrix_function():
+    t, A = sympy.Symbol("t"), sympy.MatrixSymbol("A", 3, 3)
+    with pytest.raises(gd.InputError, match="matrix function"):
+        gd.gradient(sympy.exp(t * A), t)
+    assert gd.from_sympy(A.applyfunc(sympy.exp)) is gd.exp(gd.from_sympy(A))
+
+
+def test_a_reader_can_tell_that_a_function_acts_entry_by_entry(cli):
+    latex = cli("diff", "tr(X log.(X)) + tr(sqrt.(X))", "--wrt", "X", "--latex").out
+    assert r"\ln^{\circ}(\mathbf{X})" in latex
+    assert r"\mathbf{X}^{\circ 1/2}" in latex
+    assert "entry by entry" in latex
+    assert r"\circ" not in gd.to_latex(gd.parse("sum(log(x))"))
