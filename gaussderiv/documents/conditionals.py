@@ -215,6 +215,7 @@ def _unknown(tex: Expander, token: Token) -> None:
     while tex.stream.peek() == "{":
         groups.append(tex.stream.argument())
     tokens = [t for group in groups for t in (*group, token.saying(" "))]
+    tex.spend(len(tokens))
     if len(groups) > 1 or _TAKES_BRANCHES.match(token.text):
         _read_in_doubt(tex, token, tokens)
     else:

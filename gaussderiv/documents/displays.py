@@ -9,7 +9,7 @@ from typing import Literal
 
 from gaussderiv.documents.includes import end_document
 from gaussderiv.documents.macros import Expander
-from gaussderiv.documents.standard import HEADINGS, names
+from gaussderiv.documents.standard import HEADINGS, HIDES_ARGUMENT, names
 from gaussderiv.documents.tokens import Stream, Token, spelled
 
 DISPLAYS = names(
@@ -32,10 +32,7 @@ _SPACING = (
 _RELATIONS = names(r"= ＝ ∝ \propto \equiv \triangleq \coloneqq \sim")
 _ONLY_IN_MATH = names(r"^ \frac \partial \nabla \sum \int \mathbf \left \det \cdot")
 _NAMES_MATH = re.compile(r"eq(?!ue|ui)|math|align|formula")
-_HIDES_ARGUMENT = re.compile(
-    r"\\(?:label|\w*ref|cite\w*|index|[hv]space|[hv]?phantom|includegraphics|(?:text)?color"
-    r"|bibliography\w*|tikzset|hypersetup|lstset|newtheorem)"
-)
+_OUTSIDE_DISPLAYS = "this formula is in no display that is known"
 _WORDS = {r"\par": "\n\n", r"\item": "\n\n", "~": " ", "\\\\": " ", "\\ ": " ", "{": "", "}": ""}
 
 
@@ -182,7 +179,7 @@ class _Finder:
         elif command == r"\newtheorem":
             name, title = (spelled(_last_argument(stream)) for _ in range(2))
             self.theorems[name] = title.lower() if title.isascii() and title.isalpha() else name
-        elif _HIDES_ARGUMENT.fullmatch(command) and stream.peek() in ("*", "[", "{"):
+        elif HIDES_ARGUMENT.fullmatch(command) and stream.peek() in ("*", "[", "{"):
             _last_argument(stream)
         else:
             self.prose.append(token)
@@ -193,23 +190,35 @@ class _Finder:
         tokens, self.prose = self.prose, []
         if tokens and (text := _words(tokens)):
             yield Piece("prose", tokens[:1], text)
-        ends_math = until and until.kind == "end" and _NAMES_MATH.search(until.text)
-        sign = next((token for token in tokens if token.text == "="), None)
-        if sign and (ends_math or any(token.text in _ONLY_IN_MATH for token in tokens)):
-            around = [group.name for group in self.tex.groups] + [until.text if until else ""]
-            if not any(name.endswith("picture") for name in around):
-                yield Piece("unfollowed", [sign], "this formula is in no display that is known")
+        ended = until.text if until and until.kind == "end" else ""
+        signs = _loose_signs(tokens, is_math=bool(_NAMES_MATH.search(ended)))
+        if signs and not any(
+            "picture" in name for name in [ended, *(g.name for g in self.tex.groups)]
+        ):
+            yield from (Piece("unfollowed", [sign], _OUTSIDE_DISPLAYS) for sign in signs)
 
     def pieces(self) -> Iterator[Piece]:
         while token := self.next(in_math=False):
-            if token.source.name.endswith((".sty", ".cls")) and token.text[:1] != "%":
-                continue  # a package typesets nothing
+            is_in_package = token.source.name.endswith(".sty") and self.tex.project.open[1:]
+            if is_in_package and token.text[:1] != "%":  # it typesets nothing
+                continue
             if token.text[:1] not in "\\$%":
                 self.prose.append(token)
             elif piece := self.piece(token):
                 yield from self.running_text(piece)
                 yield from _settled(piece)
         yield from self.running_text(None)
+
+
+def _loose_signs(prose: list[Token], is_math: bool) -> list[Token]:
+    """For each line, an equals sign with mathematics near it."""
+    signs = {
+        token.where.line: token
+        for k, token in enumerate(prose)
+        if token.text == "="
+        and (is_math or any(t.text in _ONLY_IN_MATH for t in prose[max(k - 30, 0) : k + 30]))
+    }
+    return list(signs.values())
 
 
 def _last_argument(stream: Stream) -> list[Token]:
@@ -233,9 +242,10 @@ def _settled(piece: Piece) -> Iterator[Piece]:
 
 def _carries_on(before: Sequence[Token], after: Sequence[Token]) -> bool:
     """Whether one formula is broken across two displays."""
-    last, first = ([t.text for t in tokens if t.text not in _SPACING] for tokens in (before, after))
+    first = [token.text for token in after if token.text not in _SPACING]
+    last = next((token.text for token in reversed(before) if token.text not in _SPACING), "")
     is_tail = bool(first) and first[0] in _JOINTS and "=" not in first
-    return "=" in last and (is_tail or last[-1] in _JOINTS)
+    return (is_tail or last in _JOINTS) and any(token.text == "=" for token in before)
 
 
 def pieces(tex: Expander) -> Iterator[Piece]:

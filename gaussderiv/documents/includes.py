@@ -119,11 +119,11 @@ def _document_class(tex: Expander, token: Token) -> None:
 
 def _end_input(tex: Expander, token: Token) -> None:
     """TeX still reads the rest of the line."""
-    if token.doubt and tex.project.open:
-        tex.project.open[-1].doubt = token.doubt
-        return
-    line, rest = token.where.line, iter(tex.stream.pop, None)
-    tex.stream.push([t for t in rest if t.source is token.source and t.where.line <= line])
+    for file in tex.project.open[-1:]:
+        file.doubt = token.doubt
+        if not token.doubt and not file.is_ended:
+            file.is_ended, line, rest = True, token.where.line, iter(tex.stream.pop, None)
+            tex.stream.push([t for t in rest if t.source is token.source and t.where.line <= line])
 
 
 def end_document(tex: Expander, token: Token) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from gaussderiv import limits
-from gaussderiv.documents.standard import HEADINGS, STANDARD
+from gaussderiv.documents.standard import HEADINGS, HIDES_ARGUMENT, STANDARD
 from gaussderiv.documents.tokens import END_OF_FILE, Stream, Token, spelled
 from gaussderiv.errors import LimitError
 
@@ -59,6 +59,7 @@ class OpenFile:
     doubt: str
     is_named: bool  # on the command line, itself or a file that includes it
     is_subfile: bool = False
+    is_ended: bool = False  # by \endinput
 
 
 @dataclass
@@ -196,20 +197,21 @@ class Expander:
         self.produced = self.produced if call.depth else 0
         for token in body:
             after = next(body, token).text if token.text == "#" else ""
-            self._count(len(arguments.get(after, ())) or 1)
             if after in arguments:
                 result += [t._replace(depth=max(t.depth, depth)) for t in arguments[after]]
             else:
                 doubt = token.doubt or call.doubt
                 result.append(Token(token.text, call.source, call.offset, depth, doubt))
+            if self.produced + len(result) > limits.MACRO_TOKENS:
+                self.spend(len(result))
+                raise Runaway(f"a macro expands to more than {limits.MACRO_TOKENS:,} tokens")
+        self.produced += len(result)
+        self.spend(len(result))
         self.stream.push(result)
 
-    def _count(self, tokens: int) -> None:
-        self.produced += tokens
+    def spend(self, tokens: int) -> None:
         self.produced_in_all += tokens
         limits.require(self.produced_in_all, limits.DOCUMENT_TOKENS, "the expansion of all macros")
-        if self.produced > limits.MACRO_TOKENS:
-            raise Runaway(f"a macro expands to more than {limits.MACRO_TOKENS:,} tokens")
 
     def open_group(self, name: str) -> None:
         if self.has_groups and len(self.groups) < _MOST_GROUPS:
@@ -228,7 +230,7 @@ class Expander:
     def define(self, name: str, macro: Macro, at: Token) -> None:
         """A change of meaning that TeX may not come to leaves the meaning in doubt."""
         is_global, self.is_global = self.is_global, False
-        if not name.startswith("\\") or name in HEADINGS or name in (r"\begin", r"\end"):
+        if not name.startswith("\\") or self._keeps_meaning(name, macro):
             return
         old = self.macros.get(name)
         if at.doubt and (old.meaning != macro.meaning if old else name in STANDARD):
@@ -240,6 +242,12 @@ class Expander:
         if self.groups and not is_global:
             self.groups[-1].outer.setdefault(name, old)
         self.macros[name] = macro
+
+    def _keeps_meaning(self, name: str, macro: Macro) -> bool:
+        """Styles rebuild these from LaTeX's internals, to the same effect for us."""
+        is_known = name in self.commands or name == r"\caption" or HIDES_ARGUMENT.fullmatch(name)
+        is_internal = is_known and any("@" in token.text for token in macro.body)
+        return bool(is_internal) or name in HEADINGS or name in (r"\begin", r"\end")
 
     def is_defined(self, name: str) -> bool | None:
         """None if a package or an undecided conditional may have defined it."""

@@ -24,6 +24,7 @@ from gaussderiv.documents.tokens import DIRECTIVE, Mark, Source, Token
 _QUOTE_MARKS = re.compile(r"^(?:[ \t]*(?:(?:[-*+]|\d+\.)[ \t]+)?>)+")
 _DIRECTIVE = re.compile(r"\s*\{(?:\w+:)?(=?\w[\w-]*)[^}]*\}\s*(.*)")
 _DIV = re.compile(r":{3,}\s*(?:\{[ .#]*(?:\w+:)?)?([\w-]*)")
+_YAML = re.compile(r"(?:\s*#.*\n)*\s*[\w-]+ *:")  # or else text between two rules
 _QUARTO_INCLUDE = re.compile(r"(?<!`)\{\{< include +\"?([^\s\"]+)\"? +>\}\}")
 _QUARTO_KINDS = {
     "thm": "theorem", "lem": "lemma", "cor": "corollary", "prp": "proposition", "def": "definition",
@@ -90,8 +91,8 @@ class _Reader:
             for k in lines:
                 page.lines[k] = _QUOTE_MARKS.sub(lambda marks: blank(marks[0]), page.lines[k])
         elif block.type == "code_block":
-            page.indented.update(lines)
-        elif block.type == "front_matter":
+            page.not_prose.update(lines)
+        elif block.type == "front_matter" and _YAML.match(block.content):
             page.hide(lines)
         elif block.type == "admonition_open":
             page.directive(lines, block.meta["tag"], is_text=True)
@@ -110,7 +111,7 @@ class _Reader:
         """A lone = or - in a display underlines nothing."""
         if len(lines) == 1 or not re.search(r"\$\$|\\\[|\\begin", title):
             self.page.mark(lines.start, Mark("heading", title, level))
-            self.page.hide(() if re.search(r"[$\\<]", title) else lines)
+            self.page.not_prose.update(() if re.search(r"[$\\<]", title) else lines)
 
     def div(self, block: Block, line: int) -> None:
         if block.info:

@@ -29,17 +29,17 @@ _WITHIN_PARAGRAPH = r"(?:(?!\n\s*\n).)"
 _START = re.compile(r"[<$\\`%{]|:math:|^[ \t]*(?:\$\$|%)", re.M)
 _PIECES = re.compile(
     r"(?:<!--|\{/\*|\{%-? *(?:comment|highlight)[^%]*%\})(?P<comment>.*?)"
-    r"(?:-->|\*/\}|\{%-? *end(?:comment|highlight) *-?%\}|\Z)"
+    r"(?:-->|\*/\s*\}|\{%-? *end(?:comment|highlight) *-?%\}|\Z)"
     r"|(?P<line>^[ \t]*%+[ \t]*gaussderiv[ \t]*:[^\n]*)"
     r"|<script type=.math/tex(?P<mode>; *mode=display)?.>(?P<script>.*?)(?:</script>|\Z)"
     r"|<(?P<tag>pre|code|script|style|textarea)\b[^<>]*>(?:(?!<(?P=tag)\b).)*?</(?P=tag)>"
     r"|<h(?P<level>[1-6])\b[^<>]*>(?P<title>[^<$\\]*)"
-    r"|(?P<mathml><math\b[^<>]*display=.block)"
+    r"|(?P<foreign><math\b[^<>]*display=.block|\{(?:\{<|%) *(?:katex|math) +display)"
     rf"|(?P<display>^[ \t]*\$\$.*?(?:\$\$|\Z)|\$\${_WITHIN_PARAGRAPH}*?\$\$)"
     r"|(?P<bracketed>\\\[(?:(?!(?<!\\)\\\[).)*?\\\]"
     r"|\\begin\{(?P<name>[A-Za-z]+\*?)\}.*?(?:\\end\{(?P=name)\}|\Z))"
     r"|(?:\$|:math:|\{math\})`(?P<ticked>[^`]+)`\$?"
-    rf"|(?P<ticks>(?<!`)`++){_WITHIN_PARAGRAPH}{{1,2000}}?(?<!`)(?P=ticks)(?!`)"
+    r"|(?P<ticks>(?<!`)`++)[^\n]{1,2000}?(?<!`)(?P=ticks)(?!`)"
     rf"|(?P<inline>\\\((?:(?!\\\(){_WITHIN_PARAGRAPH})*?\\\)"
     r"|\$(?:[^$\\\n`]|\\.|\n(?!\s*\n))+\$(?!\$(?!\$)))"
     r"|\\[\\$`]|\$\$",
@@ -101,7 +101,7 @@ class Page:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.lines = source.text.split("\n")
-        self.indented: set[int] = set()  # lines that are code, unless a display runs through them
+        self.not_prose: set[int] = set()  # lines that are hidden, unless a display runs into them
         self.doubts: dict[int, str] = {}  # by line
         self.added: list[tuple[int, list[Token]]] = []  # by offset
         self.has_inline_dollars = False  # $$ may be inline, as in kramdown
@@ -160,8 +160,8 @@ class Page:
             return [at.saying("%" + found[1].strip())]
         if match["level"]:
             return [marker(source, at.offset, Mark("heading", match["title"], int(match["level"])))]
-        if match["mathml"]:
-            return [at.unfollowed("MathML is not read")]
+        if match["foreign"]:
+            return [at.unfollowed("mathematics in MathML or in a template's tag is not read")]
         if group := "ticked" if match["ticked"] else "script" if match["script"] else "":
             left, right = (r"\[", r"\]") if match["mode"] else (r"\(", r"\)")
             inside = tokenize(match[group], source, match.start(group))
@@ -177,7 +177,7 @@ class Page:
 
     def _in_order(self) -> Iterator[Token]:
         text = "\n".join(self.lines)
-        shown = "\n".join(blank(s) if k in self.indented else s for k, s in enumerate(self.lines))
+        shown = "\n".join(blank(s) if k in self.not_prose else s for k, s in enumerate(self.lines))
         matches = list(self._matches(text, shown))
         is_kramdown = any(map(_is_in_sentence, matches))
         added, position = deque(sorted(self.added, key=lambda entry: entry[0])), 0

@@ -1,5 +1,7 @@
 """What LaTeX and its common packages define."""
 
+import re
+
 from gaussderiv.syntax.names import GREEK
 
 
@@ -23,6 +25,10 @@ _COMMANDS = """
     eTeXversion LaTeX
 """
 STANDARD = frozenset("\\" + name for name in [*GREEK, *_COMMANDS.split()])
+HIDES_ARGUMENT = re.compile(
+    r"\\(?:label|\w*ref|cite\w*|index|[hv]space|[hv]?phantom|includegraphics|(?:text)?color"
+    r"|bibliography\w*|tikzset|hypersetup|lstset)"
+)
 # These define nothing that a document is likely to test for.
 PLAIN_PACKAGES = names("article amsmath amssymb amsfonts etoolbox ifthen inputenc fontenc geometry")
 # \@choose{test}{yes}{no} is ours, as are the tests that begin with \if@@.

@@ -20,10 +20,10 @@ _AT_NAME = re.compile(r"([A-Za-z@]+)[ \t]*")
 _ASCII_NAME = re.compile(r"([A-Za-z]+)[ \t]*")
 _PLAIN = re.compile(r"[^\\%$\s]+")
 _VERBATIM = re.compile(
-    r"\\(?:[vV]erb\*?|lstinline|mint(?:inline)?(?=[\[{])|url|path(?=[|{])|href(?=\{))"
-    r"(?:(?<=line|Verb|mint)\[[^]\n]{0,200}\])?(?:\{\w+\}(?=[{|!+/]))?"
-    r"(?:\{(?:[^{}\n]|\{[^{}\n]*\})*\}|([^A-Za-z*\s{\\]).*?\1)"
-    r"|\\begin ?\{((?:[BL]?[vV]erbatim|spverbatim|lstlisting|minted|filecontents|alltt|Sinput"
+    r"\\(?:[vV]erb\*?|lstinline|mintinline|mint(?=\{\w+\}[|/!])|(?:url|href)(?=\{))"
+    r"(?:(?<=line|Verb)\[[^]\n]{0,200}\])?(?:\{\w+\}(?=[{|!+/]))?"
+    r"(?:\{(?:[^{}\n]|\{[^{}\n]*\})*\}|([^A-Za-z*\s{}\\]).*?\1)"
+    r"|\\begin ?\{((?:[BL]?[vV]erbatim|spverbatim|lstlisting|minted|filecontents|Sinput"
     r"|Soutput|pycode|luacode|CCSXML)\*?)\}(?s:.*?)(?:\\end ?\{\2\}|\Z)"
 )
 

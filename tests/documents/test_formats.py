@@ -150,6 +150,7 @@ $$
 
 | a | $$ LIVE $$ | b |
 """,
+    "rules.md": "---\n$$ LIVE $$\n\n---\n``So''\n$$ LIVE $$\n``and''\n\\[\n\nLIVE\n-\nB \\]\n",
     "kramdown.md": "If $$DEAD$$, they commute.\n\nSo do those with $$DOUBT$$\n\n$$LIVE$$\n",
     "github.md": "We get $$LIVE$$\n\n$$LIVE$$ where $A$ is square.\n\nOr $$DOUBT$$.\n",
     "indented.mdx": "<Tab>\n\n    $$ LIVE $$\n\n</Tab>\n\n{/* $$ DEAD $$ */}\n",

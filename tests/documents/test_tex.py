@@ -134,6 +134,8 @@ def test_the_displays_are_those_that_pdflatex_typesets(cli, need, case):
         "\\excludecomment{old} \\includecomment{new}\n\\begin{old}\n\\[DEAD\\]\n\\end{old}\n"
         "\\begin{new}\n\\[LIVE\\]\n\\end{new}",
         "\\mintinline{tex}|$$| \\mintinline{c}{a % b} \\url{a%b} \\href{a%b}{c} \\[LIVE\\]",
+        "\\providecommand{\\url}[1]{\\texttt{#1}} \\[LIVE\\]",
+        "\\usepackage{a} \\cite{b} \\[LIVE\\]\n--- a.sty\n\\def\\cite{\\@a} \\def\\@a{\\@a} $",
         "\\usepackage{changes} \\replaced{\\[LIVE\\]}{\\[DEAD\\]} \\deleted[id=a]{\\[DEAD\\]}",
         "\\import{a/}{b}\n--- a/b.tex\n\\input{c} \\subimport{d/}{e}\n--- a/c.tex\n\\[LIVE\\]\n"
         "--- a/d/e.tex\n\\[LIVE\\]\n--- c.tex\n\\[DEAD\\]",
@@ -178,10 +180,12 @@ def test_the_text_around_the_mathematics_comes_in_order(cli):
         ("\\expandafter " * 20_000, 3),
         ("\\iffalse \\ifpdf " * 20_000, 3),
         ("\\begin{a}{\\gdef\\b{}" * 10_000, 3),
+        ("\\endinput " * 20_000, 3),
+        ("\\ifa{" * 20_000, 2),
         (r"\def\a{\ifpdf\a\a\fi} \a", 3),
         (r"\def\a{xxxxxxxx}\edef\a{\a\a\a\a\a\a\a\a}" + r"\edef\a{\a\a\a\a}" * 200, 2),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_hostile_files_end(cli, text, status):
     write("a.tex", text)
