@@ -136,13 +136,16 @@ def _prefix(tex: Expander, token: Token) -> None:
     tex.is_global |= token.text == r"\global"
 
 
-# Macros use boxes to size their brackets.
+# Macros use boxes to size their brackets, and environments to hide their bodies.
 
 
 def _set_box(tex: Expander, token: Token) -> None:
     register = spelled(tex.stream.argument())
     tex.stream.accept("=")
     tex.stream.accept(r"\hbox") or tex.stream.accept(r"\vbox")
+    if tex.stream.accept(r"\bgroup"):
+        tex.open_group("{", f"it is in the box of {token.place}, which may never be typeset")
+        return
     content = tex.stream.argument() if tex.stream.peek() == "{" else []
     tex.boxes[register] = [t for t in content if t.text != "$" or not tex.in_math]
 
@@ -170,6 +173,6 @@ COMMANDS: dict[str, Command] = {
     "DeclarePairedDelimiter": _paired_delimiter,
     "global long outer protected": _prefix,
     "setbox": _set_box,
-    "box unvbox unhbox": _box,
+    "box unvbox unhbox copy usebox": _box,
     "ht dp wd": _box_dimension,
 }

@@ -42,6 +42,7 @@ class Macro:
 class Group(NamedTuple):
     name: str  # of its environment, or else what opened it
     outer: dict[str, Macro | None]  # the meanings to restore
+    doubt: str
 
 
 class Branch(NamedTuple):
@@ -101,6 +102,7 @@ class Expander:
     def doubt(self) -> str:
         """Why TeX may not come to this place."""
         doubt = self.branches[-1].doubt if self.branches else ""
+        doubt = doubt or (self.groups[-1].doubt if self.groups else "")
         return doubt or (self.project.open[-1].doubt if self.project.open else "")
 
     def next(self, in_math: bool) -> Token | None:
@@ -213,9 +215,10 @@ class Expander:
         self.produced_in_all += tokens
         limits.require(self.produced_in_all, limits.DOCUMENT_TOKENS, "the expansion of all macros")
 
-    def open_group(self, name: str) -> None:
+    def open_group(self, name: str, doubt: str = "") -> None:
         if self.has_groups and len(self.groups) < _MOST_GROUPS:
-            self.groups.append(Group(name, {}))
+            around = self.groups[-1].doubt if self.groups else ""
+            self.groups.append(Group(name, {}, doubt or around))
 
     def close_group(self, name: str) -> None:
         """With any that were left open inside it."""

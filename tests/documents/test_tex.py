@@ -136,6 +136,8 @@ def test_the_displays_are_those_that_pdflatex_typesets(cli, need, case):
         "\\mintinline{tex}|$$| \\mintinline{c}{a % b} \\url{a%b} \\href{a%b}{c} \\[LIVE\\]",
         "\\providecommand{\\url}[1]{\\texttt{#1}} \\[LIVE\\]",
         "\\usepackage{a} \\cite{b} \\[LIVE\\]\n--- a.sty\n\\def\\cite{\\@a} \\def\\@a{\\@a} $",
+        "\\newenvironment{a}{\\setbox0\\vbox\\bgroup}{\\egroup}\\begin{a}\\[DOUBT\\]\\end{a}\n"
+        "\\[LIVE\\]",
         "\\usepackage{changes} \\replaced{\\[LIVE\\]}{\\[DEAD\\]} \\deleted[id=a]{\\[DEAD\\]}",
         "\\import{a/}{b}\n--- a/b.tex\n\\input{c} \\subimport{d/}{e}\n--- a/c.tex\n\\[LIVE\\]\n"
         "--- a/d/e.tex\n\\[LIVE\\]\n--- c.tex\n\\[DEAD\\]",
