@@ -6,6 +6,7 @@ from gaussderiv.algebra.factoring import factor
 from gaussderiv.algebra.facts import (
     is_definite,
     is_invertible,
+    is_nonnegative,
     is_positive,
     is_semidefinite,
     triangle,
@@ -46,6 +47,7 @@ __all__ = [
     "fold",
     "is_definite",
     "is_invertible",
+    "is_nonnegative",
     "is_positive",
     "is_semidefinite",
     "is_whole",

@@ -107,6 +107,8 @@ def _closed(algebra: Algebra, chain: list[Expr]) -> Expr:
             return algebra.tidy(ex.Total(column))
         case [row, ex.Ones()]:
             return algebra.tidy(ex.Total(algebra.transposed(row)))
+        case [ex.Transpose(column), ex.SingleEntry() as unit]:
+            return algebra.tidy(ex.Entry(column, *unit.args[2:]))
         case [ex.Transpose(ex.Vec(left)), ex.Vec(right)] if left.shape == right.shape:
             return algebra.inner(left, right)
         case [ex.Transpose(column), ex.Hadamard() as other] | [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import sympy
@@ -9,6 +10,7 @@ import sympy
 from gaussderiv import expressions as ex
 from gaussderiv.algebra.algebra import STRUCTURED, Algebra
 from gaussderiv.algebra.powers import as_power, power
+from gaussderiv.algebra.regrouping import multiplies_out
 from gaussderiv.algebra.terms import (
     is_whole,
     ones_like,
@@ -34,8 +36,19 @@ def _is_arithmetic(node: Expr) -> bool:
     return is_low_power or isinstance(node, ex.Add | ex.Mul | ex.Hadamard)
 
 
-def over_common_denominator(expr: Expr, algebra: Algebra = STRUCTURED) -> Expr:
-    """The formula as one cancelled and factored fraction, if that is shorter."""
+def over_common_denominator(expr: Expr, kept: Sequence[Expr] = ()) -> Expr:
+    """The formula as one cancelled and factored fraction, if that is shorter.
+
+    The `kept` sums may cancel, but are not multiplied out.
+    """
+    result = _as_fraction(expr, set())
+    if result is expr or not multiplies_out(expr, result, kept):
+        return result
+    innermost = [total for total in kept if len(ex.visible(ex.Add, total)) == 1]
+    return _as_fraction(expr, {STRUCTURED.monic(total)[1] for total in innermost})
+
+
+def _as_fraction(expr: Expr, closed: set[Expr], algebra: Algebra = STRUCTURED) -> Expr:
     if expr.weight > _MOST_WEIGHT or not _has_fraction_over_sum(expr):
         return expr
     atoms: dict[Expr, tuple[Any, Expr]] = {}
@@ -45,7 +58,9 @@ def over_common_denominator(expr: Expr, algebra: Algebra = STRUCTURED) -> Expr:
             return sympy.Rational(node.value)
         if isinstance(node, ex.Ones):
             return sympy.S.One
-        if not _is_arithmetic(node):
+        if not _is_arithmetic(node) or (
+            isinstance(node, ex.Add) and algebra.monic(node)[1] in closed
+        ):
             return atoms.setdefault(algebra.key(node), (sympy.Symbol(f"a{len(atoms)}"), node))[0]
         operation = sympy.Add if isinstance(node, ex.Add) else sympy.Mul
         return (sympy.Pow if as_power(node)[0] is not node else operation)(*map(encode, node.args))

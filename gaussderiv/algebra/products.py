@@ -64,6 +64,9 @@ def hadamard(algebra: Algebra, factors: Sequence[Expr]) -> Expr:
         return mul(
             algebra, [*scales, algebra.tidy(ex.DiagonalMatrix(hadamard(algebra, diagonals)))]
         )
+    if len(flat) > 1 and (unit := next((f for f in flat if isinstance(f, ex.SingleEntry)), None)):
+        entries = [algebra.tidy(ex.Entry(f, *unit.args[2:])) for f in flat if f is not unit]
+        return mul(algebra, [*scales, *entries, unit])
     merged = merge_powers(algebra, flat)
     scales += [split(factor).scale for factor in merged]
     matrices = [ex.mul(*split(factor).chain) for factor in merged if not factor.is_scalar]

@@ -13,6 +13,7 @@ from gaussderiv.algebra.factoring import factor
 from gaussderiv.algebra.logistic import in_one_sigmoid, recognise_functions
 from gaussderiv.algebra.matching import reduce_by, replace
 from gaussderiv.algebra.partitions import inverse_in_blocks
+from gaussderiv.algebra.regrouping import multiplies_out, regrouped, written_sums
 from gaussderiv.algebra.terms import (
     ones_like,
     split,
@@ -88,7 +89,7 @@ def _lightest(candidates: Iterable[Expr]) -> Expr:
     return min(candidates, key=lambda candidate: candidate.weight)
 
 
-def _shortest(expr: Expr, groups: dict[Expr, Expr]) -> Expr:
+def _shortest(expr: Expr, groups: dict[Expr, Expr], kept: Sequence[Expr]) -> Expr:
     def is_group(node: Expr) -> bool:
         return isinstance(node, ex.Add) and STRUCTURED.monic(node)[1] in groups
 
@@ -110,10 +111,10 @@ def _shortest(expr: Expr, groups: dict[Expr, Expr]) -> Expr:
         if is_group(node) and node is not expr:
             return node
         inner = STRUCTURED.tidy(ex.with_children(node, map(visit, node.args)))
-        inner = _scale_inside_inverse(over_common_denominator(inner))
+        inner = _scale_inside_inverse(over_common_denominator(inner, kept))
         if isinstance(inner, ex.Mul) and not inner.is_scalar:
             term = split(inner)
-            inner = STRUCTURED.mul(over_common_denominator(term.scale), *term.chain)
+            inner = STRUCTURED.mul(over_common_denominator(term.scale, kept), *term.chain)
         candidates = [factor(inner, cost=cost)]
         is_whole_term = node is expr or isinstance(inner, ex.Add | ex.Hadamard)
         if is_whole_term and inner.weight <= _MOST_WEIGHT:
@@ -122,7 +123,8 @@ def _shortest(expr: Expr, groups: dict[Expr, Expr]) -> Expr:
             for opened in dict.fromkeys([gently, fully]):
                 if len(ex.terms_of(opened)) <= _MOST_EXPANDED:
                     candidates.append(factor(_cancel_inverses(opened), cost=cost))
-        return min(candidates, key=cost)
+        ranked = sorted(candidates, key=cost)
+        return next(c for c in ranked if c is candidates[0] or not multiplies_out(inner, c, kept))
 
     return visit(expr)
 
@@ -168,10 +170,17 @@ def broadcast(expr: Expr) -> Expr:
     return ex.bottom_up(expr, change)
 
 
+def _with_brackets(expr: Expr, sums: Sequence[Expr]) -> Expr:
+    tidy = STRUCTURED.tidy(expr)
+    new = ex.bottom_up(tidy, lambda n: regrouped(n, sums) if isinstance(n, ex.Add) else n)
+    return expr if new is tidy else broadcast(new)
+
+
 def simplify(expr: Expr, *originals: Expr) -> Expr:
     """An equal formula that is as short as a bounded search can make it.
 
     The sums and names in `originals` are kept whole unless opening them makes it shorter.
+    Where the formula is derived from them, and is not one of them, no sum is multiplied out.
     """
     tidy = STRUCTURED.tidy(expr)
     names = [node for node in ex.nodes(expr, *originals) if isinstance(node, ex.Named)]
@@ -189,11 +198,11 @@ def simplify(expr: Expr, *originals: Expr) -> Expr:
                 )
             )
     names = names if tidy.weight <= _MOST_WEIGHT and len(names) <= _MOST_REDUCED else []
+    kept = [] if expr in originals else written_sums(originals)
     candidates = []
     for form in dict.fromkeys(forms):
         plain = _recognised(form)
         for start in dict.fromkeys([fold(plain, names), plain, in_one_sigmoid(plain)]):
-            shortest = _shortest(start, _groups([*originals, *_complements(start)]))
+            shortest = _shortest(start, _groups([*originals, *_complements(start)]), kept)
             candidates.append(fold(_recognised(shortest), names))
-    best = _lightest(candidates)
-    return respell(best, *originals)
+    return _with_brackets(respell(_lightest(candidates), *originals), kept)
