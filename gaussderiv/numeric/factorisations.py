@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Literal
 
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
+from gaussderiv import limits
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.expressions import Expr
 from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.code import ATOM, PRODUCT, Code
+from gaussderiv.numeric.special import BRACKET, PINNED
 
 if TYPE_CHECKING:
     from gaussderiv.numeric.lowering import Lowering
@@ -35,7 +37,9 @@ def kind_of(matrix: Expr) -> Literal["diagonal", "triangular", "cholesky", "lu"]
 
 def label(matrix: Expr) -> str:
     """The matrix's name in an error message, as a Python string."""
-    return '"' + textwrap.shorten(str(matrix), 50, placeholder=" ...") + '"'
+    shown = ex.unfold(matrix, lambda part: part.name in (PINNED, BRACKET))
+    text = str(shown) if shown.weight < limits.PRINTED_SYMBOLS else "a matrix"
+    return '"' + textwrap.shorten(text, 50, placeholder=" ...") + '"'
 
 
 def schur_pivot(total: Expr) -> ex.Block | None:

@@ -6,7 +6,7 @@ import builtins
 import itertools
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from gaussderiv import expressions as ex
@@ -91,7 +91,7 @@ def _results(signature: Signature, lower: Lowering, outputs: Sequence[Expr]) -> 
     if by_row:
         blocks = {node: variable(python_name(node), 1) for node in rows}
         inner = lower.within(leaves, blocks)
-        results = tuple(_owned(inner(output)) for output in by_row)
+        results = tuple(_owned(map(inner, by_row)))
         shared = [node for node in signature.arrays if node not in rows]
         ranks = [result.rank for result in results]
         template = f"_map_rows({{body}}, {_ranked(rows)}, {_ranked(shared)}, batch, {ranks}, {{0}})"
@@ -103,7 +103,7 @@ def _results(signature: Signature, lower: Lowering, outputs: Sequence[Expr]) -> 
                 else "result"
             )
             mapped[output] = Code(f"{{0}}[{k}]", (call,), rank=ranks[k], hint=hint)
-    codes = [mapped[output] if output in mapped else _owned(lower(output)) for output in outputs]
+    codes = list(_owned(mapped.get(output) or lower(output) for output in outputs))
     if outputs[0] not in mapped and not all(
         node in ex.nodes(outputs[0]) for node in signature.arrays
     ):
@@ -113,16 +113,17 @@ def _results(signature: Signature, lower: Lowering, outputs: Sequence[Expr]) -> 
     return codes
 
 
-def _owned(code: Code) -> Code:
-    """A result never shares memory with an argument."""
-    source = code
-    while not source.is_fresh and source.operands and "diagonal" not in source.template:
-        source = source.operands[0]
-    return (
-        ops.as_array(code)
-        if source.is_fresh or code.is_number
-        else ops.op("{0:4}.copy()", code, rank=code.rank, hint="result")
-    )
+def _owned(results: Iterable[Code]) -> Iterator[Code]:
+    """A result never shares memory with an argument, or with another result."""
+    taken = set()
+    for code in results:
+        source = code
+        while not source.is_fresh and source.operands and "diagonal" not in source.template:
+            source = source.operands[0]
+        is_own = code.is_number or (source.is_fresh and source not in taken)
+        taken.add(source)
+        copy = ops.op("{0:4}.copy()", code, rank=code.rank, hint="result")
+        yield ops.as_array(code) if is_own else copy
 
 
 def wrapped(line: str, indent: int = 4) -> list[str]:

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import functools
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
-from gaussderiv.algebra import PLAIN, STRUCTURED
+from gaussderiv.algebra import PLAIN
 from gaussderiv.errors import InputError, Stuck
 from gaussderiv.expressions import Expr
 from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.chains import Chains, flipped, nominal
 from gaussderiv.numeric.code import ATOM, PRODUCT, UNARY, Code
 from gaussderiv.numeric.factorisations import Factorisations, Whitener, kind_of, label, schur_pivot
-from gaussderiv.numeric.stable import PINNED, LogSum, Special
+from gaussderiv.numeric.special import BRACKET, PINNED, Adjugate, DetSign, Largest, LogSum, Special
 from gaussderiv.numeric.sums import Sums
 from gaussderiv.syntax.layout import is_negative, quotient
 
@@ -25,12 +24,20 @@ _FUNCTIONS = {
     "loggamma": "special.gammaln({0})",
     "digamma": "special.digamma({0})",
     "trigamma": "special.polygamma(1, {0})",
+    "log_sigmoid": "_log_sigmoid({0})",
+    "log_softmax": "special.log_softmax({0}, axis=-1)",
+    "log_abs": "_log_abs({0})",
+    "logaddexp": "np.logaddexp({0}, {1})",
+    "maximum": "np.maximum({0}, {1})",
+    "capped_exp": "_capped_exp({0})",
+    "divide_or_zero": "_divide_or_zero({0}, {1})",
 }
 # For an operator that is one call: the code, with the operand's code in the slot.
 _CALLS: dict[type, str] = {
     ex.Softmax: "special.softmax({0}, axis=-1)",
     ex.LogSumExp: "special.logsumexp({0}, axis=-1)",
     ex.DiagonalMatrix: "_diag({0})",
+    Largest: "{0:4}.max(-1)",
 }
 # The same for a function of a square matrix, with a slot for its name in an error message.
 _MATRIX_FUNCTIONS: dict[str, str] = {"chol": "_cholesky(_symmetrized({0}), {name}).matrix"}
@@ -131,19 +138,22 @@ def _matrix_function(lower: Lowering, node: ex.MatrixFunction) -> Code:
 
 
 @_lowers(ex.Elementwise, Special)
-def _function(lower: Lowering, node: Expr) -> Code:
-    match node:
-        case ex.Elementwise("log", ex.Det(matrix)) if not matrix.is_scalar:
-            sign = ops.op("np.log({0})", lower.factorisations(matrix).sign(matrix), rank=0)
-            return ops.entrywise("+", lower(ex.LogDet(matrix)), sign, "logdet")
-    operand, name = lower(node.operand), node.data[0]
-    if isinstance(node, Special):
-        operands = [ops.as_array(lower(child)) for child in node.args]
-        return ops.joint(name, *operands, rank=operand.rank, hint=re.findall(r"\w+", name)[1])
+def _function(lower: Lowering, node: ex.Elementwise | Special) -> Code:
+    operand, name, rank = lower(node.operand), node.name, ops.rank_of(node)
     if name == "log" and not node.free and al.is_positive(node.operand):
         return ops.joint("math.log({0})", operand, rank=0, hint="constant")
     template = _FUNCTIONS.get(name, f"np.{name}({{0}})")
+    if isinstance(node, Special):
+        operands = [ops.widened(ops.as_array(lower(child)), rank) for child in node.args]
+        return ops.joint(template, *operands, rank=rank, hint=name)
     return ops.op(template, operand, rank=operand.rank, hint=f"{name}_{operand.hint}".strip("_"))
+
+
+@_lowers(Adjugate)
+def _adjugate(lower: Lowering, node: Adjugate) -> Code:
+    matrix, right = map(lower, node.args)
+    product = ops.joint("_adjugate({0}, {1})", matrix, ops.as_matrix(right), rank=2, hint=node.name)
+    return ops.as_rank(product, node)
 
 
 @_lowers(ex.Num)
@@ -167,6 +177,7 @@ _lowers(ex.LogDet)(
     lambda lower, node: lower.factorisations(node.operand).log_determinant(node.operand)
 )
 _lowers(ex.Det)(lambda lower, node: lower.factorisations(node.operand).determinant(node.operand))
+_lowers(DetSign)(lambda lower, node: lower.factorisations(node.operand).sign(node.operand))
 _lowers(ex.Inverse, Whitener)(lambda lower, node: lower.factorisations(node.operand).inverse(node))
 _lowers(ex.Eye)(
     lambda lower, node: ops.op("np.eye({0})", lower(node.rows), rank=2, hint="identity")
@@ -176,7 +187,7 @@ _lowers(ex.Eye)(
 @_lowers(ex.Named)
 def _named(lower: Lowering, node: ex.Named) -> Code:
     code = lower(node.operand)
-    if node.name == PINNED:
+    if node.name in (PINNED, BRACKET):
         return code
     if code.operands and not code.is_named and not code.is_number:
         code.hint, code.is_named = node.name, True
@@ -291,16 +302,16 @@ def _add(lower: Lowering, node: ex.Add) -> Code:
         return al.split(term).chain == (al.ones_like(node.shape),)
 
     full = [t for t in node.args if not is_diagonal(t)] or list(node.args)
-    diagonals = [t for t in node.args if t not in full]
-    terms = (
-        full if all(map(is_flat, full)) else [al.split(t).scale if is_flat(t) else t for t in full]
-    )
-    # Constants first, so that they are added up once and not for each row.
-    terms.sort(
-        key=lambda term: node.is_scalar and lower.home(term) is lower and lower.parent is not None
-    )
+    is_filled = not all(map(is_flat, full))
+    start = node.args.index(full[0])
+    terms = [full[0], *node.args[:start], *node.args[start + 1 :]]
+    terms = [al.split(term).scale if is_filled and is_flat(term) else term for term in terms]
     code = lower(terms[0])
     for term in terms[1:]:
+        if is_diagonal(term) and not is_diagonal(full[0]):
+            diagonal = _diagonal_term(lower, term)
+            code = ops.joint("_plus_diag({0}, {1})", code, diagonal, rank=2, hint="shifted")
+            continue
         sign, word, other = (
             ("-", "minus", lower(-term)) if is_negative(term) else ("+", "plus", lower(term))
         )
@@ -314,10 +325,6 @@ def _add(lower: Lowering, node: ex.Add) -> Code:
         )
         hint = f"{code.hint.removesuffix('_rows')}_{word}_{other.hint}" if is_simple else role
         code = ops.entrywise(sign, code, other, hint)
-    for term in diagonals:
-        code = ops.joint(
-            "_plus_diag({0}, {1})", code, _diagonal_term(lower, term), rank=2, hint="shifted"
-        )
     return code
 
 
@@ -400,7 +407,9 @@ def _squared_norm(lower: Lowering, operand: Expr) -> Code:
 
 @_lowers(ex.Norm)
 def _norm(lower: Lowering, node: ex.Norm) -> Code:
-    return ops.op("np.sqrt({0})", lower(ex.Pow(node, ex.TWO)), rank=0, hint="length")
+    code = lower(node.operand)
+    template = ("np.abs({0})", "_norm({0})", "_norm(_vec({0:4}.mT))")[code.rank]
+    return ops.op(template, code, rank=0, hint="length")
 
 
 @_lowers(ex.Total)
@@ -420,8 +429,6 @@ def _trace(lower: Lowering, node: ex.Trace) -> Code:
         return lower(matrix)
     if isinstance(matrix, ex.MatMul):
         return lower.chains.trace(matrix)
-    if isinstance(matrix, ex.Add):
-        return lower(STRUCTURED.tidy(ex.add(*map(ex.Trace, matrix.args))))
     return ops.op("{0:4}.sum(-1)", lower(ex.DiagonalOf(matrix)), rank=0, hint="trace")
 
 
@@ -435,6 +442,8 @@ def _diagonal(lower: Lowering, node: ex.DiagonalOf) -> Code:
     match matrix:
         case ex.Inverse(inner) if kind_of(inner) == "diagonal":
             return lower.factorisations(inner).reciprocals(inner)
+        case ex.Named(inner) if matrix.name == BRACKET:
+            return lower(ex.DiagonalOf(inner))
         case ex.Add(terms):
             return lower(ex.Add(*map(ex.DiagonalOf, terms)))
         case ex.MatMul():

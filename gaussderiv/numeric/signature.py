@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from gaussderiv import expressions as ex
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr
+from gaussderiv.expressions.language import index_bounds
 from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.code import Code, variable
 from gaussderiv.numeric.library import is_reserved
@@ -80,6 +81,10 @@ class Signature:
             self.lines += self._array(node)
         for whole, labels in self.splits.items():
             self.lines += self._split(whole, labels)
+        for index in self.numbers:
+            bounds = [size for output in outputs for size in index_bounds(output, index)]
+            for size in dict.fromkeys(map(self._size_text, bounds)):
+                self.lines.append(f'_below({python_name(index)}, "{index}", {size})')
         batches = ", ".join(
             f"{python_name(n)}={python_name(n)}.shape{_leading(n)}" for n in self.arrays
         )

@@ -12,7 +12,7 @@ from gaussderiv.algebra import STRUCTURED
 from gaussderiv.expressions import Expr
 from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.code import Body, Code, calling, variable
-from gaussderiv.numeric.stable import LogSum
+from gaussderiv.numeric.special import LogSum
 
 if TYPE_CHECKING:
     from gaussderiv.numeric.lowering import Lowering
@@ -88,7 +88,7 @@ class Sums:
         """Sums share a pass when they run over the same members and hold no unfinished sum."""
 
         def is_ready(total: ex.Sum) -> bool:
-            inside = [n for n in ex.nodes(total.operand) if isinstance(n, ex.Sum)]
+            inside = [n for n in ex.nodes(total.operand) if type(n) is ex.Sum]
             return all(STRUCTURED.key(n) in self.done for n in inside)
 
         is_closed = not any(isinstance(leaf, ex.Index) for leaf in other.free | first.free)

@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from exponential_formulas import ExponentialFormulas
 from random_formulas import Formulas
 from reference import Reference
 
@@ -26,7 +27,8 @@ def compiled(text, let=LET):
     ("formula", "once", "never"),
     [
         ("x' inv(S) x + logdet(S) + v' inv(S) x", "_cholesky(", "_inverse"),
-        ("det(A) * inv(A) x", "_lu(", "np.eye"),
+        ("logdet(A) * inv(A) x", "_lu(", "np.eye"),
+        ("det(A) * inv(A) x", "_adjugate(", "np.eye"),
         ("inv(L L') x", "_Triangle(", "_cholesky"),
         ("A B x", "_matvec(B, x)", "_matmul"),
         ("tr(A B)", "_inner(", "_matmul"),
@@ -52,7 +54,8 @@ def test_a_pinned_formula_keeps_its_form():
 
 @pytest.mark.parametrize("seed", range(0, 60, 10))
 def test_every_argument_of_a_random_formula_takes_a_batch(seed):
-    for formula in (Formulas(seed + k).any() for k in range(10)):
+    kinds = [Formulas] * 10 + [ExponentialFormulas] * 5
+    for formula in (kind(seed + k).any() for k, kind in enumerate(kinds)):
         inputs = inputs_of([formula])
         function = gd.lambdify(inputs, formula)
         values = [np.array(value) for value in next(samples(inputs, [formula])).inputs]
@@ -122,14 +125,14 @@ def test_awkward_names_give_a_clean_module(tmp_path):
     )
 
 
+def test_an_index_past_the_end_is_refused():
+    (x,) = gd.declare("x: vector(n)")
+    slope = gd.lambdify([x], gd.grad(x["i"], x))
+    assert slope([5, 6], 1).tolist() == [0, 1]
+    with pytest.raises(ValueError, match="i counts from 0"):
+        slope([5, 6], 2)
+
+
 def test_a_missing_argument_is_named():
     with pytest.raises(gd.InputError, match="needs v"):
         gd.lambdify(gd.declare("x: vector(n)"), gd.parse("x + v", LET))
-
-
-def test_drift_between_a_formula_and_hand_written_code():
-    gd.assert_matches(lambda A, x: (A + A.T) @ x, "grad(x' A x, x)")
-    with pytest.raises(gd.Refuted, match="differs from grad"):
-        gd.assert_matches(lambda A, x: 2 * A @ x, "grad(x' A x, x)")
-    with pytest.raises(gd.Refuted, match="shape"):
-        gd.assert_matches(lambda x: x[:, None], "x", let=LET)

@@ -11,12 +11,18 @@ _FLOAT = np.dtype(np.float64)
 _EPS = float(np.finfo(np.float64).eps)
 
 
+def _is_masked(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return not {float, int}.issuperset(map(type, value)) and any(map(_is_masked, value))
+    return isinstance(value, np.ma.MaskedArray) and bool(np.ma.is_masked(value))
+
+
 def _array(value: ArrayLike, name: str, shape: Shape) -> Array:
     """The value in float64, with last axes of the given lengths; None is any length."""
     if type(value) is np.ndarray and value.dtype is _FLOAT:
         array: Array = value
     else:
-        if np.ma.isMaskedArray(value) and np.ma.is_masked(value):
+        if _is_masked(value):
             raise ValueError(f"{name} has masked entries")
         try:
             array = np.asarray(value).astype(np.float64, casting="same_kind", copy=False)
@@ -115,6 +121,11 @@ def _whole(value: int, name: str, least: int) -> int:
     if not isinstance(value, int | np.integer) or value < least:
         raise ValueError(f"{name} must be a whole number from {least} on, not {value!r}")
     return int(value)
+
+
+def _below(index: int, name: str, size: int) -> None:
+    if index >= size:
+        raise ValueError(f"{name} counts from 0, so must be below {size}, not {index}")
 
 
 def _batch(**shapes: tuple[int, ...]) -> tuple[int, ...]:

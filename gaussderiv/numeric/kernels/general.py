@@ -58,6 +58,22 @@ def _slogdet(lu: _LU) -> tuple[Array, Array]:
     return np.array((-1.0) ** flips), magnitude
 
 
+def _adjugate(matrix: Array, right: Array) -> Array:
+    """det(A) inv(A) @ right. Where A is singular, it comes from the singular values."""
+    try:
+        lu = _lu(matrix, "")
+    except ValueError:
+        u, values, vt = np.linalg.svd(_finite(matrix, "the matrix in a determinant"))
+        others = np.where(np.eye(values.shape[-1], dtype=bool), 1.0, values[..., None, :]).prod(-1)
+        others *= np.sign(np.linalg.det(u @ vt))[..., None]
+        product: Array = (vt.mT * others[..., None, :]) @ (u.mT @ right)
+        return product
+    sign, logarithm = _slogdet(lu)
+    root = np.exp(logarithm / 2)[..., None, None]  # the determinant alone may be out of range
+    scale: Array = sign[..., None, None] * root
+    return scale * _solve(lu, right * root)
+
+
 def _reciprocals(diagonal: Array, name: str) -> Array:
     if not _finite(diagonal, name).all():
         raise ValueError(f"{name} is singular")

@@ -78,7 +78,7 @@ def _each(array: Array, rank: int) -> Array:
 
 
 def _accumulate(term: _Body, count: int, combine: np.ufunc) -> Sequence[Array]:
-    (total,) = term(0)
+    total = term(0)[0].copy()
     for index in range(1, count):
         total = combine(total, *term(index))
     return (total,)

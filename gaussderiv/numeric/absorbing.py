@@ -1,0 +1,89 @@
+"""A scalar and a matrix that have a value together, where they may have none apart.
+
+det(A) inv(A) is the adjugate, u / norm(u) is a unit vector, and exp(u) / sum(exp(u)) is a softmax.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from gaussderiv import algebra as al
+from gaussderiv import expressions as ex
+from gaussderiv.algebra import STRUCTURED
+from gaussderiv.expressions import Expr
+from gaussderiv.expressions import language as fn
+from gaussderiv.numeric.brackets import rebuilt
+from gaussderiv.numeric.exponentials import reach
+from gaussderiv.numeric.special import Adjugate, Special
+
+# Lets the start of a chain of matrices absorb the scalar, if it can.
+Change = Callable[[Sequence[Expr]], "Sequence[Expr] | None"]
+_PRODUCTS = ex.Mul | ex.MatMul | ex.Hadamard
+_LINEAR = (
+    ex.Transpose | ex.Trace | ex.Total | ex.DiagonalOf | ex.DiagonalMatrix | ex.Tril | ex.Entry
+)
+
+
+def _changed(node: Expr, change: Change) -> Expr | None:
+    """The node with one factor changed, among those that it is linear in."""
+    chain = al.spread(ex.chain_of(node))
+    for k in range(len(chain)):
+        if (tail := change(chain[k:])) is not None:
+            return STRUCTURED.mul(*chain[:k], *tail)
+    if isinstance(node, ex.Add):
+        terms = [new for term in node.args if (new := _changed(term, change)) is not None]
+        return rebuilt(node, terms) if len(terms) == len(node.args) else None
+    for k, child in enumerate(node.args) if isinstance(node, _PRODUCTS | _LINEAR) else ():
+        if (new := _changed(child, change)) is not None:
+            return rebuilt(node, [*node.args[:k], new, *node.args[k + 1 :]])
+    return None
+
+
+def _times_determinant(matrix: Expr) -> Change:
+    def change(chain: Sequence[Expr]) -> Sequence[Expr] | None:
+        if chain[0] is not ex.Inverse(matrix):
+            return None
+        if chain[-1].is_column:
+            return [Adjugate(matrix, ex.mul(*chain[1:]))]
+        return [Adjugate(matrix, fn.eye(matrix.rows)), *chain[1:]]
+
+    return change
+
+
+def _replacing(old: Expr, new: Expr) -> Change:
+    length = len(al.spread(al.split(old).chain))
+
+    def change(chain: Sequence[Expr]) -> Sequence[Expr] | None:
+        for turn in (STRUCTURED.tidy, STRUCTURED.transposed):
+            found = STRUCTURED.monic(STRUCTURED.mul(*chain[:length]))
+            wanted = STRUCTURED.monic(turn(old))
+            if found[1] is wanted[1]:
+                return [ex.number(found[0] / wanted[0]), turn(new), *chain[length:]]
+        return None
+
+    return change
+
+
+def _change_for(base: Expr, is_divisor: bool) -> Change | None:
+    match base:
+        case ex.Det(matrix) if not is_divisor and not al.is_invertible(matrix):
+            return _times_determinant(matrix)
+        case ex.Norm(u) if is_divisor:
+            return _replacing(u, Special("divide_or_zero", u, base))
+        case ex.Total(ex.Elementwise("exp", u)) if is_divisor and u.is_column:
+            return _replacing(base.operand, ex.Softmax(u))
+    return None
+
+
+def absorbed(product: Expr) -> Expr:
+    powers = [al.as_power(factor) for factor in al.split(product).scalars]
+    # In a ratio of determinants, an adjugate would be out of range where the ratio is not.
+    is_ratio = any(reach(base) and not al.is_positive(exponent) for base, exponent in powers)
+    for base, exponent in powers:
+        is_divisor = not al.is_positive(exponent)
+        change = _change_for(base, is_divisor) if al.is_whole(exponent) else None
+        if change and (is_divisor or not is_ratio):
+            rest = STRUCTURED.mul(product, base if is_divisor else STRUCTURED.inverse(base))
+            if (changed := _changed(rest, change)) is not None:
+                return absorbed(changed)
+    return product

@@ -1,0 +1,260 @@
+"""Logarithms and quotients of values that leave the range of float64: exponentials, determinants.
+
+Such a value is taken apart into mantissa · exp(exponent). Products add exponents, and a sum takes
+its largest one out, so only the whole quotient is ever exponentiated.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gaussderiv import algebra as al
+from gaussderiv import expressions as ex
+from gaussderiv.algebra import STRUCTURED
+from gaussderiv.expressions import Expr, per_node
+from gaussderiv.expressions import language as fn
+from gaussderiv.numeric.brackets import added, bracketed, rebuilt
+from gaussderiv.numeric.special import BRACKET, DetSign, Largest, LogSum, Special, is_fixed
+
+ORDINARY, VANISHING, UNBOUNDED = range(3)
+_PICKS = ex.Transpose | ex.Entry
+_LINEAR = ex.MatMul | ex.Total | ex.DiagonalMatrix
+
+
+class Scaled(NamedTuple):
+    mantissa: Expr
+    exponent: Expr  # a scalar, or one for each entry
+
+
+@per_node
+def reach(node: Expr) -> int:
+    """Whether the value can underflow, or overflow too, while its inputs are ordinary."""
+    match node:
+        case ex.Elementwise("exp", _) | Special("expm1", _) | ex.Det():
+            return UNBOUNDED if node.free else ORDINARY
+        case ex.Elementwise("sigmoid", _) | ex.Softmax():
+            return VANISHING
+        case ex.Add(terms):
+            return UNBOUNDED if UNBOUNDED in map(reach, terms) else min(map(reach, terms))
+        case ex.Elementwise("abs", _) | ex.Sum():
+            return reach(node.operand)
+        case ex.Named(inner) if node.name == BRACKET:
+            return reach(inner)
+    base, exponent = al.as_power(node)
+    if base is not node:
+        return reach(base) and (reach(base) if al.is_positive(exponent) else UNBOUNDED)
+    is_linear = isinstance(node, ex.Mul | ex.Hadamard | _PICKS | _LINEAR)
+    return max(map(reach, node.args)) if is_linear else ORDINARY
+
+
+@per_node
+def _is_of_matrix(node: Expr) -> bool:
+    """Whether it comes from a matrix's exponentials, whose rows may each need their own scale."""
+    if isinstance(node, ex.Elementwise) and node.name != "abs":
+        return bool(reach(node)) and ex.ONE not in node.shape
+    return bool(reach(node)) and any(map(_is_of_matrix, node.args))
+
+
+def _can_return_to_range(node: Expr) -> bool:
+    if isinstance(node, ex.MatMul):
+        return any(reach(a) + reach(b) > UNBOUNDED for a, b in itertools.pairwise(node.args))
+    if isinstance(node, ex.Mul | ex.Hadamard):
+        return sum(map(reach, node.args)) > reach(node) == UNBOUNDED
+    return reach(node) == UNBOUNDED and not al.is_whole(al.as_power(node)[1])
+
+
+def _times(left: Expr, right: Expr) -> Expr:
+    is_scaling = left.is_scalar or right.is_scalar
+    return STRUCTURED.mul(left, right) if is_scaling else STRUCTURED.hadamard(left, right)
+
+
+def _value(part: Scaled) -> Expr:
+    return _times(part.mantissa, STRUCTURED.tidy(fn.exp(part.exponent)))
+
+
+def _height(part: Scaled, weight: Expr) -> Expr:
+    """The exponent with the weight's own, so that a term of weight 0 is never the largest."""
+    is_constant = all(isinstance(leaf, ex.Size) for leaf in weight.free)
+    return part.exponent if is_constant else added(part.exponent, Special("log_abs", weight))
+
+
+def _lowered(part: Scaled, by: Expr) -> Expr:
+    """The value over exp(by)."""
+    return _times(part.mantissa, Special("capped_exp", added(part.exponent, -by)))
+
+
+def _weight(part: Scaled) -> Expr:
+    return al.split(part.mantissa).scale if part.exponent.is_scalar else part.mantissa
+
+
+def _of_terms(parts: Sequence[Scaled]) -> Scaled:
+    if len({part.exponent for part in parts}) == 1:
+        return Scaled(added(*[part.mantissa for part in parts]), parts[0].exponent)
+    heights = dict.fromkeys(_height(part, _weight(part)) for part in parts)
+    top = functools.reduce(lambda a, b: Special("maximum", a, b), heights)
+    return Scaled(added(*[_lowered(part, top) for part in parts]), bracketed(top))
+
+
+def _of_members(total: ex.Sum) -> Scaled:
+    part = _scaled(total.operand)
+    weights = filter(al.is_positive, al.split(part.mantissa).scalars)
+    top = _log_total(total, _height(part, ex.mul(*weights)))
+    return Scaled(rebuilt(total, [_lowered(part, top), *total.args[1:]]), top)
+
+
+def _log_total(total: ex.Sum, logarithm: Expr) -> Expr:
+    return ex.Named("log_total", LogSum(logarithm, total.index, total.count))
+
+
+def _evened(part: Scaled, is_added_up: bool = False) -> Scaled:
+    """With one exponent for all entries."""
+    top = _height(part, part.mantissa) if is_added_up else part.exponent
+    while not top.is_scalar:
+        top = Largest(top)
+    return part if part.exponent.is_scalar else Scaled(_lowered(part, top), top)
+
+
+def _spread(exponent: Expr, like: Expr) -> Expr:
+    """A column or a row of exponents, repeated to fill a matrix."""
+    if exponent.is_column:
+        return STRUCTURED.mul(exponent, al.ones_like((ex.ONE, like.cols)))
+    return STRUCTURED.mul(fn.ones(like.rows), exponent) if exponent.is_row else exponent
+
+
+def _by_rows(part: Scaled) -> Scaled:
+    """With a column of exponents, one for each row."""
+    if part.exponent.cols is ex.ONE:
+        return part
+    top = Largest(part.exponent)
+    return Scaled(_lowered(part, _spread(top, part.mantissa)), top)
+
+
+def _of_chain(node: ex.MatMul) -> Scaled:
+    """A matrix product, with its rows scaled separately."""
+    start = al.outer_split(node.args)
+    first = ex.mul(*node.args[: start or 1])
+    right = _scaled(ex.mul(*node.args[start or 1 :]))
+    if start:
+        left = _scaled(first)
+    elif isinstance(first, ex.DiagonalMatrix):
+        diagonal = _scaled(first.operand)
+        left = Scaled(rebuilt(first, [diagonal.mantissa]), diagonal.exponent)
+    elif (left := _scaled(first)).exponent.is_scalar:
+        right = _evened(right)
+    else:
+        mantissa, exponent = _by_rows(right)
+        passed = _spread(STRUCTURED.transposed(exponent), first)
+        left = _by_rows(Scaled(left.mantissa, added(left.exponent, passed)))
+        right = Scaled(mantissa, ex.ZERO)
+    return _of_product(node, [Scaled(m, _spread(exponent, node)) for m, exponent in (left, right)])
+
+
+def _of_product(node: Expr, parts: Sequence[Scaled]) -> Scaled:
+    mantissas, exponents = zip(*parts, strict=True)
+    return Scaled(rebuilt(node, mantissas), STRUCTURED.add(*map(bracketed, exponents)))
+
+
+def _of_function(node: Expr) -> Scaled | None:
+    ones = al.ones_like(node.shape)
+    match node:
+        case ex.Elementwise("exp", u):
+            return Scaled(ones, bracketed(in_range(u)))
+        case ex.Elementwise("sigmoid", u):
+            return Scaled(ones, Special("log_sigmoid", in_range(u)))
+        case ex.Softmax(u):
+            return Scaled(ones, ex.ZERO if u.is_scalar else Special("log_softmax", in_range(u)))
+        case ex.Det(matrix):
+            sign = ones if al.is_positive(node) else DetSign(in_range(matrix))
+            return Scaled(sign, ex.LogDet(in_range(matrix)))
+        case Special("expm1", u):
+            top = Special("maximum", in_range(u), ex.ZERO)
+            rest = Special("expm1", added(in_range(u), -top))
+            return Scaled(added(rest, -Special("expm1", -top)), top)
+    return None
+
+
+@per_node
+def _scaled(node: Expr) -> Scaled:
+    if not reach(node):
+        return Scaled(in_range(node), ex.ZERO)
+    if known := _of_function(node):
+        return known
+    if isinstance(node, ex.Sum):
+        return _of_members(node)
+    if isinstance(node, ex.MatMul) and node.is_scalar:
+        pair = STRUCTURED.transposed(node.operand), ex.mul(*node.args[1:])
+        return _scaled(ex.Total(ex.Hadamard(*pair)))
+    if isinstance(node, ex.MatMul) and _is_of_matrix(node):
+        return _of_chain(node)
+    if isinstance(node, ex.Add):
+        return _of_terms([_scaled(term) for term in node.args])
+    if isinstance(node, ex.Mul | ex.Hadamard):
+        return _of_product(node, [_scaled(factor) for factor in node.args])
+    if isinstance(node, _LINEAR):
+        is_added_up = isinstance(node, ex.Total)
+        return _of_product(node, [_evened(_scaled(child), is_added_up) for child in node.args])
+    (mantissa, exponent), others = _scaled(node.operand), [*map(in_range, node.args[1:])]
+    if isinstance(node, ex.Pow | ex.HadamardPower):
+        exponent = STRUCTURED.mul(others[0], exponent)
+    elif isinstance(node, _PICKS) and not exponent.is_scalar:
+        exponent = rebuilt(node, [exponent, *others])
+    is_bracket = isinstance(node, ex.Named)
+    return Scaled(mantissa if is_bracket else rebuilt(node, [mantissa, *others]), exponent)
+
+
+def _beside_one(node: Expr) -> Expr | None:
+    """u, for a sum 1 + u in which nothing else can cancel the 1."""
+    one = al.ones_like(node.shape)
+    rest = [term for term in ex.terms_of(node) if term is not one]
+    if isinstance(node, ex.Add) and one in node.args:
+        return added(*rest) if len(rest) == 1 or all(map(al.is_nonnegative, rest)) else None
+    return None
+
+
+@per_node
+def _plain_logarithm(node: Expr) -> Expr:
+    base, exponent = al.as_power(node)
+    if isinstance(node, ex.Named) and not is_fixed(node):
+        inside = _plain_logarithm(node.operand)
+        return fn.log(node) if inside is fn.log(node.operand) else inside
+    if isinstance(node, ex.Mul) and node.free and all(map(al.is_positive, node.args)):
+        return added(*map(_plain_logarithm, node.args))
+    if base is not node and base.free and al.is_nonnegative(node):
+        return STRUCTURED.mul(exponent, _plain_logarithm(STRUCTURED.tidy(fn.abs(base))))
+    if node.free and (rest := _beside_one(node)) is not None:
+        return Special("log1p", rest)
+    return STRUCTURED.tidy(fn.log(node))
+
+
+def _logarithm(node: Expr) -> Expr:
+    if reach(node) and al.is_positive(node):
+        match node:
+            case ex.Add(terms) if all(map(al.is_positive, terms)):
+                logarithms = map(_logarithm, terms)
+                return functools.reduce(lambda a, b: Special("logaddexp", a, b), logarithms)
+            case ex.Total(ex.Elementwise("exp", u)) if u.is_column:
+                return ex.LogSumExp(in_range(u))
+            case ex.Sum(term) if term.is_scalar:
+                return _log_total(node, _height(_scaled(term), _scaled(term).mantissa))
+    if _beside_one(node) is not None:
+        return _plain_logarithm(in_range(node))
+    mantissa, exponent = _scaled(node)
+    return added(_plain_logarithm(mantissa), exponent)
+
+
+@per_node
+def in_range(node: Expr) -> Expr:
+    """An equal formula whose parts neither overflow nor underflow before the whole does."""
+    match node:
+        case _ if is_fixed(node):
+            return node
+        case ex.Elementwise("log", operand):
+            return _logarithm(operand)
+        case ex.Elementwise("sign", operand):
+            return rebuilt(node, [_scaled(operand).mantissa])
+    if _can_return_to_range(node):
+        return _value(_scaled(node))
+    return rebuilt(node, map(in_range, node.args))

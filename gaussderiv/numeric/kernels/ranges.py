@@ -1,0 +1,50 @@
+"""Functions that stay within the range of float64."""
+
+import numpy as np
+from scipy import special
+from scipy.linalg import blas
+
+from gaussderiv.numeric.kernels.arguments import Array
+
+
+def _norm(vector: Array) -> Array:
+    """Rescales only where the squares have overflowed or underflowed."""
+    if vector.ndim == 1:
+        squares = blas.ddot(vector, vector)
+        is_safe = 1e-280 < squares < np.inf
+    else:
+        squares = np.einsum("...i,...i->...", vector, vector)
+        is_safe = squares.min(initial=1) > 1e-280 and squares.max(initial=1) < np.inf
+    if is_safe:
+        length: Array = np.sqrt(squares)
+    else:
+        shift = np.frexp(np.abs(vector).max(-1))[1]
+        length = np.ldexp(np.linalg.norm(np.ldexp(vector, -shift[..., None]), axis=-1), shift)
+    return length
+
+
+def _divide_or_zero(vector: Array, length: Array) -> Array:
+    unit: Array = vector / (length + (length == 0))
+    return unit
+
+
+def _log_sigmoid(score: Array) -> Array:
+    """On long arrays, NumPy's own loops are several times as fast as SciPy's."""
+    logarithm: Array
+    if np.size(score) < 256:
+        logarithm = special.log_expit(score)
+    else:
+        logarithm = np.minimum(score, 0) - np.log1p(np.exp(-np.abs(score)))
+    return logarithm
+
+
+def _log_abs(weight: Array) -> Array:
+    with np.errstate(divide="ignore"):
+        logarithm: Array = np.log(np.abs(weight))
+    return logarithm
+
+
+def _capped_exp(exponent: Array) -> Array:
+    """Finite, so that a weight of 0 still makes it 0."""
+    power: Array = np.exp(np.minimum(exponent, 709.0))
+    return power
