@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -92,6 +93,8 @@ def index_points(claim: Claim, point: Point) -> list[Point]:
         tuple((start % min(bounds) + shift * k) % bound + 1 for k, bound in enumerate(bounds))
         for shift in (0, 1, -1)
     } | {tuple(bounds), (1, *bounds[1:]), (*bounds[:-1], 1)}
+    if 2 < len(indices) <= 5:  # every way to pair them off
+        choices.update(itertools.product(*[range(1, min(bound, 2) + 1) for bound in bounds]))
     points = []
     for choice in sorted(choices):
         placed = point

@@ -65,11 +65,13 @@ def _describe(claim: Claim, comparison: Comparison) -> Counterexample:
             values["the entry that differs most"] = "compared"
         else:
             digits += digits // 2
-    changed = ", ".join(map(str, claim.relation.variables))
-    prefix = {"equal": "", "constant": f"as {changed} changes, a fall of "}.get(
-        claim.relation.kind, f"as {changed} changes, in proportion "
-    )
-    return Counterexample(values, prefix + show(left, digits), show(right, digits))
+    if claim.relation.variables:
+        changed = ", ".join(map(str, claim.relation.variables))
+        how = "their falls" if claim.relation.kind == "constant" else "cross-multiplied"
+        return Counterexample(
+            values, show(left, digits), f"{show(right, digits)} ({how}, as {changed} changes)"
+        )
+    return Counterexample(values, show(left, digits), show(right, digits))
 
 
 def show(value: Value, digits: int = 4) -> str:

@@ -28,9 +28,9 @@ def _switch(node: Expr) -> Expr | None:
     match node:
         case ex.Elementwise("abs" | "sign" | "sqrt", _):
             return node.operand
-        case ex.Norm() if node.operand.is_scalar:
+        case ex.Norm():
             return node.operand
-        case ex.LogDet(matrix):
+        case ex.LogDet(matrix) | ex.MatrixFunction("chol", matrix):
             return ex.Det(matrix)
         case ex.Pow(_, exponent) | ex.HadamardPower(_, exponent):
             is_whole = isinstance(exponent, ex.Num) and exponent.value.denominator == 1
@@ -40,14 +40,24 @@ def _switch(node: Expr) -> Expr | None:
 
 def switches(*formulas: Expr) -> list[Expr]:
     """The parts at whose roots the formulas have a kink or a jump."""
-    found = dict.fromkeys(map(_switch, ex.nodes(*formulas)))
+    parts = ex.nodes(*formulas)
+    unsquared = {
+        c for p in parts if not (isinstance(p, ex.Pow) and p.exponent is ex.TWO) for c in p.args
+    }
+    found = dict.fromkeys(_switch(p) for p in parts if p in unsquared or p in formulas)
     return [part for part in found if part and part.free and not _keeps_clear_of_zero(part)]
 
 
 @per_node
 def signs_matter(expr: Expr) -> bool:
     """Whether points of several signs and scales are needed. Orthogonal matrices are two sets."""
-    part = None if isinstance(expr, ex.LogDet) else _switch(expr)
-    if part and part.free and not _keeps_clear_of_zero(part):
+    part = _switch(expr)
+    if (
+        part
+        and part.shape == expr.shape
+        and part is expr.operand
+        and part.free
+        and not _keeps_clear_of_zero(part)
+    ):
         return True
     return ex.structure_of(expr) == "orthogonal" or any(map(signs_matter, expr.args))

@@ -74,9 +74,9 @@ def in_order(trial: Trial, claim: Claim) -> Trial:
     return replace(trial, sizes=tuple(sizes.items()))
 
 
-def at_size_one(trial: Trial, names: Mapping[Expr, int]) -> Trial:
-    """With every named size at 1 that is not split."""
-    sizes = [(s, n if names[s] or isinstance(s, ex.Num) else 1) for s, n in trial.sizes]
+def at_size(trial: Trial, names: Mapping[Expr, int], size: int) -> Trial:
+    """With every named size at the given one, unless it is split."""
+    sizes = [(s, n if names[s] or isinstance(s, ex.Num) else size) for s, n in trial.sizes]
     return replace(trial, sizes=tuple(sizes))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,7 +15,7 @@ from gaussderiv.checker.counterexample import Counterexample, find_counterexampl
 from gaussderiv.checker.kinks import signs_matter, switches
 from gaussderiv.checker.roots import beside_roots
 from gaussderiv.checker.sampling import Trial
-from gaussderiv.checker.trials import at_size_one, in_order, size_names, trials
+from gaussderiv.checker.trials import at_size, in_order, size_names, trials
 from gaussderiv.checker.values import CannotEvaluate
 from gaussderiv.expressions import Claim, Expr
 
@@ -57,14 +58,18 @@ def judge(
         # The stand-ins may have been defined only in another order than that of the real sizes.
         ordered = (in_order(t, claim) for t in trials(claim, names, structures, _FEW_TRIALS))
         if not (verdict.holds and _judge(claim, ordered, 2).holds):
-            real = trials(claim, size_names(claim, shrink=False), structures, _FEW_TRIALS)
-            return _judge(claim, real, 2)
+            named = size_names(claim, shrink=False)
+            small, *others = trials(claim, named, structures, _FEW_TRIALS)
+            beyond = 1 + max(int(size.value) for size in names if isinstance(size, ex.Num))
+            return _judge(claim, [small, at_size(small, named, beyond), *others], 2)
     if not (verdict.holds and is_thorough):
         return verdict
     starts = list(trials(claim, names, structures, 2))
-    if witness := _refuting(claim, beside_roots(switches(*claim.formulas), starts)):
+    equal = [at_size(starts[0], names, 3)] if len(names) > 1 else []
+    special = itertools.chain(equal, beside_roots(switches(*claim.formulas), starts))
+    if witness := _refuting(claim, special):
         return Verdict("refuted", witness=(claim, witness))
-    if names and _refuting(claim, [at_size_one(starts[0], names)]):
+    if names and _refuting(claim, [at_size(starts[0], names, 1)]):
         notes = filter(None, [verdict.note, "it holds for sizes from 2, and fails at size 1"])
         return replace(verdict, note="; ".join(notes))
     return verdict

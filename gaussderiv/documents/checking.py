@@ -9,7 +9,8 @@ from dataclasses import replace
 from typing import Literal
 
 from gaussderiv import expressions as ex
-from gaussderiv.documents import definitions
+from gaussderiv.checker import judge
+from gaussderiv.documents import definitions, densities
 from gaussderiv.documents.claims import (
     Outcome,
     Question,
@@ -36,7 +37,7 @@ from gaussderiv.documents.suppositions import Supposition
 from gaussderiv.documents.tokens import Token
 from gaussderiv.errors import InputError, LimitError
 from gaussderiv.expressions import Claim, Expr
-from gaussderiv.findings import Findings, Mention, Place
+from gaussderiv.findings import Findings, Mention, Place, finding
 from gaussderiv.syntax import Scope
 
 _MOST_RETRIES = 8
@@ -126,7 +127,9 @@ class Checker:
             given = tuple((context.given | marks.given).items())
             question = Question(left, right, kind, marks.varying or natural, given, context)
             if sign.text == "∼":
-                definitions.note_distribution(left, right, self.scope, place.line)
+                moments = [] if marks.skip else densities.moments_claimed(left, right, context)
+                self.findings.claims += [finding(claim, judge(claim), place) for claim in moments]
+                densities.note_distribution(left, right, self.scope, place.line)
             elif sign.text == "≠":
                 continue
             elif marks.skip:
@@ -143,9 +146,7 @@ class Checker:
         context, left, right = self.context, question.left, question.right
         sides = ((left, right), (right, left))[not is_first :]  # a later left had its chance
         candidates = [(head, b) for a, b in sides if (head := definitions.head_of(a, context))]
-        chosen = [
-            (h, b) for h, b in candidates if definitions.can_define(h, b, context, b is right)
-        ]
+        chosen = [(h, b) for h, b in candidates if self.can_define(h, b, is_on_left=b is right)]
         if sign.text == ":=":
             chosen = chosen or [(h, b) for h, b in candidates if not h.is_gaussian]
         if question.kind != "equal":
@@ -157,7 +158,16 @@ class Checker:
         if is_doubtful and isinstance(definitions.body_of(other, context), InputError):
             return False  # with neither side known, it may as well be a claim
         self.define(head, other, sign.token.where, is_exact=question.kind == "equal")
+        if question.kind == "equal" and (claim := densities.unnormalised(head, other, self.scope)):
+            self.findings.claims.append(finding(claim, judge(claim), sign.token.where))
         return True
+
+    def can_define(self, head: Head, other: Sequence[Item], is_on_left: bool) -> bool:
+        """With a plain "=". A formula for the Gaussian density is a claim."""
+        if head.is_gaussian:
+            is_own = densities.has_other_parameters(head, other, self.scope)
+            return is_on_left and head.is_new and is_own
+        return definitions.can_define(head, other, self.context, is_on_left)
 
     def define(self, head: Head, side: Sequence[Item], place: Place, is_exact: bool) -> None:
         mentions, position = self.findings.definitions, len(self.findings.definitions)
@@ -195,7 +205,7 @@ class Checker:
                 (frozenset(self.context.scope.names), place.line)
             )
         elif note:
-            self.scope.suppositions.append(Supposition(place.line, claim, is_stated=True))
+            self.scope.suppositions.append(Supposition(place.line, claim, lasts="document"))
         text = f"{claim.left} = {claim.right}" if claim else spelling(question.left)
         self.findings.assumptions.append(Mention(place, text, note))
 
@@ -207,7 +217,7 @@ class Checker:
             return
         self.conventions.observe(question, outcome, position, place.line)
         is_conditional = k in statement.conditional or scope.lead.supposes
-        said = Words(" ".join([scope.lead.sentences[-1].text, *statement.remarks]))
+        said = Words(". ".join([*(s.text for s in scope.lead.sentences[-2:]), *statement.remarks]))
         line = Line(question, place, is_conditional, list(scope.suppositions))
 
         def rule(outcome: Outcome) -> bool:
@@ -233,7 +243,9 @@ class Checker:
         if outcome.claim is None or outcome.holds:
             return line
         symbols = ex.symbols_in(outcome.claim.left, outcome.claim.right)
-        known = self.scope.with_properties(line.suppositions, words, line.place.line, symbols)
+        known = line.suppositions
+        for sentence in words.sentences:
+            known = self.scope.with_properties(known, sentence, line.place.line, symbols)
         return replace(line, suppositions=known)
 
     def look_back(self) -> None:

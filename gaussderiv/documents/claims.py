@@ -100,6 +100,8 @@ def read_sides(
                 f"{', '.join(dict.fromkeys(unknown))} must be declared, as in `{unknown[0]}: "
                 f"{'matrix(m, n)' if unknown[0][0].isupper() else 'scalar'}`"
             ) from None
+        if doubts := [*choices.doubts, *choices.shape_doubts]:
+            raise Unreadable(f"{error}, but {doubts[0]}") from None
         raise Misfit(error) from None
     if reading.assumed:
         raise _undeclared(reading)
@@ -176,6 +178,9 @@ class Question:
         left, right = read_sides([self.left, self.right], self.context, choices)
         if any(variable in left.free | right.free for variable in choices.integrated):
             choices.doubts.append("its integral may be an antiderivative")
+        has_index = any(isinstance(leaf, ex.Index) for leaf in left.free | right.free)
+        if has_index and (line := self.context.customs.get("index")):
+            choices.doubts.append(f"the text before line {line} sums over repeated indices")
         given = _relevant(self.given, left, right)
         left, right = (_through_assumptions(side, dict(given), choices) for side in (left, right))
         relation = (
@@ -214,7 +219,7 @@ class Question:
                 claim = self._claim(choices)
             except InputError as error:
                 if not choices.unusual:
-                    found.error, found.doubts = error, choices.doubts
+                    found.error = error
                     if isinstance(error, Undeclared | LimitError):
                         break
                 continue

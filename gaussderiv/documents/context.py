@@ -65,6 +65,7 @@ class Context:
     declared: set[str] = field(default_factory=set)  # by a comment
     tentative: set[str] = field(default_factory=set)  # defined in prose
     doubts: dict[str, str] = field(default_factory=dict)  # why not to refute a line with the name
+    customs: dict[str, int] = field(default_factory=dict)  # notation that the prose puts in doubt
     own_signs: dict[str, int] = field(default_factory=dict)  # given a new meaning at that line
     functions: dict[str, dict[str, Callee]] = field(default_factory=dict)
     laws: dict[Expr, Expr] = field(default_factory=dict)  # each random variable's density

@@ -26,6 +26,7 @@ class Ambiguity:
 
 
 REACH = Ambiguity("an operator acts on the next factor alone")
+WIDE = Ambiguity("an operator reaches past its bracket")
 DERIVATIVE_REACH = Ambiguity("the derivative acts on the next factor alone")
 
 
@@ -38,6 +39,7 @@ class Choices:
     met: list[Ambiguity] = field(default_factory=list)
     conventions_met: set[str] = field(default_factory=set)
     doubts: list[str] = field(default_factory=list)  # reasons not to trust a refutation
+    shape_doubts: list[str] = field(default_factory=list)  # reasons not to trust a misfit
     decimals: list[Decimal] = field(default_factory=list)  # as written, since they may be rounded
     integrated: list[Tree] = field(
         default_factory=list

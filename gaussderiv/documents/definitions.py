@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gaussderiv import expressions as ex
-from gaussderiv.checker import judge
 from gaussderiv.documents import operators, symbols
 from gaussderiv.documents.claims import Misfit, Outcome, Question, first_reading
 from gaussderiv.documents.context import (
@@ -25,7 +23,7 @@ from gaussderiv.documents.items import Item, Items, letters_in, spelling
 from gaussderiv.documents.scopes import MeaningsInScope
 from gaussderiv.documents.statements import is_sign
 from gaussderiv.errors import InputError, LimitError
-from gaussderiv.expressions import Claim, Expr
+from gaussderiv.expressions import Expr
 from gaussderiv.expressions import language as fn
 from gaussderiv.findings import Place
 from gaussderiv.syntax.tree import Name
@@ -100,6 +98,7 @@ def _head_of(side: Sequence[Item], context: Context) -> Head | None:
     has_operators = any(is_sign(item, "+", "-") for item in arguments)
     is_new = isinstance(known.body, str) if known else not callees or name in symbols.PROBABILITIES
     is_new = is_new or name in context.tentative
+    is_new = is_new and symbols.partial_derivative(name, context) is None
     is_standard = (
         name in operators.STANDARD or (name == "E" and is_sign(side[-1], "]")) or name == "d"
     )
@@ -139,27 +138,10 @@ def differentials_in(items: Items, context: Context) -> tuple[Expr, ...]:
 
 
 def can_define(head: Head, other: Sequence[Item], context: Context, is_on_left: bool) -> bool:
-    """With a plain "=". A formula for the Gaussian density is a claim."""
-    if head.is_gaussian:
-        return is_on_left and head.is_new and _has_other_parameters(head, other, context)
     is_circular = head.name not in symbols.PROBABILITIES and head.name in letters_in(other)
     if head.arguments is not None and is_circular:
         return False
     return head.is_new and (is_on_left or head.name not in context.broken)
-
-
-def _has_other_parameters(head: Head, side: Sequence[Item], context: Context) -> bool:
-    """Whether it is the density with a precision, or a standard deviation, in the last place."""
-    with contextlib.suppress(InputError):
-        x, mean, last = (first_reading(p, context) for p in arguments_of(head.arguments or ())[0])
-        body = first_reading(side, context)
-        body = fn.exp(body) if head.is_logarithm else body
-        covariances = [
-            fn.inv(last),
-            *([last**2] if isinstance(last, ex.Symbol) and last.is_scalar else []),
-        ]
-        return any(judge(Claim(fn.normal(x, mean, c), body)).holds for c in covariances)
-    return False
 
 
 def body_of(side: Sequence[Item], context: Context, is_exact: bool = True) -> Expr | InputError:
@@ -243,22 +225,3 @@ def define_notation(question: Question, context: Context, line: int) -> bool:
     if isinstance(body, Expr):
         context.phrases.setdefault(left[0].text, []).insert(0, (left, body))
     return True
-
-
-def note_distribution(
-    left: Sequence[Item], right: Sequence[Item], scope: MeaningsInScope, line: int
-) -> None:
-    """x ∼ 𝒩(μ, Σ). With a label, as in P: x ∼ …, it also gives p(x) its meaning."""
-    context = scope.context
-    label = left[0].text.lower() if len(left) > 2 and is_sign(left[1], ":") else None
-    variable = tuple(left[2:] if label else left)
-    density = operators.density_of(_reader([], context), variable, tuple(right))
-    random = density.operand if density else symbol_in(variable, context)
-    if label and density:
-        context.labelled_laws[label] = density
-        if context.lookup(label) is None:
-            context.functions.setdefault(label, {})[str(random)] = Callee((random,), density)
-    elif random and not label:
-        scope.will_define(str(random), right, line)
-        context.laws.pop(random, None)  # a distribution that we cannot read ends the old one
-        context.laws.update({random: density} if density else {})

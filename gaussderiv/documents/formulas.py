@@ -14,12 +14,12 @@ from gaussderiv import expressions as ex
 from gaussderiv import limits
 from gaussderiv.documents import notation, operators, symbols
 from gaussderiv.documents.context import Context, Unreadable, arguments_of
-from gaussderiv.documents.cursor import REACH, Ambiguity, Choices, Cursor
+from gaussderiv.documents.cursor import REACH, WIDE, Ambiguity, Choices, Cursor
 from gaussderiv.documents.items import Item, Items, spelling
-from gaussderiv.documents.statements import CLOSING, is_sign
+from gaussderiv.documents.statements import CLOSING, is_sign, is_sum
 from gaussderiv.expressions import Expr
 from gaussderiv.expressions import language as fn
-from gaussderiv.syntax.parser import OPERATIONS, read_number
+from gaussderiv.syntax.parser import OPERATIONS, crossed, dotted, read_number
 from gaussderiv.syntax.tree import Apply, Name, Tree, with_role
 
 _TRANSPOSES = ("T", "⊤", "t⊤", "'")
@@ -52,6 +52,7 @@ class FormulaReader(Cursor):
         self.context, self.choices, self.depth = context, choices, depth
         self.open_bars: list[str] = []
         self.operators_open = 0
+        self.ends_term: Callable[[Item], bool] = lambda _: False  # of the operator being read
 
     def inner(self, items: Sequence[Item]) -> Tree:
         return self.reader(items).whole()
@@ -100,7 +101,14 @@ class FormulaReader(Cursor):
             return False
         if self.open_bars and is_sign(item, "|", "‖"):
             return item.text != self.open_bars[-1][0]
-        return True
+        return not self.ends_term(item)
+
+    def until(self, ends: Callable[[Item], bool], read: Callable[[], Tree]) -> Tree:
+        """An operator's reach ends where the next one of its kind begins."""
+        outer, self.ends_term = self.ends_term, ends
+        tree = read()
+        self.ends_term = outer
+        return tree
 
     def term(self, first: Tree | None = None) -> Tree:
         """Entry-by-entry and Kronecker products bind less tightly than the matrix product."""
@@ -118,8 +126,12 @@ class FormulaReader(Cursor):
             if self.accept("/"):
                 top = apply(_product, *factors)
                 factors = [apply(notation.divided, top, self.divisor())]
-            elif self.at_sign("·", "×", "*"):
-                meaning = notation.crossed if self.operator() == "×" else notation.dotted
+            elif self.at_sign("·", "×", "*") and not any(
+                map(self.ends_term, self.items[self.position + 1 :][:1])
+            ):
+                meaning = functools.partial(
+                    notation.times, by=crossed if self.operator() == "×" else dotted
+                )
                 factors = [
                     apply(meaning, apply(_product, *factors), self.signed(self.run_of_factors))
                 ]
@@ -167,14 +179,22 @@ class FormulaReader(Cursor):
         return apply(_product, *factors) if factors[1:] else factors[0]
 
     def operand(self, reach: Ambiguity = REACH) -> Tree:
-        """What a prefix operator acts on: the rest of the product, or else only the next factor."""
-        item = self.peek()
+        """What a prefix operator acts on: the rest of the product, or else only the next factor.
+
+        A bracket that no product would need marks the end, as in d/dx (x²) eˣ and d/dx [x + 1] eˣ.
+        """
+        item, start, inside = self.peek(), self.position, self.peek_bracketed()
         is_symbol = item is not None and isinstance(self.context.lookup(item.text), ex.Symbol)
         first = self.signed(self.factor)
-        goes_on = self.at_factor() or self.at_sign("·", "×", "/", "∘")
-        return (
-            self.term(first) if goes_on and (is_symbol or self.choices.is_usual(reach)) else first
-        )
+        if not (self.at_factor() or self.at_sign("·", "×", "/", "∘")):
+            return first
+        is_whole_bracket = inside is not None and self.position == start + len(inside) + 2
+        if is_whole_bracket and (is_sign(self.items[start], "[") or not is_sum(inside or ())):
+            goes_on = not self.choices.is_usual(WIDE)
+        else:
+            is_dotted = is_whole_bracket and self.at_sign("·", "×")
+            goes_on = is_symbol or self.choices.is_usual(REACH if is_dotted else reach)
+        return self.until(operators.is_derivative, lambda: self.term(first)) if goes_on else first
 
     def factor(self) -> Tree:
         self.operators_open += 1
@@ -194,6 +214,8 @@ class FormulaReader(Cursor):
 
     def raised(self, base: Tree, exponent: Items) -> Tree:
         text = spelling(exponent)
+        if text in ("'", "t") and isinstance(base, Expr):
+            self.choices.shape_doubts.append(f"the {text} after {base} may be no transpose")
         if text == "'":
             return apply(notation.prime, base)
         is_transpose = text.removeprefix("-") in _TRANSPOSES or (
@@ -300,7 +322,9 @@ class FormulaReader(Cursor):
             text += self.take().text
         if text == "0":
             self.script("_")
-        number = read_number(text)
+        number, following = read_number(text), self.peek()
+        if following and following.kind == "frac" and spelling(sum(following.parts, ())).isdigit():
+            self.choices.doubts.append("a number before a fraction may be a mixed number")
         self.choices.decimals += [Decimal(text)] if "." in text.rstrip(".") else []
         return number
 

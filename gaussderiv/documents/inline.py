@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Sequence
 
 from gaussderiv import expressions as ex
 from gaussderiv.checker import judge
-from gaussderiv.documents import definitions
+from gaussderiv.documents import definitions, densities
 from gaussderiv.documents.claims import read_sides
 from gaussderiv.documents.context import arguments_of
 from gaussderiv.documents.cursor import Choices
@@ -19,6 +20,8 @@ from gaussderiv.documents.tokens import Token
 from gaussderiv.errors import InputError
 
 _LONGEST = 400  # tokens
+_RESTRICTS = re.compile(r"[<>]|\\(?:neq?|[lg]eq?|ll|gg|in|to|perp)")
+_PREMISE = "let|with|where|since|because|as|for|using|recall|note|take|given"
 _POSITIVE = {
     ">": "positive",
     r"\ge": "positive",
@@ -39,7 +42,11 @@ def read_inline(tokens: Sequence[Token], scope: MeaningsInScope) -> bool:
         names = [head.name for head in heads if head]
         is_membership = any(item.token.text in (r"\in", "∈") for item in items[stop : stop + 1])
         scope.read(", ".join(f"${name}$" for name in names) + "$∈$" * is_membership or "$$")
-        if spelling(items[stop + 1 :]) == "0" and items[stop].token.text in _POSITIVE:
+        is_space = is_membership and spelling(items[stop + 1 :]).startswith(("R", "S"))
+        is_sign_of = spelling(items[stop + 1 :]) == "0" and items[stop].token.text in _POSITIVE
+        restricts = any(_RESTRICTS.fullmatch(item.token.text) for item in items)
+        scope.read(" $?$" * (restricts and not is_space and not is_sign_of))
+        if is_sign_of:
             symbols = [s for s in map(scope.context.lookup, names) if isinstance(s, ex.Symbol)]
             scope.suppositions += supposing(_POSITIVE[items[stop].token.text], symbols, line)
         statements = statements_of(items)
@@ -51,7 +58,7 @@ def _state(left: Sequence[Item], sign: Item, right: Sequence[Item], scope: Meani
     context, line = scope.context, sign.token.where.line
     scope.take_in(line, is_complete=False)
     if sign.text == "∼":
-        definitions.note_distribution(left, right, scope, line)
+        densities.note_distribution(left, right, scope, line)
     elif spelling(left[1:]) == "'" and spelling(right) != left[0].text:
         context.broken[f"{left[0].text}_prime"] = "its prime may be part of a name"
     elif sign.text in ("=", ":="):
@@ -65,8 +72,12 @@ def _state(left: Sequence[Item], sign: Item, right: Sequence[Item], scope: Meani
             body = definitions.body_of(right, context)
             is_formula = isinstance(body, ex.Expr) and bool(ex.symbols_in(body))
             return is_formula and _define(head, right, scope, line)
-        if claim and not judge(claim, 1).holds:
-            scope.suppositions.append(Supposition(line, claim, is_passing=scope.lead.has_if))
+        words = scope.lead.sentences[-1]
+        is_premise = words.has_if or words.supposes or words.mentions(_PREMISE)
+        if claim and (is_premise or claim.left.is_variable) and not judge(claim, 1).holds:
+            is_brief = not (ex.symbols_in(claim.right) or words.starts_anew or words.supposes)
+            lasts = "sentence" if is_brief else "paragraph" if words.has_if else "section"
+            scope.suppositions.append(Supposition(line, claim, lasts=lasts))
     return False
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
@@ -20,19 +20,9 @@ ROWS, TRANSPOSED, DENOMINATOR, TIED = (
 )  # fmt: skip
 
 
-def times(left: Expr, right: Expr) -> Expr:
-    return ex.ZERO if ex.ZERO in (left, right) else left @ right
-
-
-def dotted(left: Expr, right: Expr) -> Expr:
-    """Between two vectors, a dot is the inner product."""
-    return left.T @ right if left.is_column and right.is_column else times(left, right)
-
-
-def crossed(left: Expr, right: Expr) -> Expr:
-    if left.is_column and right.is_column:
-        raise Unreadable("× between vectors may be the cross product")
-    return times(left, right)
+def times(left: Expr, right: Expr, by: Callable[[Expr, Expr], Expr] = Expr.__matmul__) -> Expr:
+    """A plain 0 fits any shape."""
+    return ex.ZERO if ex.ZERO in (left, right) else by(left, right)
 
 
 def transposed(base: Expr) -> Expr:
@@ -205,7 +195,11 @@ def summed(term: Expr, index: Expr, count: Expr | None = None) -> Expr:
 def multiplied(term: Expr, index: Expr, count: Expr | None = None) -> Expr:
     if not term.is_scalar:
         raise Unreadable("a product of matrices over an index is not in the formula language")
-    return fn.exp(summed(fn.log(term), index, count))
+    total = summed(fn.log(term), index, count)
+    if al.is_positive(term):
+        return fn.exp(total)
+    unit = fn.single_entry(total.args[2], 1, index, 1)  # a logarithm would lose the signs
+    return fn.det(fn.diag(fn.sum(term * unit, *total.args[1:])))
 
 
 def expectation(densities: Sequence[Expr], is_named: bool, formula: Expr) -> Expr:

@@ -7,14 +7,14 @@ import itertools
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gaussderiv import expressions as ex
 from gaussderiv.documents import notation
 from gaussderiv.documents.context import Unreadable, arguments_of, name_of
-from gaussderiv.documents.cursor import DERIVATIVE_REACH, Ambiguity
+from gaussderiv.documents.cursor import DERIVATIVE_REACH, WIDE, Ambiguity
 from gaussderiv.documents.items import Item, Items, letters_in, spelling
-from gaussderiv.documents.statements import depths, is_sign
+from gaussderiv.documents.statements import depths, is_sign, is_sum
 from gaussderiv.documents.symbols import indices_in
 from gaussderiv.errors import InputError, LimitError
 from gaussderiv.expressions import Expr
@@ -57,7 +57,7 @@ _WHOLE_SPACE = re.compile(r"|-∞|Rbb(\^\{.*\})?|R(\^\{.*\})?|[A-Z]cal|[A-Za-z]+
 _POWER_INSIDE = Ambiguity("the power stands inside the function")
 _POWER_OF_LETTER = replace(_POWER_INSIDE, is_firm=True)
 _POWER_OUTSIDE = Ambiguity("the power stands outside the function")
-_WIDE = Ambiguity("the operator reaches past its bracket")
+_LAPLACIAN = Ambiguity("∇² is the Laplacian", is_by_shape=True)
 _NARROW = Ambiguity("the operator acts on its bracket alone")
 _DIAGONAL_IN_PLACE = Ambiguity("diag keeps a matrix's diagonal in place", is_by_shape=True)
 _D_IS_A_SYMBOL = Ambiguity("d is the declared symbol")
@@ -123,7 +123,7 @@ def _reaches_past_bracket(reader: FormulaReader, name: str, inside: Items) -> bo
     """tr(A)^2 and ln(x)^2 are squares, but ln (2π)^n and tr (XᵀX)^{-1} hold their powers."""
     following, is_usual = reader.peek(), reader.choices.is_usual
     if following is None or following.kind != "^":
-        return name == "tr" and reader.at_factor() and not is_usual(_WIDE)
+        return name == "tr" and reader.at_factor() and not is_usual(WIDE)
     power = spelling(following.parts[0])
     is_letter = sum(item.kind != "_" for item in inside) == 1
     is_usually_inside = (name == "log" and power not in ("2", "3", "-1", "T", "⊤")) or (
@@ -138,6 +138,8 @@ def _reaches_past_bracket(reader: FormulaReader, name: str, inside: Items) -> bo
 def _function(reader: FormulaReader, name: str) -> Tree:
     if (base := reader.script("_")) is not None and spelling(base) != "e":
         raise Unreadable(f"cannot read the subscript of {name}")
+    if name == "log" and (line := reader.context.customs.get("log")):
+        reader.choices.doubts.append(f"the text before line {line} may use another base")
     exponent = reader.script("^")
     call = _apply(notation.call, name)
     if spelling(exponent or ()) == "∘" and name in ex.ELEMENTWISE:
@@ -221,31 +223,39 @@ def _densities(reader: FormulaReader, script: Items | None) -> tuple[list[Expr],
     return [density for density in found if density is not None], True
 
 
-def _expects_more(reader: FormulaReader, inside: Items) -> bool:
+def _expects_more(reader: FormulaReader, inside: Items, is_round: bool) -> bool:
     """In E(x − m)(x − m)ᵀ the bracket is one factor, and in E(x)² it is the whole operand."""
     rest = reader.items[reader.position :]
     if not (reader.at_kind("^") or reader.at_factor()):
         return False
-    is_sum = any(
-        is_sign(i, "+", "-") and not d for i, d in zip(inside, depths(inside), strict=True)
-    )
     is_next_a_moment = any(item.text == "E" for item in rest[:2])
-    if is_sum and not is_next_a_moment:
+    if is_sum(inside) and not is_next_a_moment and (is_round or reader.at_sign("[")):
         return reader.choices.is_usual(_NARROW)
-    return not reader.choices.is_usual(_WIDE)
+    return (is_round or is_sum(inside)) and not reader.choices.is_usual(WIDE)
+
+
+def _of_one_variable(build: Callable[..., Expr], line: int, *arguments: Any) -> Expr:
+    moment = build(*arguments)
+    laws = [node.density for node in ex.visible(ex.Expectation, moment)]
+    pairs = itertools.combinations(dict.fromkeys(laws), 2)
+    if any(not ex.depends(a, b.operand) and not ex.depends(b, a.operand) for a, b in pairs):
+        raise Unreadable(f"the text before line {line} says that variables may be dependent")
+    return moment
 
 
 def _moment(reader: FormulaReader, build: Callable[..., Expr]) -> Tree:
-    densities = _densities(reader, reader.script("_"))
+    densities, is_mean = _densities(reader, reader.script("_")), build is notation.expectation
+    if line := reader.context.customs.get("independence"):
+        build = functools.partial(_of_one_variable, build, line)
     if not reader.at_sign("(", "["):
         return _apply(build, *densities)(reader.operand())
     start, is_round = reader.position, reader.at_sign("(")
     inside = reader.bracketed()
-    if is_round and build is notation.expectation and _expects_more(reader, inside):
+    if is_mean and _expects_more(reader, inside, is_round):
         reader.position = start
         return _apply(build, *densities)(reader.run())
     arguments, before = arguments_of(inside)
-    if before < len(arguments) or len(arguments) > (1 if build is notation.expectation else 2):
+    if before < len(arguments) or len(arguments) > (1 if is_mean else 2):
         raise Unreadable("a conditional expectation is not in the formula language")
     return _apply(build, *densities)(*map(reader.inner, arguments))
 
@@ -261,6 +271,11 @@ def angled(reader: FormulaReader, inside: Items) -> Tree:
 
 def _is_d(item: Item) -> bool:
     return is_sign(item, "∂") or (item.kind == "letter" and item.text == "d")
+
+
+def is_derivative(item: Item) -> bool:
+    is_quotient = item.kind == "frac" and all(part and _is_d(part[0]) for part in item.parts)
+    return is_quotient or is_sign(item, "∇", "∂")
 
 
 def _differentiated(
@@ -309,6 +324,11 @@ def derivative(reader: FormulaReader, top: Items, bottom: Items) -> Tree | None:
     variables = _variables(reader, bottom, order)
     if order != str(len(variables)):
         raise Unreadable("the derivative's order does not match its denominator")
+    callees = reader.context.functions.get(spelling(head.items), {})
+    if callees and reader.at_sign("(") and not is_sum(point := reader.peek_bracketed() or ()):
+        if spelling(point) not in callees:
+            raise Unreadable("a derivative at another point than the function's own is not read")
+        reader.bracketed()
     formula = head.whole() if head.peek() else reader.operand(DERIVATIVE_REACH)
     return _differentiated(reader, formula, variables, is_tied)
 
@@ -336,7 +356,8 @@ def _nabla(reader: FormulaReader, sign: Item) -> Tree:
         raise Unreadable("∇ does not name its variable; add the comment `gaussderiv: vary NAME`")
     if callees and reader.at_sign("(", ahead=1):
         _require_own_point(reader, callees, script)
-    return _differentiated(reader, _under_nabla(reader, callees), [variable] * (2 if order else 1))
+    tree = _differentiated(reader, _under_nabla(reader, callees), [variable] * (2 if order else 1))
+    return _apply(fn.tr)(tree) if order and not reader.choices.is_usual(_LAPLACIAN) else tree
 
 
 def _require_own_point(
@@ -371,7 +392,9 @@ def _sum(reader: FormulaReader, sign: Item) -> Tree:
         or not all(isinstance(i, ex.Index) for i in indices)
     ):
         raise Unreadable("only a sum or product over an index from 1 to a size is read")
-    term = reader.signed(reader.term)
+    is_product = sign.text == "∏"
+    first = reader.signed(reader.factor)
+    term = reader.until(lambda item: is_product and is_sign(item, "∏"), lambda: reader.term(first))
     letters = {str(index) for index in indices}
     rest = reader.items[reader.position :]
     # ∑ a_i + b_i: an index that would be left free shows that the sum goes on.

@@ -12,7 +12,7 @@ from decimal import Decimal
 
 from gaussderiv import expressions as ex
 from gaussderiv.checker import judge, samples
-from gaussderiv.documents.claims import Misfit, Outcome, Question, unchecked, with_unknown_variable
+from gaussderiv.documents.claims import Outcome, Question, unchecked, with_unknown_variable
 from gaussderiv.documents.equations import looks_like_equation, solved_for
 from gaussderiv.documents.items import letters_in
 from gaussderiv.documents.scopes import MeaningsInScope
@@ -50,7 +50,7 @@ def rule_on(line: Line, outcome: Outcome, scope: MeaningsInScope) -> Ruling:
     if line.question.kind != "equal" and not line.question.variables:
         return Ruling(with_unknown_variable(claim, line.question.kind, place))
     equation = claim if claim.relation.kind == "equal" else None
-    if outcome.decimals and (rounded := _as_rounded(claim, outcome.decimals, place)):
+    if rounded := _as_rounded(claim, outcome.decimals, place):
         return Ruling(rounded)
     if line.is_conditional:
         reason = "it does not hold in general, and may be supposed or have a condition"
@@ -72,8 +72,6 @@ def _without_claim(line: Line, outcome: Outcome, scope: MeaningsInScope) -> Find
     misfit = question.misfit(outcome)
     if misfit is None:
         return unchecked(place, str(outcome.error))
-    if isinstance(outcome.error, Misfit) and outcome.doubts:
-        return unchecked(place, outcome.doubts[0])
     if outcome.odd:
         return unchecked(place, f"it holds only if {outcome.odd.other}; add brackets")
     if reused := sorted(letters_in([*question.left, *question.right]) & scope.reused):
@@ -136,6 +134,11 @@ def _numbers(value: object) -> list[float]:
 
 def _as_rounded(claim: Claim, decimals: Sequence[Decimal], place: Place) -> Finding | None:
     """A number rounded as shown holds. Rounded numbers within a formula leave it unchecked."""
+    is_numeric = not (claim.left.free or claim.right.free)
+    if not decimals and is_numeric and isinstance(claim.right, ex.Num) and claim.right.value > 99:
+        decimals = [Decimal(int(claim.right.value))]
+    if not decimals:
+        return None
     try:
         points = [map(_numbers, s.outputs) for s in samples([], claim.formulas[:2], 3, claim.given)]
     except Unchecked:
@@ -143,11 +146,17 @@ def _as_rounded(claim: Claim, decimals: Sequence[Decimal], place: Place) -> Find
     pairs = [pair for left, right in points for pair in zip(left, right, strict=True)]
     gap, size = max(abs(a - b) for a, b in pairs), max(abs(b) for _, b in pairs)
     unit = max(10.0 ** int(number.as_tuple().exponent) for number in decimals)
-    is_numeric = not (claim.left.free or claim.right.free)
-    shown = [n for side in claim.formulas[:2] for n in (side.args or [side])]
-    if is_numeric and gap <= unit / 2 and any(isinstance(node, ex.Num) for node in shown):
-        return Finding("holds", place, written(claim), "to the digits shown", points=1)
     digits = max(len(number.as_tuple().digits) for number in decimals)
-    is_close = gap <= max(unit * is_numeric, 2 * size * 10.0 ** (1 - digits) * (digits > 2))
+    shown = [n for side in claim.formulas[:2] for n in (side.args or [side])]
+    if (
+        is_numeric
+        and digits > 1
+        and gap <= unit / 2 < 0.5
+        and any(isinstance(node, ex.Num) for node in shown)
+    ):
+        return Finding("holds", place, written(claim), "to the digits shown", points=1)
+    is_close = gap <= (
+        0.99 * unit if is_numeric else 2 * size * 10.0 ** (1 - digits) * (digits > 2)
+    )
     reason = "the sides agree only to about the digits shown"
     return unchecked(place, reason, claim) if is_close else None

@@ -29,18 +29,34 @@ _SUPPOSES = _words(
     r"|satisf\w+)(?: that)?(?=\W*$)",
     "仮定",
 )
+_HEDGES = _words(
+    r"approximat\w+|(?:first|second|leading)[- ]order|small|large|neglect\w*|ignor\w+|dropp?\w*"
+    r"|up to|limit|off-diagonal|(?:at|near) (?:the|an?) \w+|to zero|equations?(?=\W*$)|equation of"
+    r"|meets?|intersect\w*|roots?|(?:in|for) (?:one|two|three|[123]) dimensions?|[123][dD]",
+    r"\$\?\$",
+)
+# What may hold for the rest of a document, and the notation that it puts in doubt.
+_CUSTOMS = {
+    "log": _words(r"base[- ](?:2|two|10|ten)|bits"),
+    "index": _words("summation convention|einstein|repeated ind\\w+"),
+    "independence": _words("correlated|correlation|dependent|jointly|not independent"),
+}
 _IF = _words("if|when|whenever|unless")
 _CONCLUDES = _words(
     r"then|we (?:have|get|obtain|find|see|can)|gives|yields|follows|implies|becomes|reduces"
 )
 _PROPERTY = re.compile(
-    r"(?P<not>\b(?:not|non|no longer|never|without|n't)\b[^$.,;]{0,24}?|\b(?:a|un|non)|非)?"
-    r"(?:(?P<skew>(?:skew|anti)-? ?symmetr)|(?P<symmetric>symmetr|hermitian|対称)"
+    r"(?P<not>(?:\b(?:not|non|no longer|never|without)|n't)\b(?:(?!and|but)[^.,;]){0,32}?"
+    r"|\b(?:a|un|non)|非)?"
+    r"(?:(?P<skew>(?:skew|anti)-? ?symmetr)"
+    r"|(?P<symmetric>symmetr(?!ic part)|hermitian|hessian|対称)"
     r"|(?P<spd>positive[- ](?:semi-?)?definite|\bp\.?s\.?d\b|\bspd\b|covariance matri|正定値)"
-    r"|(?P<orthogonal>orthogonal|orthonormal|unitary|rotation|直交)"
+    r"|(?P<orthogonal>orthogonal|perpendicular|orthonormal|unitary|rotation|直交)"
     r"|(?P<idempotent>idempotent|projection|projector)|(?P<commuting>commut|可換)"
     r"|(?P<unit>unit (?:vector|norm|length)|normali[sz]ed)|(?P<diagonal>\bdiagonal|対角行列)"
-    r"|(?P<lower>lower[- ]triangular)|(?P<upper>upper[- ]triangular)"
+    r"|(?P<upper>upper[- ]triangular)|(?P<lower>triangular)|(?P<binary>binary|indicator)"
+    r"|(?P<centred>cent(?:e?re?d)|zero[- ]mean|mean zero)"
+    r"|(?P<simplex>one-hot|(?:sum|add)s? (?:up )?to)"
     r"|(?P<positive>positive|non-?negative))",
     re.I,
 )
@@ -49,7 +65,7 @@ _NAMES = rf"(?:{_NAME}(?:,| and|, and| or|と)? ?)+"
 _SUBJECT = re.compile(rf"({_NAMES})[^$]{{0,60}}$")
 _OBJECT = re.compile(rf"^[^$.,;]{{0,24}}({_NAMES})")
 _UNBOUND = re.compile(
-    rf"\b(?:any|every|arbitrary|general|generic)\b[^$.,;]{{0,40}}({_NAMES})"
+    rf"\b(?:any|every|arbitrary|general|generic|independent variables)\b[^$.,;]{{0,40}}({_NAMES})"
     rf"|({_NAMES})(?:be|is|are) (?:now )?(?:any|an? arbitrary|arbitrary|a general|general)\b",
     re.I,
 )
@@ -95,8 +111,17 @@ class Words:
 
     @property
     def supposes(self) -> bool:
-        """Whether what follows is supposed, and not concluded."""
-        return bool(_SUPPOSES.search(_CONCLUDES.split(self.sentences[-1].text)[-1]))
+        """Whether what follows is supposed, approximate, or meant only for some values."""
+        return bool(_HEDGES.search(self.sentences[-1].text)) or bool(
+            _SUPPOSES.search(_CONCLUDES.split(self.sentences[-1].text)[-1])
+        )
+
+    @property
+    def customs(self) -> list[str]:
+        return [notation for notation, words in _CUSTOMS.items() if words.search(self.text)]
+
+    def mentions(self, pattern: str) -> bool:
+        return bool(_words(pattern).search(self.text))
 
     @property
     def has_if(self) -> bool:

@@ -10,7 +10,7 @@ from gaussderiv.documents.context import Context, Meaning
 from gaussderiv.documents.items import Item, letters_in
 from gaussderiv.documents.prose import EXAMPLE, Words
 from gaussderiv.documents.suppositions import Supposition, supposing
-from gaussderiv.expressions import Expr
+from gaussderiv.expressions import Claim, Expr
 
 
 @dataclass
@@ -29,9 +29,15 @@ class MeaningsInScope:
     _heard: int = 0  # how many sentences of the lead have been taken in
 
     def read(self, text: str) -> None:
-        if Words(self.lead.text[-20:] + text).has_new_paragraph:
-            self.suppositions = [s for s in self.suppositions if not s.is_passing]
+        recent = Words(self.lead.text[-20:] + text)
+        if recent.has_new_paragraph:
+            self._lapse("sentence", "paragraph")
+        elif Words(text).sentences[1:]:
+            self._lapse("sentence")
         self.lead = Words(self.lead.text + text)
+
+    def _lapse(self, *spans: str) -> None:
+        self.suppositions = [each for each in self.suppositions if each.lasts not in spans]
 
     def take_in(self, line: int, is_complete: bool = True) -> None:
         """Acts on the sentences of the lead, before mathematics that they may bear on."""
@@ -39,6 +45,7 @@ class MeaningsInScope:
         for sentence in sentences[self._heard :]:
             if sentence.closes_example:
                 self._end_example()
+            self.context.customs.update(dict.fromkeys(sentence.customs, line))
             for name in sentence.unbound:
                 self._set_free(name, line)
             self.reused.update(
@@ -59,6 +66,13 @@ class MeaningsInScope:
             subjects = [s for s in named if isinstance(s, ex.Symbol | ex.Named)] or (
                 [] if said.names else [s for s in at_hand if isinstance(s, ex.Symbol)]
             )
+            if said.kind == "centred":  # of a random variable, it speaks of the mean
+                means = [
+                    law.args[1] for x, law in self.context.laws.items() if x in subjects or at_hand
+                ]
+                found += [
+                    Supposition(line, Claim(m, ex.ZERO), kind=said.kind) for m in means if m.free
+                ]
             if said.is_denied:
                 found = [s for s in found if s.kind != said.kind or s.leaves.isdisjoint(subjects)]
             else:
@@ -84,7 +98,7 @@ class MeaningsInScope:
         elif self._example_level is None or level <= self._example_level:
             self._example_level = None
             self._end_example()
-        self.suppositions = [s for s in self.suppositions if s.is_stated]
+        self._lapse("sentence", "paragraph", "section")
 
     def environment(self, name: str, is_opening: bool) -> None:
         if EXAMPLE.search(name):

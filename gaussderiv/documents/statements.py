@@ -15,7 +15,7 @@ OPENING, CLOSING = "([⟨", ")]⟩"
 _OPERATORS = ("+", "-", "·", "×", "*", "/", "∘", "⊗", r"\pm")
 _CONDITION = re.compile(
     r"\b(if|when|whenever|for(?! "
-    r"(all|any|every|each)$)|assum\w+|provided|unless|only|iff|given|at|subject)\b|とき|なら|場合",
+    r"(all|any|every|each)$)|assum\w+|provided|unless|only|iff|given|at|subject|bits?)\b|とき|なら|場合",
     re.I,
 )
 _SEPARATORS = ("and", "where", "with", "so", "hence", "thus", "therefore", "then", "or")
@@ -47,6 +47,11 @@ def depths(items: Sequence[Item], start: int = 0) -> list[int]:
     return levels
 
 
+def is_sum(items: Sequence[Item]) -> bool:
+    levels = zip(items, depths(items), strict=True)
+    return any(is_sign(item, "+", "-") and not depth for item, depth in levels)
+
+
 def _words(items: Sequence[Item]) -> str:
     """A remark as prose, with its letters as inline symbols."""
     return "".join(
@@ -71,7 +76,7 @@ def _without_bracketed_remarks(row: list[Item]) -> list[Item]:
         )
         is_label = (
             is_last
-            and all(i.kind in ("digit", "word") or is_sign(i, ".") for i in inside)
+            and all(i.kind in ("digit", "word", "letter") or is_sign(i, ".", "×") for i in inside)
             and k > 1
             and row[k - 2].text not in (*RELATIONS, *_OPERATORS)
         )

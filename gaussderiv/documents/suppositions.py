@@ -18,14 +18,13 @@ _MOST_TRIED = 6  # the latest ones that bear on a line
 
 @dataclass(frozen=True)
 class Supposition:
-    """An equation, or a narrower kind for one symbol. `is_stated` if the author says it is one."""
+    """An equation, or a narrower kind for one symbol."""
 
     line: int
     equation: Claim | None = None
     narrowed: tuple[Expr, str] | None = None
     kind: str = ""  # the property that it comes from
-    is_stated: bool = False
-    is_passing: bool = False  # made by an "if", so it ends with its paragraph
+    lasts: str = "section"  # or to the end of its "sentence", "paragraph" or "document"
 
     @property
     def leaves(self) -> frozenset[Expr]:
@@ -41,6 +40,9 @@ _EQUATIONS: dict[str, Callable[[Expr], tuple[Expr, Expr]]] = {
     "orthogonal": lambda a: (a.T @ a, fn.eye(a.cols)),
     "unit": lambda a: (a.T @ a, ex.ONE),
     "idempotent": lambda a: (a.T @ a, a),
+    "centred": lambda a: (a.T @ fn.ones(a.rows), ex.ZERO),
+    "simplex": lambda a: (fn.sum(a), ex.ONE),
+    "binary": lambda a: (fn.hadamard(a, a), a),
     "diagonal": lambda a: (a, fn.diag(fn.diag(a))),
     "lower": lambda a: (a, fn.tril(a)),
     "upper": lambda a: (a.T, fn.tril(a.T)),
@@ -57,7 +59,7 @@ def supposing(kind: str, subjects: Sequence[Expr], line: int) -> Iterator[Suppos
     for subject in subjects:
         if kind == "positive" or (kind == "spd" and subject.is_square):
             yield Supposition(line, narrowed=(subject, kind), kind=kind)
-        elif kind in _EQUATIONS and not subject.is_scalar:
+        elif kind in _EQUATIONS and (kind == "binary" or not subject.is_scalar):
             with contextlib.suppress(ex.ShapeError):
                 yield Supposition(line, Claim(*_EQUATIONS[kind](subject)), kind=kind)
 
@@ -87,6 +89,6 @@ def resting_on(claim: Claim, suppositions: Sequence[Supposition]) -> Supposition
     near = [each for each in dict.fromkeys(suppositions) if each.leaves & present][-_MOST_TRIED:]
     for each in reversed(near):
         follows = _follows(claim, [each])
-        if follows or (follows is None and each.is_stated):
+        if follows or (follows is None and each.lasts == "document"):
             return each
     return near[-1] if near[1:] and _follows(claim, near) else None

@@ -10,7 +10,14 @@ from typing import TYPE_CHECKING
 
 from gaussderiv import expressions as ex
 from gaussderiv.documents import notation
-from gaussderiv.documents.context import Callee, Unreadable, Unusable, arguments_of, name_of
+from gaussderiv.documents.context import (
+    Callee,
+    Context,
+    Unreadable,
+    Unusable,
+    arguments_of,
+    name_of,
+)
 from gaussderiv.documents.cursor import Ambiguity
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import is_sign
@@ -72,6 +79,8 @@ def _picked(
             f"{whole}_{spelling(script)} was read as an entry; if it is a block or another "
             "symbol, declare it or a split"
         )
+    if whole.is_column and isinstance(whole, ex.Symbol):
+        reader.choices.shape_doubts.append(f"{whole}_{spelling(script)} may be a sample")
     return fn.subscript(whole, *indices)
 
 
@@ -99,6 +108,8 @@ def take_name(reader: FormulaReader, letter: Item) -> tuple[Items, Items]:
             return subscript, (reader.take(),)
     raised = following.parts[0] if following.kind == "^" else ()
     if re.fullmatch(r"\([a-z]\)", spelling(raised)) and not subscript:
+        if isinstance(whole := reader.context.lookup(name_of(letter)), ex.Symbol):
+            reader.choices.doubts.append(f"{whole} has a sample's index; declare it as a family")
         return reader.take().parts[0][1:-1], ()
     return subscript, reader.take().parts[0] if spelling(raised) in _NAME_MARKS else ()
 
@@ -203,6 +214,15 @@ def _called(reader: FormulaReader, name: str, callees: Mapping[str, Callee]) -> 
             notation.derivative, reader.choices.conventions, reader.choices.conventions_met
         )
         return Apply(layout, (_called(reader, name, callees), parameters[0]), 0)
+    if reader.at_kind("^") and reader.at_sign("(", ahead=1):
+        power = reader.take().parts[0]
+        if spelling(reader.peek_bracketed() or ()) in callees:
+            called = _called(reader, name, callees)
+            if spelling(power) == "-1" and getattr(called, "is_scalar", True):
+                raise Unreadable(f"{name}^-1 may be the inverse function")
+            return reader.raised(called, power)
+        reader.position -= 1
+        reader.choices.doubts.append(f"the bracket after a power of {name} was read as a factor")
     inside = reader.peek_bracketed()
     callee = callees.get(spelling(inside)) if inside else None
     if inside is None or callee:
@@ -242,6 +262,18 @@ def _body(name: str, callee: Callee) -> Expr:
     return callee.body
 
 
+def partial_derivative(name: str, context: Context) -> Expr | None:
+    """f_x and f_xy, for a function f that was defined with the scalars x and y."""
+    stem, _, letters = name.partition("_")
+    if stem in PROBABILITIES or not letters or context.lookup(name) or name in context.functions:
+        return None
+    for callee in context.functions.get(stem, {}).values():
+        own = {str(p): p for p in callee.parameters if isinstance(p, ex.Symbol) and p.is_scalar}
+        if isinstance(callee.body, Expr) and set(letters) <= own.keys():
+            return functools.reduce(ex.Derivative, map(own.__getitem__, letters), callee.body)
+    return None
+
+
 def _is_entry_of_power(reader: FormulaReader, letter: Item) -> bool:
     """Σ^{-1}_{ij} is an entry of the inverse, while Σ^{-1}_{aa} is the inverse of a block."""
     scripts = {item.kind: item for item in reader.items[reader.position :][:2]}
@@ -271,6 +303,11 @@ def symbol(reader: FormulaReader, letter: Item) -> Tree:
     reader.choices.doubts += [context.doubts[name]] if name in context.doubts else []
     if name in context.functions:
         return _called(reader, name, context.functions[name])
+    if (partial := partial_derivative(name, context)) is not None:
+        own = context.functions[name.partition("_")[0]]
+        if reader.at_sign("(") and spelling(reader.bracketed()) not in own:
+            raise Unreadable("a derivative at another point than the function's own is not read")
+        return partial
     if name in context.broken:
         obstacle = Unusable(name, context.broken[name])
         if (standard := _standard(reader, letter, subscript)) is None:

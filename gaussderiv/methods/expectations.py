@@ -9,11 +9,13 @@ from dataclasses import replace
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
 from gaussderiv.algebra import STRUCTURED
-from gaussderiv.derivation import Derivation, derive
+from gaussderiv.checker import judge
+from gaussderiv.derivation import Derivation, derive, unproved
 from gaussderiv.errors import InputError, Stuck
 from gaussderiv.expressions import Expr, Operand
 from gaussderiv.expressions import language as fn
 from gaussderiv.methods.quadratics import written_out
+from gaussderiv.methods.squares import require_whole_space
 from gaussderiv.rules import (
     Rule,
     gaussians,
@@ -107,6 +109,13 @@ def _work_out(chain: Derivation, outer: Expr, formula: Expr, densities: list[Exp
     for member in (v for v in variables if isinstance(v, ex.Member)):
         if any(isinstance(n, ex.Sum) and member.operand in n.free for n in ex.nodes(formula)):
             raise Stuck(f"an expectation is over named variables, not a sum over {member.operand}")
+    for density in densities:
+        require_whole_space(density.operand)
+        C = density.args[2]
+        is_symmetric = STRUCTURED.is_symmetric(C) or judge(ex.Claim(C, C.T), 1).holds
+        if not is_symmetric:
+            raise Stuck(f"the covariance {C} is not symmetric")
+        unproved([ex.Condition("definite", C)])
     plain, rules = written_out(formula, variables)
     deviations = {al.placeholder(d.operand, f"u{k}"): d for k, d in enumerate(densities)}
     centred = ex.substitute(plain, {d.operand: u + d.mean for u, d in deviations.items()})

@@ -32,6 +32,11 @@ def instance(
     mapping = {old: ex.as_expr(new) for old, new in values.items() if not isinstance(new, str)}
     if mapping.keys().isdisjoint(ex.nodes(*claim.formulas)):
         raise InputError(f"the result {claim.right} holds none of the symbols to replace")
+    for unknown in mapping.keys() & dict(claim.given):
+        if ex.structure_of(mapping[unknown]) != ex.structure_of(unknown):
+            raise InputError(
+                f"{unknown} was solved for, so only a symbol of its kind can replace it"
+            )
     mapping = ex.with_sizes(mapping)
     names = {old: new for old, new in values.items() if isinstance(new, str)}
     names |= {claim.left: name} if name else {}

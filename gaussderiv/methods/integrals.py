@@ -10,16 +10,17 @@ from gaussderiv import expressions as ex
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.checker import judge
 from gaussderiv.derivation import Derivation
-from gaussderiv.errors import Stuck
 from gaussderiv.expressions import Claim, Expr, Operand
 from gaussderiv.expressions import language as fn
 from gaussderiv.methods.naming import unused_name
+from gaussderiv.methods.quadratics import quadratic, written_out
 from gaussderiv.methods.squares import (
     Gaussian,
     completed,
+    definiteness,
     recognised,
-    require_definite,
     require_positive,
+    require_whole_space,
     up_to,
     varying,
 )
@@ -42,9 +43,13 @@ def _own_mean(density: Expr, variable: Expr) -> Expr | None:
 
 def _integrated(density: Expr, variable: Expr, kept: Sequence[Expr], precision: str) -> Derivation:
     require_positive(density)
-    if al.is_positive(variable):
-        raise Stuck(f"{variable} is positive, and only an integral over the whole space is derived")
+    require_whole_space(variable)
     variables = [variable, *kept] if kept else []
+    needs = (
+        definiteness(quadratic(written_out(fn.log(density), [variable])[0], variable), density)
+        if isinstance(variable, ex.Symbol)
+        else ()
+    )
     exponent, form, square, rest = completed(
         fn.log(density),
         variable,
@@ -56,10 +61,9 @@ def _integrated(density: Expr, variable: Expr, kept: Sequence[Expr], precision: 
     if kept and rest is not ex.ZERO:
         rest = ex.Named(unused_name("g", density), rest)
         exponent = exponent.then(square + rest, rewriting.name)
-    require_definite(form, density)
     relation = up_to("proportional", kept)
     outside = [fn.exp(rest)] if rest is not ex.ZERO else []
-    chain = Derivation(ex.Integral(density, variable), preliminaries=(exponent,))
+    chain = Derivation(ex.Integral(density, variable), preliminaries=(exponent,), conditions=needs)
     line = ex.mul(*outside, ex.Integral(fn.exp(square), variable))
     chain = chain.then(line, rewriting.substitute, support=[exponent], relation=relation)
     mass = STRUCTURED.tidy(
@@ -92,6 +96,6 @@ def marginal(
     normal = found.density.result
     if not judge(Claim(chain.start, normal), 1).holds:
         return found  # not a joint density, so only proportional
-    exact = Derivation(chain.start, preliminaries=found.density.preliminaries)
+    exact = replace(found.density, steps=())
     rules = gaussians.recognise, gaussians.normalised
     return replace(found, density=exact.then(normal, *rules, support=exact.preliminaries))

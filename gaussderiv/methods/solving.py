@@ -71,7 +71,7 @@ def _made_linear(expr: Expr, unknown: Expr) -> _Factored:
         opened = al.expand_in(multiple.core, unknown)
         if {al.degree(term, unknown) for term in ex.terms_of(opened)} in ({0, 1}, {1}):
             return _without_outer_factors(opened).within(multiple)
-    raise Stuck(f"{expr} = 0 is not linear in {unknown} or in its inverse")
+    raise Stuck(f"{expr} = 0 is not linear in {unknown}, even after multiplying by it")
 
 
 def _sides(matrix: Expr, unknown: Expr) -> tuple[Expr, Expr]:
@@ -154,6 +154,19 @@ def _kind_conditions(unknown: ex.Symbol, value: Expr) -> list[Condition]:
     return [Condition("definite", value)] if structure == "spd" else []
 
 
+def _domain(objectives: Sequence[Expr], unknown: Expr, value: Expr) -> Iterator[Condition]:
+    """A gradient may be defined where its function is not, as 1 / t is beside log(t)."""
+    for node in ex.nodes(*objectives, enter=lambda node: unknown in node.free):
+        base, exponent = al.as_power(node)
+        is_limited = isinstance(node, ex.Elementwise) and node.name in ("log", "sqrt", "loggamma")
+        if (is_limited or not al.is_whole(exponent)) and unknown in node.operand.free:
+            inside = node.operand if is_limited else base
+            if not al.is_positive(inside):
+                yield Condition(
+                    "positive", STRUCTURED.tidy(ex.substitute(inside, {unknown: value}))
+                )
+
+
 def _solved(expr: Expr, unknown: Expr, first: Rule, support: Sequence[Derivation]) -> Derivation:
     if not isinstance(unknown, ex.Symbol):
         raise InputError(f"{unknown} is not a plain symbol, so it cannot be solved for")
@@ -175,11 +188,15 @@ def _solved(expr: Expr, unknown: Expr, first: Rule, support: Sequence[Derivation
         raise Stuck(f"{side.core} = {ratio} has a solution only if that is positive; declare it so")
     value = ratio if root is ex.ONE else al.simplify(ratio**root, expr)
     try:
-        conditions = unproved(_kind_conditions(unknown, ratio))
+        objectives = [chain.claim.left for chain in support if not chain.given]
+        conditions = unproved(
+            [*_kind_conditions(unknown, ratio), *_domain(objectives, unknown, value)]
+        )
         chain = Derivation(expr, given=((unknown, value),), conditions=conditions)
         chain = chain.then(al.zero_like(expr.shape), first, support=support, left=expr)
     except Unmet as unmet:
-        raise Stuck(f"{expr} = 0 has no {unknown.structure} solution: {unmet}") from None
+        kind = "admissible" if unknown.structure == "general" else unknown.structure
+        raise Stuck(f"{expr} = 0 has no {kind} solution: {unmet}") from None
     except Unchecked:
         raise Stuck(f"the equation gives {unknown} = {value}, where it is not defined") from None
 

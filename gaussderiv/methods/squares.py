@@ -10,9 +10,9 @@ from typing import Literal
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
 from gaussderiv.algebra import STRUCTURED
-from gaussderiv.derivation import Derivation, derive
+from gaussderiv.derivation import Derivation, derive, unproved
 from gaussderiv.errors import InputError, Stuck
-from gaussderiv.expressions import Expr, Operand
+from gaussderiv.expressions import Condition, Expr, Operand
 from gaussderiv.expressions import language as fn
 from gaussderiv.methods.naming import unused_name
 from gaussderiv.methods.partitions import partitioned
@@ -159,9 +159,21 @@ def require_positive(density: Expr) -> None:
         raise InputError(f"{density} is not known to be a positive scalar, so it is no density")
 
 
-def require_definite(form: Quadratic, density: Expr) -> None:
+def require_whole_space(variable: Expr) -> None:
+    if al.is_positive(variable):
+        raise Stuck(f"{variable} is positive, and a Gaussian ranges over the whole space")
+
+
+def definiteness(form: Quadratic, density: Expr) -> tuple[Condition, ...]:
+    """What the precision needs, unless a density of the variable is among the factors."""
+    require_whole_space(form.variable)
+    normals = [node for node in ex.nodes(density) if isinstance(node, ex.Normal)]
+    is_proper = any({form.variable, ex.base_of(form.variable)} & {*n.args[:2]} for n in normals)
+    if _is_density(density) and is_proper and all(al.is_definite(n.covariance) for n in normals):
+        return ()
     if not (_is_density(density) or al.is_semidefinite(form.precision)):
         raise Stuck(f"the precision {form.precision} is not known to be positive definite")
+    return unproved([Condition("definite", form.precision)])
 
 
 def recognised(
@@ -173,7 +185,7 @@ def recognised(
         _centred_exactly(written_out(exponent, [variable])[0], variable) if about is None else about
     )
     square, form = collected(exponent, variable, [variable], centre, precision)
-    require_definite(form, source)
+    chain = replace(chain, conditions=(*chain.conditions, *definiteness(form, source)))
     spread = ex.Named(
         unused_name(covariance, square.result, source), STRUCTURED.inverse(form.precision)
     )
@@ -193,7 +205,8 @@ def recognised(
         support=[*chain.preliminaries, square],
         relation=up_to("proportional", [variable]),
     )
-    return Gaussian(chain, _covariance(spread), _mean(middle, spread, square.start))
+    parameters = _covariance(spread), _mean(middle, spread, square.start)
+    return Gaussian(chain, *(replace(each, conditions=chain.conditions) for each in parameters))
 
 
 def _mean(mean: ex.Named, covariance: ex.Named, original: Expr) -> Derivation:

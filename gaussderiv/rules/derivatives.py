@@ -276,7 +276,7 @@ def log_power(node: Expr, d: D, variable: Expr) -> Expr | None:
     given=_V,
 )
 def log_softmax(node: Expr, d: D, variable: Expr) -> Expr | None:
-    match node:
+    match ex.unfold(node, lambda name: isinstance(name.operand, ex.Softmax)):
         case ex.Elementwise("log", ex.Softmax(u)):
             return d(u - ex.LogSumExp(u))
         case ex.Elementwise("log", ex.Entry(ex.Softmax(u), i, j)):

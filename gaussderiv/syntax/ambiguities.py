@@ -24,7 +24,7 @@ _WORDS = frozenset([
 _OPERATORS = frozenset([*FUNCTIONS, "prod", "max", "min", "argmax", "argmin", "int", "lim", "ln"])
 _LETTER = re.compile(f"(?:{'|'.join(sorted(GREEK, key=len, reverse=True))}|[A-Za-z])[0-9]*")
 _GLUED_FUNCTION = re.compile(r"(log|ln|exp|sqrt|sin|cos|det|tr|inv)([A-Z].*|[a-z][0-9]*)")
-_ENTRYWISE = ex.Add | ex.Mul | ex.Hadamard | ex.HadamardPower | ex.Elementwise
+_ENTRYWISE = ex.Add | ex.Mul | ex.Pow | ex.Hadamard | ex.HadamardPower | ex.Elementwise
 
 
 def _as_product(text: str, known: Collection[str]) -> str | None:
@@ -45,6 +45,12 @@ def _as_product(text: str, known: Collection[str]) -> str | None:
 
 def _other_meaning(text: str, known: Collection[str]) -> str | None:
     stem = name_parts(text).base
+    if text.startswith("_"):
+        return "a bracket takes no subscript"
+    if transposed := re.fullmatch(r"([A-Za-z])T([A-Za-z]?)", text):
+        return f"for a transpose write {transposed[1]}' {transposed[2]}".rstrip()
+    if text == "Id":
+        return "for the identity write I"
     if stem in _OPERATORS and stem not in _WORDS:
         example = "sum(term, i, N)" if stem == "sum" else f"{stem}(…)"
         return (
@@ -96,14 +102,15 @@ def _may_be_a_vector(name: Name, scalar: Expr, formulas: Sequence[Expr]) -> bool
 
 
 def _may_be_a_matrix(scalar: Expr, formulas: Sequence[Expr]) -> bool:
-    """D is a size where it stands as a fraction or in one, and else the usual diagonal matrix."""
-    products = [node for node in ex.visible(ex.Mul, *formulas) if scalar in node.args]
-    is_divisor = ex.Pow(scalar, ex.MINUS_ONE) in ex.nodes(*formulas)
-    return not is_divisor and any(
-        not factor.is_scalar or isinstance(factor, ex.MatMul)
-        for product in products
-        for factor in product.args
-    )
+    """A capital is a number where it divides or stands among scalars."""
+    for node in ex.nodes(*formulas, enter=ex.is_open):
+        scalars = [f for f in node.args if f.is_scalar and f is not ex.Pow(scalar, ex.MINUS_ONE)]
+        is_held = any(scalar in _entrywise_parts(factor) for factor in scalars)
+        is_scaling = isinstance(node, ex.Mul) and not node.is_scalar and scalar.name != "N"
+        is_traced = isinstance(node, ex.Trace | ex.Det) and not ex.visible(ex.MatMul, node)
+        if is_held and (is_scaling or is_traced):
+            return True
+    return False
 
 
 def refuse_doubtful_shapes(tree: Tree, reading: Reading, formulas: Sequence[Expr]) -> None:
@@ -111,11 +118,20 @@ def refuse_doubtful_shapes(tree: Tree, reading: Reading, formulas: Sequence[Expr
     assumed = {symbol.name: symbol for symbol in reading.assumed}
     for name in names_in(tree):
         symbol = assumed.get(name.text)
-        if symbol is None or not symbol.is_scalar or name.role != "value":
+        if symbol is None or not symbol.is_scalar:
             continue
-        if name.text == "D" and _may_be_a_matrix(symbol, formulas):
-            raise InputError("D fits only as a scalar; if it is one, declare `D: scalar`", name.at)
-        if name.text[0].islower() and _may_be_a_vector(name, symbol, formulas):
+        if name.text[0].isupper() and _may_be_a_matrix(symbol, formulas):
+            advice = f"if it is one, declare `{symbol}: scalar`"
+            raise InputError(f"{symbol} fits only as a scalar; {advice}", name.at)
+        whole, _, position = name.text.partition("_")
+        if position.isdigit() and whole in assumed and assumed[whole].is_column:
+            advice = f"for an entry write {whole}[{position}], and for a symbol declare it"
+            raise InputError(f"{symbol} is not declared; {advice}", name.at)
+        if (
+            name.text[0].islower()
+            and name.role == "value"
+            and _may_be_a_vector(name, symbol, formulas)
+        ):
             raise InputError(
                 f"{symbol} fits only as a scalar; for a vector write .* or .^, entry by entry, and "
                 f"for a scalar declare `{symbol}: scalar`",
@@ -163,3 +179,17 @@ def refuse_matrix_functions(reading: Reading, formulas: Sequence[Expr], scope: S
                 f"{call} may be the matrix function, which is not in the formula language; "
                 f"entry by entry write {call.name}.({call.operand})"
             )
+
+
+def with_named_size(reading: Reading) -> Reading:
+    """In a claim about matrices of one size, an undeclared n is that size, as in tr(I) = n."""
+    counts = [s for s in reading.assumed if s.is_scalar and s.name in ("n", "m", "d", "N", "D")]
+    lone = [s for s in counts if not all(s in side.free for side in reading.value)]
+    if not (lone and reading.open_sizes):
+        return reading
+    if lone[1:] or reading.open_sizes[1:]:
+        advice = f"declare the shapes, or `{lone[0]}: scalar`"
+        raise InputError(f"{lone[0]} may be one of the sizes; {advice}")
+    size = dict.fromkeys([*lone, *reading.open_sizes], ex.Size(lone[0].name))
+    assumed = tuple(ex.substitute(s, size) for s in reading.assumed if s is not lone[0])
+    return Reading([ex.substitute(side, size) for side in reading.value], assumed)

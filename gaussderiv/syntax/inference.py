@@ -7,7 +7,7 @@ must be equal, so the rules for shapes are not repeated here.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +25,8 @@ SURE_SCALARS = (
 )  # fmt: skip
 USUAL_SCALARS = (*SURE_SCALARS, "beta", "n", "m", "k", "N", "D", "c", "s", "t")
 LIKELY_SCALARS = (*USUAL_SCALARS, "a", "b", "h", "mu")
+_SCALAR_CAPITALS = ("N", "D", "C", "K", "L", "M", "T")
+_USUAL_VECTORS = ("x", "u", "v", "w", "z")
 _SIZE_NAMES = "nmkpqrl"
 _SEARCH_WORK = 20_000  # names read while trying scalars in place of vectors
 
@@ -137,32 +139,50 @@ class _Attempt:
         return Reading(self.build(tree), tuple(self.assumed.values()), tuple(opened))
 
 
+def _is_coefficient(symbol: Expr, reading: Reading, parts: Sequence[Expr]) -> bool:
+    """Whether its sizes are nobody else's, beside a formula that is a scalar by itself."""
+    others = [other for other in reading.assumed if other is not symbol]
+    is_apart = symbol.free - {symbol} <= {*reading.open_sizes} and not any(
+        size in other.free for other in others for size in symbol.shape
+    )
+    has_matrix = any(not part.is_scalar and symbol not in part.free for part in parts)
+    return is_apart and has_matrix
+
+
+def _is_odd(node: Expr, vectors: Collection[Expr]) -> bool:
+    """Whether one of the vectors fits here, though a scalar was more likely meant."""
+    named = [child.name for child in node.args if child in vectors]
+    beside_scalar = any(child.is_scalar and child.free for child in node.args)
+    match node:
+        case ex.Add() if node.is_column and beside_scalar:
+            return not node.free.isdisjoint(vectors)
+        case ex.HadamardPower(base, _):
+            divisors = [factor.name for factor in ex.factors_of(base) if factor in vectors]
+            return any(name not in (*_USUAL_VECTORS, "p", "q", "y") for name in divisors)
+        case ex.MatMul((first, *_)):
+            return first in vectors and first.name in SURE_SCALARS
+        case ex.Mul() if beside_scalar:
+            return any(name in USUAL_SCALARS for name in named)
+        case ex.Elementwise("exp", ex.MatMul((_, time))):
+            return time in vectors and time.name == "t"
+        case ex.Softmax(ex.Add((ex.Symbol(), shift))) | ex.LogSumExp(ex.Add((ex.Symbol(), shift))):
+            return shift in vectors and shift.name in USUAL_SCALARS
+    return False
+
+
 def _oddities(reading: Reading, candidates: Sequence[str]) -> int:
-    """Places where a vector fits, but a scalar was more likely meant."""
-    vectors = {s for s in reading.assumed if s.is_column and s.name in candidates}
+    free = [s for s in reading.assumed if not s.is_scalar and s.name in candidates]
     formulas = reading.value if isinstance(reading.value, list) else [reading.value]
-    count = 0
-    for node in ex.nodes(*formulas) if vectors else ():
-        beside_scalar = any(child.is_scalar and child.free for child in node.args)
-        if isinstance(node, ex.Add) and node.is_column and beside_scalar:
-            count += bool(vectors & node.free)
-        elif isinstance(node, ex.HadamardPower):
-            count += bool(vectors.intersection(ex.factors_of(node.operand)))
-        elif isinstance(node, ex.Elementwise):  # the label y in exp(-y w' x)
-            *scalars, last = ex.factors_of(node.operand)
-            is_score = any(ex.visible(ex.MatMul, factor) for factor in (*scalars, last))
-            count += is_score and last.is_column and ex.chain_of(last)[0] in vectors
-        elif isinstance(node, ex.MatMul) and node.operand in vectors:
-            count += node.operand.name in SURE_SCALARS
-        elif isinstance(node, ex.Mul) and beside_scalar:
-            count += any(v.name in USUAL_SCALARS for v in vectors.intersection(node.args))
-    return count
+    parts = ex.nodes(*formulas) if free else []
+    vectors = {symbol for symbol in free if symbol.is_column}
+    loose = [s for s in free if s.name not in _USUAL_VECTORS and _is_coefficient(s, reading, parts)]
+    return len(loose) + sum(_is_odd(node, vectors) for node in parts)
 
 
 def _scalar_choices(candidates: Sequence[str], most: int) -> Iterator[Sequence[str]]:
     subsets = (itertools.combinations(candidates, k) for k in range(len(candidates)))
     yield from itertools.islice(itertools.chain.from_iterable(subsets), most)
-    yield candidates
+    yield [name for name in candidates if name[0].islower() or name in USUAL_SCALARS]
 
 
 def _roles(names: Sequence[Name], scope: Scope) -> dict[str, str]:
@@ -176,17 +196,22 @@ def _roles(names: Sequence[Name], scope: Scope) -> dict[str, str]:
     return roles
 
 
-def elaborate(tree: Tree, scope: Scope) -> Reading:
+def elaborate(tree: Tree, scope: Scope, all_scalars: bool = False) -> Reading:
     """Capitals are matrices and small letters are vectors, or scalars where only those fit."""
     names = list(names_in(tree))
     roles = _roles(names, scope)
     candidates = sorted(
-        (n for n, role in roles.items() if role == "value" and (n[0].islower() or n in ("N", "D"))),
-        key=lambda name: (name_parts(name).base not in USUAL_SCALARS, name[0] in "xywvu"),
+        (
+            n
+            for n, role in roles.items()
+            if role == "value" and (n[0].islower() or n in _SCALAR_CAPITALS)
+        ),
+        key=lambda n: (name_parts(n).base not in USUAL_SCALARS, n[0].isupper(), n[0] in "xywvu"),
     )
     best: tuple[int, Reading] | None = None
     failure: InputError | None = None
-    for scalars in _scalar_choices(candidates, 1 + _SEARCH_WORK // (len(names) + 50)):
+    most = 0 if all_scalars else 1 + _SEARCH_WORK // (len(names) + 50)
+    for scalars in _scalar_choices(candidates, most):
         try:
             reading = _Attempt(scope, roles, scalars).read(tree)
         except LimitError:

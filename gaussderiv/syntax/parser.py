@@ -19,7 +19,7 @@ from gaussderiv import expressions as ex
 from gaussderiv import limits
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr, language
-from gaussderiv.syntax.inference import USUAL_SCALARS
+from gaussderiv.syntax.inference import SURE_SCALARS, USUAL_SCALARS
 from gaussderiv.syntax.names import GREEK, plain_name
 from gaussderiv.syntax.scope import Scope
 from gaussderiv.syntax.tree import Apply, Name, Role, Tree, names_in, with_role
@@ -40,7 +40,7 @@ _SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 _HINTS = {
     "|": "write det(A) or norm(x)",
     "‖": "write norm(x)",
-    "\\": "this looks like LaTeX; put it in a .tex file to check it",
+    "\\": "for a solve write inv(A) b, and put LaTeX in a .tex file to check it",
     "=": "a formula has no '='",
     **dict.fromkeys("∇∂", "write a derivative as grad(f, x)"),
     **dict.fromkeys("<>≠≤≥≈", "only equalities are checked; an inner product is x' y"),
@@ -84,9 +84,9 @@ def _syntax_error(text: str, start: str, error: lark.UnexpectedInput) -> InputEr
         return InputError("the text ends too early", len(text))
     at = error.pos_in_stream or 0
     found = str(token) if token is not None else text[at]
-    called = re.search(r"(\w+)\([^()]*$", text[:at])
+    called = re.search(r"(\w+)\((?:[^()]|\([^()]*\))*$", text[max(at - 200, 0) : at])
     if called and start != "declarations" and called[1] not in (*_FUNCTIONS, *ALIASES):
-        return _unknown_function(called[1], called.start())
+        return _unknown_function(called[1], max(at - 200, 0) + called.start())
     hint = _HINTS.get(found) if start == "formula" or found != "=" else None
     if text.count("(", 0, at) > text.count(")", 0, at) and found == "=":
         hint = "a bracket is not closed"
@@ -95,12 +95,13 @@ def _syntax_error(text: str, start: str, error: lark.UnexpectedInput) -> InputEr
 
 def _unknown_function(name: str, at: int) -> InputError:
     near = difflib.get_close_matches(name, [*_FUNCTIONS, *ALIASES], n=1, cutoff=0.75)
-    if near and name not in GREEK:
+    if near and name not in GREEK and name.isalpha():
         advice = f"did you mean {near[0]}?"
     elif name[1:] and name not in GREEK:
         advice = f"the functions are {', '.join(sorted(language.FUNCTIONS))}"
     else:
         meant = {"sigma": "sigmoid(…)", "gamma": "exp(loggamma(…))", "psi": "digamma(…)"}
+        meant |= {"E": "expect(…)", "N": "normal(x, mu, Sigma)"}
         other = meant.get(name.lower() if name == "Gamma" else name)
         advice = f"for a product, write {name} * (…)" + (f", or else {other}" if other else "")
     return InputError(f"unknown function {name}; {advice}", at)
@@ -118,10 +119,21 @@ def product(left: Expr, right: Expr) -> Expr:
     return left @ right
 
 
-def _exponential(exponent: Expr) -> Expr:
-    if exponent.is_square and not exponent.is_scalar:
-        raise InputError("there is no matrix exponential; exp.(…) acts entry by entry")
-    return language.exp(exponent)
+def dotted(left: Expr, right: Expr) -> Expr:
+    """Between two vectors, a dot is the inner product."""
+    return left.T @ right if left.is_column and right.is_column else left @ right
+
+
+def crossed(left: Expr, right: Expr) -> Expr:
+    if left.is_column and right.is_column:
+        raise InputError("× between vectors may be the cross product, which is not in the language")
+    return left @ right
+
+
+def _before_factor(left: Expr, right: Expr) -> Expr:
+    if right.is_row:
+        raise InputError(f"only {right} stands under the slash; bracket the whole divisor")
+    return left / right
 
 
 def _after_logarithm(left: Expr, right: Expr) -> Expr:
@@ -146,7 +158,9 @@ def _star_beside_at(left: Expr, right: Expr) -> Expr:
 
 
 OPERATIONS: dict[str, Callable[[Expr, Expr], Expr]] = {
-    **dict.fromkeys("*@·⋅×", product),
+    **dict.fromkeys("*@", product),
+    **dict.fromkeys("·⋅", dotted),
+    "×": crossed,
     **dict.fromkeys((".*", "∘", "⊙"), _hadamard),
     "/": lambda left, right: left / right,
     "./": lambda left, right: _hadamard(left, ex.HadamardPower(right, ex.MINUS_ONE)),
@@ -182,6 +196,8 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         super().__init__(visit_tokens=False)
         self.text, self.scope = text, scope
         self.prefixed_calls: set[Tree] = set()
+        self.transposes: set[Tree] = set()
+        self.ones: set[Tree] = set()  # each plain 1, which beside a matrix is a vector of ones
 
     def build(self, parsed: Any) -> Any:
         try:
@@ -201,7 +217,9 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         return Apply(lambda *items: list(items), tuple(children[0]), 0)
 
     def number(self, children: list[Token]) -> Tree:
-        return Apply(functools.partial(read_number, children[0]), (), children[0].start_pos or 0)
+        tree = Apply(functools.partial(read_number, children[0]), (), children[0].start_pos or 0)
+        self.ones.update([tree] if children[0] == "1" else [])
+        return tree
 
     def name(self, children: list[Token]) -> Tree:
         (token,) = children
@@ -209,7 +227,9 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         if self.scope.lookup(name.text) is None:
             if name.text in (*_FUNCTIONS, *ALIASES):
                 raise InputError(f"{token} is a function; write {token}(…)", name.at)
-            is_matrix_letter = len(token) == 1 and token.isupper()
+            if re.match(r"Σ(_[ijkn]\b|\()", self.text[name.at :]):
+                raise InputError("for a sum write sum(…), and for a matrix Sigma", name.at)
+            is_matrix_letter = len(token) == 1 and token.isupper() and token != "E"
             is_factor = is_matrix_letter or (
                 name.text in GREEK and name.text not in _GREEK_FUNCTIONS
             )
@@ -228,7 +248,11 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
     def product(self, children: list[Any]) -> Tree:
         steps: list[tuple[Callable[[Expr, Expr], Expr], int]] = []
         operands = [children[0]]
-        for *sign, operand in children[1:]:
+        for *sign, operand in self._with_whole_divisors(children[1:]):
+            if not sign and operand in self.ones:
+                operand = Name("1", _start(operand), "ones")
+            if sign and steps and steps[-1][0] is OPERATIONS["/"]:
+                steps[-1] = _before_factor, steps[-1][1]
             if not sign and self._repeats_parameter(operands[-1], operand):
                 continue
             operation = OPERATIONS[sign[0]] if sign else product
@@ -239,6 +263,10 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
             elif sign and sign[0] in (".*", "./", "∘", "⊙", "⊗", "@"):
                 with_role(operands[-1], "matrix")
                 with_role(operand, "matrix")
+            elif sign and sign[0] in "·⋅×":
+                pair = [t for t in (operands[-1], operand) if isinstance(t, Name)]
+                for name in pair if all(n.text not in USUAL_SCALARS for n in pair) else ():
+                    with_role(name, "matrix" if pair[1:] else "value")
             elif not sign and operands[-1] in self.prefixed_calls:
                 operation = _after_logarithm
             elif not sign and steps and steps[-1][0] is OPERATIONS["/"]:
@@ -249,13 +277,24 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
             operands.append(operand)
         return Apply(functools.partial(fold, steps), tuple(operands), _start(children[0]))
 
+    def _with_whole_divisors(self, operations: list[Any]) -> list[Any]:
+        """In x' A x / x' x, the divisor is the product that the row begins."""
+        for k, (*sign, divisor) in enumerate(operations):
+            rest = list(itertools.takewhile(lambda o: len(o) == 1, operations[k + 1 :]))
+            if sign == ["/"] and divisor in self.transposes and rest:
+                later = self._with_whole_divisors(operations[k + 1 + len(rest) :])
+                return [*operations[:k], [*sign, self.product([divisor, *rest])], *later]
+        return operations
+
     def _is_applied_to(self, left: Tree, right: Tree) -> bool:
-        """A scalar is written in front of a matrix, so the x of A x is none."""
+        """A scalar is written in front of a matrix, so the x of A x and of a' x is none."""
+        if left in self.transposes and isinstance(right, Name):
+            return right.text not in SURE_SCALARS
         if not (isinstance(left, Name) and isinstance(right, Name)):
             return False
         known = self.scope.lookup(left.text)
         is_matrix = not known.is_scalar if known else left.text[0].isupper()
-        is_size = known is None and left.text in ("N", "D", "I")
+        is_size = known is None and left.text in ("N", "I")
         return is_matrix and not is_size and right.text not in USUAL_SCALARS
 
     def _after_divisor(self, slash: int, factor: Tree) -> Callable[[Expr, Expr], Expr]:
@@ -295,11 +334,13 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
     def power(self, children: list[Any]) -> Tree:
         base, sign, exponent = children
         if isinstance(base, Name) and base.text == "e" and self.scope.lookup("e") is None:
-            return Apply(_exponential, (exponent,), base.at)
+            return Apply(functools.partial(self._undotted, "exp"), (exponent,), base.at)
         if isinstance(exponent, Name) and self.scope.lookup(exponent.text) is None:
             text = exponent.text
             is_glued = text[0] == "T" and text[1:] and text not in GREEK
-            if text in ("t", "H", "top", "dagger") or is_glued:
+            if self.text[sign.end_pos :].startswith(("(i)", "(j)", "(k)", "(t)")):
+                raise InputError(f"for a member write x[{text}], and declare a family", exponent.at)
+            if text in ("t", "T", "H", "top", "dagger") or is_glued:
                 spelt = f"^T {text[1:]}" if is_glued else "^T"
                 advice = f"for a transpose write {spelt}; for a power, declare {text}"
                 raise InputError(advice, exponent.at)
@@ -313,6 +354,7 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
 
     def transpose(self, children: list[Any]) -> Tree:
         operand, mark = children
+        operand = Name("1", _start(operand), "ones") if operand in self.ones else operand
         with_role(operand, "matrix")
         if "-" in mark or "⁻" in mark:
             operand = Apply(language.inv, (operand,), mark.start_pos)
@@ -321,9 +363,12 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         def transposed(value: Expr) -> Expr:
             if may_be_power and value.is_scalar and not isinstance(value, ex.MatMul):
                 raise InputError(f"for a power write {value}**T, and for a transpose {value}'")
+            if isinstance(value, ex.Pi):
+                raise InputError("pi is the number π; for a vector, declare it")
             return value.T
 
-        return Apply(transposed, (operand,), mark.start_pos)
+        self.transposes.add(tree := Apply(transposed, (operand,), mark.start_pos))
+        return tree
 
     def superscript(self, children: list[Any]) -> Tree:
         base, digits = children

@@ -38,11 +38,22 @@ def pointing_into(text: str) -> Iterator[None]:
 def _meant(tree: Tree, scope: Scope) -> Reading:
     """The reading of one formula or of a claim's sides, unless it may not be what was meant."""
     ambiguities.refuse_glued_names(tree, scope)
-    reading = elaborate(tree, scope)
-    sides = reading.value if isinstance(reading.value, list) else [reading.value]
-    ambiguities.refuse_doubtful_shapes(tree, reading, sides)
-    ambiguities.refuse_matrix_functions(reading, sides, scope)
-    return reading
+
+    def vetted(reading: Reading) -> Reading:
+        sides = reading.value if isinstance(reading.value, list) else [reading.value]
+        ambiguities.refuse_doubtful_shapes(tree, reading, sides)
+        ambiguities.refuse_matrix_functions(reading, sides, scope)
+        return reading
+
+    first = elaborate(tree, scope)
+    try:
+        return vetted(first)
+    except InputError:
+        with contextlib.suppress(InputError):  # y * log(p) is plain once both are scalars
+            second = vetted(elaborate(tree, scope, all_scalars=True))
+            if all(symbol.is_scalar for symbol in second.assumed):
+                return second
+        raise
 
 
 def read_formula(text: str, scope: Scope) -> Reading:
@@ -90,7 +101,7 @@ def read_claims(text: str, scope: Scope, varying: str | None = None) -> tuple[li
                     raise
             return list(values)
 
-        reading = _meant(Apply(compare, sides, 0), scope)
+        reading = ambiguities.with_named_size(_meant(Apply(compare, sides, 0), scope))
     known = Scope(scope.names | {s.name: s for s in reading.assumed}, scope.splits)
     variables = (read_declared(varying, known),) if varying else ()
     claims = []

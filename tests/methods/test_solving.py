@@ -28,7 +28,10 @@ def of(text):
         (gd.stationary, "tr(P S) + logdet(S)", "S", "no spd solution"),
         (gd.stationary, "norm(X a - B a)^2", "X", "no unique solution"),
         (gd.stationary, "norm(Z w - y)^2", "w", "no unique solution"),
+        (gd.stationary, "log(t) + p t", "t", "no admissible solution"),
         (gd.integrate, "exp(-p^2)", "p", "p is positive"),
+        (gd.condition, "normal(p, -3, 1) normal(t, p, 1)", "p", "p is positive"),
+        (gd.integrate, "exp(-norm(Z w - y)^2)", "w", "never definite"),
     ],
 )
 def test_a_solution_must_exist_be_unique_and_be_of_its_kind(method, formula, unknown, message):
@@ -45,6 +48,7 @@ def test_a_solution_must_exist_be_unique_and_be_of_its_kind(method, formula, unk
         (gd.solve, "p - c + 1000", "p", "c - 1000", "c − 1000 to be positive"),
         (gd.solve, "S - P + 2 I", "S", "P - 2 I", "P − 2 I to be positive definite"),
         (gd.stationary, "norm(X a - b)^2", "a", "inv(X' X) X' b", "Xᵀ X to be invertible"),
+        (gd.stationary, "c log(t) - t", "t", "c", "c to be positive"),
         (gd.stationary, "log(p) - q p", "p", "1 / q", None),
         (gd.stationary, "tr(P S) - logdet(S)", "S", "inv(P)", None),
     ],
@@ -69,3 +73,14 @@ def test_a_step_that_loses_a_root_is_refuted_though_it_holds_at_the_solution():
     chain = Derivation(t**2 - t, given=((t, one),)).then(zero, rewriting.constraint)
     with pytest.raises(gd.Refuted):
         chain.then(one, rewriting.collect, left=t, equivalence=Equivalence(chain.claim))
+
+
+def test_an_unknown_is_not_replaced_by_one_of_another_kind():
+    with pytest.raises(gd.InputError, match="was solved for"):
+        gd.instance(gd.solve(of("t + q"), of("t")), {of("t"): of("p")})
+
+
+def test_a_gaussian_in_a_likelihood_alone_needs_full_rank():
+    posterior = gd.condition(of("normal(b, X a, I)"), of("a"))
+    assert "Xᵀ X to be positive definite" in str(posterior.mean)
+    assert not gd.condition(of("normal(b, X a, I) normal(a, 0, S)"), of("a")).mean.conditions

@@ -24,7 +24,15 @@ import gaussderiv as gd
         ("", "x + logx", ["log(x)", "declare"]),
         ("", "log(gamma(x))", ["gamma * (…)", "loggamma"]),
         ("", "x' F(x)", ["F * (…)"]),
-        ("", "x' D x + norm(D x' x)", ["D: scalar"]),
+        ("", "tr(D^(-1/2) A D^(-1/2))", ["D: scalar"]),
+        ("", "tr(2^X)", ["X: scalar"]),
+        ("", "e^(A t) x", ["matrix function"]),
+        ("", "norm(x)_1", ["subscript"]),
+        ("", "x' x + x_1", ["x[1]"]),
+        ("", "xT A x", ["x'"]),
+        ("", "norm(a × x)", ["cross product"]),
+        ("", "E(x' A x)", ["expect"]),
+        ("", "x'*A*x / x'*x", ["bracket"]),
         ("x, s: scalar", "x^2/2s^2", ["a / (b * s**2)", "(a / b) * s**2"]),
         ("x, s: scalar", "x^2 / 2 s", ["a / (b * s)", "(a / b) * s"]),
         ("x: positive", "x^1/2", ["^(1/2)", "space"]),
@@ -50,6 +58,10 @@ def test_a_formula_that_may_mean_something_else_is_refused(let, text, spellings)
         ("log det(S)^2", "log(det(S)**2)"),
         ("tr(Y' log(W X))", "tr(Y.T @ log(W @ X))"),
         ("sum(Y .* log(P))", "sum(hadamard(Y, log(P)))"),
+        ("x' A x / x' x", "x.T @ A @ x / (x.T @ x)"),
+        ("1' A 1", "ones(n).T @ A @ ones(m)"),
+        ("sigmoid(w · x + b)", "sigmoid(w.T @ x + b)"),
+        ("softmax(z / T)", "softmax(z / T)"),
         ("tr(exp.(X))", "tr(exp(X))"),
     ],
 )
@@ -58,14 +70,41 @@ def test_the_usual_spellings_are_read(text, read):
 
 
 def test_shapes_are_not_chosen_to_make_a_claim_hold():
-    for claim in ("x' D x = D x' x", "A x = x A"):
+    for claim in ("x' D x = D x' x", "A x = x A", "grad(a' x, x) = a'", "u v' = v' u"):
         with pytest.raises(gd.InputError):
             gd.check(claim)
     assert gd.check("tr(kron(A, B)) = tr(A) tr(B)").holds
 
 
-def test_a_label_is_a_scalar():
-    assert gd.parse("log(1 + exp(-y w' x))").is_scalar
+@pytest.mark.parametrize(
+    "text",
+    [
+        "log(1 + exp(-y w' x))",
+        "1 - y * (w' x + b)",
+        "-y log(sigmoid(w' x)) - (1 - y) log(1 - sigmoid(w' x))",
+        "-y*log(p) - (1-y)*log(1-p)",
+        "1/2 m v' v",
+        "N/2 * logdet(S)",
+        "L/2 * norm(x - y)^2",
+        "0.5 norm(w)^2 + C * norm(X w - y)^2",
+    ],
+)
+def test_a_coefficient_or_a_label_is_a_scalar(text):
+    assert gd.parse(text).is_scalar
+
+
+def test_a_divisor_may_be_a_vector():
+    assert (
+        str(gd.gradient(gd.parse("p' log(p / q)"), gd.declare("q: vector(n)")[0]).result)
+        == "-p / q"
+    )
+
+
+@pytest.mark.parametrize(
+    "claim", ["det(c A) = c^n det(A)", "tr(A + I) = tr(A) + n", "softmax(x + c) = softmax(x)"]
+)
+def test_textbook_identities_need_no_declarations(claim):
+    assert gd.check(claim).holds
 
 
 def test_sympy_means_the_matrix_function():
