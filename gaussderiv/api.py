@@ -14,7 +14,7 @@ from gaussderiv.derivation import Derivation, derive, failure
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr, Operand, stock
 from gaussderiv.methods import worked_out
-from gaussderiv.notes.notes import Formula, formula_of
+from gaussderiv.notes.notes import Formula, conditions_of, formula_of
 from gaussderiv.syntax import (
     Scope,
     read_claims,
@@ -82,8 +82,9 @@ def lambdify(
         s if isinstance(s, Expr) else ex.as_expr(s)
         for s in ([symbols] if isinstance(symbols, Expr) else symbols)
     ]
-    outputs = map(formula_of, expression if isinstance(expression, Sequence) else [expression])
-    function = numeric.Function("function", tuple(inputs), tuple(map(worked_out, outputs)))
+    results = expression if isinstance(expression, Sequence) else [expression]
+    outputs, needs = tuple(worked_out(formula_of(r)) for r in results), conditions_of(results)
+    function = numeric.Function("function", tuple(inputs), outputs, conditions=needs)
     compiled: Callable[..., Any] = numeric.load(numeric.generate([function])).function
     return compiled
 

@@ -56,6 +56,7 @@ class Export:
     results: tuple[Expr, ...]
     doc: str
     pinned: tuple[Expr, ...]
+    conditions: tuple[ex.Condition, ...]
     place: str = ""
 
 
@@ -68,6 +69,10 @@ def formula_of(value: Formula) -> Expr:
             "a chain with '+ const' or '∝' gives no value; use its .result if that is meant"
         )
     return value.result
+
+
+def conditions_of(values: Sequence[Formula]) -> tuple[ex.Condition, ...]:
+    return tuple(c for value in values if isinstance(value, Derivation) for c in value.conditions)
 
 
 def _require_prose(*texts: object) -> None:
@@ -174,7 +179,8 @@ class Notes:
             raise InputError("write export(name, [arguments], result, …)")
         given = tuple(a if isinstance(a, Expr) else ex.as_expr(a) for a in arguments)
         formulas, pinned = (tuple(map(formula_of, group)) for group in (results, pin))
-        self.exports[name] = Export(name, given, formulas, doc, pinned, script_place())
+        needs = conditions_of(results)
+        self.exports[name] = Export(name, given, formulas, doc, pinned, needs, script_place())
 
     def figure(self, name: str, caption: Prose) -> Callable[[Drawing], Drawing]:
         """Decorates draw(axes, functions), which gets matplotlib axes and the note's module."""

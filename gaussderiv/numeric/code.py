@@ -1,188 +1,159 @@
-"""Lowered code as a graph of Python expressions, and its printing as statements."""
+"""What the lowering of a named operator may ask for."""
 
 from __future__ import annotations
 
-import builtins
-import itertools
-import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from gaussderiv.numeric.library import is_reserved
+from gaussderiv import algebra as al
+from gaussderiv import expressions as ex
+from gaussderiv.algebra import PLAIN
+from gaussderiv.expressions import Expr
+from gaussderiv.numeric import arrays, factorisations
+from gaussderiv.numeric import operations as ops
+from gaussderiv.numeric.chains import Planner
+from gaussderiv.numeric.operations import Extent, Library, Operation, Primitive, Routine
+from gaussderiv.numeric.scopes import Scope
+from gaussderiv.numeric.special import BRACKET
 
-SUM, PRODUCT, UNARY, POWER, ATOM = range(5)
-_LONGEST_INLINE = 58
-_LONGEST_NAME = 24
-_SLOT = re.compile(r"\{(\d+)(?::(\d))?\}")
+
+def position(lower: Scope, index: Expr) -> Operation:
+    """A formula counts from 1, and code from 0."""
+    return arrays.number(index.value - 1) if isinstance(index, ex.Num) else lower(index)
 
 
-@dataclass(eq=False)
 class Code:
-    """`template` has slots {0} or {0:precedence} for the operands, and {reuse} for a flag
-    that lets the call overwrite the last one.
+    """Each method takes formulas. `call` and `reduce` take the results of other methods too."""
 
-    Vectors have one axis and matrices two, after any batch axes. Where `per_member`, one more
-    axis before those runs over the members of a family.
-    """
+    def __init__(self, lower: Scope) -> None:
+        self._lower = lower
 
-    template: str
-    operands: tuple[Code, ...] = ()
-    precedence: int = ATOM
-    rank: int = 0
-    hint: str = ""  # a name for it
-    is_named: bool = False  # the author's name, so it gets a line of its own
-    per_member: bool = False
-    is_number: bool = False  # a Python number, with no batch axes
-    is_fresh: bool = True  # shares no memory with an argument
-    inputs: frozenset[Code] = frozenset()
-    body: Body | None = None
+    def of(self, formula: Expr | Operation) -> Operation:
+        return self._lower(formula) if isinstance(formula, Expr) else formula
 
-    def __post_init__(self) -> None:
-        self.inputs = self.inputs.union(*[operand.inputs for operand in self.operands])
+    def _matrix(self, formula: Expr | Operation) -> Operation:
+        return arrays.as_matrix(self.of(formula), isinstance(formula, Expr) and formula.is_row)
 
-
-@dataclass(eq=False)
-class Body:
-    """An inner function, which takes the place {body} in the template of the code that calls it."""
-
-    name: str
-    parameters: tuple[Code, ...]
-    results: tuple[Code, ...]
-
-
-def variable(name: str, rank: int = 0, **flags: bool) -> Code:
-    code = Code(name, rank=rank, hint=name, is_fresh=False, **flags)  # type: ignore[arg-type]
-    code.inputs = frozenset([code])
-    return code
-
-
-def calling(template: str, body: Body, *operands: Code) -> Code:
-    outer = frozenset[Code]().union(*[r.inputs for r in body.results]) - set(body.parameters)
-    return Code(template, operands, hint=f"{body.name}_results", inputs=outer, body=body)
-
-
-class Writer:
-    """Gives a line to each value that is used twice, is long, or is needed by an inner function."""
-
-    def __init__(self, results: Sequence[Code], taken: Iterable[str]) -> None:
-        self.taken = set(taken)
-        self.uses: Counter[Code] = Counter()
-        self.text: dict[Code, tuple[str, int]] = {}
-        self.unpacked: dict[Code, dict[int, Code]] = {}
-        self.scopes: list[tuple[frozenset[Code], list[str]]] = [(frozenset(), [])]
-        for result in results:
-            self.count(result)
-
-    def count(self, code: Code) -> None:
-        self.uses[code] += 1
-        if self.uses[code] == 1:
-            if code.operands and code.operands[0].body and code.template.startswith("{0}["):
-                self.unpacked.setdefault(code.operands[0], {})[int(code.template[4:-1])] = code
-            for operand in (*code.operands, *(code.body.results if code.body else ())):
-                self.count(operand)
-
-    def fresh_name(self, hint: str) -> str:
-        stem = hint if hint.isidentifier() and len(hint) <= _LONGEST_NAME else "term"
-        numbered = (f"{stem}_{k}" for k in itertools.count(2))
-        name = next(
-            n for n in itertools.chain([stem], numbered)
-            if n not in self.taken and not is_reserved(n) and not hasattr(builtins, n)
-        )  # fmt: skip
-        self.taken.add(name)
-        return name
-
-    def home(self, code: Code) -> int:
-        """The outermost function in which the value can be computed."""
-        return max(k for k, (own, _) in enumerate(self.scopes) if k == 0 or own & code.inputs)
-
-    def write(self, code: Code, at_least: int = SUM, user: int | None = None) -> str:
-        if code not in self.text:
-            self.text[code] = self.define(code, len(self.scopes) - 1 if user is None else user)
-        text, precedence = self.text[code]
-        return text if precedence >= at_least else f"({text})"
-
-    def define(self, code: Code, user: int) -> tuple[str, int]:
-        if not code.operands and not code.body:
-            return code.template, code.precedence
-        home = self.home(code)
-        texts = [self.write(operand, user=home) for operand in code.operands]
-        if code in self.text:  # it was unpacked from its inner function's results
-            return self.text[code]
-        while len(self.filled(code)) > _LONGEST_INLINE + 6 and not code.body:
-            inline = [
-                o
-                for o, text in zip(code.operands, texts, strict=True)
-                if not text.isidentifier() and o.operands
-            ]
-            if not inline:
-                break
-            longest = max(inline, key=lambda operand: len(self.text[operand][0]))
-            self.text[longest] = self.assign(longest, self.text[longest][0], home)
-            texts = [self.write(operand) for operand in code.operands]
-        text = self.filled(code)
-        if code.body:
-            return self.call(code, code.body, text, home)
-        is_view = not code.is_fresh and len(text) < 30
-        is_needed = self.uses[code] > 1 or home < user
-        if code.is_named or (is_needed and not is_view):
-            return self.assign(code, text, home)
-        return text, code.precedence
-
-    def filled(self, code: Code) -> str:
-        text = _SLOT.sub(
-            lambda slot: self.write(code.operands[int(slot[1])], int(slot[2] or SUM)), code.template
+    def call(
+        self, library: Library, name: str, *operands: Expr | Operation, acts_on: Extent = "entries"
+    ) -> Operation:
+        """A routine that keeps its operands' shape. One from "linalg" acts on a whole matrix."""
+        routine = Routine(library, name, "matrix" if library == "linalg" else acts_on)
+        values = [*map(self._matrix if routine.acts_on == "matrix" else self.of, operands)]
+        if routine.acts_on == "vector":
+            values = [arrays.widened(arrays.as_array(value), 1) for value in values]
+        is_positive = all(
+            isinstance(o, Expr) and not o.free and al.is_positive(o) for o in operands
         )
-        is_spare = "{reuse}" in text and self.is_spare(code.operands[-1], self.home(code))
-        return text.replace("{reuse}", ", reuse=True" * is_spare)
+        if routine == Routine("array", "log") and is_positive and values[0].is_number:
+            return arrays.entrywise("log", *values, hint="constant")
+        return arrays.squeezed(arrays.call(routine, *values))
 
-    def is_spare(self, code: Code, home: int) -> bool:
-        """Whether nothing else needs the value's memory."""
-        if self.uses[code] > 1 or self.home(code) != home or not code.operands:
-            return False
-        return code.is_fresh or self.is_spare(code.operands[0], home)
+    def reduce(self, library: Library, name: str, operand: Expr | Operation) -> Operation:
+        """A routine that makes one number of all entries. A scalar is left as it is."""
+        routine, value = Routine(library, name), self.of(operand)
+        hint = "total" if routine == arrays.SUM else name
+        return arrays.reduced(routine, value, range(-value.rank, 0), hint)
 
-    def assign(self, code: Code, text: str, home: int) -> tuple[str, int]:
-        name = self.fresh_name(code.hint)
-        self.scopes[home][1].append(f"{name} = {text}")
-        return name, ATOM
+    def frechet(self, library: Library, name: str, matrix: Expr, direction: Expr) -> Operation:
+        """The derivative of a matrix routine f: the top right block of f([[A, E], [0, A]])."""
+        a, e, edge = self._matrix(matrix), self._matrix(direction), self.of(matrix.rows)
+        scale = arrays.apply(Primitive.BALANCE, a, e, sizes=())
+        zeros = ops.Filled((edge, edge), matrix.shape, "zeros", kind="zeros")
+        cells = arrays.aligned(
+            a, arrays.entrywise("multiply", scale, e, hint="direction"), zeros, a
+        )
+        sizes = (ex.size_sum(matrix.rows, matrix.rows),) * 2
+        whole = self.call(
+            library, name, ops.Assemble(cells, sizes, "blocks", blocks_in_row=2), acts_on="matrix"
+        )
+        corner = ops.Index((whole, edge, edge), matrix.shape, picks=("before", "from"))
+        return arrays.entrywise("divide", arrays.squeezed(corner), scale, hint="derivative")
 
-    def returned(self, results: Sequence[Code], room: int) -> list[str]:
-        """What the innermost function returns. Results that do not fit on one line get names."""
-        texts = [self.write(result) for result in results]
-        if len(", ".join(texts)) <= room:
-            return texts
-        return [
-            text if text.isidentifier() else self.assign(result, text, len(self.scopes) - 1)[0]
-            for result, text in zip(results, texts, strict=True)
+    def trace(self, matrix: Expr) -> Operation:
+        if isinstance(matrix, ex.MatMul) and not matrix.is_scalar:
+            return Planner(self._lower).trace(matrix)
+        diagonal = self.of(ex.DiagonalOf(matrix))
+        return arrays.reduced(arrays.SUM, diagonal, [-1] * diagonal.rank, "trace")
+
+    def diagonal(self, matrix: Expr) -> Operation:
+        """Without the other entries, where the matrix's form allows."""
+        if matrix.is_scalar:
+            return self.of(matrix)
+        is_plain = isinstance(matrix, ex.Mul | ex.DiagonalMatrix | ex.Eye | ex.Transpose)
+        if is_plain and (tidy := PLAIN.tidy(ex.DiagonalOf(matrix))) is not ex.DiagonalOf(matrix):
+            return self.of(tidy)
+        match matrix:
+            case ex.Inverse(inner) if factorisations.kind_of(inner) == "diagonal":
+                return factorisations.reciprocals(self._lower, inner)
+            case ex.Named(inner) if matrix.name == BRACKET:
+                return self.of(ex.DiagonalOf(inner))
+            case ex.Add(terms):
+                return self.of(ex.Add(*map(ex.DiagonalOf, terms)))
+            case ex.MatMul():
+                return Planner(self._lower).diagonal(matrix)
+            case ex.Pow(base, ex.Num(count)) if count > 1:
+                return self.diagonal(ex.MatMul(ex.power(base, ex.number(count - 1)), base))
+        return ops.Diagonal((self.of(matrix),), (matrix.rows,), "diagonal")
+
+    def logdet(self, matrix: Expr) -> Operation:
+        return factorisations.log_determinant(self._lower, matrix)
+
+    def det(self, matrix: Expr) -> Operation:
+        magnitude = arrays.call(Routine("array", "exp"), self.logdet(matrix), hint="det")
+        if al.is_positive(ex.Det(matrix)):
+            return magnitude
+        sign = factorisations.sign(self._lower, matrix)
+        return arrays.entrywise("multiply", sign, magnitude, hint="det")
+
+    def cholesky(self, matrix: Expr) -> Operation:
+        """Of the symmetric part."""
+        value = arrays.apply(Primitive.SYMMETRIZED, self._matrix(matrix))
+        factor = ops.Factor((value,), value.sizes, "factor", kind="cholesky", matrix=matrix)
+        return arrays.squeezed(arrays.apply(Primitive.TRIANGLE, factor, hint="chol"))
+
+    def norm(self, operand: Expr) -> Operation:
+        value = self.of(operand)
+        if operand.is_scalar:
+            return arrays.call(Routine("array", "abs"), value, hint="length")
+        if value.rank == 2:  # row by row, which needs no copy
+            value = ops.Reshaped((arrays.transposed(value),), (ex.size_product(*value.sizes),))
+        return arrays.apply(Primitive.NORM, value, sizes=(), hint="length")
+
+    def diagonal_matrix(self, vector: Expr) -> Operation:
+        if vector.is_scalar:
+            return self.of(vector)
+        return arrays.apply(Primitive.DIAG, self.of(vector), sizes=[vector.rows] * 2)
+
+    def reshape(self, operand: Expr, shape: ex.Shape) -> Operation:
+        """From a matrix to its stacked columns, or back."""
+        value = self.of(operand)
+        if ex.ONE not in shape:
+            return ops.Reshaped((value, *map(self.of, shape)), shape, "matrix")
+        return ops.Reshaped((value,), shape[:1], "stacked") if value.rank == 2 else value
+
+    def kron(self, left: Expr, right: Expr) -> Operation:
+        sizes = [*map(ex.size_product, left.shape, right.shape)]
+        pair = map(self._matrix, (left, right))
+        return arrays.squeezed(arrays.apply(Primitive.KRON, *pair, sizes=sizes))
+
+    def single_entry(self, rows: Expr, cols: Expr, i: Expr, j: Expr) -> Operation:
+        units = [
+            arrays.apply(Primitive.UNIT, self.of(size), position(self._lower, k), sizes=[size])
+            for size, k in ((rows, i), (cols, j))
         ]
+        return arrays.squeezed(arrays.outer(*units))
 
-    def call(self, code: Code, body: Body, text: str, home: int) -> tuple[str, int]:
-        inner_scopes, self.scopes = self.scopes[home + 1 :], self.scopes[: home + 1]
-        self.scopes.append((frozenset(body.parameters), []))
-        returned = self.returned(body.results, _LONGEST_INLINE + 20)
-        _, lines = self.scopes.pop()
-        self.scopes += inner_scopes
-        name = self.fresh_name(body.name)
-        parameters = ", ".join(
-            f"{p.template}: {'int' if p.is_number else 'Array'}" for p in body.parameters
-        )
-        lines.append(
-            f"return {', '.join(returned)}" if returned[1:] else f"return ({returned[0]},)"
-        )
-        header = f"def {name}({parameters}) -> tuple[Array, ...]:"
-        targets = []
-        for k in range(len(body.results)):
-            part = self.unpacked.get(code, {}).get(k)
-            targets.append("_" if part is None else self.fresh_name(part.hint))
-            self.text.update({} if part is None else {part: (targets[-1], ATOM)})
-        left = ", ".join(targets) if targets[1:] else f"({targets[0]},)"
-        statement = f"{left} = {text.replace('{body}', name)}"
-        self.scopes[home][1].extend(
-            ["", header, *["    " + line if line else "" for line in lines], "", statement]
-        )
-        return "", ATOM
-
-    @property
-    def lines(self) -> list[str]:
-        return self.scopes[0][1]
+    def blocks(self, grid: Sequence[Sequence[Expr]]) -> Operation:
+        cells = arrays.aligned(*[self._matrix(cell) for row in grid for cell in row])
+        edges = {-2: [row[0].rows for row in grid], -1: [cell.cols for cell in grid[0]]}
+        shape = tuple(ex.size_sum(*sizes) for sizes in edges.values())
+        value: Operation = ops.Assemble(cells, shape, "blocks", blocks_in_row=len(grid[0]))
+        for axis, sizes in edges.items():
+            whole = shape[axis]
+            if all(isinstance(size, ex.Part) and size.operand is whole for size in sizes):
+                # The caller chose which indices each block has.
+                parts = [self._lower.context.indices[size.data, whole] for size in sizes]
+                order = arrays.apply(Primitive.CONCATENATE, *parts, sizes=[whole], hint="order")
+                places = arrays.call(Routine("array", "argsort"), order, hint="places")
+                value = ops.Take((value, places), shape, "blocks", axis=axis)
+        return arrays.squeezed(value)

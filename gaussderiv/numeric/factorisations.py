@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-import functools
-import textwrap
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
-from gaussderiv import limits
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.expressions import Expr
+from gaussderiv.numeric import arrays
 from gaussderiv.numeric import operations as ops
-from gaussderiv.numeric.code import ATOM, PRODUCT, Code
-from gaussderiv.numeric.special import BRACKET, PINNED
-
-if TYPE_CHECKING:
-    from gaussderiv.numeric.lowering import Lowering
+from gaussderiv.numeric.operations import Operation, Primitive, Routine
+from gaussderiv.numeric.scopes import Scope, once_per_matrix
+from gaussderiv.numeric.special import label
 
 
 class Whitener(Expr):
@@ -33,13 +28,6 @@ def kind_of(matrix: Expr) -> Literal["diagonal", "triangular", "cholesky", "lu"]
     if ex.structure_of(matrix) == "lower":
         return "triangular"
     return "cholesky" if al.is_semidefinite(matrix) else "lu"
-
-
-def label(matrix: Expr) -> str:
-    """The matrix's name in an error message, as a Python string."""
-    shown = ex.unfold(matrix, lambda part: part.name in (PINNED, BRACKET))
-    text = str(shown) if shown.weight < limits.PRINTED_SYMBOLS else "a matrix"
-    return '"' + textwrap.shorten(text, 50, placeholder=" ...") + '"'
 
 
 def schur_pivot(total: Expr) -> ex.Block | None:
@@ -61,122 +49,93 @@ def _other_cut(block: ex.Block) -> ex.Cut:
     return None
 
 
-class Factorisations:
-    def __init__(self, lowering: Lowering, outputs: Sequence[Expr]) -> None:
-        self.lower = lowering
-        self.inverted = {
-            node.operand for node in ex.nodes(*outputs) if isinstance(node, ex.Inverse)
-        }
-        self.factored: set[Expr] = set()
-        self.factor = functools.cache(self._factor)
-        self.joint = functools.cache(self._joint)
-        self.slogdet = functools.cache(self._slogdet)
+@once_per_matrix
+def _joint(lower: Scope, pivot: ex.Block) -> Operation:
+    """The whole matrix's Cholesky factor, with the pivot's rows first."""
+    whole = pivot.operand
+    parts = [lower.context.indices[cut, whole.rows] for cut in (pivot.cuts[0], _other_cut(pivot))]
+    order = arrays.apply(Primitive.CONCATENATE, *parts, sizes=[whole.rows], hint="order")
+    ordered = arrays.taken(arrays.taken(lower(whole), order, -2, "rows"), order, -1, "ordered")
+    factor = ops.Factor((ordered,), whole.shape, "joint", kind="cholesky", matrix=whole)
+    return arrays.apply(Primitive.TRIANGLE, factor, hint="joint_factor")
 
-    def _joint(self, pivot: ex.Block) -> tuple[Code, Code]:
-        """The whole matrix's Cholesky factor with the pivot's rows first, and the pivot's size."""
-        whole, other = pivot.operand, _other_cut(pivot)
-        parts = [self.lower.indices(cut, whole.rows) for cut in (pivot.cuts[0], other)]
-        order = ops.op("np.concatenate([{0}, {1}])", *parts, rank=1, hint="order")
-        ordered = ops.op("_block({0}, {1}, {1})", self.lower(whole), order, rank=2, hint="ordered")
-        order.is_named = True
-        self.factored.add(whole)
-        factor = ops.op(
-            f"_cholesky({{0}}, {label(whole)}).matrix", ordered, rank=2, hint="joint_factor"
-        )
-        return factor, self.lower(pivot.rows)
 
-    def schur_complement(self, pivot: ex.Block) -> Code:
-        """The square of the joint factor's last block, with no subtraction that could cancel."""
-        factor, size = self.joint(pivot)
-        return ops.op(
-            "_gram({0:4}[..., {1}:, {1}:].mT)", factor, size, rank=2, hint="schur_complement"
-        )
+def _corner(lower: Scope, pivot: ex.Block, side: ops.Pick, size: Expr) -> Operation:
+    edge = lower(pivot.rows)
+    return ops.Index((_joint(lower, pivot), edge, edge), (size, size), picks=(side, side))
 
-    def _factor(self, matrix: Expr) -> Code:
-        self.factored.add(matrix)
-        kind = kind_of(matrix)
-        if isinstance(matrix, ex.Block) and _other_cut(matrix):
-            factor, size = self.joint(matrix)
-            return ops.op(
-                "_Triangle({0:4}[..., :{1}, :{1}])", factor, size, rank=2, hint=f"chol_{matrix}"
-            )
-        code = self.lower(matrix)
-        stem = code.hint if len(code.hint) < 16 else "matrix"
-        if kind == "triangular":
-            return ops.op("_Triangle({0})", code, rank=2, hint=f"triangle_{stem}")
-        kernel, hint = ("_cholesky", "chol") if kind == "cholesky" else ("_lu", "lu")
-        return ops.op(f"{kernel}({{0}}, {label(matrix)})", code, rank=2, hint=f"{hint}_{stem}")
 
-    def reciprocals(self, matrix: Expr) -> Code:
-        diagonal = self.lower(ex.DiagonalOf(matrix))
-        return ops.op(f"_reciprocals({{0}}, {label(matrix)})", diagonal, rank=1, hint="reciprocals")
+def schur_complement(lower: Scope, pivot: ex.Block, size: Expr) -> Operation:
+    """The square of the joint factor's last block, with no subtraction that could cancel."""
+    return arrays.gram(arrays.transposed(_corner(lower, pivot, "from", size)), "schur_complement")
 
-    def inverse(self, node: Expr) -> Code:
-        """An Inverse or a Whitener written out, for where it is part of the answer."""
-        matrix, kind = node.operand, kind_of(node.operand)
-        if kind == "diagonal":
-            return ops.op("_diag({0})", self.reciprocals(matrix), rank=2)
-        factor = self.factor(matrix)
-        hint = "inv_" + (
-            factor.hint if isinstance(node, Whitener) else factor.hint.partition("_")[2]
-        )
-        if kind == "lu":
-            return ops.op(
-                "_solve({0}, np.eye({1}))", factor, self.lower(matrix.rows), rank=2, hint=hint
-            )
-        if kind == "cholesky" and isinstance(node, ex.Inverse):
-            return ops.op("_cholesky_inverse({0})", factor, rank=2, hint=hint)
-        return ops.op("_inverted({0}).copy()", factor, rank=2, hint=hint)
 
-    def solve(self, node: Expr, right: Code, transposed: bool) -> Code:
-        """node @ right, or node.T @ right, for an Inverse or a Whitener."""
-        factor, flag = self.factor(node.operand), ", transposed=True" * transposed
-        if factor.per_member != right.per_member and (factor.per_member or right.rank == 2):
-            inverse = self.lower(node)
-            return ops.product(ops.transposed(inverse) if transposed else inverse, right, False)
-        hint = "whitened" if isinstance(node, Whitener) and not transposed else "solved"
-        if kind_of(node.operand) == "lu":
-            return ops.on_columns(f"_solve({{0}}, {{1}}{flag})", factor, right, hint)
-        if right.rank == 1 and factor.per_member == right.per_member:
-            return ops.op(f"_whiten({{0}}, {{1}}{flag}{{reuse}})", factor, right, rank=1, hint=hint)
-        return ops.on_columns(f"_solve_lower({{0}}, {{1}}{flag}{{reuse}})", factor, right, hint)
+@once_per_matrix
+def _factor(lower: Scope, matrix: Expr) -> Operation:
+    kind = kind_of(matrix)
+    assert kind != "diagonal"
+    word = {"triangular": "triangle", "cholesky": "chol", "lu": "lu"}[kind]
+    stem: Operation | str
+    if isinstance(matrix, ex.Block) and _other_cut(matrix):
+        value, stem, kind = _corner(lower, matrix, "before", matrix.rows), str(matrix), "triangular"
+    else:
+        value = stem = lower(matrix)
+    return ops.Factor((value,), value.sizes, (word, stem), kind=kind, matrix=matrix)
 
-    def _slogdet(self, matrix: Expr) -> Code:
-        if matrix in self.inverted and kind_of(matrix) == "lu":
-            return ops.op("_slogdet({0})", self.factor(matrix), rank=0, hint="sign_and_logdet")
-        return ops.op(
-            "np.linalg.slogdet({0})",
-            ops.as_matrix(self.lower(matrix)),
-            rank=0,
-            hint="sign_and_logdet",
-        )
 
-    def log_determinant(self, matrix: Expr) -> Code:
-        kind = kind_of(matrix)
-        if kind == "diagonal" and not matrix.is_scalar:
-            diagonal = self.lower(ex.DiagonalOf(matrix))
-            return ops.op("np.log(np.abs({0})).sum(-1)", diagonal, rank=0, hint="logdet")
-        if kind == "triangular" or (
-            kind == "cholesky" and (al.is_definite(matrix) or matrix in self.inverted)
-        ):
-            factor = self.factor(matrix)
-            template = "_logdet({0}) / 2" if kind == "triangular" else "_logdet({0})"
-            return ops.op(
-                template,
-                factor,
-                rank=0,
-                precedence=PRODUCT if kind == "triangular" else ATOM,
-                hint=f"logdet_{factor.hint.partition('_')[2]}",
-            )
-        return ops.op("{0:4}[1]", self.slogdet(matrix), rank=0, hint="logdet")
+def reciprocals(lower: Scope, matrix: Expr) -> Operation:
+    diagonal, check = lower(ex.DiagonalOf(matrix)), ops.Check.RECIPROCALS
+    return ops.Require(
+        (diagonal,), diagonal.sizes, "reciprocals", check=check, subject=label(matrix)
+    )
 
-    def sign(self, matrix: Expr) -> Code:
-        return ops.op("{0:4}[0]", self.slogdet(matrix), rank=0, hint="sign")
 
-    def determinant(self, matrix: Expr) -> Code:
-        magnitude = ops.op("np.exp({0})", self.lower(ex.LogDet(matrix)), rank=0, hint="det")
-        return (
-            magnitude
-            if al.is_positive(ex.Det(matrix))
-            else ops.entrywise("*", self.sign(matrix), magnitude, "det")
-        )
+def inverse(lower: Scope, node: Expr) -> Operation:
+    """An Inverse or a Whitener written out, for where it is part of the answer."""
+    matrix, kind = node.operand, kind_of(node.operand)
+    if kind == "diagonal":
+        return arrays.apply(Primitive.DIAG, reciprocals(lower, matrix), sizes=node.shape)
+    factor = _factor(lower, matrix)
+    hint = ("inv", factor if isinstance(node, Whitener) else factor.hint[-1])
+    if kind == "lu":
+        return ops.Solve((factor, lower(ex.Eye(matrix.rows))), node.shape, hint)
+    is_squared = kind == "cholesky" and isinstance(node, ex.Inverse)
+    primitive = Primitive.CHOLESKY_INVERSE if is_squared else Primitive.INVERTED
+    return arrays.apply(primitive, factor, hint=hint)
+
+
+def solve(lower: Scope, node: Expr, right: Operation, transposed: bool) -> Operation:
+    """node @ right, or node.T @ right, for an Inverse or a Whitener."""
+    factor = _factor(lower, node.operand)
+    if factor.per_member != right.per_member and (factor.per_member or right.rank == 2):
+        return arrays.product(arrays.transposed(lower(node)) if transposed else lower(node), right)
+    hint = "whitened" if isinstance(node, Whitener) and not transposed else "solved"
+    return ops.Solve((factor, right), right.sizes, hint, transposed=transposed)
+
+
+@once_per_matrix
+def _sign_and_logdet(lower: Scope, matrix: Expr) -> Operation:
+    is_factored = matrix in lower.context.inverted and kind_of(matrix) == "lu"
+    source = _factor(lower, matrix) if is_factored else arrays.as_matrix(lower(matrix))
+    return ops.SignAndLogDet((source,), (), "sign_and_logdet")
+
+
+def sign(lower: Scope, matrix: Expr) -> Operation:
+    return ops.Part((_sign_and_logdet(lower, matrix),), (), "sign", position=0)
+
+
+@once_per_matrix
+def log_determinant(lower: Scope, matrix: Expr) -> Operation:
+    kind = kind_of(matrix)
+    if kind == "diagonal" and not matrix.is_scalar:
+        magnitudes = arrays.call(Routine("array", "abs"), lower(ex.DiagonalOf(matrix)))
+        logarithms = arrays.call(Routine("array", "log"), magnitudes)
+        return arrays.reduced(arrays.SUM, logarithms, [-1], "logdet")
+    is_regular = al.is_definite(matrix) or matrix in lower.context.inverted
+    if kind == "triangular" or (kind == "cholesky" and is_regular):
+        factor = _factor(lower, matrix)
+        hint = ("logdet", factor.hint[-1])
+        of_square = arrays.apply(Primitive.LOGDET, factor, sizes=(), hint=hint)
+        half = arrays.entrywise("divide", of_square, arrays.number(2), hint=hint)
+        return half if kind == "triangular" else of_square
+    return ops.Part((_sign_and_logdet(lower, matrix),), (), "logdet", position=1)

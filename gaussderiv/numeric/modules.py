@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 import itertools
 import linecache
-import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from types import ModuleType
@@ -17,27 +18,27 @@ from gaussderiv.checker import Sample, samples
 from gaussderiv.checker.trials import LARGE
 from gaussderiv.errors import InputError, Refuted
 from gaussderiv.expressions import Expr
-from gaussderiv.numeric.functions import LINE_LENGTH, Function, Written, escaped, write_function
-from gaussderiv.numeric.library import support_for
-from gaussderiv.numeric.signature import axes_of
-from gaussderiv.templating import render
+from gaussderiv.expressions import language as fn
+from gaussderiv.numeric.functions import Function, Program, lower_function
+from gaussderiv.numeric.numpy_printer import module_source
+from gaussderiv.numeric.signature import Signature, axes_of
 
-_SAMPLES = 4
-_TOLERANCE = 1e-7
+_SAMPLES = 4  # one of them may be a point where right code loses its digits
+_TOLERANCE = 1e-7  # half of float64's digits, since a random matrix can be ill-conditioned
 
 
-def _source(functions: Sequence[Written], title: str, header: str) -> str:
-    definitions = render("functions.py.j2", functions=functions, line_length=LINE_LENGTH)
-    imports, kernels = support_for(definitions)
-    return render(
-        "module.py.j2",
-        header=header,
-        title=escaped(textwrap.wrap(title, 88) or ["Generated functions."]),
-        imports=imports,
-        constants=[kernel.source for kernel in kernels if kernel.is_constant],
-        definitions=definitions.strip(),
-        kernels=[kernel.source for kernel in kernels if not kernel.is_constant],
-    )
+class _Generated(functools.partial[Any]):
+    """A generated function, pickled as its module's source. A call adds no Python frame."""
+
+    source: str
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self.source, self.func.__name__)
+
+
+@functools.lru_cache(maxsize=64)  # a pool sends its function again with every task
+def _unpickled(source: str, name: str) -> Any:
+    return getattr(load(source), name)
 
 
 def load(source: str) -> ModuleType:
@@ -46,6 +47,11 @@ def load(source: str) -> ModuleType:
     linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
     module = ModuleType("generated")
     exec(compile(source, filename, "exec"), module.__dict__)
+    for name, function in list(vars(module).items()):
+        if inspect.isfunction(function) and function.__module__ == "generated" and name[0] != "_":
+            portable = vars(module)[name] = _Generated(function)
+            functools.update_wrapper(portable, function)
+            portable.source = source
     return module
 
 
@@ -58,44 +64,40 @@ def agrees(found: Any, expected: Any, tolerance: float) -> bool:
     )
 
 
-def _cross_check(function: Function, written: Written, compiled: Callable[..., Any]) -> None:
-    """A wrong function fails nearly everywhere; a right one can lose digits at a rare point."""
-    signature = written.signature
-    parts = [
-        ex.part(labels, k, whole)
-        for whole, labels in signature.splits.items()
-        for k in range(len(labels))
+def _arguments(signature: Signature, sample: Sample) -> list[Any]:
+    """The sample has the inputs, then the sizes of the blocks of each split."""
+    drawn = iter(sample.inputs)
+    values = [
+        value - 1 if isinstance(node, ex.Index) else np.ravel(value) if node.is_row else value
+        for node, value in zip(signature.inputs, drawn, strict=False)
     ]
+    for labels in signature.splits.values():
+        ends = itertools.accumulate(int(next(drawn)) for _ in labels)
+        values += [list(range(*pair)) for pair in itertools.pairwise(ends)]
+    return values
+
+
+def _cross_check(program: Program, compiled: Callable[..., Any]) -> None:
+    """A wrong function fails nearly everywhere; a right one can lose digits at a rare point."""
+    function, signature = program.function, program.signature
+    parts = [ex.part(*cut, whole) for cut, whole in signature.indices if cut]
+    # A logarithm has no value, so there is no sample, where its condition is not met.
+    formulas = [*function.outputs, *map(fn.log, program.positives)]
 
     def passes(sample: Sample) -> bool:
-        count = len(signature.inputs)
-        values = [
-            v - 1 if isinstance(n, ex.Index) else v
-            for n, v in zip(signature.inputs, sample.inputs, strict=False)
-        ]
-        values = [
-            np.reshape(v, -1) if n.is_row else v
-            for n, v in zip(signature.inputs, values, strict=True)
-        ]
-        sizes = iter(sample.inputs[count:])
-        for labels in signature.splits.values():
-            ends = list(itertools.accumulate(int(next(sizes)) for _ in labels))
-            values += [list(range(*pair)) for pair in itertools.pairwise(ends)]
         try:
             with np.errstate(all="ignore"):
-                found = compiled(*values)
+                found = compiled(*_arguments(signature, sample))
         except ValueError:
             return False
-        pairs = zip(
-            found if function.outputs[1:] else [found],
-            sample.outputs,
-            function.outputs,
-            strict=True,
+        results = found if function.outputs[1:] else [found]
+        return all(
+            agrees(results[k], np.ravel(value) if output.is_row else value, _TOLERANCE)
+            for k, (output, value) in enumerate(zip(function.outputs, sample.outputs, strict=False))
         )
-        return all(agrees(a, np.reshape(b, -1) if o.is_row else b, _TOLERANCE) for a, b, o in pairs)
 
     outcomes = []
-    for sample in samples([*signature.inputs, *parts], function.outputs, 3 * _SAMPLES):
+    for sample in samples([*signature.inputs, *parts], formulas, 3 * _SAMPLES):
         outcomes.append(passes(sample))
         if outcomes.count(True) >= max(_SAMPLES - 1, len(outcomes) / 2):
             return
@@ -116,19 +118,20 @@ def _with_small_sizes(function: Function) -> Function:
             tuple(ex.substitute(e, names) for e in side)
             for side in (function.inputs, function.outputs)
         )
+        needs = [replace(c, formula=ex.substitute(c.formula, names)) for c in function.conditions]
     except InputError:
         return function
-    return replace(function, inputs=inputs, outputs=outputs)
+    return replace(function, inputs=inputs, outputs=outputs, conditions=tuple(needs))
 
 
 def generate(functions: Sequence[Function], title: str = "", header: str = "") -> str:
     """The source of a standalone module, after each function has been held against the checker."""
-    written = [write_function(function) for function in functions]
-    source = _source(written, title, header)
-    small = [_with_small_sizes(function) for function in functions]
-    if small != list(functions):
-        written = [write_function(function) for function in small]
-    module = load(source if small == list(functions) else _source(written, title, header))
-    for function, text in zip(small, written, strict=True):
-        _cross_check(function, text, getattr(module, function.name))
+    programs = [lower_function(function) for function in functions]
+    source = checked = module_source(programs, title, header)
+    if (small := [_with_small_sizes(function) for function in functions]) != list(functions):
+        programs = [lower_function(function) for function in small]
+        checked = module_source(programs, title, header)
+    module = load(checked)
+    for program in programs:
+        _cross_check(program, getattr(module, program.function.name))
     return source

@@ -1,129 +1,271 @@
-"""Builds code for operations on lowered values, with their batch and member axes lined up."""
+"""The operations that a formula is lowered to. They know no target; a printer spells them.
+
+A vector, whether a row or a column, has one axis and a matrix has two. Batch axes may stand before
+those, and no operation names them. A value `per_member` has one more axis between the two groups,
+which runs over a block of the members of a family.
+"""
 
 from __future__ import annotations
 
-from gaussderiv import expressions as ex
+import enum
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Literal, TypeAlias, dataclass_transform
+
 from gaussderiv.expressions import Expr
-from gaussderiv.numeric.code import ATOM, POWER, PRODUCT, SUM, Code
+
+Library: TypeAlias = Literal["array", "special", "linalg"]
+Extent: TypeAlias = Literal["entries", "vector", "matrix"]
+Operator: TypeAlias = Literal["add", "subtract", "multiply", "divide", "power", "negate", "log"]
+Pick: TypeAlias = Literal["all", "new", "first", "at", "before", "from"]
+Hint: TypeAlias = "str | tuple[str | Operation, ...]"
 
 
-def rank_of(expr: Expr) -> int:
-    """A row is stored like a column."""
-    return sum(size is not ex.ONE for size in expr.shape)
+@dataclass(frozen=True)
+class Routine:
+    """A function of the target's libraries: of each entry, along the last axis, or of a matrix."""
+
+    library: Library
+    name: str
+    acts_on: Extent = "entries"
 
 
-def literal(text: object, precedence: int = ATOM) -> Code:
-    return Code(str(text), precedence=precedence, is_number=True)
+class Primitive(enum.Enum):
+    """What each target implements for itself. L is a triangular or a Cholesky `Factor`."""
+
+    ADJUGATE = "det(A) inv(A) B"
+    BALANCE = "the power of 2 that brings the second matrix to the size of the first"
+    CAPPED_EXP = "exp(u), but finite"
+    CHOLESKY_INVERSE = "inv(L Lᵀ)"
+    CONCATENATE = "lists of indices, one after the other"
+    COPY = "the same value in memory of its own"
+    DIAG = "the matrix with this diagonal"
+    DIVIDE_OR_ZERO = "u / norm(u) from u and its norm, or 0 at 0"
+    FLOAT = "a plain number as an array"
+    GRAM = "Aᵀ A, exactly symmetric"
+    INVERTED = "inv(L)"
+    KRON = "kron(A, B)"
+    KRON_TIMES = "kron(A, B) C"
+    LOGDET = "log det(L Lᵀ)"
+    LOG_ABS = "log |u|, which is −∞ at 0"
+    LOG_SIGMOID = "log sigmoid(u)"
+    MATRIX_POWER = "A to a whole power"
+    NORM = "the length of a vector, even where its square is out of range"
+    PLUS_DIAG = "A + diag(v), where a v of length 1 stands for a multiple of the identity"
+    SPREAD = "a value with all the axes of a batch, given those and its rank"
+    SYMMETRIZED = "(A + Aᵀ) / 2"
+    TRIANGLE = "L as a matrix"
+    UNIT = "the vector of this length with a 1 at this place"
 
 
-def op(template: str, *operands: Code, rank: int, precedence: int = ATOM, hint: str = "") -> Code:
-    """An operation whose operands need no lining up."""
-    per_member = any(operand.per_member for operand in operands)
-    return Code(template, operands, precedence, rank, hint, per_member=per_member)
+class Check(enum.Enum):
+    """What `Require` asks of its first operand. It gives that value, unless another is stated."""
+
+    ARRAY = "real numbers, with last axes as long as the other operands say; None is any length"
+    SQUARE = "as ARRAY, and square"
+    SYMMETRIC = "as SQUARE, and symmetric within rounding; gives it exactly so"
+    LOWER = "as SQUARE, and lower triangular with a positive diagonal"
+    DIAGONAL = "as SQUARE, and diagonal"
+    ORTHOGONAL = "as SQUARE, and orthogonal"
+    POSITIVE = "as ARRAY, with no negative entry"
+    SEMIDEFINITE = "no negative eigenvalue; gives nothing"
+    RECIPROCALS = "a finite diagonal with no 0; gives its reciprocals"
+    WHOLE = "a whole number, from the second operand on"
+    BELOW = "an index below the second operand; gives nothing"
+    INDICES = "a block's indices, given the whole size and the block's; by default the last ones"
+    REMAINING = "a size that the other blocks' indices do not fill; gives those left over"
 
 
-def view(template: str, code: Code, rank: int, *others: Code, hint: str = "") -> Code:
-    return Code(
-        template,
-        (code, *others),
-        ATOM,
-        rank,
-        hint or code.hint,
-        per_member=code.per_member,
-        is_fresh=False,
-    )
+@dataclass_transform(frozen_default=True, eq_default=False, kw_only_default=True)
+@dataclass(frozen=True, eq=False, repr=False)
+class Operation:
+    """Its result is fresh memory, unless it is a `View`. Its options are named fields."""
+
+    operands: tuple[Operation, ...]
+    sizes: tuple[Expr, ...] = ()  # of the axes, as the formula has them
+    hint: Hint = ""  # words for a name, where an operation stands for its own name
+
+    def __init_subclass__(cls) -> None:
+        if cls.__annotations__:
+            dataclass(frozen=True, eq=False, repr=False, kw_only=True)(cls)
+
+    @property
+    def rank(self) -> int:
+        return len(self.sizes)
+
+    @cached_property
+    def per_member(self) -> bool:
+        if isinstance(self, Variable):
+            return self.holds == "members"
+        sources = self.body.results if isinstance(self, Repeated) else self.operands
+        return not isinstance(self, Stacked) and any(source.per_member for source in sources)
+
+    @cached_property
+    def is_number(self) -> bool:
+        """Whether it is a plain number or a list of indices, which have no batch axes."""
+        if isinstance(self, Arithmetic):
+            return all(operand.is_number for operand in self.operands)
+        return isinstance(self, Number) or (isinstance(self, Variable) and self.holds == "number")
 
 
-def transposed(code: Code) -> Code:
-    if code.rank < 2:
-        return code
-    return (
-        code.operands[0]
-        if code.template == "{0:4}.mT"
-        else view("{0:4}.mT", code, 2, hint=f"{code.hint}_T")
-    )
+class View(Operation):
+    """Its memory may be that of its first operand, or the caller's if it has none."""
 
 
-def as_array(code: Code) -> Code:
-    return op("np.float64({0})", code, rank=0) if code.is_number else code
+class Variable(View):
+    """An argument, a size, or a parameter of an inner function."""
+
+    name: str
+    holds: Literal["array", "members", "number"] = "array"
 
 
-def widened(code: Code, rank: int) -> Code:
-    """A scalar, with axes of length 1 so that it scales a vector or a matrix."""
-    if code.is_number or code.rank >= rank:
-        return code
-    return view("{0:4}[..., None]" if rank == 1 else "{0:4}[..., None, None]", code, rank)
+class Transposed(View):
+    """Of a matrix."""
 
 
-def as_matrix(code: Code, is_row: bool = False) -> Code:
-    if code.rank == 1:
-        return view("{0:4}[..., None, :]" if is_row else "{0:4}[..., :, None]", code, 2)
-    return widened(as_array(code), 2)
+class Diagonal(View):
+    """Of a matrix. It cannot be written to."""
 
 
-def as_rank(matrix: Code, expr: Expr) -> Code:
-    """Drops the axes of length 1 that the formula does not have."""
-    places = ", ".join("0" if size is ex.ONE else ":" for size in expr.shape)
-    return matrix if rank_of(expr) == 2 else view(f"{{0:4}}[..., {places}]", matrix, rank_of(expr))
+class Reshaped(View):
+    """A matrix's stacked columns, or the matrix from those and its two sizes."""
 
 
-def joint(
-    template: str, *operands: Code, rank: int, precedence: int = ATOM, hint: str = ""
-) -> Code:
-    """An operation that broadcasts its operands' leading axes."""
-    if any(operand.per_member for operand in operands):
-        operands = tuple(
-            o if o.per_member or o.is_number else view(f"_each({{0}}, {o.rank})", o, o.rank)
-            for o in operands
-        )
-    code = op(template, *operands, rank=rank, precedence=precedence, hint=hint)
-    code.is_number = all(operand.is_number for operand in operands)
-    return code
+class Each(View):
+    """A value that all members share, lined up with those that have one for each."""
 
 
-def entrywise(sign: str, left: Code, right: Code, hint: str = "") -> Code:
-    rank = max(left.rank, right.rank)
-    level = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "**": POWER}[sign]
-    if sign == "-" and left.rank == right.rank == 1 and not (left.is_fresh and right.is_fresh):
-        return joint("_minus({0}, {1})", left, right, rank=1, hint=hint)
-    template = f"{{0:{level + (sign == '**')}}} {sign} {{1:{level + 1}}}"
-    return joint(
-        template, widened(left, rank), widened(right, rank), rank=rank, precedence=level, hint=hint
-    )
+class Stacked(View):
+    """A value for each member, with the members as its first ordinary axis."""
 
 
-def negated(code: Code) -> Code:
-    return joint(
-        f"-{{0:{PRODUCT}}}", code, rank=code.rank, precedence=PRODUCT, hint=f"minus_{code.hint}"
-    )
+class Index(View):
+    """One pick for each of the last axes. "at", "before" and "from" each use one more operand."""
+
+    picks: tuple[Pick, ...]
 
 
-def times_vector(matrix: Code, vector: Code) -> Code:
-    hint = f"{matrix.hint}_{vector.hint}"
-    if vector.per_member and not matrix.per_member:
-        return op("_matmul({0}, {1})", vector, transposed(matrix), rank=1, hint=hint)
-    return joint("_matvec({0}, {1})", matrix, vector, rank=1, hint=hint)
+class Take(Operation):
+    """The entries at a list of indices. An axis of length 1 is dropped."""
+
+    axis: int
 
 
-def product(left: Code, right: Code, is_outer: bool) -> Code:
-    hint = f"{left.hint}_{right.hint}"
-    if is_outer:
-        return entrywise("*", as_matrix(left), as_matrix(right, is_row=True), "outer")
-    if left.rank == right.rank == 1:
-        return joint(
-            "_dot({0}, {1})", left, right, rank=0, hint="squared_length" if left is right else "dot"
-        )
-    if left.rank == right.rank:
-        return joint("_matmul({0}, {1})", left, right, rank=2, hint=hint)
-    return times_vector(left, right) if right.rank == 1 else times_vector(transposed(right), left)
+class Number(Operation):
+    value: Fraction | float | None
 
 
-def on_columns(template: str, operator: Code, right: Code, hint: str) -> Code:
-    """Applies a kernel on columns to a matrix, a vector or a vector a member."""
-    if right.rank == 2:
-        return op(template, operator, right, rank=2, hint=hint)
-    if right.per_member and not operator.per_member:
-        solved = op(template, operator, view("{0:4}.mT", right, 1), rank=1, hint=hint)
-        return view("{0:4}.mT", solved, 1)
-    solved = op(template, operator, as_matrix(right), rank=2, hint=hint)
-    return view("{0:4}[..., 0]", solved, 1)
+class Filled(Operation):
+    """Its operands are its sizes; an identity has only one."""
+
+    kind: Literal["eye", "ones", "zeros"]
+
+
+class Arithmetic(Operation):
+    """Entry by entry. Only a positive plain number has its "log" here."""
+
+    operator: Operator
+
+
+class Call(Operation):
+    routine: Routine
+
+
+class Reduce(Operation):
+    routine: Routine
+    axes: tuple[int, ...]
+
+
+class Apply(Operation):
+    primitive: Primitive
+
+
+class Product(Operation):
+    """A matrix times a matrix or a vector, or each member's vector times a shared matrix."""
+
+
+class Dot(Operation):
+    """The sum of the entrywise product, over the last axes that the result lacks."""
+
+
+class Assemble(Operation):
+    """A matrix from its blocks, row by row."""
+
+    blocks_in_row: int
+
+
+class Factor(Operation):
+    """A matrix made ready for solves. It is refused if it cannot be factorised."""
+
+    kind: Literal["triangular", "cholesky", "lu"]
+    matrix: Expr
+
+
+class Solve(Operation):
+    """inv(F) B or inv(F)ᵀ B. F is the triangle of a `Factor`, or the whole matrix for "lu"."""
+
+    transposed: bool = False
+    may_overwrite: bool = False  # B
+
+
+class SignAndLogDet(Operation):
+    """Two results, of a matrix or of its "lu" `Factor`."""
+
+
+class Part(Operation):
+    """One of several results."""
+
+    position: int
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    name: str
+    parameters: tuple[Variable, ...]
+    results: tuple[Operation, ...]
+
+
+class Repeated(Operation):
+    """Runs an inner function many times, and has as many results as that."""
+
+    body: Body
+
+
+class MapRows(Repeated):
+    """Over blocks of a batch. Operands: a row's width, the batch, the rows, the other arguments."""
+
+
+class SumRows(Repeated):
+    """Adds up over blocks of members. Operands: a member's width, then the families."""
+
+
+class Loop(Repeated):
+    """Combines the terms for 0 … count − 1."""
+
+    combine: Routine
+
+
+class Require(Operation):
+    """Refuses a value that fails the check."""
+
+    check: Check
+    subject: str  # its name in the message
+
+
+class Length(Operation):
+    axis: int
+
+
+class Batch(Operation):
+    """The batch axes of all arguments. Refuses those that do not broadcast."""
+
+
+def reachable(roots: Iterable[Operation]) -> set[Operation]:
+    found, waiting = set[Operation](), list(roots)
+    while waiting:
+        if (op := waiting.pop()) not in found:
+            found.add(op)
+            waiting += [*op.operands, *(op.body.results if isinstance(op, Repeated) else ())]
+    return found

@@ -1,7 +1,8 @@
-"""A generated function's parameters, and the lines that check them and find the sizes."""
+"""A generated function's parameters, what must be checked of them, and the sizes they show."""
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -10,16 +11,17 @@ from gaussderiv import expressions as ex
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr
 from gaussderiv.expressions.language import index_bounds
+from gaussderiv.numeric import arrays
 from gaussderiv.numeric import operations as ops
-from gaussderiv.numeric.code import Code, variable
-from gaussderiv.numeric.library import is_reserved
+from gaussderiv.numeric.kernels import is_reserved
+from gaussderiv.numeric.operations import Check, Operation, Variable
 from gaussderiv.syntax import Scope
 
 _CHECKS = {
-    "symmetric": "_symmetric", "spd": "_symmetric", "positive": "_positive", "lower": "_lower",
-    "diagonal": "_diagonal", "orthogonal": "_orthogonal",
+    "symmetric": Check.SYMMETRIC, "spd": Check.SYMMETRIC, "positive": Check.POSITIVE,
+    "lower": Check.LOWER, "diagonal": Check.DIAGONAL, "orthogonal": Check.ORTHOGONAL,
 }  # fmt: skip
-_WORDS = {"spd": "symmetric positive definite", "lower": "lower triangular", "general": ""}
+_ANY = arrays.number(None)  # a size that is not known yet
 
 
 def is_input(node: Expr) -> bool:
@@ -46,13 +48,13 @@ def python_name(node: Expr) -> str:
     return f"{name}_" if is_reserved(name) else name
 
 
-def axes_of(node: Expr) -> list[Expr]:
-    members = [node.count] if isinstance(node, ex.Family) else []
-    return [*members, *(size for size in node.shape if size is not ex.ONE)]
+def axes_of(node: Expr) -> tuple[Expr, ...]:
+    return (*([node.count] if isinstance(node, ex.Family) else []), *arrays.sizes_of(node))
 
 
-def shape_text(node: Expr) -> str:
-    return f"({', '.join(['...', *map(str, axes_of(node))])})"
+def _checking_order(node: Expr) -> tuple[bool, int]:
+    """Plain sizes first. Then matrices, so that a wrong vector is blamed and not its matrix."""
+    return any(isinstance(size, ex.Add | ex.Mul) for size in axes_of(node)), -len(axes_of(node))
 
 
 class Signature:
@@ -60,144 +62,93 @@ class Signature:
 
     def __init__(self, inputs: Sequence[Expr], outputs: Sequence[Expr]) -> None:
         self.arrays = [node for node in inputs if not isinstance(node, ex.Size | ex.Index)]
-        self.known = {node: variable(python_name(node), ops.rank_of(node)) for node in self.arrays}
-        self.block_indices: dict[tuple[ex.Cut, Expr], Code] = {}
-        self.size_lines: dict[str, str] = {}
+        self.known = {n: Variable((), axes_of(n), name=python_name(n)) for n in self.arrays}
+        self.indices: dict[tuple[ex.Cut, Expr], Variable] = {}
+        self.steps: dict[Operation, Variable | None] = {}  # in order, each with what it sets
         leaves = frozenset[Expr]().union(*[node.free for node in (*inputs, *outputs)])
         shown = {size for node in self.arrays for size in axes_of(node)}
-        mentioned = [
-            n
-            for n in ex.nodes(*inputs, *outputs)
-            if n in leaves and isinstance(n, ex.Size | ex.Index)
-        ]
-        self.numbers = [n for n in mentioned if n in inputs or n not in shown]
+        mentioned = [n for n in ex.nodes(*inputs, *outputs) if isinstance(n, ex.Size | ex.Index)]
+        self.numbers = [n for n in mentioned if n in leaves and (n in inputs or n not in shown)]
         self.inputs = [*inputs, *(n for n in self.numbers if n not in inputs)]
         self.splits = Scope.of(*inputs, *outputs).splits
-        self.lines = [self._number(node) for node in self.numbers]
-        # Matrices first, so that a wrong vector is blamed and not the matrix beside it.
-        for node in sorted(
-            self.arrays, key=lambda n: (not all(map(_is_simple, axes_of(n))), -len(axes_of(n)))
-        ):
-            self.lines += self._array(node)
+        self.blocks = [self._block_name(w, k) for w, keys in self.splits.items() for k in keys[1:]]
+        for node in self.numbers:
+            value, least = self._number(node), arrays.number(int(isinstance(node, ex.Size)))
+            self.require(Check.WHOLE, str(node), value, least, sets=value)
+        for node in sorted(self.arrays, key=_checking_order):
+            self._array(node)
         for whole, labels in self.splits.items():
-            self.lines += self._split(whole, labels)
+            self._split(whole, labels)
         for index in self.numbers:
-            bounds = [size for output in outputs for size in index_bounds(output, index)]
-            for size in dict.fromkeys(map(self._size_text, bounds)):
-                self.lines.append(f'_below({python_name(index)}, "{index}", {size})')
-        batches = ", ".join(
-            f"{python_name(n)}={python_name(n)}.shape{_leading(n)}" for n in self.arrays
-        )
-        self.batch_line = f"_batch({batches})"
-        names = [*self.parameters, *self.size_lines.values()]
-        if clashes := [name for name, count in Counter(names).items() if count > 1]:
+            for size in dict.fromkeys(s for output in outputs for s in index_bounds(output, index)):
+                self.require(Check.BELOW, str(index), self.known[index], self._size(size))
+        self.batch = Variable((), name="batch", holds="number")
+        self.steps[ops.Batch(tuple(self.known[node] for node in self.arrays))] = self.batch
+        sizes = [node for node in self.known if node not in self.inputs]
+        self.names = [*map(python_name, (*self.inputs, *sizes)), *self.blocks]
+        if clashes := [name for name, count in Counter(self.names).items() if count > 1]:
             raise InputError(f"two different things are both called {clashes[0]}")
 
-    @property
-    def parameters(self) -> list[str]:
-        return [*map(python_name, self.inputs), *self.block_parameters]
+    def require(
+        self, check: Check, subject: str, *operands: Operation, sets: Variable | None = None
+    ) -> None:
+        self.steps[ops.Require(operands, check=check, subject=subject)] = sets
 
-    @property
-    def block_parameters(self) -> list[str]:
-        return [
-            self._block_name(whole, label)
-            for whole, labels in self.splits.items()
-            for label in labels[1:]
-        ]
+    def determines(self, formula: Expr) -> bool:
+        """Whether the arguments are enough to compute it."""
+        numbers = {n for n in formula.free if isinstance(n, ex.Size | ex.Index)}
+        is_split_alike = Scope.of(formula).splits.items() <= self.splits.items()
+        return is_split_alike and numbers <= {*self.known} and not inputs_of([formula], self.inputs)
 
     def _block_name(self, whole: Expr, label: str) -> str:
         is_plain = label.isidentifier() and len(self.splits) == 1 and not is_reserved(label)
-        return (
-            label
-            if is_plain and label not in map(python_name, self.inputs)
-            else f"{whole}_{label}_indices".lstrip("0123456789")
-        )
+        if is_plain and label not in map(python_name, self.inputs):
+            return label
+        return "_".join([str(whole), label, "indices"]).lstrip("0123456789")
 
-    def _number(self, node: Expr) -> str:
-        name = python_name(node)
-        self.known[node] = variable(name, is_number=True)
-        return f'{name} = _whole({name}, "{node}", {int(isinstance(node, ex.Size))})'
+    def _number(self, node: Expr) -> Variable:
+        self.known[node] = Variable((), name=python_name(node), holds="number")
+        return self.known[node]
 
-    def _learn(self, size: Expr, value: str) -> str:
-        self.known[size] = variable(python_name(size), is_number=True)
-        line = f"{python_name(size)} = {value}"
-        self.size_lines[line] = python_name(size)
-        return line
+    def _learn(self, size: Expr, array: Operation, axis: int) -> None:
+        if size not in self.known and isinstance(size, ex.Size | ex.Part):
+            self.steps[ops.Length((array,), axis=axis)] = self._number(size)
 
-    def _size_text(self, size: Expr) -> str:
-        if size in self.known:
-            return self.known[size].template
-        if isinstance(size, ex.Add | ex.Mul) and "None" not in (
-            parts := [self._size_text(a) for a in size.args]
+    def _size(self, size: Expr) -> Operation:
+        if isinstance(size, ex.Add | ex.Mul) and _ANY not in (
+            parts := [*map(self._size, size.args)]
         ):
-            return (" + " if isinstance(size, ex.Add) else " * ").join(parts)
-        return str(size) if isinstance(size, ex.Num) else "None"
+            operator: ops.Operator = "add" if isinstance(size, ex.Add) else "multiply"
+            return functools.reduce(functools.partial(arrays.entrywise, operator), parts)
+        return arrays.number(size.value) if isinstance(size, ex.Num) else self.known.get(size, _ANY)
 
-    def _array(self, node: Expr) -> list[str]:
-        name, axes = python_name(node), axes_of(node)
-        shape = ", ".join(map(self._size_text, axes)) + "," * (len(axes) == 1)
-        structure = ex.structure_of(node)
-        if structure in ex.SQUARE_STRUCTURES and not ops.rank_of(node):
+    def _array(self, node: Expr) -> None:
+        value, structure = self.known[node], ex.structure_of(node)
+        if structure in ex.SQUARE_STRUCTURES and node.is_scalar:
             structure = "positive" if structure in ("spd", "lower") else "general"
-        check = _CHECKS.get(
-            structure, "_square" if node.is_square and not node.is_scalar else "_array"
-        )
-        lines = [f'{name} = {check}({name}, "{name}", ({shape}))']
-        repeated = len({*axes}) < len(axes) - (node.is_square and not node.is_scalar)
-        for k, size in enumerate(axes):
-            if size not in self.known and isinstance(size, ex.Size | ex.Part):
-                lines.append(self._learn(size, f"{name}.shape[{k - len(axes)}]"))
-        if repeated and "None" in shape:
-            lines.append(f'_array({name}, "{name}", ({", ".join(map(self._size_text, axes))}))')
-        return lines
+        is_square = node.is_square and not node.is_scalar
+        check = _CHECKS.get(structure, Check.SQUARE if is_square else Check.ARRAY)
+        lengths = [*map(self._size, value.sizes)]
+        self.require(check, value.name, value, *lengths, sets=value)
+        for axis, size in enumerate(value.sizes, -value.rank):
+            self._learn(size, value, axis)
+        if len({*value.sizes}) < value.rank - is_square and _ANY in lengths:  # a size occurs twice
+            self.require(Check.ARRAY, value.name, value, *map(self._size, value.sizes))
 
-    def _split(self, whole: Expr, labels: tuple[str, ...]) -> list[str]:
-        lines, total = [], self._size_text(whole)
+    def _split(self, whole: Expr, labels: tuple[str, ...]) -> None:
         names = [self._block_name(whole, label) for label in labels]
-        rows = [f"{name}_rows" for name in names]
         parts = [ex.part(labels, k, whole) for k in range(len(labels))]
+        rows = [
+            Variable((), (part,), name=f"{name}_rows", holds="number")
+            for name, part in zip(names, parts, strict=True)
+        ]
         for k in range(1, len(labels)):
-            count = self._size_text(parts[k])
-            if count == "None" and len(labels) == 2 and parts[0] in self.known:
-                count = f"{total} - {self._size_text(parts[0])}"
-            lines.append(f'{rows[k]} = _indices({names[k]}, "{names[k]}", {total}, {count})')
-        lines.append(
-            f'{rows[0]} = _remaining({total}, "{" and ".join(names[1:])}", {", ".join(rows[1:])})'
-        )
+            chosen, count = Variable((), name=names[k]), self._size(parts[k])
+            if count is _ANY and len(labels) == 2 and parts[0] in self.known:
+                count = arrays.entrywise("subtract", self._size(whole), self._size(parts[0]))
+            self.require(Check.INDICES, names[k], chosen, self._size(whole), count, sets=rows[k])
+        others = " and ".join(names[1:])
+        self.require(Check.REMAINING, others, self._size(whole), *rows[1:], sets=rows[0])
         for k, part in enumerate(parts):
-            self.block_indices[(labels, k), whole] = variable(rows[k], is_number=True)
-            if part not in self.known and part is not ex.ONE:
-                lines.append(self._learn(part, f"len({rows[k]})"))
-        return lines
-
-    def declaration(self) -> list[str]:
-        typed = [
-            f"{python_name(n)}: {'int' if n in self.numbers else 'ArrayLike'}" for n in self.inputs
-        ]
-        return [*typed, *(f"{name}: ArrayLike | None = None" for name in self.block_parameters)]
-
-    def documentation(self) -> list[str]:
-        lines = []
-        for node in self.inputs:
-            if node in self.numbers:
-                lines.append(
-                    f"{python_name(node)}: "
-                    f"{'an index, from 0' if isinstance(node, ex.Index) else 'a size'}"
-                )
-            else:
-                words = _WORDS.get(ex.structure_of(node), ex.structure_of(node))
-                lines.append(
-                    f"{python_name(node)}: {shape_text(node)}{', ' + words if words else ''}"
-                )
-        return lines + [
-            f"{name}: the indices of that block, from 0; by default the last ones"
-            for name in self.block_parameters
-        ]
-
-
-def _is_simple(size: Expr) -> bool:
-    return not isinstance(size, ex.Add | ex.Mul)
-
-
-def _leading(node: Expr) -> str:
-    return f"[:{-len(axes_of(node))}]" if axes_of(node) else ""
+            self.indices[(labels, k), whole] = rows[k]
+            self._learn(part, rows[k], -1)

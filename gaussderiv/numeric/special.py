@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import textwrap
+
 from gaussderiv import expressions as ex
+from gaussderiv import limits
 from gaussderiv.expressions import Expr
 
 PINNED = "?pinned"  # the name of a part that is computed exactly as it was written
@@ -26,8 +29,6 @@ class Special(Expr):
 class Largest(Expr):
     """The largest entry of a vector, or of each row of a matrix."""
 
-    name = "max"
-
     def infer_shape(self) -> ex.Shape:
         return ex.SCALAR if self.operand.is_column else (self.operand.rows, ex.ONE)
 
@@ -35,13 +36,9 @@ class Largest(Expr):
 class DetSign(Expr):
     """The sign of the determinant, even of one that underflows."""
 
-    name = "sign"
-
 
 class Adjugate(Expr):
     """Adjugate(A, B) is det(A) inv(A) B, which has a value at a singular A too."""
-
-    name = "adjugate"
 
     def infer_shape(self) -> ex.Shape:
         return self.args[1].shape
@@ -56,3 +53,10 @@ def is_fixed(node: Expr) -> bool:
     if isinstance(node, ex.Named):
         return node.name == PINNED
     return not node.args or not ex.is_open(node) or isinstance(node, ex.OfVariable | ex.Constant)
+
+
+def label(formula: Expr) -> str:
+    """The formula's name in an error message."""
+    shown = ex.unfold(formula, lambda part: part.name in (PINNED, BRACKET))
+    text = str(shown) if shown.weight < limits.PRINTED_SYMBOLS else f"a {ex.describe(shown)}"
+    return textwrap.shorten(text, 50, placeholder=" ...")

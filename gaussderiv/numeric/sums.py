@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.expressions import Expr
+from gaussderiv.numeric import arrays
 from gaussderiv.numeric import operations as ops
-from gaussderiv.numeric.code import Body, Code, calling, variable
+from gaussderiv.numeric.chains import width
+from gaussderiv.numeric.operations import Operation
+from gaussderiv.numeric.scopes import Scope
+from gaussderiv.numeric.signature import python_name
 from gaussderiv.numeric.special import LogSum
-
-if TYPE_CHECKING:
-    from gaussderiv.numeric.lowering import Lowering
 
 
 def with_shared_scatter(outputs: Sequence[Expr]) -> list[Expr]:
@@ -45,96 +44,68 @@ def _only_picks_members(total: ex.Sum) -> bool:
     return bool(direct) and all(isinstance(node, ex.Member) for node in direct)
 
 
-def _reduced(term: Expr, inner: Lowering) -> Code:
+def _reduced(inner: Scope, total: ex.Sum) -> Operation:
     """The sum over a block's members. An outer product for each member is never built."""
-    parts = al.split(term)
-    start = al.outer_split(parts.chain)
-    if start is None:
-        if len(parts.chain) == 1 and parts.scale is not ex.ONE and ops.rank_of(term) == 1:
-            weights, rows = inner(parts.scale), inner(parts.chain[0])
-            if weights.per_member and rows.per_member:
-                return ops.op(
-                    "_matvec({0:4}.mT, {1})", rows, weights, rank=1, hint="weighted_total"
-                )
-        code = inner(term)
-        template = "_total({0})" if code.rank == 1 else f"{{0:4}}.sum({-code.rank - 1})"
-        return ops.op(template, code, rank=code.rank, hint="total")
-    left, right = (
-        inner(ex.mul(parts.scale, *parts.chain[:start])),
-        inner(ex.mul(*parts.chain[start:])),
+
+    def stacked(value: Operation) -> Operation:
+        return ops.Stacked((value,), (total.count, *value.sizes))
+
+    parts = al.split(total.operand)
+    is_weighted = len(parts.chain) == 1 and parts.scale is not ex.ONE and ex.ONE in total.shape
+    if (start := al.outer_split(parts.chain)) is not None:
+        left = inner(ex.mul(parts.scale, *parts.chain[:start]))
+        right, hint = inner(ex.mul(*parts.chain[start:])), "scatter"
+        if left is right:
+            return arrays.gram(stacked(left), hint)
+    elif is_weighted:
+        right, left, hint = inner(parts.scale), inner(parts.chain[0]), "weighted_total"
+    if (start is not None or is_weighted) and left.per_member and right.per_member:
+        return arrays.product(arrays.transposed(stacked(left)), stacked(right), hint)
+    terms = stacked(inner(total.operand))
+    return arrays.reduced(arrays.SUM, terms, [-terms.rank], "total")
+
+
+def _can_join(lower: Scope, first: ex.Sum, other: ex.Sum) -> bool:
+    """Sums share a pass when they run over the same members and hold no unfinished sum."""
+    inside = [n for n in ex.nodes(first.operand, other.operand) if type(n) is ex.Sum]
+    return (
+        other.args[1:] == first.args[1:]
+        and STRUCTURED.key(other) not in lower.totals
+        and not any(isinstance(leaf, ex.Index) for leaf in other.free | first.free)
+        and _only_picks_members(other)
+        and all(STRUCTURED.key(total) in lower.totals for total in inside)
     )
-    if left is right:
-        return ops.op("_gram({0})", left, rank=2, hint="scatter")
-    if not (left.per_member and right.per_member):
-        return ops.op("{0:4}.sum(-3)", inner(term), rank=2, hint="total")
-    return ops.op("_matmul({0:4}.mT, {1})", left, right, rank=2, hint="scatter")
 
 
-class Sums:
-    def __init__(self, lowering: Lowering, outputs: Sequence[Expr]) -> None:
-        self.lower = lowering
-        self.all = [node for node in ex.nodes(*outputs) if isinstance(node, ex.Sum)]
-        self.done: dict[Expr, Code] = {}
+def _one_pass(lower: Scope, candidates: Sequence[ex.Sum]) -> None:
+    totals = {STRUCTURED.key(total): total for total in candidates}
+    index = candidates[0].index
+    blocks: dict[Expr, ops.Variable] = {}
+    for node in ex.nodes(*[total.operand for total in totals.values()]):
+        if isinstance(node, ex.Member) and node.index is index:
+            stem, sizes = python_name(node.operand), arrays.sizes_of(node)
+            blocks[node] = ops.Variable((), sizes, stem, name=f"{stem}_rows", holds="members")
+    inner = lower.within([index], blocks, member=index)
+    results = tuple(_reduced(inner, total) for total in totals.values())
+    body = ops.Body("block_sums", tuple(blocks.values()), results)
+    sums = ops.SumRows((width(inner), *[lower(member.operand) for member in blocks]), body=body)
+    for k, (key, result) in enumerate(zip(totals, results, strict=True)):
+        lower.totals[key] = ops.Part((sums,), result.sizes, result.hint, position=k)
 
-    def total(self, node: ex.Sum) -> Code:
-        is_nested = self.lower.varies_by_member(node)
-        if is_nested or not _only_picks_members(node) or isinstance(node, LogSum):
-            return self._looped(node)
-        if STRUCTURED.key(node) not in self.done:
-            self._one_pass([node, *filter(functools.partial(self._can_join, node), self.all)])
-        return self.done[STRUCTURED.key(node)]
 
-    def _can_join(self, first: ex.Sum, other: ex.Sum) -> bool:
-        """Sums share a pass when they run over the same members and hold no unfinished sum."""
+def _looped(lower: Scope, node: ex.Sum) -> Operation:
+    """One term at a time: for a sum inside a sum, or over the entries of a matrix."""
+    counter = ops.Variable((), name=f"{node.index}_", holds="number")
+    term = arrays.as_array(lower.within([node.index], {node.index: counter})(node.operand))
+    combine = ops.Routine("array", "logaddexp" if isinstance(node, LogSum) else "add")
+    body = ops.Body("term", (counter,), (term,))
+    loop = ops.Loop((lower(node.count),), body=body, combine=combine)
+    return ops.Part((loop,), term.sizes, "total", position=0)
 
-        def is_ready(total: ex.Sum) -> bool:
-            inside = [n for n in ex.nodes(total.operand) if type(n) is ex.Sum]
-            return all(STRUCTURED.key(n) in self.done for n in inside)
 
-        is_closed = not any(isinstance(leaf, ex.Index) for leaf in other.free | first.free)
-        return (
-            type(other) is ex.Sum
-            and other.args[1:] == first.args[1:]
-            and STRUCTURED.key(other) not in self.done
-            and is_closed
-            and _only_picks_members(other)
-            and is_ready(other)
-            and is_ready(first)
-        )
-
-    def _one_pass(self, candidates: Sequence[ex.Sum]) -> None:
-        totals = {STRUCTURED.key(total): total for total in candidates}
-        index = candidates[0].index
-        members = [
-            node for node in ex.nodes(*[total.operand for total in totals.values()])
-            if isinstance(node, ex.Member) and node.index is index
-        ]  # fmt: skip
-        families = [self.lower(member.operand) for member in members]
-        blocks = [
-            variable(f"{f.template}_rows", ops.rank_of(m), per_member=True)
-            for f, m in zip(families, members, strict=True)
-        ]
-        inner = self.lower.within(index, dict(zip(members, blocks, strict=True)), per_member=True)
-        results = tuple(_reduced(total.operand, inner) for total in totals.values())
-        ranked = ", ".join(f"({{{k}}}, {block.rank})" for k, block in enumerate(blocks))
-        width = inner.width()
-        call = calling(
-            f"_sum_rows({{body}}, [{ranked}], {{{len(blocks)}}})",
-            Body("block_sums", tuple(blocks), results),
-            *families,
-            width,
-        )
-        for k, (key, result) in enumerate(zip(totals, results, strict=True)):
-            self.done[key] = Code(f"{{0}}[{k}]", (call,), rank=result.rank, hint=result.hint)
-
-    def _looped(self, node: ex.Sum) -> Code:
-        """One term at a time: for a sum inside a sum, or over the entries of a matrix."""
-        counter = variable(f"{node.index}_", is_number=True)
-        term = ops.as_array(self.lower.within(node.index, {node.index: counter})(node.operand))
-        combine = "np.logaddexp" if isinstance(node, LogSum) else "np.add"
-        call = calling(
-            f"_accumulate({{body}}, {{0}}, {combine})",
-            Body("term", (counter,), (term,)),
-            self.lower(node.count),
-        )
-        return Code("{0}[0]", (call,), rank=term.rank, hint="total", per_member=term.per_member)
+def summed(lower: Scope, node: ex.Sum) -> Operation:
+    if lower.varies_by_member(node) or not _only_picks_members(node) or isinstance(node, LogSum):
+        return _looped(lower, node)
+    if STRUCTURED.key(node) not in lower.totals:
+        _one_pass(lower, [node, *(s for s in lower.context.sums if _can_join(lower, node, s))])
+    return lower.totals[STRUCTURED.key(node)]

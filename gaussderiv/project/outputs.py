@@ -40,6 +40,7 @@ def module_source(notes: Notes, name: str) -> str:
                     tuple(map(worked_out, export.results)),
                     export.doc,
                     export.pinned,
+                    export.conditions,
                 )
             )
         except InputError as error:

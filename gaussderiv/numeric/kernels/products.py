@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.linalg import blas
 
-from gaussderiv.numeric.kernels.arguments import Array, Indices
+from gaussderiv.numeric.kernels.arguments import Array
 
-_LARGE = 4096  # entries
+_LARGE = 4096  # entries; below it, choosing a faster routine costs more than it saves
 _NARROW = 16  # many rows this short are faster when stored column by column
 
 
@@ -135,7 +135,3 @@ def _kron_times(left: Array, right: Array, matrix: Array) -> Array:
 def _assemble(grid: list[list[Array]]) -> Array:
     batch = np.broadcast_shapes(*(cell.shape[:-2] for row in grid for cell in row))
     return np.block([[np.broadcast_to(c, batch + c.shape[-2:]) for c in row] for row in grid])
-
-
-def _block(matrix: Array, rows: Indices, cols: Indices) -> Array:
-    return matrix.take(rows, -2).take(cols, -1)

@@ -48,3 +48,10 @@ def _capped_exp(exponent: Array) -> Array:
     """Finite, so that a weight of 0 still makes it 0."""
     power: Array = np.exp(np.minimum(exponent, 709.0))
     return power
+
+
+def _balance(matrix: Array, direction: Array) -> Array:
+    """The power of 2 that brings the direction to the matrix's size, so scales it exactly."""
+    wanted, found = (np.frexp(np.abs(m).max((-2, -1)))[1] for m in (matrix, direction))
+    scale: Array = np.ldexp(1.0, np.clip(wanted - found, -1000, 1000))
+    return scale

@@ -1,0 +1,115 @@
+"""Builds operations on lowered values, with their batch and member axes lined up."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from gaussderiv.expressions import ONE, Expr
+from gaussderiv.numeric import operations as ops
+from gaussderiv.numeric.operations import Hint, Operation, Primitive, Routine
+
+SUM = Routine("array", "sum")
+
+
+def sizes_of(expr: Expr) -> tuple[Expr, ...]:
+    return tuple(size for size in expr.shape if size is not ONE)
+
+
+def number(value: Fraction | float | None) -> Operation:
+    return ops.Number((), value=value)
+
+
+def aligned(*operands: Operation) -> tuple[Operation, ...]:
+    """If one has an axis for members, all get one."""
+    if not any(operand.per_member for operand in operands):
+        return operands
+    return tuple(o if o.per_member or o.is_number else ops.Each((o,), o.sizes) for o in operands)
+
+
+def apply(
+    primitive: Primitive, *operands: Operation, sizes: Sequence[Expr] | None = None, hint: Hint = ""
+) -> Operation:
+    """By default, the result has the sizes of the first operand."""
+    sizes = operands[0].sizes if sizes is None else tuple(sizes)
+    return ops.Apply(aligned(*operands), sizes, hint or primitive.name.lower(), primitive=primitive)
+
+
+def transposed(value: Operation) -> Operation:
+    if isinstance(value, ops.Transposed):
+        return value.operands[0]
+    return value if value.rank < 2 else ops.Transposed((value,), value.sizes[::-1], (value, "T"))
+
+
+def as_array(value: Operation) -> Operation:
+    return apply(Primitive.FLOAT, value, hint="constant") if value.is_number else value
+
+
+def widened(value: Operation, rank: int) -> Operation:
+    """A scalar, with axes of length 1 so that it scales a vector or a matrix."""
+    if value.is_number or value.rank >= rank:
+        return value
+    return ops.Index((value,), (ONE,) * rank, picks=("new",) if rank == 1 else ("new", "new"))
+
+
+def as_matrix(value: Operation, is_row: bool = False) -> Operation:
+    if value.rank != 1:
+        return widened(as_array(value), 2)
+    if is_row:
+        return ops.Index((value,), (ONE, *value.sizes), picks=("new", "all"))
+    return ops.Index((value,), (*value.sizes, ONE), picks=("all", "new"))
+
+
+def squeezed(value: Operation) -> Operation:
+    """Without the axes of length 1, which a formula does not have."""
+    picks = tuple[ops.Pick, ...]("first" if size is ONE else "all" for size in value.sizes)
+    sizes = tuple(size for size in value.sizes if size is not ONE)
+    return value if sizes == value.sizes else ops.Index((value,), sizes, picks=picks)
+
+
+def broadcast(*operands: Operation) -> tuple[tuple[Operation, ...], tuple[Expr, ...]]:
+    """The operands of an entrywise operation, and the sizes of its result."""
+    rank = max(operand.rank for operand in operands)
+    operands = aligned(*[widened(operand, rank) for operand in operands])
+    axes = zip(*[operand.sizes for operand in operands if operand.rank], strict=True)
+    return operands, tuple(next((s for s in sizes if s is not ONE), ONE) for sizes in axes)
+
+
+def entrywise(operator: ops.Operator, *operands: Operation, hint: Hint = "") -> Operation:
+    return ops.Arithmetic(*broadcast(*operands), hint, operator=operator)
+
+
+def call(routine: Routine, *operands: Operation, hint: Hint = "") -> Operation:
+    if operands[1:] and all(operand.is_number for operand in operands):
+        operands = tuple(map(as_array, operands))  # or whole numbers could give a whole number
+    return ops.Call(*broadcast(*operands), hint or (routine.name, operands[0]), routine=routine)
+
+
+def reduced(routine: Routine, value: Operation, axes: Sequence[int], hint: Hint) -> Operation:
+    sizes = tuple(size for k, size in enumerate(value.sizes, -value.rank) if k not in axes)
+    return ops.Reduce((value,), sizes, hint, routine=routine, axes=tuple(axes)) if axes else value
+
+
+def taken(value: Operation, indices: Operation, axis: int, hint: Hint) -> Operation:
+    sizes = list(value.sizes)
+    sizes[axis] = indices.sizes[0]
+    return ops.Take((value, indices), tuple(s for s in sizes if s is not ONE), hint, axis=axis)
+
+
+def gram(matrix: Operation, hint: Hint) -> Operation:
+    return apply(Primitive.GRAM, matrix, sizes=matrix.sizes[1:] * 2, hint=hint)
+
+
+def outer(left: Operation, right: Operation) -> Operation:
+    return entrywise("multiply", as_matrix(left), as_matrix(right, is_row=True), hint="outer")
+
+
+def product(left: Operation, right: Operation, hint: Hint = "") -> Operation:
+    if left.rank == right.rank == 1:
+        return ops.Dot(aligned(left, right), (), "squared_length" if left is right else "dot")
+    if left.rank == 1:
+        left, right = transposed(right), left
+    sizes, hint = (left.sizes[0], *right.sizes[1:]), hint or (left, right)
+    if right.rank == 1 and right.per_member and not left.per_member:
+        return ops.Product((right, transposed(left)), sizes, hint)
+    return ops.Product(aligned(left, right), sizes, hint)
