@@ -164,5 +164,5 @@ class Planner:
 
 def width(lower: Scope) -> Operation:
     """How many numbers the largest value in an inner function has for each row."""
-    sizes = [ex.size_product(*expr.shape) for expr in lower.lowered]
-    return lower(max(sizes, key=nominal, default=ex.ONE))
+    largest = max(lower.lowered, key=lambda e: nominal(e.rows) * nominal(e.cols), default=ex.ONE)
+    return lower(ex.size_product(*largest.shape))
