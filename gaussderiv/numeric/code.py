@@ -150,9 +150,9 @@ class Code:
         value: Operation = ops.Assemble(cells, shape, "blocks", blocks_in_row=len(grid[0]))
         for axis, sizes in edges.items():
             whole = shape[axis]
-            if all(isinstance(size, ex.Part) and size.operand is whole for size in sizes):
-                # The caller chose which indices each block has.
-                parts = [self._lower.context.indices[size.data, whole] for size in sizes]
+            parts = [rows for (_, of), rows in self._lower.context.indices.items() if of is whole]
+            if isinstance(sizes[0], ex.Part) and sizes == [rows.sizes[0] for rows in parts]:
+                # These are the blocks of a split, and the caller chose which indices each has.
                 order = arrays.apply(Primitive.CONCATENATE, *parts, sizes=[whole], hint="order")
                 places = arrays.call(Routine("array", "argsort"), order, hint="places")
                 value = ops.Take((value, places), shape, "blocks", axis=axis)

@@ -72,3 +72,10 @@ def test_a_condition_on_what_is_no_argument_is_left_to_the_caller():
 )
 def test_plain_numbers_meet_arrays(text, expected):
     np.testing.assert_allclose(gd.lambdify([x], gd.parse(text, [x]))([1, 2]), expected)
+
+
+def test_only_the_blocks_of_a_split_in_their_order_go_back_to_their_places():
+    (v,) = gd.declare("v: vector(D)")
+    for text, expected in (("v_a], [v_b", [5, 6, 7]), ("v_b], [v_a", [6, 5, 7])):
+        formula = gd.parse(f"block([[{text}]])", "v: vector(D); D: split(a, b)")
+        assert gd.lambdify([v], formula)([5, 6, 7], b=[1]).tolist() == expected
