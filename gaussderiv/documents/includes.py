@@ -83,7 +83,8 @@ def _import(tex: Expander, token: Token) -> None:
 
 def _include_page(tex: Expander, token: Token) -> None:
     name, page = spelled(tex.stream.argument()), Path(token.source.name)
-    path = _first_file([page.parent / name, tex.project.folder / name.lstrip("/")])
+    sites = [folder / name for folder in page.parents if os.path.isfile(folder / "mkdocs.yml")]
+    path = _first_file([page.parent / name, tex.project.folder / name.lstrip("/"), *sites])
     _read(tex, token, name, path, page.suffix)
 
 

@@ -25,7 +25,11 @@ _QUOTE_MARKS = re.compile(r"^(?:[ \t]*(?:(?:[-*+]|\d+\.)[ \t]+)?>)+")
 _DIRECTIVE = re.compile(r"\s*\{(?:\w+:)?(=?\w[\w-]*)[^}]*\}\s*(.*)")
 _DIV = re.compile(r":{3,}\s*(?:\{[ .#]*(?:\w+:)?)?([\w-]*)")
 _YAML = re.compile(r"(?:\s*#.*\n)*\s*[\w-]+ *:")  # or else text between two rules
-_QUARTO_INCLUDE = re.compile(r"(?<!`)\{\{< include +\"?([^\s\"]+)\"? +>\}\}")
+_INCLUDE = re.compile(  # of Quarto, and of MkDocs
+    r"(?<!`)\{\{< include +\"?([^\s\"]+)\"? +>\}\}|^\s*-+8<-+(?:\s+[\"'](.+)[\"'])?\s*$"
+)
+_COMMENT_MARK = re.compile("<!--|-->")
+_LINK_OR_LABEL = re.compile(r"^( *\[[^]^\n]+\]:.*)|\$\$(?:(?!\$\$|-->).)*$", re.M)
 _QUARTO_KINDS = {
     "thm": "theorem", "lem": "lemma", "cor": "corollary", "prp": "proposition", "def": "definition",
     "exm": "example", "exr": "exercise", "sol": "solution", "rem": "remark",
@@ -46,7 +50,8 @@ def _div_line(state: StateBlock, line: int, end: int, silent: bool) -> bool:
 
 @functools.cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"maxNesting": limits.NESTING}).disable("inline")
+    options = {"maxNesting": limits.NESTING, "inline_definitions": True}
+    parser = MarkdownIt("commonmark", options).disable("inline")
     parser.use(front_matter_plugin).use(admon_plugin).use(deflist_plugin).use(colon_fence_plugin)
     parser.use(dollarmath_plugin, allow_labels=False).use(footnote_plugin, move_to_end=False)
     parser.block.ruler.before("colon_fence", "div", _div_line, {"alt": ["paragraph", "list"]})
@@ -63,7 +68,7 @@ def _options(content: list[str]) -> list[str]:
 class _Reader:
     def __init__(self, page: Page) -> None:
         self.page = page
-        self.divs: list[str] = []
+        self.divs: list[tuple[str, str]] = []  # each with why it may not be shown
 
     def read(self, text: str, first: int, depth: int = 0) -> None:
         """`text` stands at the line `first`, without the indentation of its container."""
@@ -72,6 +77,10 @@ class _Reader:
         for k, block in enumerate(blocks):
             start, stop = block.map or (0, 0)
             lines = range(first + start, min(first + stop, len(self.page.lines)))
+            if self.divs and (doubt := self.divs[-1][1]):
+                self.page.doubts |= dict.fromkeys(lines, doubt)
+            if block.type == "inline":
+                self.paragraph(lines)
             if block.type in ("fence", "colon_fence"):
                 self.fence(block, lines, depth)
             elif block.type == "heading_open":
@@ -92,20 +101,36 @@ class _Reader:
                 page.lines[k] = _QUOTE_MARKS.sub(lambda marks: blank(marks[0]), page.lines[k])
         elif block.type == "code_block":
             page.not_prose.update(lines)
-        elif block.type == "front_matter" and _YAML.match(block.content):
+        elif block.type == "definition" or (
+            block.type == "front_matter" and _YAML.match(block.content)
+        ):
             page.hide(lines)
         elif block.type == "admonition_open":
             page.directive(lines, block.meta["tag"], is_text=True)
             page.hide(lines[:1])
         elif block.type == "div":
             self.div(block, lines.start)
-        elif block.type == "inline" and _QUARTO_INCLUDE.search(block.content):
-            for k in lines:
-                for found in _QUARTO_INCLUDE.finditer(page.lines[k]):
-                    page.include(k, found[1], ())
         elif block.type == "inline" and block.content.startswith("%"):  # MyST's comments
             comments = (k for k in lines if page.lines[k].lstrip().startswith("%"))
             page.hide(k for k in comments if not DIRECTIVE.match(page.lines[k]))
+
+    def paragraph(self, lines: range) -> None:
+        """Only for Pandoc does a comment that begins in it go on beyond it."""
+        page, text = self.page, "\n".join(self.page.lines[lines.start : lines.stop])
+        for k in lines:
+            for found in _INCLUDE.finditer(page.lines[k]):
+                if name := found[1] or found[2]:
+                    page.include(k, name, ())
+                else:
+                    page.mark(k, Mark("unfollowed", "a list of snippets is not read"))
+        closed, mark, rest = text.rpartition("-->")
+        if "<!--" in re.sub("`[^`]*`", "", rest):
+            text = closed + mark + rest.replace("<!--", "    ")
+            page.lines[lines.start : lines.stop] = text.split("\n")
+            end = _COMMENT_MARK.search(page.source.text, page.start(lines.stop))
+            if end and end[0] == "-->":
+                inside = range(lines.start, page.source.place(end.start())[0])
+                page.doubts |= dict.fromkeys(inside, "it may be in a comment")
 
     def heading(self, level: int, title: str, lines: range) -> None:
         """A lone = or - in a display underlines nothing."""
@@ -115,10 +140,14 @@ class _Reader:
 
     def div(self, block: Block, line: int) -> None:
         if block.info:
-            self.divs.append(_QUARTO_KINDS.get(block.info.partition("-")[0], block.info))
-            self.page.mark(line, Mark("begin", self.divs[-1]))
+            name = _QUARTO_KINDS.get(block.info.partition("-")[0], block.info)
+            doubt = self.divs[-1][1] if self.divs else ""
+            if found := re.search("content-(?:hidden|visible)", self.page.lines[line]):
+                doubt = f"it is in a {found[0]} block, which may not be shown"
+            self.divs.append((name, doubt))
+            self.page.mark(line, Mark("begin", name))
         elif self.divs:
-            self.page.mark(line, Mark("end", self.divs.pop()))
+            self.page.mark(line, Mark("end", self.divs.pop()[0]))
         self.page.hide(() if "$" in block.content else [line])
 
     def fence(self, block: Block, lines: range, depth: int) -> None:
@@ -148,7 +177,7 @@ def tokens(source: Source) -> list[Token]:
     page.has_inline_dollars = source.name.lower().endswith((".md", ".markdown"))
     # For the parser, a tab of MkDocs is an admonition, and no label follows a closing $$.
     outline = re.sub(r'^([ \t]*)===[+!]? "', r'\1!!! tab "', source.text, flags=re.M)
-    outline = re.sub(r"\$\$(?:(?!\$\$|-->).)*$", "$$", outline, flags=re.M)
+    outline = _LINK_OR_LABEL.sub(lambda found: found[1] or "$$", outline)
     _Reader(page).read(outline + "\n", 0)
     text = "\n".join(page.lines)
     escaped_brackets = r"(?<![\\\S])\\(\\\[)((?:(?!\\\\\[).)*?)\\(\\\])"

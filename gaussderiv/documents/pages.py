@@ -28,8 +28,8 @@ OPTION = re.compile(r"\s*:([\w-]+):(?!`)")
 _WITHIN_PARAGRAPH = r"(?:(?!\n\s*\n).)"
 _START = re.compile(r"[<$\\`%{]|:math:|^[ \t]*(?:\$\$|%)", re.M)
 _PIECES = re.compile(
-    r"(?:<!--|\{/\*|\{%-? *(?:comment|highlight)[^%]*%\})(?P<comment>.*?)"
-    r"(?:-->|\*/\s*\}|\{%-? *end(?:comment|highlight) *-?%\}|\Z)"
+    r"(?:<!--|\{/\*|\{%-? *(?:comment|highlight)[^%]*%\}|\{\{[<%] *highlight\b)(?P<comment>.*?)"
+    r"(?:-->|\*/\s*\}|\{(?:%-? *end|\{[<%] */ *)(?:comment|highlight)[ %>-]*\}+|(?P<unclosed>\Z))"
     r"|(?P<line>^[ \t]*%+[ \t]*gaussderiv[ \t]*:[^\n]*)"
     r"|<script type=.math/tex(?P<mode>; *mode=display)?.>(?P<script>.*?)(?:</script>|\Z)"
     r"|<(?P<tag>pre|code|script|style|textarea)\b[^<>]*>(?:(?!<(?P=tag)\b).)*?</(?P=tag)>"
@@ -156,6 +156,8 @@ class Page:
 
     def _tokens_of(self, match: re.Match[str], is_kramdown: bool) -> Iterable[Token]:
         source, at = self.source, Token("", self.source, match.start())
+        if match["unclosed"] is not None:
+            return [at.unfollowed("this is never closed, so the rest of the file is not read")]
         if found := DIRECTIVE.match(match["comment"] or match["line"] or ""):
             return [at.saying("%" + found[1].strip())]
         if match["level"]:

@@ -17,6 +17,10 @@ def _width(text: str) -> int:
     return len(text.expandtabs())
 
 
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
 def _block(page: Page, first: int, stop: int, indent: int) -> range:
     """The line, and those after it that are indented further."""
 
@@ -81,7 +85,11 @@ def read(page: Page, lines: range) -> None:
         if not line.strip():
             continue
         if markup := _EXPLICIT.match(line, len(lead)):
-            _explicit(page, _block(page, k, lines.stop, _width(lead)), markup)
+            _explicit(page, block := _block(page, k, lines.stop, _width(lead)), markup)
+            while markup := _EXPLICIT.match(page.lines[k], _indent(page.lines[k])):  # its content
+                below_it = (page.lines[j].expandtabs() for j in block[1:] if page.lines[j].strip())
+                block = _block(page, k, block.stop, min(map(_indent, below_it), default=0))
+                _explicit(page, block, markup)
         elif re.search(r"[ |]\.\. math::", line):
             page.mark(
                 k, Mark("unfollowed", "a math directive in a table or a sentence is not read")

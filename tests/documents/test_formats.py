@@ -150,6 +150,33 @@ $$
 
 | a | $$ LIVE $$ | b |
 """,
+    "comments.md": """
+Start one with <!-- in HTML.
+
+$$ LIVE $$
+
+Text <!-- $$ DEAD $$ --> and `<!--`.
+
+$$ LIVE $$
+
+[//]: # ($$ 1 = 2 $$)
+[//]: # "$$ DEAD $$"
+
+{{< highlight tex >}}
+$$ DEAD $$
+{{< /highlight >}}
+
+Pandoc hides <!-- this:
+
+$$ DOUBT $$
+
+-->
+
+<!-- DOUBT
+""",
+    "hidden.qmd": "::: {#a .content-hidden}\n::: b\n$$DOUBT$$\n:::\n$$DOUBT$$\n:::\n$$LIVE$$\n",
+    "docs/snippets.md": '--8<-- "parts/a.md"\n\n--8<-- "DOUBT"\n\n;--8<-- "parts/a.md"\n'
+    "--- mkdocs.yml\n--- parts/a.md\n$$LIVE$$\n",
     "rules.md": "---\n$$ LIVE $$\n\n---\n``So''\n$$ LIVE $$\n``and''\n\\[\n\nLIVE\n-\nB \\]\n",
     "kramdown.md": "If $$DEAD$$, they commute.\n\nSo do those with $$DOUBT$$\n\n$$LIVE$$\n",
     "github.md": "We get $$LIVE$$\n\n$$LIVE$$ where $A$ is square.\n\nOr $$DOUBT$$.\n",
@@ -232,6 +259,14 @@ Inline :math:`DEAD` and ``$$ DEAD $$``::
 
    .. math::
       LIVE
+
+.. note:: .. math:: LIVE
+
+.. note:: .. math::
+
+      LIVE
+
+   Text
 
 .. [1] A footnote
 
