@@ -56,10 +56,12 @@ def _same_character(tex: Expander) -> Truth:
 
 def _same_meaning(tex: Expander) -> Truth:
     meanings: list[str | tuple[int, str]] = []
+    macros = []
     for token in filter(None, (tex.stream.pop(), tex.stream.pop())):
         macro, is_defined = tex.macros.get(token.text), tex.is_defined(token.text)
         if is_defined is None and macro:
             return None
+        macros += [macro] if macro and not macro.alias else []
         if is_defined is False:
             meanings.append(r"\relax" if token is tex.constructed else r"\undefined")
         else:
@@ -68,6 +70,8 @@ def _same_meaning(tex: Expander) -> Truth:
         other = max(meanings, key=bool)
         is_open = other in ("", r"\undefined") or (other == r"\relax" and not tex.in_math)
         return None if is_open else False
+    if len(set(meanings)) == 1 and len({macro.is_long for macro in macros}) > 1:
+        return False if macros[0].parameters else None  # \ifdefempty, for one, ignores \long
     return len(set(meanings)) == 1
 
 

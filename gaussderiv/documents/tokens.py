@@ -19,6 +19,8 @@ END_OF_FILE = r"\end of file"
 _AT_NAME = re.compile(r"([A-Za-z@]+)[ \t]*")
 _ASCII_NAME = re.compile(r"([A-Za-z]+)[ \t]*")
 _PLAIN = re.compile(r"[^\\%$\s]+")
+_ALLTT = re.compile(r"\\begin ?\{alltt\}.*?(?:\\end ?\{alltt\}|\Z)", re.S)
+_SPECIAL = re.compile(r"\s*[%$]")
 _VERBATIM = re.compile(
     r"\\(?:[vV]erb\*?|lstinline|mintinline|mint(?=\{\w+\}[|/!])|(?:url|href)(?=\{))"
     r"(?:(?<=line|Verb)\[[^]\n]{0,200}\])?(?:\{\w+\}(?=[{|!+/]))?"
@@ -88,7 +90,12 @@ def tokenize(text: str, source: Source, start: int = 0) -> Iterator[Token]:
     """`text` stands at `start` in the source. Spaces make one token, a blank line is \\par."""
     walker = LatexWalker(text + " ", latex_context=LatexContextDb(), tolerant_parsing=True)
     position, at_is_letter = 0, source.name.endswith((".sty", ".cls"))
+    alltt_end = 0
     while position < len(text):
+        if position < alltt_end and (literal := _SPECIAL.match(text, position)):
+            yield Token(" ", source, start + position)
+            position = literal.end()
+            continue
         if plain := _PLAIN.match(text, position):  # most of a file, and slow in the walker
             yield from (Token(c, source, k) for k, c in enumerate(plain[0], start + position))
             position = plain.end()
@@ -107,6 +114,8 @@ def tokenize(text: str, source: Source, start: int = 0) -> Iterator[Token]:
         elif token.tok == "macro" and (skipped := _VERBATIM.match(text, token.pos)):
             position = skipped.end()
         elif token.tok == "macro":
+            if token.pos >= alltt_end and (alltt := _ALLTT.match(text, token.pos)):
+                alltt_end = alltt.end()
             letters = (_AT_NAME if at_is_letter else _ASCII_NAME).match(text, token.pos + 1)
             name = letters[1] if letters else token.arg[:1]
             if name != token.arg:
@@ -132,6 +141,8 @@ class Stream:
 
     def __init__(self, tokens: Iterable[Token]) -> None:
         self.waiting = list(tokens)[::-1]
+        self.doubt = ""  # why the arguments that are being read may not be typeset
+        self.after_arguments = 0  # how many tokens wait behind them
 
     def push(self, tokens: Sequence[Token]) -> None:
         self.waiting.extend(reversed(tokens))
@@ -189,6 +200,34 @@ class Stream:
         if self.accept("{"):
             return self.until("}")
         return [token] if (token := self.pop()) else []
+
+    def doubt_arguments(self, doubt: str) -> None:
+        """For all that looks like the arguments of the command just read."""
+        if self.doubt and len(self.waiting) > self.after_arguments:
+            return
+        self.doubt, self.after_arguments = doubt, len(self.waiting)
+        depth, in_option = 0, False
+        for text in (token.text for token in reversed(self.waiting)):
+            goes_on = text not in (r"\par", "}") if in_option else text in " *=[{" or text.isdigit()
+            if text == END_OF_FILE or not (depth or goes_on):
+                return
+            depth += (text == "{") - (text == "}")
+            in_option = in_option if depth else text == "[" or (in_option and text != "]")
+            self.after_arguments -= 1
+
+    def verbatim(self, opening: Token) -> str:
+        """Drops the text up to the same character in the line, and returns it."""
+        source, start = opening.source, opening.offset + 1
+        end = source.text.find(opening.text, start)
+        inside = source.text[start:end]
+        if opening.depth or end < 0 or "\n" in inside:
+            return ""
+        is_cut = "%" in inside  # then the rest of the line was taken for a comment
+        stop = (source.text.find("\n", end) + 1 or len(source.text)) if is_cut else end + 1
+        while self.waiting and self.waiting[-1].source is source and self.waiting[-1].offset < stop:
+            self.waiting.pop()
+        self.push(list(tokenize(source.text[end + 1 : stop], source, end + 1)))
+        return inside
 
     def optional(self) -> list[Token] | None:
         return self.until("]") if self.accept("[") else None

@@ -67,6 +67,19 @@ TYPESET = {
         \[@@\]
         \end{comment}
         \verb|%| \[@@\]""",
+    "hooks": r"""\newif\ifs \AtBeginDocument{\strue} \sfalse \newcommand\z{\[@@\]}
+        \makeatletter \g@addto@macro\z{\[@@\]} \makeatother \def\y{} \appto\y{\[@@\]} BODY
+        \ifs \[@@\] \else \[@@\] \fi \z""",
+    "long": r"""\newcommand\p[1]{a} \def\q#1{a} \newcommand*\s[1]{a} \long\def\w#1{a} BODY
+        \ifx\p\q \[@@\] \else \[@@\] \fi \ifx\q\s \[@@\] \fi \ifx\p\w \[@@\] \fi""",
+    "cells": r"""\def\z#1{#1} BODY \begin{tabular}{ll} \def\z#1{} a & \parbox{4cm}{\z{\[@@\]}}
+        \def\z#1{} \\ \parbox{4cm}{\z{\[@@\]}} \end{tabular}""",
+    "literal": r"""\usepackage{alltt,array,shortvrb} \MakeShortVerb{\|} BODY \begin{alltt}
+        50% or $5 \[@@\]
+        \end{alltt} % \[@@\]
+        |%| \[@@\] |$| \[@@\] |\iffalse| \[@@\] % \[@@\]
+        \begin{tabular}{l|l} a & b \end{tabular} \[@@\] |c|
+        \DeleteShortVerb{\|} | \[@@\] |""",
     "breqn": r"\usepackage{breqn} BODY \begin{dmath}[label={a}]@@\end{dmath}",
     "listings": r"\usepackage{listings} BODY \lstinline|%| \[@@\] \lstinline[language=C]!$! \[@@\]",
     "files": r"""\includeonly{kept} \newcommand\dir{parts} BODY
@@ -124,6 +137,22 @@ def test_the_displays_are_those_that_pdflatex_typesets(cli, need, case):
         "\\ifpdf \\input{a} \\fi \\[LIVE\\]\n--- a.tex\n\\[DOUBT\\]",
         "\\ifpdf\n% gaussderiv: skip\n\\[A\\] \\fi \\[LIVE\\]",
         "\\iffalse \\[DOUBT\\]",
+        "\\ifpdf \\def\\z#1{#1} \\else \\def\\z#1{} \\fi \\z{\\[DOUBT\\]}\n\\[LIVE\\]",
+        "\\ifpdf \\def\\z#1{#1} \\else \\def\\z#1{} \\fi \\[\\z{DOUBT}\\]",
+        "\\ifpdf \\def\\z#1{} \\else \\def\\z#1{a} \\fi \\z{\\[DOUBT\\]}\n\\[LIVE\\]",
+        "\\ifpdf \\def\\z{\\[DOUBT\\]} \\else \\def\\z{} \\fi \\z\n\\[LIVE\\]",
+        "\\ifpdf \\excludecomment{a} \\else \\includecomment{a} \\fi\n"
+        "\\begin{a} \\[DOUBT\\] \\end{a}\n\\[LIVE\\]",
+        "\\newcommand\\p{a}\\def\\q{a} \\ifx\\p\\q \\[DOUBT\\] \\fi",
+        "\\theirs*[a={]}]{b}{\\parbox{1cm}{\\[DOUBT\\]}}\n\\[LIVE\\]\n\\noindent{\\small\\[LIVE\\]}",
+        "\\sbox\\b{\\[DOUBT\\]}\n\\toks0={\\[DOUBT\\]}\n\\thanks{\\[DOUBT\\]}\n\\footnote{\\[LIVE\\]}",
+        "\\theirs{\\begin{a}} \\theirs{\\begingroup} \\[LIVE\\]",
+        "\\newif\\ifs \\AddToHook{begindocument}{\\strue} \\ifs \\[DOUBT\\] \\fi",
+        "\\begin{lrbox}{\\b} \\[DOUBT\\] \\end{lrbox}\n\\[LIVE\\]",
+        "\\[LIVE\\] \\stop\n\\[DOUBT\\]",
+        "\\MakeShortVerb{\\|} \\input{a}\n--- a.tex\n|\\[DEAD\\]|\n|%| \\[LIVE\\]",
+        "\\NewDocumentCommand\\z{v}{\\texttt{#1}} \\z|\\[DOUBT\\]|\n"
+        "\\z{\\[DOUBT\\]}\n\\z|%| \\[LIVE\\]",
         "\\newcommand\\cut[1]{} \\cut{ \\[DOUBT\\]",
         "\\begin{equation} DOUBT",
         "\\begin{theirs} DOUBT \\end{theirs}\n\\beq DOUBT \\eeq\n\\[LIVE\\]",
@@ -148,6 +177,11 @@ def test_the_displays_are_those_that_pdflatex_typesets(cli, need, case):
 def test_what_cannot_be_followed_is_unchecked_and_the_rest_is_read(cli, text):
     due = write("main.tex", text)
     assert found(json.loads(cli("check", "main.tex", "--let", LET, "--json").out)["claims"]) == due
+
+
+def test_inline_mathematics_in_an_unknown_argument_is_read(cli):
+    write("a.tex", r"\theirs{Let $x$ be small.}")
+    assert [piece.kind for piece in pieces_of("a.tex")] == ["prose", "inline", "prose"]
 
 
 def test_a_standard_command_is_not_provided_again(cli):
@@ -184,10 +218,11 @@ def test_the_text_around_the_mathematics_comes_in_order(cli):
         ("\\begin{a}{\\gdef\\b{}" * 10_000, 3),
         ("\\endinput " * 20_000, 3),
         ("\\ifa{" * 20_000, 2),
+        ("\\a{\\b[" * 20_000, 3),
         (r"\def\a{\ifpdf\a\a\fi} \a", 3),
         (r"\def\a{xxxxxxxx}\edef\a{\a\a\a\a\a\a\a\a}" + r"\edef\a{\a\a\a\a}" * 200, 2),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_hostile_files_end(cli, text, status):
     write("a.tex", text)
