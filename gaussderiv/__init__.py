@@ -12,7 +12,7 @@ _NAMES = {
     "derivation": "Derivation derive",
     "drift": "assert_matches",
     "errors": "InputError Refuted Stuck Unchecked",
-    "expressions.language": "define pi",
+    "operators.language": "define pi",
     "expressions.stock": "from_sympy",
     "methods": (
         "block_determinant block_inverse complete_square condition covariance equate "
@@ -28,7 +28,7 @@ def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(importlib.import_module(f"gaussderiv.{_HOMES[name]}"), name)
     if name == "__all__" or not (name.startswith("_") or find_spec(f"gaussderiv.{name}")):
-        functions = importlib.import_module("gaussderiv.expressions.language").FUNCTIONS
+        functions = importlib.import_module("gaussderiv.operators.language").FUNCTIONS
         if name == "__all__" or name in functions:
             return functions.get(name, sorted([*_HOMES, *functions]))
     raise AttributeError(f"module 'gaussderiv' has no attribute {name!r}")

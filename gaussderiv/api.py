@@ -8,11 +8,11 @@ from typing import Any
 import sympy
 
 from gaussderiv import expressions as ex
-from gaussderiv import syntax
 from gaussderiv.checker import Verdict, judge
-from gaussderiv.derivation import Derivation, derive, failure
+from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import InputError
-from gaussderiv.expressions import Claim, Expr, Operand, stock
+from gaussderiv.expressions import Claim, Expr, Operand, printing, stock
+from gaussderiv.failures import failure
 from gaussderiv.methods import worked_out
 from gaussderiv.notes.notes import Formula, conditions_of, formula_of
 from gaussderiv.syntax import (
@@ -59,7 +59,7 @@ def substitute(formula: Formula, values: Mapping[Expr, Formula]) -> Expr:
 
 
 def to_latex(formula: Formula) -> str:
-    return syntax.to_latex(formula_of(formula))
+    return printing.to_latex(formula_of(formula))
 
 
 def to_sympy(formula: Formula) -> Any:
@@ -102,9 +102,10 @@ def claims_from(
         *([let] if isinstance(let, str) else let),
         *(formula_of(s) for s in (left, right) if not isinstance(s, str)),
     ]
-    return [
-        Claim(*(parse(s, known) if isinstance(s, str) else formula_of(s) for s in (left, right)))
-    ]
+    first, second = (
+        parse(s, known) if isinstance(s, str) else formula_of(s) for s in (left, right)
+    )
+    return [Claim(first, second)]
 
 
 def check(

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.api import parse, scope_from
 from gaussderiv.checker import Sample, samples
 from gaussderiv.checker.differences import order
@@ -46,8 +47,8 @@ def _symbol(argument: Expr | str, scope: Scope) -> Expr:
 
 
 def _is_exponential(node: Expr) -> bool:
-    is_named_so = isinstance(node, ex.Elementwise) and node.name in ("exp", "sigmoid", "tanh")
-    return is_named_so or isinstance(node, ex.Softmax | ex.LogSumExp | ex.Normal)
+    is_named_so = isinstance(node, op.Exp | op.Sigmoid | op.Tanh)
+    return is_named_so or isinstance(node, op.Softmax | op.LogSumExp | op.Normal)
 
 
 def _nudged(value: Any) -> Any:

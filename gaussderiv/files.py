@@ -1,6 +1,8 @@
 """Reads a user's text file."""
 
+import tomllib
 from pathlib import Path
+from typing import Any
 
 from gaussderiv import limits
 from gaussderiv.errors import InputError
@@ -19,3 +21,13 @@ def read_text(path: Path) -> str:
     if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8")
     return text
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        advice = (
+            "; put LaTeX in single quotes" if "'\\'" in str(error) or "hex" in str(error) else ""
+        )
+        raise InputError(f"{path}: {error}{advice}") from None

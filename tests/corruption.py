@@ -6,7 +6,7 @@ from dataclasses import replace
 from reference import is_same_line
 
 from gaussderiv.checker import edits, judge
-from gaussderiv.derivation import POINTS
+from gaussderiv.kernel import POINTS
 
 
 def corrupt(derivations):

@@ -6,9 +6,10 @@ import math
 import zlib
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 
 STEP = 1e-4
 OF_ARRAYS = {
@@ -22,21 +23,36 @@ OF_ARRAYS = {
     ex.HadamardPower: np.power,
     ex.Transpose: np.transpose,
     ex.Inverse: np.linalg.inv,
-    ex.Trace: np.trace,
-    ex.Det: np.linalg.det,
-    ex.LogDet: lambda a: np.linalg.slogdet(a)[1],
-    ex.Norm: np.linalg.norm,
-    ex.Total: np.sum,
-    ex.LogSumExp: special.logsumexp,
-    ex.Softmax: special.softmax,
-    ex.DiagonalMatrix: np.diagflat,
-    ex.DiagonalOf: lambda a: np.diag(a)[:, None],
-    ex.Tril: np.tril,
+    op.Trace: np.trace,
+    op.Det: np.linalg.det,
+    op.LogDet: lambda a: np.linalg.slogdet(a)[1],
+    op.Norm: np.linalg.norm,
+    op.Total: np.sum,
+    op.LogSumExp: special.logsumexp,
+    op.Softmax: special.softmax,
+    op.DiagonalMatrix: np.diagflat,
+    op.DiagonalOf: lambda a: np.diag(a)[:, None],
+    op.Tril: np.tril,
+    op.Vec: lambda a: a.reshape(-1, 1, order="F"),
+    op.Unvec: lambda v, m, n: v.reshape(int(m.item()), int(n.item()), order="F"),
+    op.Kron: np.kron,
+    op.Chol: lambda a: np.linalg.cholesky((a + a.T) / 2),
+    op.Expm: linalg.expm,
+    op.Frechet: lambda a, e: linalg.expm_frechet(a, e)[1],
     ex.Eye: lambda n: np.eye(int(n.item())),
     ex.Entry: lambda a, i, j: a[int(i.item()) - 1, int(j.item()) - 1],
-    ex.Normal: lambda x, m, s: (
+    op.Normal: lambda x, m, s: (
         np.exp(-(x - m).T @ np.linalg.solve(s, x - m) / 2) / np.sqrt(np.linalg.det(2 * np.pi * s))
     ),
+}
+ENTRYWISE = {
+    "sigmoid": special.expit,
+    "erf": special.erf,
+    "loggamma": special.gammaln,
+    "digamma": special.digamma,
+    "trigamma": lambda u: special.polygamma(1, u),
+    "relu": lambda u: u * (u > 0),
+    "heaviside": lambda u: 1.0 * (u > 0),
 }
 
 
@@ -110,7 +126,7 @@ class Reference:
 
     def integral(self, formula, x):
         """Of a formula whose logarithm is quadratic, so Laplace's formula is exact."""
-        logarithm = ex.Elementwise("log", formula)
+        logarithm = op.Log(formula)
         slope = self.derivative(logarithm, x)
         units = np.eye(len(slope))[:, :, None]
         curvature = np.hstack([slope - self.moved(x, e).derivative(logarithm, x) for e in units])
@@ -155,8 +171,8 @@ class Reference:
             case ex.SingleEntry():
                 rows, cols, i, j = map(self.count, expr.args)
                 return np.outer(np.eye(rows)[i - 1], np.eye(cols)[j - 1])
-            case ex.Elementwise(name, operand):
-                return (special.expit if name == "sigmoid" else getattr(np, name))(self(operand))
+            case op.Entrywise(operand):
+                return (ENTRYWISE.get(expr.name) or getattr(np, expr.name))(self(operand))
             case ex.Sum(term, index, count):
                 return sum(
                     self.at(index, np.array([[k + 1]]))(term) for k in range(self.count(count))
@@ -167,7 +183,7 @@ class Reference:
                 return self.tied(formula, variable)
             case ex.Differential(formula, variable):
                 return self.slope(formula, variable, self(ex.Direction(variable)))
-            case ex.Expectation(formula, ex.Normal(x, mean, covariance)):
+            case ex.Expectation(formula, op.Normal(x, mean, covariance)):
                 root, centre = np.linalg.cholesky(self(covariance)), self(mean)
                 pair = np.array([-1.0, 1.0])
                 return self.on_grid(formula, x, pair, pair**2 / 2, lambda z: centre + root @ z)

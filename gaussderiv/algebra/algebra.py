@@ -10,7 +10,8 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from gaussderiv import expressions as ex
-from gaussderiv.algebra import identities, keys, products, sums, transposes
+from gaussderiv import operators as op
+from gaussderiv.algebra import identities, keys, powers, products, sums, transposes
 from gaussderiv.expressions import Expr
 
 
@@ -59,6 +60,10 @@ class Algebra:
     def hadamard(self, *factors: Expr) -> Expr:
         return products.hadamard(self, factors)
 
+    def power(self, base: Expr, exponent: Expr) -> Expr:
+        """Of a scalar, or entry by entry."""
+        return powers.power(self, base, exponent)
+
     def negated(self, expr: Expr) -> Expr:
         return self.mul(ex.MINUS_ONE, expr)
 
@@ -74,7 +79,7 @@ class Algebra:
 
     def inner(self, left: Expr, right: Expr) -> Expr:
         """tr(leftᵀ right)."""
-        return self.tidy(ex.Trace(self.mul(self.transposed(left), right)))
+        return self.tidy(op.Trace(self.mul(self.transposed(left), right)))
 
 
 STRUCTURED = Algebra(structured=True)

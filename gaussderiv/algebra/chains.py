@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from gaussderiv import expressions as ex
 from gaussderiv import limits
+from gaussderiv import operators as op
 from gaussderiv.algebra.partitions import is_selector, multiply_blocks
-from gaussderiv.algebra.terms import (
-    split,
-)
-from gaussderiv.expressions import Expr
-from gaussderiv.expressions.language import eye
-
-if TYPE_CHECKING:
-    from gaussderiv.algebra.algebra import Algebra
+from gaussderiv.expressions import Expr, Tidying
+from gaussderiv.expressions.terms import split
+from gaussderiv.operators.language import eye
 
 
-def as_matrix_power(algebra: Algebra, factor: Expr) -> tuple[Expr, int]:
+def as_matrix_power(algebra: Tidying, factor: Expr) -> tuple[Expr, int]:
     match factor:
         case ex.Pow(base, ex.Num(exponent)):
             inner, sign = as_matrix_power(algebra, base)
@@ -32,31 +27,31 @@ def as_matrix_power(algebra: Algebra, factor: Expr) -> tuple[Expr, int]:
     return factor, 1
 
 
-def matrix_power(algebra: Algebra, base: Expr, exponent: int) -> Expr:
+def matrix_power(algebra: Tidying, base: Expr, exponent: int) -> Expr:
     if exponent == 0:
         return eye(base.rows)
     base = base if exponent > 0 else algebra.inverse(base)
-    if isinstance(base, ex.Mul | ex.Pow | ex.Eye | ex.DiagonalMatrix | ex.Zeros):
+    if isinstance(base, ex.Mul | ex.Pow | ex.Eye | op.DiagonalMatrix | ex.Zeros):
         return algebra.mul(*[base] * abs(exponent))
     return ex.power(base, ex.number(abs(exponent)))
 
 
-def _merged(algebra: Algebra, left: Expr, right: Expr) -> Expr | None:
+def _merged(algebra: Tidying, left: Expr, right: Expr) -> Expr | None:
     """One tidy formula for two neighbours, where there is a simpler one."""
     match left, right:
         case ex.BlockMatrix(), ex.BlockMatrix() if is_selector(left) or is_selector(right):
             return multiply_blocks(algebra, left, right)
-        case ex.DiagonalMatrix(u), ex.DiagonalMatrix(v):
-            return algebra.tidy(ex.DiagonalMatrix(algebra.hadamard(u, v)))
-        case ex.Kron(), ex.Kron() if (
+        case op.DiagonalMatrix(u), op.DiagonalMatrix(v):
+            return algebra.tidy(op.DiagonalMatrix(algebra.hadamard(u, v)))
+        case op.Kron(), op.Kron() if (
             left.args[0].cols is right.args[0].rows and left.args[1].cols is right.args[1].rows
         ):
-            return algebra.tidy(ex.Kron(*map(algebra.mul, left.args, right.args)))
-        case ex.Kron(), ex.Vec(matrix) if (left.args[1].cols, left.args[0].cols) == matrix.shape:
+            return algebra.tidy(op.Kron(*map(algebra.mul, left.args, right.args)))
+        case op.Kron(), op.Vec(matrix) if (left.args[1].cols, left.args[0].cols) == matrix.shape:
             return algebra.tidy(
-                ex.Vec(algebra.mul(left.args[1], matrix, algebra.transposed(left.args[0])))
+                op.Vec(algebra.mul(left.args[1], matrix, algebra.transposed(left.args[0])))
             )
-        case ex.Transpose(ex.Vec()), ex.Kron():
+        case ex.Transpose(op.Vec()), op.Kron():
             flipped = _merged(algebra, algebra.transposed(right), left.operand)
             return None if flipped is None else algebra.transposed(flipped)
     if not (left.is_square and right.is_square):
@@ -70,7 +65,7 @@ def _merged(algebra: Algebra, left: Expr, right: Expr) -> Expr | None:
     )
 
 
-def _cancel_products(algebra: Algebra, chain: list[Expr]) -> list[Expr]:
+def _cancel_products(algebra: Tidying, chain: list[Expr]) -> list[Expr]:
     """(XᵀX)⁻¹ XᵀX, and its mirror image."""
     for k, factor in enumerate(chain):
         base, exponent = as_matrix_power(algebra, factor)
@@ -83,10 +78,10 @@ def _cancel_products(algebra: Algebra, chain: list[Expr]) -> list[Expr]:
     return chain
 
 
-def _absorb_diagonal(algebra: Algebra, chain: list[Expr]) -> list[Expr]:
+def _absorb_diagonal(algebra: Tidying, chain: list[Expr]) -> list[Expr]:
     """diag(v) times a column is their product entry by entry, and likewise for a row."""
     for k, factor in enumerate(chain):
-        if isinstance(factor, ex.DiagonalMatrix):
+        if isinstance(factor, op.DiagonalMatrix):
             end = next((j for j in range(k + 1, len(chain)) if chain[j].cols is ex.ONE), None)
             start = next((j for j in reversed(range(k)) if chain[j].rows is ex.ONE), None)
             if end is not None:
@@ -100,16 +95,16 @@ def _absorb_diagonal(algebra: Algebra, chain: list[Expr]) -> list[Expr]:
     return chain
 
 
-def _closed(algebra: Algebra, chain: list[Expr]) -> Expr:
+def _closed(algebra: Tidying, chain: list[Expr]) -> Expr:
     """The scalar that a row, matrices and a column make."""
     match chain:
         case [ex.Transpose(ex.Ones()), column]:
-            return algebra.tidy(ex.Total(column))
+            return algebra.tidy(op.Total(column))
         case [row, ex.Ones()]:
-            return algebra.tidy(ex.Total(algebra.transposed(row)))
+            return algebra.tidy(op.Total(algebra.transposed(row)))
         case [ex.Transpose(column), ex.SingleEntry() as unit]:
             return algebra.tidy(ex.Entry(column, *unit.args[2:]))
-        case [ex.Transpose(ex.Vec(left)), ex.Vec(right)] if left.shape == right.shape:
+        case [ex.Transpose(op.Vec(left)), op.Vec(right)] if left.shape == right.shape:
             return algebra.inner(left, right)
         case [ex.Transpose(column), ex.Hadamard() as other] | [
             ex.Transpose(ex.Hadamard() as other),
@@ -117,11 +112,11 @@ def _closed(algebra: Algebra, chain: list[Expr]) -> Expr:
         ]:
             merged = algebra.hadamard(column, other)
             if merged.weight < other.weight:
-                return algebra.tidy(ex.Total(merged))
+                return algebra.tidy(op.Total(merged))
     return ex.MatMul(*chain)
 
 
-def reduce_chain(algebra: Algebra, chain: list[Expr]) -> tuple[list[Expr], list[Expr]]:
+def reduce_chain(algebra: Tidying, chain: list[Expr]) -> tuple[list[Expr], list[Expr]]:
     """The scalars that come out of the chain, and the chain that is left."""
     rows, cols = chain[0].rows, chain[-1].cols
     scalars: list[Expr] = []

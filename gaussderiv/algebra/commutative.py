@@ -11,12 +11,10 @@ from gaussderiv import expressions as ex
 from gaussderiv.algebra.algebra import STRUCTURED, Algebra
 from gaussderiv.algebra.powers import as_power, power
 from gaussderiv.algebra.regrouping import multiplies_out
-from gaussderiv.algebra.terms import (
-    is_whole,
-    ones_like,
-)
 from gaussderiv.expressions import Expr
+from gaussderiv.expressions.terms import is_whole, ones_like
 
+# Factoring a polynomial takes time that is exponential in its variables and degree.
 _MOST_WEIGHT = 80
 _MOST_ATOMS = 7
 _MOST_DEGREE = 6

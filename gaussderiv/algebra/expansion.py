@@ -8,18 +8,13 @@ import math
 from collections.abc import Callable, Sequence
 
 from gaussderiv import expressions as ex
-from gaussderiv.algebra import facts
+from gaussderiv import operators as op
 from gaussderiv.algebra.algebra import PLAIN, STRUCTURED, Algebra
-from gaussderiv.algebra.identities import LINEAR
-from gaussderiv.algebra.terms import (
-    is_zero,
-    split,
-    zero_like,
-)
 from gaussderiv.expressions import Expr
+from gaussderiv.expressions.terms import is_zero, split, zero_like
 
-MOST_TERMS = 256
-_MOST_SQUARED = 4
+MOST_TERMS = 256  # a product of eight pairs; more is neither readable nor quick to collect
+_MOST_SQUARED = 4  # the highest power that a fourth moment needs
 
 
 def expand(
@@ -68,23 +63,22 @@ def expand(
                 return combinations(node, factors, algebra.mul)
             case ex.Hadamard(factors):
                 return combinations(node, factors, algebra.hadamard)
-            case ex.Kron():
-                return combinations(node, node.args, lambda *pair: algebra.tidy(ex.Kron(*pair)))
             case ex.Transpose(operand):
                 return [algebra.transposed(term) for term in parts(operand)]
-            case ex.Pow(ex.Norm(operand), ex.Num(exponent)) if exponent == 2:
+            case ex.Pow(op.Norm(operand), ex.Num(exponent)) if exponent == 2:
                 return terms(algebra.inner(operand, operand))
             case ex.Pow(base, ex.Num(exponent)) | ex.HadamardPower(base, ex.Num(exponent)) if (
                 exponent.denominator == 1 and 1 < exponent <= _MOST_SQUARED
             ):
                 combine = algebra.mul if isinstance(node, ex.Pow) else algebra.hadamard
                 return combinations(node, [base] * int(exponent), combine)
-        if isinstance(node, (*LINEAR, ex.Sum)):
-            rest = node.args[1:]
-            return combinations(
-                node, node.args[:1], lambda term: algebra.tidy(type(node)(*node.data, term, *rest))
-            )
-        return [node]
+        places = (0,) if isinstance(node, ex.Sum) else node.linear_in
+
+        def rebuilt(*chosen: Expr) -> Expr:
+            children = dict(enumerate(node.args)) | dict(zip(places, chosen, strict=True))
+            return algebra.tidy(type(node)(*node.data, *children.values()))
+
+        return combinations(node, [node.args[k] for k in places], rebuilt) if places else [node]
 
     return algebra.add(*parts(algebra.tidy(expr)))
 
@@ -113,34 +107,32 @@ def flattened(expr: Expr) -> Expr:
 def _logarithm(operand: Expr) -> Expr:
     """The logarithm of a positive scalar, as a sum."""
     match operand:
-        case ex.Mul(factors) if all(map(facts.is_positive, factors)):
+        case ex.Mul(factors) if all(map(ex.is_positive, factors)):
             return ex.add(*map(_logarithm, factors))
-        case ex.Pow(base, exponent) if facts.is_positive(base):
+        case ex.Pow(base, exponent) if ex.is_positive(base):
             is_constant = not base.free
-            return ex.mul(
-                exponent, ex.Elementwise("log", base) if is_constant else _logarithm(base)
-            )
-        case ex.Elementwise("exp", inner):
-            return inner
-        case ex.Elementwise("sqrt", inner) if facts.is_positive(inner):
+            return ex.mul(exponent, op.Log(base) if is_constant else _logarithm(base))
+        case op.Exp():
+            return operand.operand
+        case op.Sqrt(inner) if ex.is_positive(inner):
             return ex.mul(ex.HALF, _logarithm(inner))
-        case ex.Det(matrix) if facts.is_positive(operand):
+        case op.Det(matrix) if ex.is_positive(operand):
             return _log_determinant(matrix)
-    return ex.Elementwise("log", operand)
+    return op.Log(operand)
 
 
 def _log_determinant(matrix: Expr) -> Expr:
-    if isinstance(matrix, ex.Mul) and facts.is_positive(scale := split(matrix).scale):
+    if isinstance(matrix, ex.Mul) and ex.is_positive(scale := split(matrix).scale):
         rest = ex.mul(*split(matrix).chain)
         return ex.add(ex.mul(matrix.rows, _logarithm(scale)), _log_determinant(rest))
-    return ex.LogDet(matrix)
+    return op.LogDet(matrix)
 
 
 def expand_logarithms(expr: Expr) -> Expr:
     """The logarithm of a product of positive factors is the sum of theirs."""
 
     def change(node: Expr) -> Expr:
-        is_log = isinstance(node, ex.Elementwise) and node.name == "log" and node.is_scalar
+        is_log = isinstance(node, op.Log) and node.is_scalar
         return _logarithm(node.operand) if is_log else node
 
     return ex.bottom_up(expr, change)

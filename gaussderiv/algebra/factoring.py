@@ -6,18 +6,15 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.algebra.algebra import STRUCTURED, Algebra
 from gaussderiv.algebra.powers import as_power, power
-from gaussderiv.algebra.terms import (
-    is_whole,
-    split,
-    spread,
-)
 from gaussderiv.expressions import Expr
-from gaussderiv.expressions.language import eye
+from gaussderiv.expressions.terms import is_whole, split, spread
+from gaussderiv.operators.language import eye
 
 _SEARCHED_TERMS = 6  # longer sums take the most promising factor only
-_MOST_STEPS = 400
+_MOST_STEPS = 400  # sums that one search looks at, which keeps it well under a second
 
 # A way to take a factor out of one term: a slot that matching terms share, the weight saved,
 # what is left of the term, and how to put the factor back.
@@ -52,7 +49,7 @@ def _ends(algebra: Algebra, term: Expr) -> Iterator[Option]:
 def _commuting(algebra: Algebra, term: Expr) -> Iterator[Option]:
     parts = split(term)
     entrywise: Sequence[Expr] = ()
-    if len(parts.chain) == 1 and not isinstance(parts.chain[0], ex.Constant | ex.DiagonalMatrix):
+    if len(parts.chain) == 1 and not isinstance(parts.chain[0], ex.Constant | op.DiagonalMatrix):
         entrywise = parts.chain[0].args if isinstance(parts.chain[0], ex.Hadamard) else parts.chain
     for factor in (*parts.scalars, *entrywise):
         base, exponent = as_power(factor)
@@ -72,7 +69,7 @@ def _linear(algebra: Algebra, term: Expr) -> Iterator[Option]:
     """tr A + tr B = tr(A + B), and so on."""
     parts = split(term)
     node = ex.mul(*parts.chain) if parts.chain else parts.scalars[-1] if parts.scalars else term
-    if isinstance(node, ex.Sum | ex.Trace | ex.Total | ex.Tril | ex.DiagonalMatrix | ex.DiagonalOf):
+    if isinstance(node, ex.Sum) or (isinstance(node, ex.Operator) and node.linear_in == (0,)):
         scale = (
             parts.scale
             if parts.chain

@@ -7,19 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
 from gaussderiv import expressions as ex
-from gaussderiv.algebra.terms import (
-    is_whole,
-    is_zero,
-    spread,
-)
+from gaussderiv import operators as op
 from gaussderiv.algebra.transposes import pushed
-from gaussderiv.expressions import Expr
-
-if TYPE_CHECKING:
-    from gaussderiv.algebra.algebra import Algebra
+from gaussderiv.expressions import Expr, Tidying
+from gaussderiv.expressions.terms import is_whole, is_zero, spread
 
 
 def _scaled(coefficient: Fraction, rest: Expr) -> Expr:
@@ -32,7 +25,7 @@ def _digest(expr: Expr) -> int:
     return expr.digest
 
 
-def _monic_all(algebra: Algebra, factors: Iterable[Expr]) -> tuple[Fraction, list[Expr]]:
+def _monic_all(algebra: Tidying, factors: Iterable[Expr]) -> tuple[Fraction, list[Expr]]:
     product, rests = ex.ONE.value, []
     for factor in factors:
         coefficient, rest = algebra.monic(factor)
@@ -43,7 +36,7 @@ def _monic_all(algebra: Algebra, factors: Iterable[Expr]) -> tuple[Fraction, lis
     return product, rests
 
 
-def _closed_chain(algebra: Algebra, chain: Sequence[Expr], rotate: bool) -> tuple[Fraction, Expr]:
+def _closed_chain(algebra: Tidying, chain: Sequence[Expr], rotate: bool) -> tuple[Fraction, Expr]:
     """The first among the spellings of a scalar chain, or of a chain inside a trace."""
     spellings = []
     for factors in (chain, [algebra.transposed(factor) for factor in reversed(chain)]):
@@ -54,7 +47,7 @@ def _closed_chain(algebra: Algebra, chain: Sequence[Expr], rotate: bool) -> tupl
     return coefficient, ex.MatMul(*best)
 
 
-def key(algebra: Algebra, expr: Expr) -> Expr:
+def key(algebra: Tidying, expr: Expr) -> Expr:
     match expr:
         case ex.Mul(factors) | ex.Hadamard(factors):
             coefficient, rests = _monic_all(algebra, factors)
@@ -79,36 +72,26 @@ def key(algebra: Algebra, expr: Expr) -> Expr:
         ):
             coefficient, rest = algebra.monic(base)
             return _scaled(coefficient ** int(power.data[0]), type(expr)(rest, power))
-        case ex.Trace(operand):
+        case op.Trace(operand):
             coefficient, rest = _closed_chain(algebra, ex.chain_of(operand), rotate=True)
-            return _scaled(coefficient, ex.Trace(rest))
-        case ex.Det(operand) | ex.LogDet(operand):
+            return _scaled(coefficient, op.Trace(rest))
+        case ex.Operator(operand, transposes="vanish") if not expr.linear_in:
             spellings = algebra.key(operand), algebra.key(algebra.transposed(operand))
             return type(expr)(min(spellings, key=_digest))
-        case ex.Norm(operand):
+        case op.Norm(operand):
             coefficient, rest = algebra.monic(operand)
-            return _scaled(abs(coefficient), ex.Norm(rest))
+            return _scaled(abs(coefficient), op.Norm(rest))
         case ex.Sum(term, index, count):
             standard = ex.Index(f"#{term.depth}")
             coefficient, rest = algebra.monic(ex.substitute(term, {index: standard}))
             return _scaled(coefficient, ex.Sum(rest, standard, count))
-        case (
-            ex.Total(operand)
-            | ex.DiagonalMatrix(operand)
-            | ex.DiagonalOf(operand)
-            | ex.Tril(operand)
-        ):
-            coefficient, rest = algebra.monic(operand)
-            return _scaled(coefficient, type(expr)(rest))
-        case (
-            ex.Elementwise()
-            | ex.Pow()
-            | ex.HadamardPower()
-            | ex.Normal()
-            | ex.Softmax()
-            | ex.LogSumExp()
-            | ex.Kron()
-            | ex.BlockMatrix()
-        ):
+        case ex.Operator() if expr.operands:
+            coefficient, children = ex.ONE.value, [*map(algebra.key, expr.operands)]
+            for place in expr.linear_in:
+                scale, children[place] = algebra.monic(expr.args[place])
+                coefficient *= scale
+            sizes = expr.args[len(children) :]
+            return _scaled(coefficient, type(expr)(*expr.data, *children, *sizes))
+        case ex.Pow() | ex.HadamardPower() | ex.BlockMatrix():
             return type(expr)(*expr.data, *map(algebra.key, expr.args))
     return expr

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.algebra.algebra import STRUCTURED as algebra
 from gaussderiv.algebra.powers import as_power, power
-from gaussderiv.algebra.terms import is_whole, ones_like, split
 from gaussderiv.expressions import Expr
+from gaussderiv.expressions.terms import is_whole, ones_like, split
 
 
 def _exponent_of(node: Expr) -> Expr | None:
-    return node.operand if isinstance(node, ex.Elementwise) and node.name == "exp" else None
+    return node.operand if isinstance(node, op.Exp) else None
 
 
 def _combined(*factors: Expr) -> Expr:
@@ -20,11 +21,11 @@ def _combined(*factors: Expr) -> Expr:
 def _softmax(node: Expr, base: Expr) -> Expr | None:
     """exp(x) / sum(exp(x))."""
     term = split(node)
-    u = _exponent_of(base.operand) if isinstance(base, ex.Total) else None
+    u = _exponent_of(base.operand) if isinstance(base, op.Total) else None
     if u is None or not u.is_column or base.operand not in term.chain:
         return None
     k = term.chain.index(base.operand)
-    return algebra.mul(term.scale, base, *term.chain[:k], ex.Softmax(u), *term.chain[k + 1 :])
+    return algebra.mul(term.scale, base, *term.chain[:k], op.Softmax(u), *term.chain[k + 1 :])
 
 
 def _quotient(node: Expr, factors: tuple[Expr, ...], base: Expr) -> Expr | None:
@@ -36,13 +37,13 @@ def _quotient(node: Expr, factors: tuple[Expr, ...], base: Expr) -> Expr | None:
         if u is not None and second is ones_like(base.shape):
             if any(as_power(factor)[0] is first for factor in factors):
                 over = power(algebra, first, ex.MINUS_ONE)
-                return _combined(node, base, over, ex.Elementwise("sigmoid", u))
-            return _combined(node, base, ex.Elementwise("sigmoid", algebra.opposite(u)))
+                return _combined(node, base, over, op.Sigmoid(u))
+            return _combined(node, base, op.Sigmoid(algebra.opposite(u)))
         if u is not None and v is not None and algebra.key(algebra.opposite(u)) is algebra.key(v):
             wanted = algebra.key(algebra.subtract(first, second))
             for top in (factor for factor in factors if algebra.key(factor) is wanted):
                 over = power(algebra, top, ex.MINUS_ONE)
-                return _combined(node, base, over, ex.Elementwise("tanh", u))
+                return _combined(node, base, over, op.Tanh(u))
     return None
 
 
@@ -61,8 +62,8 @@ def in_one_sigmoid(expr: Expr) -> Expr:
     """Writes sigmoid(−u) and exp(±u) in terms of sigmoid(u), where that occurs, so they can
     cancel.
     """
-    functions = ex.visible(ex.Elementwise, expr)
-    sigmoids = [node for node in functions if node.name == "sigmoid"]
+    functions = ex.visible(op.Entrywise, expr)
+    sigmoids = [node for node in functions if isinstance(node, op.Sigmoid)]
     sigmoids.sort(key=lambda node: -split(ex.terms_of(node.operand)[0]).coefficient)
     swaps: dict[Expr, Expr] = {}
     for sigmoid in (node for node in sigmoids if node not in swaps):

@@ -5,11 +5,8 @@ from __future__ import annotations
 from gaussderiv import expressions as ex
 from gaussderiv.algebra.algebra import STRUCTURED, Algebra
 from gaussderiv.algebra.expansion import expand
-from gaussderiv.algebra.terms import (
-    split,
-    spread,
-)
 from gaussderiv.expressions import Expr
+from gaussderiv.expressions.terms import split, spread
 
 
 def _in_chain(algebra: Algebra, node: Expr, old: Expr, new: Expr) -> Expr | None:

@@ -4,15 +4,11 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from gaussderiv import expressions as ex
-from gaussderiv.algebra.terms import is_zero, zero_like
-from gaussderiv.expressions import Expr
-from gaussderiv.expressions.language import eye
-
-if TYPE_CHECKING:
-    from gaussderiv.algebra.algebra import Algebra
+from gaussderiv.expressions import Expr, Tidying
+from gaussderiv.expressions.terms import is_zero, zero_like
+from gaussderiv.operators.language import eye
 
 _LONGEST_PARTITIONED = 4  # each further factor doubles the terms
 
@@ -33,7 +29,7 @@ def cell_of(node: ex.Block) -> Expr | None:
     return whole.grid[row][col]
 
 
-def _of_chain(algebra: Algebra, node: ex.Block, chain: Sequence[Expr]) -> Expr | None:
+def _of_chain(algebra: Tidying, node: ex.Block, chain: Sequence[Expr]) -> Expr | None:
     def piece(rows: ex.Cut, cols: ex.Cut, factors: Sequence[Expr]) -> Expr:
         product = ex.mul(*factors)
         return algebra.tidy(ex.Block(rows, cols, product)) if rows or cols else product
@@ -49,7 +45,7 @@ def _of_chain(algebra: Algebra, node: ex.Block, chain: Sequence[Expr]) -> Expr |
     return algebra.add(*terms)
 
 
-def block_of(algebra: Algebra, node: ex.Block) -> Expr | None:
+def block_of(algebra: Tidying, node: ex.Block) -> Expr | None:
     """Moves a block inwards, as far as the symbols where it can."""
     row_cut, col_cut = node.cuts
 
@@ -59,7 +55,7 @@ def block_of(algebra: Algebra, node: ex.Block) -> Expr | None:
     match whole := node.operand:
         case ex.Add() | ex.Hadamard():
             return algebra.tidy(type(whole)(*map(inside, whole.args)))
-        case ex.Elementwise() | ex.HadamardPower() | ex.Sum():
+        case Expr(is_entrywise=True) | ex.Sum():
             return algebra.tidy(whole.rebuild([inside(whole.operand), *whole.args[1:]]))
         case ex.Transpose(inner):
             return algebra.transposed(algebra.tidy(ex.Block(col_cut, row_cut, inner)))
@@ -76,7 +72,7 @@ def block_of(algebra: Algebra, node: ex.Block) -> Expr | None:
     return None
 
 
-def multiply_blocks(algebra: Algebra, left: Expr, right: Expr) -> Expr | None:
+def multiply_blocks(algebra: Tidying, left: Expr, right: Expr) -> Expr | None:
     """The product of two block matrices whose blocks fit."""
     if not (isinstance(left, ex.BlockMatrix) and isinstance(right, ex.BlockMatrix)):
         return None

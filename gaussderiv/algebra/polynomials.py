@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from gaussderiv import expressions as ex
-from gaussderiv.algebra.identities import LINEAR
-from gaussderiv.algebra.linear import holder_of
-from gaussderiv.algebra.terms import is_whole
+from gaussderiv.algebra.adjoints import holder_of
 from gaussderiv.expressions import Expr
+from gaussderiv.expressions.terms import is_whole
 
 
 def degree(term: Expr, variable: Expr) -> int | None:
@@ -20,9 +19,9 @@ def degree(term: Expr, variable: Expr) -> int | None:
             inner = count(node.operand)
             is_natural = is_whole(node.exponent) and node.exponent.data[0] > 0
             return inner * node.exponent.data[0] if inner is not None and is_natural else None
-        if not isinstance(
-            node, (*LINEAR, ex.Mul, ex.MatMul, ex.Hadamard, ex.Kron, ex.Transpose, ex.Sum)
-        ):
+        is_product = isinstance(node, ex.Mul | ex.MatMul | ex.Hadamard | ex.Transpose | ex.Sum)
+        fixed = [child for k, child in enumerate(node.args) if k not in node.linear_in]
+        if not is_product and any(map(holds, fixed)):
             return None
         counts = [count(child) for child in node.args]
         return None if None in counts else sum(filter(None, counts))

@@ -4,19 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
 from gaussderiv import expressions as ex
-from gaussderiv.algebra import facts
-from gaussderiv.algebra.terms import (
-    is_whole,
-    is_zero,
-    ones_like,
-)
-from gaussderiv.expressions import Expr
-
-if TYPE_CHECKING:
-    from gaussderiv.algebra.algebra import Algebra
+from gaussderiv import operators as op
+from gaussderiv.expressions import Expr, Tidying
+from gaussderiv.expressions.terms import is_whole, is_zero, ones_like
 
 
 def as_power(expr: Expr) -> tuple[Expr, Expr]:
@@ -41,7 +33,7 @@ def _root(value: Fraction, exponent: Fraction) -> Expr | None:
     return ex.power(ex.number(Fraction(top, bottom)), ex.number(exponent.numerator))
 
 
-def power(algebra: Algebra, base: Expr, exponent: Expr) -> Expr:
+def power(algebra: Tidying, base: Expr, exponent: Expr) -> Expr:
     if exponent is ex.ZERO or base is ex.ONE or isinstance(base, ex.Ones):
         return ones_like(base.shape)
     if exponent is ex.ONE:
@@ -52,7 +44,7 @@ def power(algebra: Algebra, base: Expr, exponent: Expr) -> Expr:
         root = _root(base.value, exponent.value)
         return ex.power(base, exponent) if root is None else root
     inner, inner_exponent = as_power(base)
-    if inner is not base and (is_whole(exponent) or facts.is_nonnegative(inner)):
+    if inner is not base and (is_whole(exponent) or ex.is_nonnegative(inner)):
         return power(algebra, inner, algebra.mul(inner_exponent, exponent))
     if isinstance(base, ex.Mul | ex.Hadamard) and is_whole(exponent):
         combine = algebra.mul if isinstance(base, ex.Mul) else algebra.hadamard
@@ -63,8 +55,8 @@ def power(algebra: Algebra, base: Expr, exponent: Expr) -> Expr:
 def _without_signs(factors: Sequence[Expr]) -> list[Expr]:
     """sign(u) |u| is u, and sign(u) / |u| is 1 / u."""
     found = list(factors)
-    for sign in (f for f in factors if isinstance(f, ex.Elementwise) and f.name == "sign"):
-        size = ex.Elementwise("abs", sign.operand)
+    for sign in (f for f in factors if isinstance(f, op.Sign)):
+        size = op.Abs(sign.operand)
         for k, (base, exponent) in enumerate(map(as_power, found)):
             if base is size and is_whole(exponent) and exponent.data[0] % 2 and sign in found:
                 found[k] = _raised(sign.operand, exponent)
@@ -73,13 +65,13 @@ def _without_signs(factors: Sequence[Expr]) -> list[Expr]:
     return found
 
 
-def merge_powers(algebra: Algebra, factors: Sequence[Expr]) -> list[Expr]:
+def merge_powers(algebra: Tidying, factors: Sequence[Expr]) -> list[Expr]:
     """Each base once, where it first stood. Numbers that come loose are among the results."""
     merged: dict[object, tuple[Expr, Expr]] = {}
     numbers = []
     for factor in _without_signs(factors):
         base, exponent = as_power(factor)
-        if isinstance(base, ex.Elementwise) and base.name == "exp":
+        if isinstance(base, op.Exp):
             slot: object = ("exp", algebra.monic(base.operand)[1])
         elif isinstance(base, ex.Num):
             slot = base
@@ -91,7 +83,7 @@ def merge_powers(algebra: Algebra, factors: Sequence[Expr]) -> list[Expr]:
                 total = algebra.add(
                     algebra.mul(so_far, first.operand), algebra.mul(exponent, base.operand)
                 )
-                merged[slot] = ex.Elementwise("exp", total), ex.ZERO if is_zero(total) else ex.ONE
+                merged[slot] = op.Exp(total), ex.ZERO if is_zero(total) else ex.ONE
                 continue
             ratio = (
                 ex.number(algebra.monic(base)[0] / algebra.monic(first)[0])

@@ -3,24 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.algebra.chains import reduce_chain
 from gaussderiv.algebra.powers import merge_powers
-from gaussderiv.algebra.terms import (
-    is_zero,
-    ones_like,
-    split,
-    zero_like,
-)
-from gaussderiv.expressions import Expr
-
-if TYPE_CHECKING:
-    from gaussderiv.algebra.algebra import Algebra
+from gaussderiv.expressions import Expr, Tidying
+from gaussderiv.expressions.terms import is_zero, ones_like, split, zero_like
 
 
-def mul(algebra: Algebra, factors: Sequence[Expr]) -> Expr:
+def mul(algebra: Tidying, factors: Sequence[Expr]) -> Expr:
     terms = [split(factor) for factor in factors]
     chain = [matrix for term in terms for matrix in term.chain]
     scalars = [scalar for term in terms for scalar in term.scalars]
@@ -45,7 +37,7 @@ def _scaled(scale: Expr, chain: Expr) -> Expr:
     return zero_like(chain.shape) if is_zero(scale) else ex.mul(scale, chain)
 
 
-def hadamard(algebra: Algebra, factors: Sequence[Expr]) -> Expr:
+def hadamard(algebra: Tidying, factors: Sequence[Expr]) -> Expr:
     shape = factors[0].shape
     if shape == ex.SCALAR:
         return mul(algebra, factors)
@@ -59,10 +51,10 @@ def hadamard(algebra: Algebra, factors: Sequence[Expr]) -> Expr:
         matrix = ex.mul(*split(factor).chain)
         flat += matrix.args if isinstance(matrix, ex.Hadamard) else [matrix]
     flat = [factor for factor in flat if not isinstance(factor, ex.Ones)]
-    if len(flat) > 1 and any(isinstance(f, ex.Eye | ex.DiagonalMatrix) for f in flat):
-        diagonals = [algebra.tidy(ex.DiagonalOf(factor)) for factor in flat]
+    if len(flat) > 1 and any(isinstance(f, ex.Eye | op.DiagonalMatrix) for f in flat):
+        diagonals = [algebra.tidy(op.DiagonalOf(factor)) for factor in flat]
         return mul(
-            algebra, [*scales, algebra.tidy(ex.DiagonalMatrix(hadamard(algebra, diagonals)))]
+            algebra, [*scales, algebra.tidy(op.DiagonalMatrix(hadamard(algebra, diagonals)))]
         )
     if len(flat) > 1 and (unit := next((f for f in flat if isinstance(f, ex.SingleEntry)), None)):
         entries = [algebra.tidy(ex.Entry(f, *unit.args[2:])) for f in flat if f is not unit]

@@ -1,4 +1,11 @@
-"""Chooses the shortest of a few forms, and spells it the way the author did."""
+"""Chooses the shortest of a few forms, and spells it the way the author did.
+
+No order of rewrites is best for all formulas, so it tries a few starts: the formula as it is, with
+its names opened, and with its block inverses written out. From the leaves upwards, each sum is
+then factored as it stands and again after multiplying out, and the cheapest stays. The cost is
+about the number of symbols in print, with a discount for the sums that the author wrote.
+Each bound below caps the work, and gives up only brevity.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +13,7 @@ import functools
 from collections.abc import Iterable, Sequence
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.algebra.algebra import STRUCTURED
 from gaussderiv.algebra.commutative import over_common_denominator
 from gaussderiv.algebra.expansion import expand
@@ -14,22 +22,19 @@ from gaussderiv.algebra.logistic import in_one_sigmoid, recognise_functions
 from gaussderiv.algebra.matching import reduce_by, replace
 from gaussderiv.algebra.partitions import inverse_in_blocks
 from gaussderiv.algebra.regrouping import multiplies_out, regrouped, written_sums
-from gaussderiv.algebra.terms import (
-    ones_like,
-    split,
-)
 from gaussderiv.expressions import Expr
+from gaussderiv.expressions.terms import ones_like, split
 
-_MOST_EXPANDED = 48  # terms
+_MOST_EXPANDED = 48  # terms; factoring takes time in their square
 _MOST_WEIGHT = 300  # heavier formulas are factored, but not multiplied out
-_MOST_UNFOLDINGS = 2
-_MOST_REDUCED = 12  # terms
+_MOST_UNFOLDINGS = 2  # levels of names; what lies deeper seldom cancels
+_MOST_REDUCED = 12  # terms, or names; each is matched against the whole formula
 
 
 def _groups(originals: Sequence[Expr]) -> dict[Expr, Expr]:
     """The author's sums, by their keys. A density's x − μ is one of them."""
     sums = [node for node in ex.visible(ex.Add, *originals) if node not in originals]
-    residuals = [node.args[0] - node.args[1] for node in ex.visible(ex.Normal, *originals)]
+    residuals = [node.args[0] - node.args[1] for node in ex.visible(op.Normal, *originals)]
     tidy = [STRUCTURED.tidy(node) for node in (*sums, *residuals)]
     return {STRUCTURED.monic(node)[1]: node for node in reversed(tidy) if isinstance(node, ex.Add)}
 
@@ -37,7 +42,7 @@ def _groups(originals: Sequence[Expr]) -> dict[Expr, Expr]:
 def _complements(expr: Expr) -> list[Expr]:
     """Formulas that hold each 1 − u, which reads better whole."""
     sums = ex.visible(ex.Add, expr)
-    return [ex.Total(s) for s in sums if s.operand is ones_like(s.shape) and not s.args[2:]]
+    return [op.Total(s) for s in sums if s.operand is ones_like(s.shape) and not s.args[2:]]
 
 
 def _cancel_inverses(expr: Expr) -> Expr:

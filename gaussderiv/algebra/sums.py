@@ -3,21 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from gaussderiv import expressions as ex
-from gaussderiv.algebra.terms import (
-    is_zero,
-    ones_like,
-    zero_like,
-)
-from gaussderiv.expressions import Expr
-
-if TYPE_CHECKING:
-    from gaussderiv.algebra.algebra import Algebra
+from gaussderiv.expressions import Expr, Tidying
+from gaussderiv.expressions.terms import is_zero, ones_like, zero_like
 
 
-def add(algebra: Algebra, terms: Sequence[Expr]) -> Expr:
+def add(algebra: Tidying, terms: Sequence[Expr]) -> Expr:
     shape = next((term.shape for term in terms if not term.is_scalar), ex.SCALAR)
     flat = [
         algebra.mul(t, ones_like(shape)) if t.shape != shape else t
@@ -47,11 +39,11 @@ def _bracket(term: Expr) -> bool:
     )
 
 
-def _opened(algebra: Algebra, term: Expr) -> list[Expr]:
+def _opened(algebra: Tidying, term: Expr) -> list[Expr]:
     return [algebra.mul(term.args[0], t) for t in term.args[1].args] if _bracket(term) else [term]
 
 
-def _collect(algebra: Algebra, terms: Sequence[Expr]) -> list[Expr]:
+def _collect(algebra: Tidying, terms: Sequence[Expr]) -> list[Expr]:
     """Like terms go to the place, and take the spelling, of the first."""
     groups: dict[Expr, list[Expr]] = {}
     for term in terms:

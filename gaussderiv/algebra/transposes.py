@@ -2,37 +2,29 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from gaussderiv import expressions as ex
-from gaussderiv.algebra.terms import (
-    ones_like,
-    split,
-)
-from gaussderiv.expressions import Expr
-
-if TYPE_CHECKING:
-    from gaussderiv.algebra.algebra import Algebra
+from gaussderiv.expressions import Expr, Tidying
+from gaussderiv.expressions.terms import ones_like, split
 
 
-def pushed(algebra: Algebra, expr: Expr) -> Expr | None:
+def pushed(algebra: Tidying, expr: Expr) -> Expr | None:
     """The transpose moved one level down, for the operations that it commutes with."""
     match expr:
-        case ex.Add() | ex.Hadamard() | ex.Kron():
-            return type(expr)(*map(algebra.transposed, expr.args))
-        case ex.Inverse() | ex.Pow() | ex.HadamardPower() | ex.Elementwise() | ex.Sum():
+        case ex.Add() | ex.Hadamard() | ex.Operator(transposes="commute"):
+            return type(expr)(*expr.data, *map(algebra.transposed, expr.args))
+        case ex.Inverse() | ex.Pow() | ex.HadamardPower() | ex.Sum():
             return type(expr)(*expr.data, algebra.transposed(expr.operand), *expr.args[1:])
     return None
 
 
-def transposed(algebra: Algebra, expr: Expr) -> Expr:
+def transposed(algebra: Tidying, expr: Expr) -> Expr:
     match expr:
         case ex.Transpose(operand):
             return operand
         case ex.Mul() | ex.MatMul():
             term = split(expr)
             return ex.mul(term.scale, *map(algebra.transposed, reversed(term.chain)))
-        case ex.Eye() | ex.DiagonalMatrix():
+        case ex.Operator() if expr.has("diagonal"):
             return expr
         case ex.Zeros():
             return ex.Zeros(expr.cols, expr.rows)
@@ -49,10 +41,11 @@ def transposed(algebra: Algebra, expr: Expr) -> Expr:
     if expr.is_square and algebra.key(inside) is algebra.key(expr):
         return expr
     keeps_shape = isinstance(expr, ex.Add) and (expr.is_row or inside.weight <= expr.weight)
-    return inside if keeps_shape or isinstance(expr, ex.Pow | ex.Kron) else ex.Transpose(expr)
+    has_several = isinstance(expr, ex.Operator) and len(expr.args) > 1
+    return inside if keeps_shape or has_several or isinstance(expr, ex.Pow) else ex.Transpose(expr)
 
 
-def _is_symmetric_atom(algebra: Algebra, expr: Expr) -> bool:
+def _is_symmetric_atom(algebra: Tidying, expr: Expr) -> bool:
     if isinstance(expr, ex.Named):
         return algebra.is_symmetric(expr.operand)
     if isinstance(expr, ex.Derivative) and isinstance(expr.operand, ex.Symbol):

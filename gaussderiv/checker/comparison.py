@@ -13,14 +13,14 @@ from typing import Literal
 from flint import arb
 
 from gaussderiv import expressions as ex
-from gaussderiv.checker import cubature, evaluators  # noqa: F401  (they fill the table)
+from gaussderiv import operators as op
+from gaussderiv.checker import cubature, evaluators, references  # noqa: F401  (they fill the table)
 from gaussderiv.checker.differences import order
 from gaussderiv.checker.point import Point
 from gaussderiv.checker.sampling import Trial, draw_entries, impose, project
 from gaussderiv.checker.trials import number_bits
 from gaussderiv.checker.values import CannotEvaluate, Undefined, Value, entries, largest, precision
-from gaussderiv.expressions import Claim, Expr, per_node
-from gaussderiv.expressions.language import index_bounds
+from gaussderiv.expressions import Claim, Expr, index_bounds, per_node
 
 BITS = 192  # sides must agree to all but SLACK of these: 43 decimal digits
 SLACK = 48
@@ -65,7 +65,7 @@ def _bits_outside_functions(expr: Expr) -> int:
 @per_node
 def _spread(expr: Expr) -> int:
     """How many bits the numbers in a formula can put between its terms."""
-    is_exponential = isinstance(expr, ex.Elementwise) and expr.name in ("exp", "tanh", "sigmoid")
+    is_exponential = isinstance(expr, op.Exp | op.Tanh | op.Sigmoid)
     own = (
         4 << min(_bits_outside_functions(expr.operand), 12) if is_exponential else number_bits(expr)
     )

@@ -10,13 +10,11 @@ import functools
 import math
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.checker.point import Point
 from gaussderiv.expressions import Expr
 
-_LINEAR = (
-    ex.Add | ex.Named | ex.Transpose | ex.Trace | ex.Total | ex.Sum | ex.Entry | ex.Block
-    | ex.Member | ex.BlockMatrix | ex.DiagonalMatrix | ex.DiagonalOf | ex.Tril | ex.Vec | ex.Unvec
-)  # fmt: skip
+_ADDITIVE = ex.Add | ex.Named | ex.Transpose | ex.Sum | ex.Member | ex.BlockMatrix
 
 
 class Degrees:
@@ -34,20 +32,23 @@ class Degrees:
             return 0
         if node in map(ex.base_of, self.variables):
             return 1
-        if isinstance(node, _LINEAR):
+        if isinstance(node, _ADDITIVE):
             return max(map(self.of, node.args))
+        fixed = [child for k, child in enumerate(node.args) if k not in node.linear_in]
+        if node.linear_in and all(map(self._is_constant, fixed)):
+            return sum(map(self.of, node.args))
         match node:
-            case ex.Mul() | ex.MatMul() | ex.Hadamard() | ex.Kron():
+            case ex.Mul() | ex.MatMul() | ex.Hadamard():
                 return sum(map(self.of, node.args))
             case ex.Pow(base, ex.Num(count)) | ex.HadamardPower(base, ex.Num(count)):
                 return self._of_power(base, count.numerator) if count % 1 == 0 else math.inf
-            case ex.Det(matrix):
+            case op.Det(matrix):
                 return self.at.size(matrix.rows) * self.of(matrix)
-            case ex.Elementwise("log", operand):
+            case op.Log(operand):
                 return self.of_log(operand)
             case ex.Derivative(formula) | ex.TiedDerivative(formula) | ex.Differential(formula):
                 return self.of(formula)
-            case ex.Expectation(formula, ex.Normal(inner, mean, covariance)):
+            case ex.Expectation(formula, op.Normal(inner, mean, covariance)):
                 spread = max(1, self.of(mean), self.of(covariance) / 2)
                 if spread < math.inf:
                     return spread * Degrees(self.at, *self.variables, inner).of(formula)
@@ -57,7 +58,7 @@ class Degrees:
         match base:
             case ex.Named(definition):
                 return self._of_power(definition, count)
-            case ex.Norm(inner) | ex.Elementwise("abs", inner) if count % 2 == 0:
+            case op.Norm(inner) | op.Abs(inner) if count % 2 == 0:
                 base = inner
         return count * self.of(base) if count > 0 else math.inf
 
@@ -66,15 +67,15 @@ class Degrees:
         if self._is_constant(node):
             return 0
         match node:
-            case ex.Elementwise("exp", exponent):
+            case op.Exp(exponent):
                 return self.of(exponent)
-            case ex.Named() | ex.Mul() | ex.Hadamard() | ex.Elementwise("sqrt", _):
+            case ex.Named() | ex.Mul() | ex.Hadamard() | op.Sqrt():
                 return max(map(self.of_log, node.args))
             case ex.Pow(base, exponent) if node.is_scalar:
                 return self.of_log(base) + self.of(exponent)
-            case ex.Normal(x, mean, covariance) if not self.of(covariance):
+            case op.Normal(x, mean, covariance) if not self.of(covariance):
                 return 2 * max(self.of(x), self.of(mean))
-            case ex.Integral(_, inner) | ex.Expectation(_, ex.Normal(inner)):
+            case ex.Integral(_, inner) | ex.Expectation(_, op.Normal(inner)):
                 joint = Degrees(self.at, *self.variables, inner)
                 factors = [factor for factor in node.args if factor is not inner]
                 if max(map(joint.of_log, factors)) <= 2:  # a Gaussian's marginal is one too

@@ -1,11 +1,10 @@
-"""The value of each algebraic node, straight from its definition."""
+"""The value of each term that is no named operator, straight from its definition."""
 
 from __future__ import annotations
 
 import functools
 import math
 import operator
-from collections.abc import Callable
 
 from flint import arb, arb_mat, fmpq
 
@@ -15,7 +14,6 @@ from gaussderiv.checker.sampling import draw_entries, impose
 from gaussderiv.checker.values import (
     CannotEvaluate,
     Value,
-    cholesky,
     entries,
     finite,
     identity,
@@ -26,50 +24,8 @@ from gaussderiv.checker.values import (
 )
 from gaussderiv.expressions import Expr
 
-_SCALAR_FUNCTIONS: dict[str, Callable[[Value], Value]] = {
-    "exp": arb.exp,
-    "log": arb.log,
-    "sqrt": arb.sqrt,
-    "sin": arb.sin,
-    "cos": arb.cos,
-    "tanh": arb.tanh,
-    "sigmoid": lambda u: 1 / (1 + (-u).exp()),
-    "loggamma": arb.lgamma,
-    "digamma": arb.digamma,
-    "trigamma": lambda u: arb(2).zeta(u),
-    "abs": abs,
-    "sign": arb.sgn,
-}
-
-
-_MATRIX_FUNCTIONS: dict[str, Callable[[Value], Value]] = {"chol": cholesky}
-
-
-def _of_matrix(kind: type, function: Callable[[Value], Value]) -> None:
-    evaluates(kind)(lambda node, at: function(at.matrix(node.operand)))
-
-
-def _softmax(vector: Value) -> Value:
-    weights = [entry.exp() for entry in vector.entries()]
-    return like(vector, weights) * finite(1 / total(weights))
-
-
-_of_matrix(ex.Transpose, arb_mat.transpose)
-_of_matrix(ex.Inverse, inverse)
-_of_matrix(ex.Trace, arb_mat.trace)
-_of_matrix(ex.Det, arb_mat.det)
-_of_matrix(ex.LogDet, lambda a: finite(abs(a.det()).log()))
-_of_matrix(ex.Norm, lambda a: total([u * u for u in a.entries()]).nonnegative_part().sqrt())
-_of_matrix(ex.Total, lambda a: total(a.entries()))
-_of_matrix(ex.LogSumExp, lambda a: finite(total([u.exp() for u in a.entries()]).log()))
-_of_matrix(ex.Softmax, _softmax)
-_of_matrix(ex.DiagonalOf, lambda a: tabulate(a.nrows(), 1, lambda i, _: a[i, i]))
-_of_matrix(
-    ex.DiagonalMatrix, lambda a: tabulate(a.nrows(), a.nrows(), lambda i, j: a[i, 0] * int(i == j))
-)
-_of_matrix(ex.Tril, lambda a: tabulate(a.nrows(), a.ncols(), lambda i, j: a[i, j] * int(i >= j)))
-_of_matrix(ex.Vec, lambda a: arb_mat(a.nrows() * a.ncols(), 1, a.transpose().entries()))
-evaluates(ex.MatrixFunction)(lambda node, at: _MATRIX_FUNCTIONS[node.name](at.matrix(node.operand)))
+evaluates(ex.Transpose)(lambda node, at: at.matrix(node.operand).transpose())
+evaluates(ex.Inverse)(lambda node, at: inverse(at.matrix(node.operand)))
 evaluates(ex.Pi)(lambda node, at: arb.pi())
 evaluates(ex.Num)(lambda node, at: arb(fmpq(*node.data)))
 evaluates(ex.Size, ex.Part)(lambda node, at: arb(at.size(node)))
@@ -191,34 +147,6 @@ def _hadamard_power(node: ex.HadamardPower, at: Point) -> Value:
 def _hadamard(node: ex.Hadamard, at: Point) -> Value:
     columns = zip(*[entries(at(factor)) for factor in node.args], strict=True)
     return like(at(node.operand), [math.prod(column) for column in columns])
-
-
-@evaluates(ex.Elementwise)
-def _elementwise(node: ex.Elementwise, at: Point) -> Value:
-    function, value = _SCALAR_FUNCTIONS[node.name], at(node.operand)
-    return like(value, [finite(function(entry)) for entry in entries(value)])
-
-
-@evaluates(ex.Kron)
-def _kron(node: ex.Kron, at: Point) -> Value:
-    a, b = map(at.matrix, node.args)
-    m, n = b.nrows(), b.ncols()
-    return tabulate(a.nrows() * m, a.ncols() * n, lambda i, j: a[i // m, j // n] * b[i % m, j % n])
-
-
-@evaluates(ex.Unvec)
-def _unvec(node: ex.Unvec, at: Point) -> Value:
-    rows, cols = at.shape(node)
-    return arb_mat(cols, rows, at.matrix(node.operand).entries()).transpose()
-
-
-@evaluates(ex.Normal)
-def _normal(node: ex.Normal, at: Point) -> Value:
-    # LU, not Cholesky: a derivative by one entry leaves the symmetric matrices.
-    x, mean, covariance = map(at.matrix, node.args)
-    r = x - mean
-    distance = (r.transpose() * inverse(covariance) * r)[0, 0]
-    return finite((-distance / 2).exp() / ((2 * arb.pi()) ** x.nrows() * covariance.det()).sqrt())
 
 
 @evaluates(ex.Sum)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.expressions import Expr, per_node
 
 
@@ -12,11 +13,11 @@ def _keeps_clear_of_zero(expr: Expr) -> bool:
     match expr:
         case ex.Num(value):
             return value > 0
-        case ex.Size() | ex.Pi() | ex.Eye() | ex.Normal():
+        case ex.Size() | ex.Pi() | ex.Eye() | op.Normal():
             return True
-        case ex.Elementwise("exp", _):
+        case op.Exp(_):
             return expr.is_scalar
-        case ex.Add() | ex.Mul() | ex.Named() | ex.Inverse() | ex.Det():
+        case ex.Add() | ex.Mul() | ex.Named() | ex.Inverse() | op.Det():
             return all(map(_keeps_clear_of_zero, expr.args))
         case ex.Pow(base, _):
             return _keeps_clear_of_zero(base)
@@ -26,12 +27,8 @@ def _keeps_clear_of_zero(expr: Expr) -> bool:
 
 def _switch(node: Expr) -> Expr | None:
     match node:
-        case ex.Elementwise("abs" | "sign" | "sqrt", _):
-            return node.operand
-        case ex.Norm():
-            return node.operand
-        case ex.LogDet(matrix) | ex.MatrixFunction("chol", matrix):
-            return ex.Det(matrix)
+        case ex.Operator():
+            return node.kink
         case ex.Pow(_, exponent) | ex.HadamardPower(_, exponent):
             is_whole = isinstance(exponent, ex.Num) and exponent.value.denominator == 1
             return None if is_whole else node.operand

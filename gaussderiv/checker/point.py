@@ -46,6 +46,8 @@ class Point:
         if value is None:
             if self.parent is not None and self.leaf not in expr.free:
                 return self.parent(expr)
+            if type(expr) not in EVALUATORS:
+                raise CannotEvaluate(f"{expr.name} has no reference value")
             value = EVALUATORS[type(expr)](expr, self)
             self._spend(value)
             if expr.is_scalar and isinstance(value, arb_mat):

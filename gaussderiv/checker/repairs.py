@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.checker.comparison import bits_for, compare
 from gaussderiv.checker.values import entries, precision
 from gaussderiv.checker.verdict import Verdict, judge
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr
-from gaussderiv.syntax import to_text
+from gaussderiv.expressions.printing import to_text
 
 _MOST_EDITS = 250
 _MOST_WEIGHT = 400
@@ -54,7 +55,7 @@ def _local_edits(node: Expr) -> Iterator[tuple[str, str, Callable[[], Expr]]]:
             ):
                 changed = (*before, ex.mul(factor, child), *after)
                 yield kind, f"{words} the term {to_text(child)}", lambda c=changed: ex.Add(*c)  # type: ignore[misc]
-        if isinstance(node, ex.MatMul | ex.Kron) and after:
+        if isinstance(node, ex.MatMul | op.Kron) and after:
             swapped = (*before, after[0], child, *after[1:])
             words = f"swap {to_text(child)} and {to_text(after[0])}"
             yield "order", words, lambda s=swapped: node.rebuild(s)  # type: ignore[misc]

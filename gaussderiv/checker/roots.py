@@ -13,6 +13,7 @@ from dataclasses import replace
 from flint import arb_mat
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.checker.comparison import index_points, point_for
 from gaussderiv.checker.differences import order
 from gaussderiv.checker.sampling import Trial
@@ -37,7 +38,7 @@ _SPARE_DIRECTIONS = 3  # more directions than equations, so that a real root is 
 
 def _values(formulas: Sequence[Expr], trial: Trial) -> list[list[float]]:
     """Each formula's entries, with every free index at its first choice."""
-    everything = ex.add(*map(ex.Total, formulas))
+    everything = ex.add(*map(op.Total, formulas))
     with point_for(trial, _BITS, order(everything)) as root:
         point = index_points(Claim(everything, everything), root)[0]
         return [[float(entry) for entry in entries(point(formula))] for formula in formulas]
@@ -110,7 +111,7 @@ def follows_from(
     This is too weak to make a claim hold. It only keeps one from being refuted.
     """
     gaps = [equation.left - equation.right for equation in equations]
-    everything = ex.add(*map(ex.Total, [*gaps, claim.left, claim.right]))
+    everything = ex.add(*map(op.Total, [*gaps, claim.left, claim.right]))
     whole = Claim(everything, everything, given=claim.given)
     for start in trials(whole, size_names(whole, shrink=False), structures, 3):
         if root := _root(gaps, start, _MOST_RESIDUALS):

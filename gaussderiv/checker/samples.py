@@ -9,14 +9,14 @@ from typing import Any
 from flint import arb
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.checker.comparison import BITS, point_for
 from gaussderiv.checker.differences import order
 from gaussderiv.checker.point import Point
 from gaussderiv.checker.trials import size_names, trials
 from gaussderiv.checker.values import CannotEvaluate, Undefined, Value, as_matrix, entries
 from gaussderiv.errors import Unchecked
-from gaussderiv.expressions import Claim, Expr
-from gaussderiv.expressions.language import index_bounds
+from gaussderiv.expressions import Claim, Expr, index_bounds
 
 _MOST_TRIALS = 300
 
@@ -69,7 +69,7 @@ def samples(
     """
     formulas = [*inputs, *outputs]
     # One claim that mentions everything, so that every size is drawn.
-    everything = ex.add(*[ex.Total(f.operand if isinstance(f, ex.Family) else f) for f in formulas],
+    everything = ex.add(*[op.Total(f.operand if isinstance(f, ex.Family) else f) for f in formulas],
                         *[f.count for f in inputs if isinstance(f, ex.Family)])  # fmt: skip
     claim = Claim(everything, everything, given=given)
     found = 0

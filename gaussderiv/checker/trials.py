@@ -24,7 +24,7 @@ _EMPTY = frozenset[Expr]()
 def _size_leaves(expr: Expr) -> frozenset[Expr]:
     """Named sizes, parts of splits, and large numeric sizes."""
     sizes = [*expr.shape, *(expr.args[-1:] if isinstance(expr, ex.Family | ex.Sum) else ())]
-    own = [
+    own: list[Expr] = [
         s for s in sizes if isinstance(s, ex.Part) or (isinstance(s, ex.Num) and s.data[0] > LARGE)
     ]
     if isinstance(expr, ex.Size | ex.Part):

@@ -109,12 +109,31 @@ def _judge(claim: Claim, candidates: Iterable[Trial], needed: int) -> Verdict:
     return Verdict("holds", outcomes["agree"], note)
 
 
-def needed_structure(claim: Claim) -> list[ex.Symbol | ex.Family]:
-    """The symbols whose declared structure a true claim fails without."""
-    return [
-        symbol
+# The properties that each declared one implies, from the weakest.
+_WEAKER = {"spd": ["symmetric"], "diagonal": ["symmetric"]}
+
+
+def needed_structure(claim: Claim) -> dict[Expr, str]:
+    """For each symbol whose structure a true claim fails without, the least that suffices."""
+
+    sides = claim.left, claim.right
+    moved = {ex.base_of(d.variable) for d in ex.nodes(*sides) if isinstance(d, ex.OfVariable)}
+
+    def fails(symbol: ex.Symbol | ex.Family, structure: str) -> bool:
+        is_matrix = symbol.structure in ex.SQUARE_STRUCTURES and not symbol.is_scalar
+        if is_matrix and judge(claim, 1, {symbol: structure}).status == "refuted":
+            return True
+        if isinstance(symbol, ex.Family) or symbol in moved or claim != Claim(*sides):
+            return False
+        # Other signs are tried only where the declarations allow them.
+        weaker: dict[Expr, Expr] = {symbol: ex.Symbol(symbol.name, structure, *symbol.args)}
+        left, right = (ex.substitute(side, weaker) for side in sides)
+        return bool(switches(left, right)) and judge(Claim(left, right), 4).status == "refuted"
+
+    return {
+        symbol: next(
+            (s for s in _WEAKER.get(symbol.structure, []) if not fails(symbol, s)), symbol.structure
+        )
         for symbol in ex.symbols_in(claim.left, claim.right)
-        if symbol.structure in ex.SQUARE_STRUCTURES
-        and not symbol.is_scalar
-        and judge(claim, 1, {symbol: "general"}).status == "refuted"
-    ]
+        if symbol.structure != "general" and fails(symbol, "general")
+    }

@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from gaussderiv import expressions as ex
 from gaussderiv.api import scope_from
 from gaussderiv.derivation import Derivation
+from gaussderiv.explaining import to_data, to_terminal
+from gaussderiv.explaining.plain import plain_convention
 from gaussderiv.expressions import Expr
+from gaussderiv.expressions.names import plain_name
 from gaussderiv.methods import gradient, worked_out
-from gaussderiv.notes import Notes, to_data, to_terminal
-from gaussderiv.notes.plain import plain_convention
+from gaussderiv.notes import Notes
 from gaussderiv.notes.settings import Settings
 from gaussderiv.syntax import (
     Scope,
@@ -19,7 +21,6 @@ from gaussderiv.syntax import (
     read_formula,
     write_assumed,
 )
-from gaussderiv.syntax.names import plain_name
 
 
 def _code(formula: Expr, derivation: Derivation, assumed: str) -> str:
@@ -40,9 +41,9 @@ def _code(formula: Expr, derivation: Derivation, assumed: str) -> str:
 
 
 def _latex(derivation: Derivation, settings: Settings) -> str:
+    from gaussderiv.explaining.wording import wording_for
     from gaussderiv.notes.formats import to_tex
     from gaussderiv.notes.layout import Layout, lay_out, printers_for
-    from gaussderiv.notes.wording import wording_for
     from gaussderiv.project.preamble import expansion_for
 
     notes, words = Notes(""), wording_for("en", settings.templates)

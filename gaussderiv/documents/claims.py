@@ -15,6 +15,7 @@ from decimal import Decimal
 from typing import Literal
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.checker import Verdict, judge
 from gaussderiv.documents.context import Context, Undeclared, Unreadable
 from gaussderiv.documents.cursor import DERIVATIVE_REACH, Ambiguity, Choices
@@ -282,7 +283,7 @@ def _through_assumptions(side: Expr, given: Mapping[Expr, Expr], choices: Choice
 def _judged(claim: Claim) -> Verdict:
     """After a logarithm, authors write ∝ for "equal up to an added constant" too."""
     verdict = judge(claim)
-    is_logarithm = isinstance(claim.left, ex.Elementwise) and claim.left.name == "log"
+    is_logarithm = isinstance(claim.left, op.Log)
     if not verdict.holds and is_logarithm and claim.relation.kind == "proportional":
         loose = judge(replace(claim, relation=replace(claim.relation, kind="constant")))
         if loose.holds:

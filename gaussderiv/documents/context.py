@@ -12,8 +12,8 @@ from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import depths, is_sign
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr
+from gaussderiv.expressions.names import MARKS, name_parts
 from gaussderiv.syntax import Scope, read_declarations
-from gaussderiv.syntax.names import MARKS, name_parts
 
 Key: TypeAlias = tuple[str, tuple[str, ...], str]
 _MARK_NAMES = {mark: word for word, mark in MARKS.items()} | {"∣": "given"}

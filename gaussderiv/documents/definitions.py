@@ -24,8 +24,8 @@ from gaussderiv.documents.scopes import MeaningsInScope
 from gaussderiv.documents.statements import is_sign
 from gaussderiv.errors import InputError, LimitError
 from gaussderiv.expressions import Expr
-from gaussderiv.expressions import language as fn
 from gaussderiv.findings import Place
+from gaussderiv.operators import language as fn
 from gaussderiv.syntax.tree import Name
 
 

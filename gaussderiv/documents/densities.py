@@ -18,7 +18,7 @@ from gaussderiv.documents.scopes import MeaningsInScope
 from gaussderiv.documents.statements import is_sign
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr
-from gaussderiv.expressions import language as fn
+from gaussderiv.operators import language as fn
 
 
 def note_distribution(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
 from gaussderiv.checker import judge
 from gaussderiv.expressions import Claim, Expr
@@ -24,7 +23,7 @@ def solved_for(claim: Claim) -> tuple[Expr, Expr] | None:
 def looks_like_equation(claim: Claim) -> bool:
     """An update x = Ax + b, a root f = 0, a constraint wᵀw = 1, or a balance XᵀXw = Xᵀy."""
     left, right = claim.left, claim.right
-    if al.is_zero(left) or al.is_zero(right):
+    if ex.is_zero(left) or ex.is_zero(right):
         return True
     if isinstance(left, ex.Symbol) and claim.relation.kind == "equal":
         return left in ex.terms_of(right) or _has_own_symbol(claim, right, left)

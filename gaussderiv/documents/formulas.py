@@ -14,11 +14,12 @@ from gaussderiv import expressions as ex
 from gaussderiv import limits
 from gaussderiv.documents import notation, operators, symbols
 from gaussderiv.documents.context import Context, Unreadable, arguments_of
-from gaussderiv.documents.cursor import REACH, WIDE, Ambiguity, Choices, Cursor
+from gaussderiv.documents.cursor import REACH, WIDE, Ambiguity, Choices
+from gaussderiv.documents.grammar import Grammar
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import CLOSING, is_sign, is_sum
 from gaussderiv.expressions import Expr
-from gaussderiv.expressions import language as fn
+from gaussderiv.operators import language as fn
 from gaussderiv.syntax.parser import OPERATIONS, crossed, dotted, read_number
 from gaussderiv.syntax.tree import Apply, Name, Tree, with_role
 
@@ -43,7 +44,7 @@ def _product(*factors: Expr) -> Expr:
     return functools.reduce(notation.times, map(ex.as_expr, factors))
 
 
-class FormulaReader(Cursor):
+class FormulaReader(Grammar):
     def __init__(
         self, items: Sequence[Item], context: Context, choices: Choices, depth: int = 0
     ) -> None:

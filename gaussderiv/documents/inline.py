@@ -64,7 +64,8 @@ def _state(left: Sequence[Item], sign: Item, right: Sequence[Item], scope: Meani
     elif sign.text in ("=", ":="):
         head, claim = definitions.head_of(left, context), None
         with contextlib.suppress(InputError):
-            claim = ex.Claim(*read_sides([left, right], context, Choices()))
+            first, second = read_sides([left, right], context, Choices())
+            claim = ex.Claim(first, second)
         is_anew = sign.text == ":=" or scope.lead.sentences[-1].starts_anew
         if head and is_anew and definitions.is_defined(head, context):
             return not (claim and judge(claim).holds) and _define(head, right, scope, line)

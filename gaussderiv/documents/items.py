@@ -11,7 +11,7 @@ from typing import TypeAlias
 from gaussderiv import limits
 from gaussderiv.documents.displays import ALIGNMENTS, DISPLAYS
 from gaussderiv.documents.tokens import Stream, Token, spelled
-from gaussderiv.syntax.names import GREEK, plain_name
+from gaussderiv.expressions.names import GREEK, plain_name
 
 
 def _commands(names: str) -> frozenset[str]:

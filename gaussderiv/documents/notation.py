@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import functools
-import inspect
 from collections.abc import Callable, Sequence
 
-from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.documents.context import Unreadable
-from gaussderiv.expressions import Expr
-from gaussderiv.expressions import language as fn
-from gaussderiv.expressions.language import index_bounds
+from gaussderiv.expressions import Expr, index_bounds
+from gaussderiv.operators import language as fn
 
 # The other conventions that a file may keep to.
 ROWS, TRANSPOSED, DENOMINATOR, TIED = (
@@ -76,7 +73,7 @@ def divided(top: Expr, bottom: Expr) -> Expr:
 
 def raised(base: Expr, exponent: Expr) -> Expr:
     exponent = STRUCTURED.tidy(exponent) if not exponent.free else exponent
-    if not base.is_scalar and not (base.is_square and al.is_whole(exponent)):
+    if not base.is_scalar and not (base.is_square and ex.is_whole(exponent)):
         if exponent is ex.MINUS_ONE:
             return ex.Inverse(base)
         raise Unreadable(
@@ -114,18 +111,16 @@ def norm(kind: str, inside: Expr) -> Expr:
 
 
 def call(name: str, *arguments: Expr) -> Expr:
-    if name in ex.ALSO_OF_MATRICES and arguments[0].is_square and not arguments[0].is_scalar:
+    if fn.is_also_of_matrices(name) and arguments[0].is_square and not arguments[0].is_scalar:
         raise Unreadable(
             f"{name} of a square matrix may be the matrix function; entry by entry, write "
             + (r"A^{\circ 1/2}" if name == "sqrt" else rf"\{name}^\circ")
         )
     if name == "diag" and arguments[1:]:
         return fn.diag(fn.block([[argument] for argument in arguments]))
-    try:
-        inspect.signature(fn.FUNCTIONS[name]).bind(*arguments)
-    except TypeError:
-        raise Unreadable(f"{name} cannot take {len(arguments)} arguments") from None
-    return fn.FUNCTIONS[name](*arguments)
+    if not fn.takes(ex.FUNCTIONS[name], len(arguments)):
+        raise Unreadable(f"{name} cannot take {len(arguments)} arguments")
+    return ex.FUNCTIONS[name](*arguments)
 
 
 def family_of(formula: Expr, variable: Expr) -> str | None:
@@ -196,7 +191,7 @@ def multiplied(term: Expr, index: Expr, count: Expr | None = None) -> Expr:
     if not term.is_scalar:
         raise Unreadable("a product of matrices over an index is not in the formula language")
     total = summed(fn.log(term), index, count)
-    if al.is_positive(term):
+    if ex.is_positive(term):
         return fn.exp(total)
     unit = fn.single_entry(total.args[2], 1, index, 1)  # a logarithm would lose the signs
     return fn.det(fn.diag(fn.sum(term * unit, *total.args[1:])))

@@ -7,50 +7,23 @@ import itertools
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.documents import notation
 from gaussderiv.documents.context import Unreadable, arguments_of, name_of
 from gaussderiv.documents.cursor import DERIVATIVE_REACH, WIDE, Ambiguity
+from gaussderiv.documents.grammar import Grammar
 from gaussderiv.documents.items import Item, Items, letters_in, spelling
 from gaussderiv.documents.statements import depths, is_sign, is_sum
 from gaussderiv.documents.symbols import indices_in
 from gaussderiv.errors import InputError, LimitError
 from gaussderiv.expressions import Expr
-from gaussderiv.expressions import language as fn
+from gaussderiv.operators import language as fn
 from gaussderiv.syntax.inference import elaborate
-from gaussderiv.syntax.parser import ALIASES
 from gaussderiv.syntax.tree import Apply, Tree, with_role
 
-if TYPE_CHECKING:
-    from gaussderiv.documents.formulas import FormulaReader
-
-_ALIASES = ALIASES | {
-    "sigm": "sigmoid",
-    "logistic": "sigmoid",
-    "Diag": "diag",
-    "Det": "det",
-    "LSE": "logsumexp",
-    "lse": "logsumexp",
-    "Trace": "tr",
-}
-_ONE_ARGUMENT = {
-    *ex.ELEMENTWISE,
-    *ex.MATRIX_FUNCTIONS,
-    "tr",
-    "det",
-    "logdet",
-    "diag",
-    "tril",
-    "vec",
-    "softmax",
-    "logsumexp",
-    "sum",
-    "inv",
-    "norm",
-    "unvec",
-}
 STANDARD = ("E_bb", "cov", "Cov", "var", "Var", "Gamma")  # a definition only restates these
 GAUSSIANS = ("N_cal", "N", "Normal", "MVN", "Norm")
 _WHOLE_SPACE = re.compile(r"|-∞|Rbb(\^\{.*\})?|R(\^\{.*\})?|[A-Z]cal|[A-Za-z]+")
@@ -68,11 +41,16 @@ def _apply(build: Callable[..., Expr], *leading: object) -> Callable[..., Tree]:
 
 
 def function_name(word: Item) -> str | None:
-    name = _ALIASES.get(word.text, word.text)
-    return name if word.kind == "word" and name in _ONE_ARGUMENT else None
+    if word.kind != "word":
+        return None
+    name = fn.aliases().get(word.text, word.text)
+    record = fn.record_of(name)
+    is_plain = record and not issubclass(record, ex.Constant | ex.Density)
+    is_frechet = name.endswith("_frechet") and name in ex.FUNCTIONS
+    return name if is_plain or is_frechet or name == "inv" else None
 
 
-def named(reader: FormulaReader, item: Item) -> Tree | None:
+def named(reader: Grammar, item: Item) -> Tree | None:
     """A standard function or operator that starts with this letter or word, if there is one."""
     context, name = reader.context, name_of(item)
     if function := function_name(item):
@@ -113,13 +91,13 @@ def named(reader: FormulaReader, item: Item) -> Tree | None:
     return None
 
 
-def _is_redefined(reader: FormulaReader, name: str) -> bool:
+def _is_redefined(reader: Grammar, name: str) -> bool:
     """Whether the document's own 𝒩 is usable and is not the usual density."""
     bodies = [callee.body for callee in reader.context.functions.get(name, {}).values()]
-    return any(isinstance(body, Expr) and not isinstance(body, ex.Normal) for body in bodies)
+    return any(isinstance(body, Expr) and not isinstance(body, op.Normal) for body in bodies)
 
 
-def _reaches_past_bracket(reader: FormulaReader, name: str, inside: Items) -> bool:
+def _reaches_past_bracket(reader: Grammar, name: str, inside: Items) -> bool:
     """tr(A)^2 and ln(x)^2 are squares, but ln (2π)^n and tr (XᵀX)^{-1} hold their powers."""
     following, is_usual = reader.peek(), reader.choices.is_usual
     if following is None or following.kind != "^":
@@ -135,15 +113,15 @@ def _reaches_past_bracket(reader: FormulaReader, name: str, inside: Items) -> bo
     return not is_usual(_POWER_OF_LETTER if is_firm else _POWER_INSIDE)
 
 
-def _function(reader: FormulaReader, name: str) -> Tree:
+def _function(reader: Grammar, name: str) -> Tree:
     if (base := reader.script("_")) is not None and spelling(base) != "e":
         raise Unreadable(f"cannot read the subscript of {name}")
     if name == "log" and (line := reader.context.customs.get("log")):
         reader.choices.doubts.append(f"the text before line {line} may use another base")
     exponent = reader.script("^")
     call = _apply(notation.call, name)
-    if spelling(exponent or ()) == "∘" and name in ex.ELEMENTWISE:
-        call, exponent = _apply(fn.FUNCTIONS[name]), None
+    if spelling(exponent or ()) == "∘" and getattr(fn.record_of(name), "is_entrywise", False):
+        call, exponent = _apply(ex.FUNCTIONS[name]), None
     if reader.at_sign("(", "[") or reader.at_kind("group"):
         start = reader.position
         inside = reader.bracketed()
@@ -161,7 +139,7 @@ def _function(reader: FormulaReader, name: str) -> Tree:
     return tree if exponent is None else reader.raised(tree, exponent)
 
 
-def _value(reader: FormulaReader, items: Items) -> Expr | None:
+def _value(reader: Grammar, items: Items) -> Expr | None:
     try:
         reading = elaborate(reader.inner(items), reader.context.scope)
     except LimitError:
@@ -171,7 +149,7 @@ def _value(reader: FormulaReader, items: Items) -> Expr | None:
     return None if reading.assumed else reading.value
 
 
-def density_of(reader: FormulaReader, variable: Items, law: Items) -> Expr | None:
+def density_of(reader: Grammar, variable: Items, law: Items) -> Expr | None:
     """The density that `variable ∼ law` states. X may stand for the declared x."""
     cursor = reader.reader(law)
     head = cursor.peek()
@@ -198,7 +176,7 @@ def density_of(reader: FormulaReader, variable: Items, law: Items) -> Expr | Non
     return None if reading.assumed else reading.value
 
 
-def _densities(reader: FormulaReader, script: Items | None) -> tuple[list[Expr], bool]:
+def _densities(reader: Grammar, script: Items | None) -> tuple[list[Expr], bool]:
     """What an expectation's subscript names: variables, a density, or a labelled distribution."""
     context = reader.context
     if not script:
@@ -213,7 +191,7 @@ def _densities(reader: FormulaReader, script: Items | None) -> tuple[list[Expr],
     elif found == [None]:
         values = [_value(reader, part) for part in arguments_of(law)[0]]
         found = [
-            v if isinstance(v, ex.Normal) or v is None else context.laws.get(v) for v in values
+            v if isinstance(v, op.Normal) or v is None else context.laws.get(v) for v in values
         ]
     if None in found:
         raise Unreadable(
@@ -223,7 +201,7 @@ def _densities(reader: FormulaReader, script: Items | None) -> tuple[list[Expr],
     return [density for density in found if density is not None], True
 
 
-def _expects_more(reader: FormulaReader, inside: Items, is_round: bool) -> bool:
+def _expects_more(reader: Grammar, inside: Items, is_round: bool) -> bool:
     """In E(x − m)(x − m)ᵀ the bracket is one factor, and in E(x)² it is the whole operand."""
     rest = reader.items[reader.position :]
     if not (reader.at_kind("^") or reader.at_factor()):
@@ -243,7 +221,7 @@ def _of_one_variable(build: Callable[..., Expr], line: int, *arguments: Any) -> 
     return moment
 
 
-def _moment(reader: FormulaReader, build: Callable[..., Expr]) -> Tree:
+def _moment(reader: Grammar, build: Callable[..., Expr]) -> Tree:
     densities, is_mean = _densities(reader, reader.script("_")), build is notation.expectation
     if line := reader.context.customs.get("independence"):
         build = functools.partial(_of_one_variable, build, line)
@@ -260,7 +238,7 @@ def _moment(reader: FormulaReader, build: Callable[..., Expr]) -> Tree:
     return _apply(build, *densities)(*map(reader.inner, arguments))
 
 
-def angled(reader: FormulaReader, inside: Items) -> Tree:
+def angled(reader: Grammar, inside: Items) -> Tree:
     """⟨a, b⟩ is an inner product and ⟨f⟩ an expectation."""
     arguments = arguments_of(inside)[0]
     script = reader.script("_")
@@ -279,7 +257,7 @@ def is_derivative(item: Item) -> bool:
 
 
 def _differentiated(
-    reader: FormulaReader, formula: Tree, variables: Sequence[Tree], is_tied: bool = False
+    reader: Grammar, formula: Tree, variables: Sequence[Tree], is_tied: bool = False
 ) -> Tree:
     choices = reader.choices
     conventions = choices.conventions | ({notation.TIED} if is_tied else set())
@@ -298,7 +276,7 @@ def _untransposed(variable: Expr) -> Expr:
     return variable.operand if isinstance(variable, ex.Transpose) else variable
 
 
-def _variables(reader: FormulaReader, bottom: Items, order: str) -> list[Tree]:
+def _variables(reader: Grammar, bottom: Items, order: str) -> list[Tree]:
     """From ∂x, ∂x ∂yᵀ or ∂x², in the order in which they are applied."""
     starts = [k for k, item in enumerate(bottom) if _is_d(item)]
     trees = []
@@ -309,7 +287,7 @@ def _variables(reader: FormulaReader, bottom: Items, order: str) -> list[Tree]:
     return trees if len(trees) == 1 else [_apply(_untransposed)(tree) for tree in trees]
 
 
-def derivative(reader: FormulaReader, top: Items, bottom: Items) -> Tree | None:
+def derivative(reader: Grammar, top: Items, bottom: Items) -> Tree | None:
     top, bottom = (tuple(item for item in part if item.kind != "gap") for part in (top, bottom))
     if not (top and bottom[1:] and _is_d(top[0]) and _is_d(bottom[0])):
         return None
@@ -333,7 +311,7 @@ def derivative(reader: FormulaReader, top: Items, bottom: Items) -> Tree | None:
     return _differentiated(reader, formula, variables, is_tied)
 
 
-def _partial(reader: FormulaReader, sign: Item) -> Tree:
+def _partial(reader: Grammar, sign: Item) -> Tree:
     """∂f/∂x on one line, or ∂_x f."""
     if (script := reader.script("_")) is not None:
         return _differentiated(reader, reader.operand(DERIVATIVE_REACH), [reader.inner(script)])
@@ -345,7 +323,7 @@ def _partial(reader: FormulaReader, sign: Item) -> Tree:
     return _differentiated(reader, formula, [variable])
 
 
-def _nabla(reader: FormulaReader, sign: Item) -> Tree:
+def _nabla(reader: Grammar, sign: Item) -> Tree:
     script, order = reader.script("_"), spelling(reader.script("^") or ())
     following = reader.peek()
     callees = reader.context.functions.get(following.text if following else "", {})
@@ -360,9 +338,7 @@ def _nabla(reader: FormulaReader, sign: Item) -> Tree:
     return _apply(fn.tr)(tree) if order and not reader.choices.is_usual(_LAPLACIAN) else tree
 
 
-def _require_own_point(
-    reader: FormulaReader, callees: Collection[str], script: Items | None
-) -> None:
+def _require_own_point(reader: Grammar, callees: Collection[str], script: Items | None) -> None:
     """∇f(v) is the gradient at v, and not that of the composed function."""
     call = reader.reader(reader.items[reader.position + 1 :]).bracketed()
     is_composed = bool(script) and letters_in(script or ()) <= letters_in(call)
@@ -370,7 +346,7 @@ def _require_own_point(
         raise Unreadable("a derivative at another point than the function's own is not read")
 
 
-def _under_nabla(reader: FormulaReader, callees: Collection[str]) -> Tree:
+def _under_nabla(reader: Grammar, callees: Collection[str]) -> Tree:
     """In ∇f(x)ᵀ d, the gradient is transposed."""
     if callees and reader.at_sign("(", ahead=1):
         ahead = reader.reader(reader.items[reader.position + 1 :])
@@ -380,7 +356,7 @@ def _under_nabla(reader: FormulaReader, callees: Collection[str]) -> Tree:
     return reader.operand(DERIVATIVE_REACH)
 
 
-def _sum(reader: FormulaReader, sign: Item) -> Tree:
+def _sum(reader: Grammar, sign: Item) -> Tree:
     lower, upper = reader.script("_") or (), reader.script("^")
     start = next((k for k, item in enumerate(lower) if is_sign(item, "=")), len(lower))
     scripts = (item.parts[0] for item in reader.items[reader.position :] if item.kind == "_")
@@ -413,7 +389,7 @@ def _sum(reader: FormulaReader, sign: Item) -> Tree:
     return term
 
 
-def _integral(reader: FormulaReader, sign: Item) -> Tree:
+def _integral(reader: Grammar, sign: Item) -> Tree:
     lower, upper = spelling(reader.script("_") or ()), spelling(reader.script("^") or ())
     if not _WHOLE_SPACE.fullmatch(lower) or upper.lstrip("+") != "∞" * (lower == "-∞"):
         raise Unreadable("only an integral over the whole space is read")
@@ -438,6 +414,6 @@ def _integral(reader: FormulaReader, sign: Item) -> Tree:
     raise Unreadable("the integral does not name its variable")
 
 
-PREFIXES: dict[str, Callable[[FormulaReader, Item], Tree]] = {
+PREFIXES: dict[str, Callable[[Grammar, Item], Tree]] = {
     "∂": _partial, "∇": _nabla, "∑": _sum, "∏": _sum, "∫": _integral,
 }  # fmt: skip

@@ -19,7 +19,6 @@ from gaussderiv.documents.scopes import MeaningsInScope
 from gaussderiv.documents.suppositions import Supposition, resting_on
 from gaussderiv.errors import InputError, Unchecked
 from gaussderiv.expressions import Claim, Expr
-from gaussderiv.expressions import language as fn
 from gaussderiv.findings import Finding, Place, finding, written
 
 _ASSUME = "if it is an assumption, mark it with the comment `gaussderiv: assume`"
@@ -118,7 +117,7 @@ def _holds_summed(claim: Claim) -> bool:
         terms = []
         for term in ex.terms_of(side):
             for index in sorted(term.free - other.free, key=str):
-                if isinstance(index, ex.Index) and (bounds := fn.index_bounds(term, index))[1:]:
+                if isinstance(index, ex.Index) and (bounds := ex.index_bounds(term, index))[1:]:
                     term = ex.Sum(term, index, bounds[0])
             terms.append(term)
         return ex.Add(*terms) if terms[1:] else terms[0]

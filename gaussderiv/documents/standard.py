@@ -2,7 +2,7 @@
 
 import re
 
-from gaussderiv.syntax.names import GREEK
+from gaussderiv.expressions.names import GREEK
 
 
 def names(text: str) -> frozenset[str]:
@@ -33,7 +33,7 @@ HIDES_ARGUMENT = re.compile(
 PLAIN_PACKAGES = names("article amsmath amssymb amsfonts etoolbox ifthen inputenc fontenc geometry")
 # \@choose{test}{yes}{no} is ours, as are the tests that begin with \if@@.
 PRELUDE = r"""
-\def\empty{}\def\@empty{}\def\@gobble#1{}\def\@firstofone#1{#1}\def\AtBeginDocument#1{#1}
+\def\empty{}\def\@empty{}\def\@gobble#1{}\def\@firstofone#1{#1}
 \def\@firstoftwo#1#2{#1}\def\@secondoftwo#1#2{#2}\def\mathchoice#1#2#3#4{#1}
 \def\@namedef#1{\expandafter\def\csname#1\endcsname}\def\@nameuse#1{\csname#1\endcsname}
 \let\csdef\@namedef\let\csuse\@nameuse\def\csgdef{\global\@namedef}

@@ -11,7 +11,7 @@ from gaussderiv import expressions as ex
 from gaussderiv.checker import follows_from, judge
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr
-from gaussderiv.expressions import language as fn
+from gaussderiv.operators import language as fn
 
 _MOST_TRIED = 6  # the latest ones that bear on a line
 
@@ -68,7 +68,7 @@ def _follows(claim: Claim, chosen: Sequence[Supposition]) -> bool | None:
     """None where no point was found that meets them."""
     kinds = dict(each.narrowed for each in chosen if each.narrowed)
     equations = [each.equation for each in chosen if each.equation]
-    sizes = {e.left: e.right for e in equations if isinstance(e.left, ex.Size)}
+    sizes: dict[Expr, Expr] = {e.left: e.right for e in equations if isinstance(e.left, ex.Size)}
     equations = [equation for equation in equations if equation.left not in sizes]
     try:
         claim, *equations = (

@@ -6,7 +6,6 @@ import functools
 import itertools
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from gaussderiv import expressions as ex
 from gaussderiv.documents import notation
@@ -19,14 +18,12 @@ from gaussderiv.documents.context import (
     name_of,
 )
 from gaussderiv.documents.cursor import Ambiguity
+from gaussderiv.documents.grammar import Grammar
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import is_sign
 from gaussderiv.expressions import Expr
-from gaussderiv.expressions import language as fn
+from gaussderiv.operators import language as fn
 from gaussderiv.syntax.tree import Apply, Name, Tree
-
-if TYPE_CHECKING:
-    from gaussderiv.documents.formulas import FormulaReader
 
 _USUAL_INDICES = "ijklmnpqrst"
 PROBABILITIES = ("p", "P", "q", "Q", "Pr")
@@ -51,9 +48,7 @@ def indices_in(script: Items) -> list[Expr] | None:
     return [ex.number(int(part)) if part.isdigit() else ex.Index(part) for part in parts]
 
 
-def _picked(
-    reader: FormulaReader, whole: Expr, script: Items, is_bold: bool = False
-) -> Expr | None:
+def _picked(reader: Grammar, whole: Expr, script: Items, is_bold: bool = False) -> Expr | None:
     """The member, entry or indexed definition that a subscript picks."""
     indices = indices_in(script)
     if (
@@ -69,7 +64,7 @@ def _picked(
     ):
         return None
     if isinstance(whole, ex.Family) and indices[1:]:
-        return fn.subscript(ex.Member(whole, indices[0]), *indices[1:])
+        return ex.subscript(ex.Member(whole, indices[0]), *indices[1:])
     is_sure = all(
         str(i) in _USUAL_INDICES or (isinstance(i, ex.Num) and isinstance(whole.rows, ex.Num))
         for i in indices
@@ -81,10 +76,10 @@ def _picked(
         )
     if whole.is_column and isinstance(whole, ex.Symbol):
         reader.choices.shape_doubts.append(f"{whole}_{spelling(script)} may be a sample")
-    return fn.subscript(whole, *indices)
+    return ex.subscript(whole, *indices)
 
 
-def subscripted(reader: FormulaReader, tree: Tree, script: Items) -> Tree:
+def subscripted(reader: Grammar, tree: Tree, script: Items) -> Tree:
     def pick(whole: Expr) -> Expr:
         found = reader.context.scope.block(whole, spelling(script).replace(",", ""))
         found = _picked(reader, whole, script) if found is None else found
@@ -97,7 +92,7 @@ def subscripted(reader: FormulaReader, tree: Tree, script: Items) -> Tree:
     return Apply(pick, (tree,), 0)
 
 
-def take_name(reader: FormulaReader, letter: Item) -> tuple[Items, Items]:
+def take_name(reader: Grammar, letter: Item) -> tuple[Items, Items]:
     """Takes the subscript, and a superscript that is part of the name: *, (i), new."""
     subscript, following = reader.script("_") or (), reader.peek()
     if following is None:
@@ -114,7 +109,7 @@ def take_name(reader: FormulaReader, letter: Item) -> tuple[Items, Items]:
     return subscript, reader.take().parts[0] if spelling(raised) in _NAME_MARKS else ()
 
 
-def _indexed_definition(reader: FormulaReader, letter: Item, subscript: Items) -> Expr | None:
+def _indexed_definition(reader: Grammar, letter: Item, subscript: Items) -> Expr | None:
     """y_j, where y_i was defined."""
     indices = indices_in(subscript)
     for name in (
@@ -128,7 +123,7 @@ def _indexed_definition(reader: FormulaReader, letter: Item, subscript: Items) -
     return None
 
 
-def _known(reader: FormulaReader, letter: Item, subscript: Items, mark: Items) -> Expr | None:
+def _known(reader: Grammar, letter: Item, subscript: Items, mark: Items) -> Expr | None:
     context = reader.context
     if (exact := context.lookup(name_of(letter, subscript, mark))) is not None:
         return exact
@@ -161,7 +156,7 @@ def _known(reader: FormulaReader, letter: Item, subscript: Items, mark: Items) -
     return None
 
 
-def _standard(reader: FormulaReader, letter: Item, subscript: Items) -> Tree | None:
+def _standard(reader: Grammar, letter: Item, subscript: Items) -> Tree | None:
     """I, J^{ij}, e_i, δ_ij and e^x, where the letter is not declared."""
     indices = indices_in(subscript)
     if letter.text in ("I", "Id") and letter.accents in ((), ("bb",)):
@@ -203,7 +198,7 @@ def _standard(reader: FormulaReader, letter: Item, subscript: Items) -> Tree | N
     return None
 
 
-def _called(reader: FormulaReader, name: str, callees: Mapping[str, Callee]) -> Tree:
+def _called(reader: Grammar, name: str, callees: Mapping[str, Callee]) -> Tree:
     """A defined function: with the same arguments, with others, or with none."""
     parameters = list(callees.values())[-1].parameters
     if reader.at_sign("'") and reader.at_sign("(", ahead=1) and len(parameters) == 1:
@@ -274,7 +269,7 @@ def partial_derivative(name: str, context: Context) -> Expr | None:
     return None
 
 
-def _is_entry_of_power(reader: FormulaReader, letter: Item) -> bool:
+def _is_entry_of_power(reader: Grammar, letter: Item) -> bool:
     """Σ^{-1}_{ij} is an entry of the inverse, while Σ^{-1}_{aa} is the inverse of a block."""
     scripts = {item.kind: item for item in reader.items[reader.position :][:2]}
     whole = reader.context.lookup(name_of(letter))
@@ -292,7 +287,7 @@ def _is_entry_of_power(reader: FormulaReader, letter: Item) -> bool:
     return is_chosen
 
 
-def symbol(reader: FormulaReader, letter: Item) -> Tree:
+def symbol(reader: Grammar, letter: Item) -> Tree:
     context = reader.context
     if letter.kind == "word" and re.fullmatch("arg|(arg)?(max|min)", letter.text):
         raise Unreadable(f"{letter.text} is not in the formula language")

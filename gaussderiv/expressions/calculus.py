@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gaussderiv.errors import InputError
 from gaussderiv.expressions.core import Expr, Shape, ShapeError, Transpose, describe
-from gaussderiv.expressions.operators import Normal, Operator, require_column
+from gaussderiv.expressions.operator import Density, require_column
 from gaussderiv.expressions.symbols import (
     Entry,
     Family,
@@ -36,7 +36,11 @@ def require_variable(variable: Expr) -> None:
         )
 
 
-class OfVariable(Operator):
+class Binder(Expr):
+    """Prints as name(children) unless a printer knows better."""
+
+
+class OfVariable(Binder):
     """An operator with the children (formula, variable)."""
 
     __match_args__ = ("operand", "variable")
@@ -46,7 +50,7 @@ class OfVariable(Operator):
         return self.args[1]
 
 
-class Sum(Operator):
+class Sum(Binder):
     """Sum(term, index, count)."""
 
     name = "sum"
@@ -134,8 +138,8 @@ class Differential(OfVariable):
         return super().infer_free() | {Direction(self.variable)}
 
 
-class Expectation(Operator):
-    """Expectation(formula, density), where the density is a Normal in a variable."""
+class Expectation(Binder):
+    """Expectation(formula, density), where the density is that of a variable."""
 
     name = "expect"
     __match_args__ = ("operand", "density")
@@ -149,10 +153,10 @@ class Expectation(Operator):
         return self.density.operand
 
     def infer_shape(self) -> Shape:
-        if not isinstance(self.density, Normal):
+        if not isinstance(self.density, Density):
             raise InputError(f"an expectation is under a normal(…), not under {self.density}")
         require_variable(self.variable)
-        if self.variable in self.density.mean.free | self.density.covariance.free:
+        if any(self.variable in parameter.free for parameter in self.density.args[1:]):
             raise InputError(f"{self.variable} cannot occur in its own mean or covariance")
         return self.operand.shape
 

@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 
 from gaussderiv.errors import InputError
 from gaussderiv.expressions.calculus import require_variable
+from gaussderiv.expressions.constants import Zeros
 from gaussderiv.expressions.core import ZERO, Expr, require_same_shape
-from gaussderiv.expressions.language import zeros
 from gaussderiv.expressions.symbols import Symbol
 from gaussderiv.expressions.traversal import symbols_in
 
@@ -52,9 +52,9 @@ class Claim:
 
     def __post_init__(self) -> None:
         if self.right is ZERO:
-            object.__setattr__(self, "right", zeros(*self.left.shape))
+            object.__setattr__(self, "right", Zeros.of(*self.left.shape))
         if self.left is ZERO:
-            object.__setattr__(self, "left", zeros(*self.right.shape))
+            object.__setattr__(self, "left", Zeros.of(*self.right.shape))
         require_same_shape(self.left, self.right, "compare")
         _require_solved(self.given)
 

@@ -2,6 +2,7 @@
 
 Nodes hold the form that they were written in. They are interned, so equal means identical,
 and a shared sub-formula is visited once. Sizes are nodes too. A scalar has the shape 1×1.
+They are not SymPy's expressions, which reorder and evaluate as they are built.
 """
 
 from __future__ import annotations
@@ -16,12 +17,14 @@ from fractions import Fraction
 from typing import Any, ClassVar, NoReturn, Self, TypeAlias, cast
 
 import sympy
+from sympy.printing.pretty.stringpict import prettyForm
 
 from gaussderiv import limits
 from gaussderiv.errors import InputError
 
 Shape: TypeAlias = "tuple[Expr, Expr]"
 Operand: TypeAlias = "Expr | int | float | Fraction"
+SUM, PRODUCT, POWER, ATOM = range(4)  # how tightly a printed formula binds
 
 _interned: weakref.WeakValueDictionary[Any, Any] = weakref.WeakValueDictionary()
 _INTERNING = threading.Lock()
@@ -35,11 +38,19 @@ class ShapeError(InputError):
         self.sizes = sizes
 
 
-class Expr(sympy.Basic):  # type: ignore[misc]
+class _NotStock(sympy.SympifyError, TypeError):  # type: ignore[misc]
+    def __str__(self) -> str:
+        return f"{self.expr} is no SymPy expression; pass gaussderiv.to_sympy(formula)"
+
+
+class Expr:
     """A scalar or a matrix. Subclasses list their plain data first, then their children."""
 
     fields: ClassVar[int] = 0  # how many leading arguments are plain data
     is_variable: ClassVar[bool] = False
+    is_entrywise: ClassVar[bool] = False  # each entry comes from the same entry of the first child
+    linear_in: ClassVar[tuple[int, ...]] = ()  # in these children; sums and products do not say
+    name: Any  # of those that have one
     args: tuple[Expr, ...] = ()
     data: tuple[Any, ...]
     shape: Shape
@@ -51,14 +62,13 @@ class Expr(sympy.Basic):  # type: ignore[misc]
     memo: dict[Any, Any]
 
     __array_ufunc__ = None
-    _op_priority = 100.0
 
     def __new__(cls, *parts: Any) -> Self:
         node: Self | None = _interned.get((cls, parts))
         if node is None:
             node = object.__new__(cls)
             node.data, node.args = parts[: cls.fields], parts[cls.fields :]
-            node._args, node._assumptions, node.memo = node.args, cls.default_assumptions, {}
+            node.memo = {}
             node.shape = node.infer_shape()
             node.is_scalar = isinstance(node, Num) or node.shape == SCALAR
             node.free = node.infer_free()
@@ -86,10 +96,6 @@ class Expr(sympy.Basic):  # type: ignore[misc]
         return type(self)(*self.data, *args)
 
     @property
-    def func(self) -> Callable[..., Expr]:
-        return lambda *args: self.rebuild(args)
-
-    @property
     def operand(self) -> Expr:
         return self.args[0]
 
@@ -113,27 +119,29 @@ class Expr(sympy.Basic):  # type: ignore[misc]
     def is_square(self) -> bool:
         return self.shape[0] is self.shape[1]
 
-    __hash__ = object.__hash__
-    __eq__ = object.__eq__
-    __ne__ = object.__ne__
-
-    def _hashable_content(self) -> tuple[Any, ...]:
-        return (repr(self.data), *self.args)
-
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         return type(self), (*self.data, *self.args)
 
-    def __repr__(self) -> str:
-        from gaussderiv.syntax import to_text
+    def __repr__(self, printer: object = None) -> str:
+        from gaussderiv.expressions.printing import to_text
 
         return to_text(self)
 
-    __str__ = __repr__
+    __str__ = _sympystr = _sympyrepr = __repr__
 
     def _latex(self, printer: object = None) -> str:
-        from gaussderiv.syntax import to_latex
+        from gaussderiv.expressions.printing import to_latex
 
         return to_latex(self)
+
+    def _pretty(self, printer: object) -> Any:
+        from gaussderiv.expressions.printing import to_unicode
+
+        return prettyForm(to_unicode(self))
+
+    def _sympy_(self) -> NoReturn:
+        """SymPy's operators then leave the work to ours, and its functions say what to do."""
+        raise _NotStock(str(self))
 
     def _repr_latex_(self) -> str:
         return f"$\\displaystyle {self._latex()}$"
@@ -187,10 +195,10 @@ class Expr(sympy.Basic):  # type: ignore[misc]
         return as_expr(other) ** self
 
     def __iter__(self) -> NoReturn:
-        raise TypeError("a formula is not a sequence")
+        raise TypeError("a formula is not a sequence; for SymPy, pass gaussderiv.to_sympy(formula)")
 
     def __getitem__(self, key: Any) -> Expr:
-        from gaussderiv.expressions.language import subscript
+        from gaussderiv.expressions.symbols import subscript
 
         return subscript(self, *(key if isinstance(key, tuple) else (key,)))
 
@@ -423,6 +431,7 @@ class Hadamard(Expr):
 
 
 class HadamardPower(Expr):
+    is_entrywise = True
     __match_args__ = ("operand", "exponent")
 
     @property

@@ -6,7 +6,18 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from gaussderiv.errors import InputError
-from gaussderiv.expressions.core import ONE, SCALAR, Expr, Num, Shape, require_equal
+from gaussderiv.expressions.core import (
+    ONE,
+    SCALAR,
+    Expr,
+    Num,
+    Operand,
+    Shape,
+    ShapeError,
+    as_expr,
+    describe,
+    require_equal,
+)
 from gaussderiv.expressions.sizes import as_size, part
 
 SQUARE_STRUCTURES = ("symmetric", "spd", "diagonal", "lower", "orthogonal")
@@ -136,6 +147,7 @@ class Member(Expr):
 class Entry(Expr):
     """Entry(matrix, i, j). For a vector, j is 1."""
 
+    linear_in = (0,)
     __match_args__ = ("operand", "i", "j")
 
     @property
@@ -155,7 +167,7 @@ class Entry(Expr):
 class Block(Expr):
     """Block(row cut, column cut, whole), such as Sigma_ab or x_a."""
 
-    fields = 2
+    fields, linear_in = 2, (0,)
     __match_args__ = ("operand",)
 
     @property
@@ -209,3 +221,20 @@ def structure_of(variable: Expr) -> str:
             if structure == "positive" or (on_diagonal and structure != "orthogonal"):
                 return structure
     return "general"
+
+
+def as_index(value: Operand | str) -> Expr:
+    return Index(value) if isinstance(value, str) else as_expr(value)
+
+
+def subscript(target: Expr, *keys: Operand | str) -> Expr:
+    """x[i] is a member of a family or an entry of a vector; A[i, j] is an entry."""
+    indices = [as_index(key) for key in keys]
+    if isinstance(target, Family) and len(indices) == 1:
+        return Member(target, *indices)
+    target = as_expr(target)
+    if len(indices) == 1 and target.is_column:
+        return Entry(target, *indices, ONE)
+    if len(indices) == 2 and not target.is_scalar:
+        return Entry(target, *indices)
+    raise ShapeError(f"a {describe(target)} cannot take {len(indices)} indices")

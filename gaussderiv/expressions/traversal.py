@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 from gaussderiv.expressions.calculus import Expectation, Integral, Sum
+from gaussderiv.expressions.constants import SingleEntry
 from gaussderiv.expressions.core import Expr, ShapeError, describe
 from gaussderiv.expressions.symbols import (
     SYMMETRIC_STRUCTURES,
@@ -14,6 +15,7 @@ from gaussderiv.expressions.symbols import (
     Entry,
     Family,
     Index,
+    Member,
     Named,
     Symbol,
     base_of,
@@ -201,3 +203,15 @@ def _overlap(first: Block, second: Block) -> bool:
         a and b and a[0] == b[0] and a[1] != b[1]
         for a, b in zip(first.cuts, second.cuts, strict=True)
     )
+
+
+def index_bounds(expr: Expr, index: Expr) -> list[Expr]:
+    """The sizes that a free index runs over."""
+    bounds: list[Expr] = []
+    for node in nodes(expr, enter=lambda node: index in node.free):
+        if isinstance(node, Member) and node.index is index:
+            bounds.append(node.operand.args[1])
+        elif isinstance(node, Entry | SingleEntry):
+            shape = node.operand.shape if isinstance(node, Entry) else node.shape
+            bounds += [size for size, k in zip(shape, node.args[-2:], strict=True) if k is index]
+    return bounds

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import functools
 
-from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
-from gaussderiv.algebra import PLAIN, STRUCTURED
+from gaussderiv import operators as op
+from gaussderiv.algebra import PLAIN
 from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr
-from gaussderiv.expressions import language as fn
-from gaussderiv.methods.differentials import projected
+from gaussderiv.kernel import Line, Premise
 from gaussderiv.methods.naming import unused_name
 from gaussderiv.methods.passes import work_out
+from gaussderiv.operators import language as fn
 from gaussderiv.rules import (
-    applied,
     gradients,
     rewriting,
     traces,
@@ -26,15 +25,16 @@ from gaussderiv.rules import (
 def trace_illustration() -> Derivation:
     """Tr(A J¹²) = A₂₁, for a 2×2 matrix."""
     matrix = ex.symbol("A", ex.TWO, ex.TWO)
-    chain = derive(ex.Trace(matrix @ fn.single_entry(2, 2, 1, 2)))
+    chain = Derivation(op.Trace(matrix @ fn.single_entry(2, 2, 1, 2)), is_example=True)
     return chain.apply("write-out").apply("multiply-blocks").apply("block-trace")
 
 
+@rewriting.tidy.quietly
 def _signs_in_front(expr: Expr) -> Expr:
     def change(node: Expr) -> Expr:
-        if isinstance(node, ex.Trace) and isinstance(node.operand, ex.Mul):
-            term = al.split(node.operand)
-            return ex.mul(term.scale, ex.Trace(ex.mul(*term.chain))) if term.chain else node
+        if isinstance(node, op.Trace) and isinstance(node.operand, ex.Mul):
+            term = ex.split(node.operand)
+            return ex.mul(term.scale, op.Trace(ex.mul(*term.chain))) if term.chain else node
         return node
 
     return ex.bottom_up(expr, change, lambda n: ex.is_open(n) and not isinstance(n, ex.OfVariable))
@@ -45,37 +45,35 @@ def _indices(formula: Expr, matrix: Expr) -> tuple[Expr, Expr]:
     return i, ex.ONE if matrix.is_column else ex.fresh_index(formula, matrix, i)
 
 
-def by_entry(formula: Expr, entry: ex.Entry) -> tuple[Derivation, Expr]:
-    """The derivative of a scalar by one entry, and the matrix whose entry that is."""
+def _read_entries(line: Line, i: Expr, j: Expr) -> Line:
+    """Each entry (j, i) as the entry (i, j) of the transpose."""
+    swapped = [entry for entry in ex.visible(ex.Entry, line.formula) if entry.args[1:] == (j, i)]
+    return line.within(*[Line(entry).by(traces.transposed_entry) for entry in swapped])
+
+
+_trace_entry = traces.trace_entry.also(lambda line, illustration: traces.trace_entry(line))
+
+
+def by_entry(formula: Expr, entry: ex.Entry) -> Derivation:
+    """The derivative of a scalar by one entry, as that entry of a matrix."""
     matrix, i, j = entry.args
     chain = derive(ex.Derivative(formula, entry))
     if isinstance(formula, ex.MatMul):
-        chain = chain.apply("scalar-as-trace").apply("cyclic-trace")
-    chain = work_out(chain, _signs_in_front, merge=False)
-    unit = ex.SingleEntry(*matrix.shape, i, j)
-    gradient = al.coefficient(PLAIN.tidy(chain.result), unit, algebra=PLAIN)
-    if al.is_zero(gradient):
-        return chain.then(ex.ZERO, rewriting.tidy), gradient
-    term = al.split(PLAIN.transposed(gradient))
-    line = ex.mul(term.scale, ex.Trace(ex.mul(*term.chain, unit)))
-    is_rotation = any(
-        sorted(ex.chain_of(trace.operand), key=id) == sorted((*term.chain, unit), key=id)
-        for trace in ex.visible(ex.Trace, chain.result)
-    )
-    chain = chain.then(line, traces.cyclic_trace if is_rotation else traces.trace_form)
-    chain = chain.then(
-        applied(traces.trace_entry, line), traces.trace_entry, support=[trace_illustration()]
-    )
-    upright = STRUCTURED.transposed(STRUCTURED.tidy(ex.mul(*term.chain)))
-    chain = chain.then(ex.mul(term.scale, ex.Entry(upright, i, j)), traces.transposed_entry)
-    return chain, STRUCTURED.mul(STRUCTURED.tidy(term.scale), upright)
+        chain = chain.by(traces.scalar_as_trace).by(traces.cyclic_trace)
+    chain = work_out(chain, [_signs_in_front], merge=False)
+    chain = chain.by(gradients.trace_form, ex.SingleEntry(*matrix.shape, i, j), PLAIN)
+    if chain.result is ex.ZERO:
+        return chain
+    trace = Line(ex.factors_of(chain.result)[-1]).by(_trace_entry, trace_illustration())
+    chain = chain.then(chain.line.within(trace))
+    return chain.then(chain.line.within(Line(trace.formula).by(traces.transposed_entry)))
 
 
 def by_entries(formula: Expr, matrix: Expr) -> Derivation:
-    chain, gradient = by_entry(formula, ex.Entry(matrix, *_indices(formula, matrix)))
-    gradient, projection = projected(gradient, matrix)
+    chain = by_entry(formula, ex.Entry(matrix, *_indices(formula, matrix)))
     whole = Derivation(ex.Derivative(formula, matrix), preliminaries=(chain,))
-    return whole.then(al.respell(gradient, formula), traces.reassemble, *projection)
+    line = whole.line.by(gradients.reassemble, Premise(chain, is_cited=False))
+    return whole.then(gradients.projected(line, matrix).by(rewriting.respell, formula))
 
 
 def tied(gradient: Derivation) -> Derivation:
@@ -85,23 +83,12 @@ def tied(gradient: Derivation) -> Derivation:
         raise InputError("tied(…) takes the result of gradient(…)")
     formula, matrix = derivative.args
     whole = ex.TiedDerivative(formula, matrix)
-    name = ex.Named(unused_name("G", derivative), gradient.result)
     i, j = _indices(formula, matrix)
-    units = [ex.SingleEntry(*matrix.shape, *place) for place in ((i, j), (j, i))]
-    delta = ex.Entry(ex.Eye(matrix.rows), i, j)
-    both = ex.Trace(name @ (units[0] + units[1] - delta * units[0]))
     chain = derive(ex.TiedDerivative(formula, ex.Entry(matrix, i, j)))
-    chain = chain.then(both, gradients.tied_direction, support=[gradient])
-    entries = applied(traces.trace_entry, al.expand(both))
-    chain = chain.then(entries, traces.trace_entry, support=[trace_illustration()])
-    upright = ex.substitute(entries, {ex.Entry(name, j, i): ex.Entry(name, i, j)})
-    chain = chain.then(STRUCTURED.tidy(upright), traces.transposed_entry)
-
-    def assembled(term: Expr) -> Expr:
-        parts = al.split(term)
-        return ex.mul(
-            ex.number(parts.coefficient), fn.hadamard(*[e.operand for e in parts.scalars])
-        )
-
-    result = STRUCTURED.tidy(ex.add(*map(assembled, ex.terms_of(chain.result))))
-    return Derivation(whole, preliminaries=(chain,)).then(result, traces.reassemble)
+    chain = chain.by(gradients.tied_direction, gradient, unused_name("G", derivative))
+    line = chain.line.by(rewriting.multiply_out).hushing(rewriting.expand)
+    chain = chain.then(line.by(_trace_entry, trace_illustration()))
+    chain = chain.then(_read_entries(chain.line, i, j).by(rewriting.cancel))
+    return Derivation(whole, preliminaries=(chain,)).by(
+        gradients.reassemble, Premise(chain, is_cited=False)
+    )

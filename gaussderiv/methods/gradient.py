@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Literal
 
-from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
-from gaussderiv.algebra import STRUCTURED
 from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import InputError, Stuck
 from gaussderiv.expressions import Expr, Operand
-from gaussderiv.expressions import language as fn
+from gaussderiv.kernel import Line
 from gaussderiv.methods.differentials import by_differentials
 from gaussderiv.methods.entries import by_entries, by_entry, tied
 from gaussderiv.methods.expectations import expectation
 from gaussderiv.methods.footnoted import by_expansion, with_footnotes
 from gaussderiv.methods.naming import with_repeats_named
+from gaussderiv.operators import language as fn
 from gaussderiv.rules import (
     derivatives,
     gradients,
+    results,
     rewriting,
 )
 
@@ -90,8 +89,8 @@ def _gradient(
             raise Stuck("the tied derivative is derived by the whole matrix, not by one entry")
         chain = tied(_gradient(formula, variable, method, False, names))
         name = next(node for node in ex.visible(ex.Named, chain.result))
-        line = ex.transform(chain.result, lambda node: name.operand if node is name else None)
-        return chain.then(al.respell(STRUCTURED.tidy(line), formula), rewriting.definition)
+        line = chain.line.within(Line(name).by(rewriting.definition))
+        return chain.then(line.by(rewriting.cancel).by(rewriting.respell, formula))
     operator = ex.Derivative if ex.has_derivative(formula, variable) else ex.Differential
     if inner := _finished_parts(formula, names):
         plain = ex.substitute(formula, {node: chain.result for node, chain in inner.items()})
@@ -99,13 +98,11 @@ def _gradient(
         chain = Derivation(
             operator(formula, variable), preliminaries=(*inner.values(), *outer.preliminaries)
         )
-        chain = chain.then(outer.start, rewriting.substitute, support=inner.values())
-        return replace(chain, steps=(*chain.steps, *outer.steps))
+        return chain.by(results.insert, *inner.values()).followed_by(outer)
     if not ex.depends(formula, variable):
-        start = operator(formula, variable)
-        return derive(start).then(al.zero_like(start.shape), gradients.constant)
+        return derive(operator(formula, variable)).by(gradients.constant)
     if isinstance(variable, ex.Entry) and formula.is_scalar and formula is not variable:
-        return by_entry(formula, variable)[0]
+        return by_entry(formula, variable)
     if method == "differential" or variable.is_scalar:
         chain = by_differentials(formula, variable)
     else:
@@ -116,4 +113,4 @@ def _gradient(
         raise Stuck(
             f"{formula} is an unknown function of {variable}, so there is nothing to derive"
         )
-    return chain.polish(al.simplify(chain.result, formula, *names))
+    return chain.polished(chain.line.by(rewriting.shorten, formula, *names))

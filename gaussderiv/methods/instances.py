@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 
-from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
-from gaussderiv.algebra import STRUCTURED
-from gaussderiv.derivation import Derivation, unproved
+from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr, Operand
-from gaussderiv.expressions import language as fn
+from gaussderiv.kernel import Premise
+from gaussderiv.operators import language as fn
 from gaussderiv.rules import (
+    results,
     rewriting,
 )
 
@@ -46,23 +45,6 @@ def instance(
         if old in names:
             mapping[old] = fn.define(names[old], ex.substitute(old.operand, mapping))
 
-    def put(expr: Expr) -> Expr:
-        return ex.bottom_up(ex.substitute(expr, mapping), _resolved)
-
-    variables = tuple(put(variable) for variable in claim.relation.variables)
-    chain = Derivation(put(claim.left), given=tuple((put(s), put(v)) for s, v in claim.given))
-    needs = unproved((replace(c, formula=put(c.formula)) for c in result.conditions), chain.given)
-    chain, cited = replace(chain, conditions=needs), replace(result, given=(), conditions=())
-    chain = chain.then(
-        put(claim.right),
-        rewriting.instance,
-        support=[] if cite else [cited],
-        remark=cite,
-        relation=ex.Relation(claim.relation.kind, variables),
-    )
-    return chain.polish(al.respell(STRUCTURED.tidy(chain.result), chain.result), rewriting.tidy)
-
-
-def _resolved(node: Expr) -> Expr:
-    is_of_formula = isinstance(node, ex.Block) and ex.is_open(node.operand)
-    return STRUCTURED.tidy(node) if is_of_formula else node
+    premise = Premise(result, tuple(mapping.items()), is_cited=not cite)
+    chain = derive(results.specialised(claim.left, premise)).by(results.instance, premise, cite)
+    return chain.polished(chain.line.by(rewriting.cancel).by(rewriting.respell, chain.result))

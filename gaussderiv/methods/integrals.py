@@ -3,29 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
-from gaussderiv.checker import judge
 from gaussderiv.derivation import Derivation
-from gaussderiv.expressions import Claim, Expr, Operand
-from gaussderiv.expressions import language as fn
+from gaussderiv.expressions import Expr, Operand
 from gaussderiv.methods.naming import unused_name
-from gaussderiv.methods.quadratics import quadratic, written_out
+from gaussderiv.methods.opening import written_out
 from gaussderiv.methods.squares import (
     Gaussian,
-    completed,
+    collected,
     definiteness,
     recognised,
     require_positive,
     require_whole_space,
-    up_to,
-    varying,
 )
+from gaussderiv.operators import language as fn
 from gaussderiv.rules import (
     gaussians,
+    results,
     rewriting,
 )
 
@@ -33,7 +31,7 @@ from gaussderiv.rules import (
 def _own_mean(density: Expr, variable: Expr) -> Expr | None:
     """The variable's mean in the factor that is its own density."""
     for factor in ex.nodes(density):
-        if isinstance(factor, ex.Normal) and not ex.depends(factor.mean, variable):
+        if isinstance(factor, op.Normal) and not ex.depends(factor.mean, variable):
             if factor.operand is variable:
                 return factor.mean
             if isinstance(variable, ex.Block) and factor.operand is variable.operand:
@@ -45,35 +43,28 @@ def _integrated(density: Expr, variable: Expr, kept: Sequence[Expr], precision: 
     require_positive(density)
     require_whole_space(variable)
     variables = [variable, *kept] if kept else []
-    needs = (
-        definiteness(quadratic(written_out(fn.log(density), [variable])[0], variable), density)
-        if isinstance(variable, ex.Symbol)
-        else ()
+    logarithm = fn.log(density)
+    needs: tuple[ex.Condition, ...] = ()
+    if isinstance(variable, ex.Symbol):
+        needs = definiteness(
+            al.quadratic(written_out(logarithm, [variable]).formula, variable), density
+        )
+    exponent, form = collected(
+        logarithm, variable, variables, _own_mean(density, variable), precision
     )
-    exponent, form, square, rest = completed(
-        fn.log(density),
-        variable,
-        variables,
-        _own_mean(density, variable),
-        precision,
-        f"{variable}_hat",
+    centre = al.respell(STRUCTURED.add(form.centre, form.shift), form.shift)
+    peak = ex.Named(unused_name(f"{variable}_hat", logarithm), centre)
+    exponent = exponent.by(
+        gaussians.complete_square, form, variables, None if ex.is_zero(form.shift) else peak
     )
-    if kept and rest is not ex.ZERO:
-        rest = ex.Named(unused_name("g", density), rest)
-        exponent = exponent.then(square + rest, rewriting.name)
-    relation = up_to("proportional", kept)
-    outside = [fn.exp(rest)] if rest is not ex.ZERO else []
-    chain = Derivation(ex.Integral(density, variable), preliminaries=(exponent,), conditions=needs)
-    line = ex.mul(*outside, ex.Integral(fn.exp(square), variable))
-    chain = chain.then(line, rewriting.substitute, support=[exponent], relation=relation)
-    mass = STRUCTURED.tidy(
-        (ex.TWO * fn.pi) ** (variable.rows / 2) * ex.Det(form.precision) ** -ex.HALF
-    )
-    factors = varying(ex.factors_of(mass), kept)
-    dropped = [rewriting.drop_constants] if kept else []
-    return chain.then(
-        ex.mul(*factors, *outside), gaussians.gaussian_integral, *dropped, relation=relation
-    )
+    if kept and (rest := ex.terms_of(exponent.result)[1:]):
+        exponent = exponent.by(
+            results.name_rest, ex.Named(unused_name("g", density), ex.add(*rest))
+        )
+    chain = Derivation(ex.Integral(density, variable), preliminaries=(exponent,)).needing(*needs)
+    chain = chain.by(gaussians.under_integral, exponent, kept)
+    line = chain.line.by(gaussians.gaussian_integral, form)
+    return chain.then(line.by(rewriting.drop_constant_factors, kept))
 
 
 def integrate(density: Operand, variable: Expr, precision: str = "Lambda") -> Derivation:
@@ -92,10 +83,5 @@ def marginal(
     chain = _integrated(expr, over, [variable], precision)
     exponent = al.expand_logarithms(fn.log(chain.result))
     head = Derivation(chain.start, preliminaries=(chain,))
-    found = recognised(head, exponent, variable, expr, mean, covariance, precision, None)
-    normal = found.density.result
-    if not judge(Claim(chain.start, normal), 1).holds:
-        return found  # not a joint density, so only proportional
-    exact = replace(found.density, steps=())
-    rules = gaussians.recognise, gaussians.normalised
-    return replace(found, density=exact.then(normal, *rules, support=exact.preliminaries))
+    names = mean, covariance, precision
+    return recognised(head, exponent, variable, expr, *names, about=None, may_be_normalised=True)

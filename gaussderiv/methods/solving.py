@@ -12,14 +12,16 @@ from fractions import Fraction
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
 from gaussderiv.algebra import STRUCTURED
-from gaussderiv.derivation import Derivation, Equivalence, Unmet, unproved
+from gaussderiv.derivation import Derivation
 from gaussderiv.errors import InputError, Stuck, Unchecked
 from gaussderiv.expressions import Condition, Expr, Operand
-from gaussderiv.expressions import language as fn
+from gaussderiv.kernel import Unmet, unproved
 from gaussderiv.methods.gradient import gradient
 from gaussderiv.methods.naming import unused_name
+from gaussderiv.operators import language as fn
 from gaussderiv.rules import (
     Rule,
+    results,
     rewriting,
 )
 
@@ -40,13 +42,13 @@ class _Factored:
 
 def _without_outer_factors(expr: Expr) -> _Factored:
     """Sets aside the factors that cannot make a product vanish."""
-    term = al.split(al.factor(expr))
+    term = ex.split(al.factor(expr))
     chain, start, stop = term.chain, 0, len(term.chain)
-    while stop - start > 1 and al.is_invertible(chain[start]):
+    while stop - start > 1 and ex.is_invertible(chain[start]):
         start += 1
-    while stop - start > 1 and al.is_invertible(chain[stop - 1]):
+    while stop - start > 1 and ex.is_invertible(chain[stop - 1]):
         stop -= 1
-    kept = [scalar for scalar in term.scalars if not al.is_invertible(scalar)]
+    kept = [scalar for scalar in term.scalars if not ex.is_invertible(scalar)]
     core = STRUCTURED.mul(*kept, *chain[start:stop])
     outside = [ex.number(term.coefficient), *(s for s in term.scalars if s not in kept)]
     if core is ex.ONE:
@@ -78,13 +80,13 @@ def _sides(matrix: Expr, unknown: Expr) -> tuple[Expr, Expr]:
     """A and B, for a sum of terms that is A X B."""
     lefts, rights, scales = [], [], []
     for term in ex.terms_of(matrix):
-        chain = al.split(term).chain
+        chain = ex.split(term).chain
         if unknown not in chain:
             raise Stuck(f"{unknown} cannot be isolated in the term {term}")
         place = chain.index(unknown)
         lefts.append(STRUCTURED.mul(fn.eye(term.rows), *chain[:place]))
         rights.append(STRUCTURED.mul(*chain[place + 1 :], fn.eye(term.cols)))
-        scales.append(al.split(term).scale)
+        scales.append(ex.split(term).scale)
     if len(set(map(STRUCTURED.key, rights))) == 1:
         return al.factor(STRUCTURED.add(*map(STRUCTURED.mul, scales, lefts))), rights[0]
     if len(set(map(STRUCTURED.key, lefts))) == 1:
@@ -97,7 +99,7 @@ def _by_power(expr: Expr, unknown: Expr) -> dict[Fraction, Expr]:
     terms: dict[Fraction, list[Expr]] = {}
     for term in ex.terms_of(al.expand_in(expr, unknown)):
         exponent = next(
-            (e for b, e in map(al.as_power, al.split(term).scalars) if b is unknown), ex.ZERO
+            (e for b, e in map(al.as_power, ex.split(term).scalars) if b is unknown), ex.ZERO
         )
         rest = STRUCTURED.tidy(term / unknown**exponent)
         if unknown in rest.free or not isinstance(exponent, ex.Num) or not expr.is_scalar:
@@ -111,7 +113,7 @@ def _with_one_power(expr: Expr, unknown: Expr) -> _Factored:
     powers = _by_power(expr, unknown)
     lowest = Fraction(0) if list(powers) == [1] else min(powers)
     gap = max(powers) - lowest
-    if len({*powers, lowest}) != 2 or (gap != 1 and not al.is_positive(unknown)):
+    if len({*powers, lowest}) != 2 or (gap != 1 and not ex.is_positive(unknown)):
         raise Stuck(f"{expr} = 0 is not linear in {unknown}, or in a power of a positive {unknown}")
     if not lowest:
         return _Factored(expr)
@@ -123,7 +125,7 @@ def _collected(expr: Expr, unknown: Expr) -> tuple[_Factored, Expr, Expr]:
     """The side with the unknown or its power as the core, the other side, and the sign used."""
     terms = ex.terms_of(al.expand_in(expr, unknown))
     sign = ex.number(
-        -1 if al.split(next(t for t in terms if unknown in t.free)).coefficient < 0 else 1
+        -1 if ex.split(next(t for t in terms if unknown in t.free)).coefficient < 0 else 1
     )
     linear = STRUCTURED.add(*[STRUCTURED.mul(sign, t) for t in terms if unknown in t.free])
     constants = [STRUCTURED.mul(-sign, term) for term in terms if unknown not in term.free]
@@ -137,7 +139,7 @@ def _collected(expr: Expr, unknown: Expr) -> tuple[_Factored, Expr, Expr]:
     for factor in (side.left, side.right):
         if not factor.is_square:
             raise Stuck(f"{unknown} is multiplied by {factor}, which is not square")
-    return side, al.factor(STRUCTURED.add(*constants or [al.zero_like(expr.shape)])), sign
+    return side, al.factor(STRUCTURED.add(*constants or [ex.zero_like(expr.shape)])), sign
 
 
 def _kind_conditions(unknown: ex.Symbol, value: Expr) -> list[Condition]:
@@ -146,7 +148,7 @@ def _kind_conditions(unknown: ex.Symbol, value: Expr) -> list[Condition]:
     if structure in ex.SQUARE_STRUCTURES and not (
         STRUCTURED.is_symmetric(value)
         if structure in ("symmetric", "spd")
-        else al.triangle(value) in ("diagonal", structure) and structure != "orthogonal"
+        else ex.triangle(value) in ("diagonal", structure) and structure != "orthogonal"
     ):
         raise Stuck(f"the solution {value} is not known to be {structure}, as {unknown} must be")
     if structure in ("positive", "lower"):
@@ -158,13 +160,10 @@ def _domain(objectives: Sequence[Expr], unknown: Expr, value: Expr) -> Iterator[
     """A gradient may be defined where its function is not, as 1 / t is beside log(t)."""
     for node in ex.nodes(*objectives, enter=lambda node: unknown in node.free):
         base, exponent = al.as_power(node)
-        is_limited = isinstance(node, ex.Elementwise) and node.name in ("log", "sqrt", "loggamma")
-        if (is_limited or not al.is_whole(exponent)) and unknown in node.operand.free:
-            inside = node.operand if is_limited else base
-            if not al.is_positive(inside):
-                yield Condition(
-                    "positive", STRUCTURED.tidy(ex.substitute(inside, {unknown: value}))
-                )
+        inside = None if ex.is_whole(exponent) else base
+        inside = node.domain if isinstance(node, ex.Operator) else inside
+        if inside is not None and unknown in inside.free and not ex.is_positive(inside):
+            yield Condition("positive", STRUCTURED.tidy(ex.substitute(inside, {unknown: value})))
 
 
 def _solved(expr: Expr, unknown: Expr, first: Rule, support: Sequence[Derivation]) -> Derivation:
@@ -184,53 +183,45 @@ def _solved(expr: Expr, unknown: Expr, first: Rule, support: Sequence[Derivation
         raise Stuck(f"{unmet}, so {expr} = 0 has no unique solution") from None
     ratio = al.simplify(fn.inv(side.left) @ target @ fn.inv(side.right), expr)
     root = ex.ONE / al.as_power(side.core)[1]
-    if root is not ex.ONE and al.is_whole(root) and not al.is_positive(ratio):
+    if root is not ex.ONE and ex.is_whole(root) and not ex.is_positive(ratio):
         raise Stuck(f"{side.core} = {ratio} has a solution only if that is positive; declare it so")
     value = ratio if root is ex.ONE else al.simplify(ratio**root, expr)
     try:
         objectives = [chain.claim.left for chain in support if not chain.given]
-        conditions = unproved(
-            [*_kind_conditions(unknown, ratio), *_domain(objectives, unknown, value)]
+        chain = Derivation(expr, supposed=((unknown, value),))
+        chain = chain.needing(
+            *_kind_conditions(unknown, ratio), *_domain(objectives, unknown, value)
         )
-        chain = Derivation(expr, given=((unknown, value),), conditions=conditions)
-        chain = chain.then(al.zero_like(expr.shape), first, support=support, left=expr)
+        chain = chain.by(first, *support)
     except Unmet as unmet:
         kind = "admissible" if unknown.structure == "general" else unknown.structure
         raise Stuck(f"{expr} = 0 has no {kind} solution: {unmet}") from None
     except Unchecked:
         raise Stuck(f"the equation gives {unknown} = {value}, where it is not defined") from None
 
-    def equation(left: Expr, right: Expr, rule: Rule, **how: Expr) -> Derivation:
+    def equation(left: Expr, right: Expr, **how: Expr | bool) -> Derivation:
         last = chain.steps[-1].claim
-        if (left, right) == (last.left, last.right) and left is not unknown:
-            return chain
-        return chain.then(right, rule, left=left, equivalence=Equivalence(last, **how))
+        is_repeat = (left, right) == (last.left, last.right) and left is not unknown
+        return chain if is_repeat else chain.equivalent(left, right, **how)
 
     if cleared.left.free or cleared.right.free:
-        core, zero = al.respell(cleared.core, expr), al.zero_like(cleared.core.shape)
-        how = {"left_factor": cleared.left, "right_factor": cleared.right}
-        chain = equation(core, zero, rewriting.multiply_through, **how)
+        core, zero = al.respell(cleared.core, expr), ex.zero_like(cleared.core.shape)
+        chain = equation(core, zero, left_factor=cleared.left, right_factor=cleared.right)
     else:
         sign = ex.mul(sign, cleared.left, cleared.right)
     left = STRUCTURED.mul(side.left, side.core, side.right)
     if left is side.core:
-        chain = equation(left, ratio, rewriting.collect, left_factor=sign)
+        chain = equation(left, ratio, left_factor=sign, moves_terms=True)
     else:
-        chain = equation(
-            al.respell(left, expr), al.respell(target, expr), rewriting.collect, left_factor=sign
-        )
-        rule = (
-            rewriting.divide
-            if all(f.is_scalar or isinstance(f, ex.Eye) for f in divisors)
-            else rewriting.solve
-        )
-        chain = equation(side.core, ratio, rule, left_factor=side.left, right_factor=side.right)
-    return chain if root is ex.ONE else equation(unknown, value, rewriting.root, power=root)
+        sides = al.respell(left, expr), al.respell(target, expr)
+        chain = equation(*sides, left_factor=sign, moves_terms=True)
+        chain = equation(side.core, ratio, left_factor=side.left, right_factor=side.right)
+    return chain if root is ex.ONE else equation(unknown, value, power=root)
 
 
 def solve(formula: Operand, unknown: Expr) -> Derivation:
     """Solves formula = 0. The result holds only at the solution, and says so wherever it goes."""
-    return _solved(*fn.require_occurs(formula, unknown), rewriting.constraint, [])
+    return _solved(*fn.require_occurs(formula, unknown), results.constraint, [])
 
 
 def stationary(
@@ -247,7 +238,7 @@ def stationary(
     left = objective.claim.left if isinstance(objective, Derivation) else None
     is_gradient = isinstance(left, ex.Derivative) and left.variable is variable
     if isinstance(objective, Derivation) and is_gradient and subject_to is None:
-        return _solved(objective.result, variable, rewriting.set_to_zero, [objective])
+        return _solved(objective.result, variable, results.set_to_zero, [objective])
     if isinstance(objective, Derivation):
         objective = left.operand if is_gradient and left is not None else objective.result
     formula = ex.as_expr(objective)
@@ -274,17 +265,13 @@ def _constrained(objective: Expr, variable: Expr, constraint: Expr, name: str) -
             f"the stationary point {variable} = {point.result} cannot meet the constraint, so the "
             "multiplier must make the equation singular: an eigenvalue problem"
         )
-    price = _solved(demand, multiplier, rewriting.lagrange, [point])
+    price = _solved(demand, multiplier, results.lagrange, [point])
     chain = Derivation(variable, preliminaries=(point, price)).using(point)
-    line = al.simplify(ex.substitute(point.result, {multiplier: price.result}), objective)
-    chain = chain.then(line, rewriting.substitute, rewriting.simplify, support=[price])
-
-    def settled(condition: Condition) -> Condition:
-        formula = ex.substitute(condition.formula, {multiplier: price.result})
-        return replace(condition, formula=al.simplify(formula, objective))
-
+    chain = chain.then(chain.line.by(results.insert, price).by(rewriting.shorten, objective))
     try:
-        return replace(chain, conditions=unproved(map(settled, chain.conditions), chain.given))
+        return chain.restating(
+            lambda formula: al.simplify(results.insert(formula, price), objective)
+        )
     except Unmet as unmet:
         raise Stuck(
             f"no stationary point of {variable}'s kind meets the constraint: {unmet}"

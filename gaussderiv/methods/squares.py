@@ -3,27 +3,29 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
-from gaussderiv.algebra import STRUCTURED
-from gaussderiv.derivation import Derivation, derive, unproved
+from gaussderiv import operators as op
+from gaussderiv.algebra import STRUCTURED, Quadratic, natural_centres, quadratic
+from gaussderiv.checker import judge
+from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import InputError, Stuck
 from gaussderiv.expressions import Condition, Expr, Operand
-from gaussderiv.expressions import language as fn
+from gaussderiv.kernel import Line, unproved
 from gaussderiv.methods.naming import unused_name
-from gaussderiv.methods.partitions import partitioned
-from gaussderiv.methods.quadratics import Quadratic, natural_centres, quadratic, written_out
+from gaussderiv.methods.opening import written_out
+from gaussderiv.operators import language as fn
 from gaussderiv.rules import (
-    applied,
     blocks,
     gaussians,
+    results,
     rewriting,
     updates,
 )
+from gaussderiv.rules.rewriting import nonzero_sum, varying
 from gaussderiv.syntax import Scope
 
 
@@ -39,62 +41,43 @@ class Gaussian:
         return iter((self.density, self.covariance, self.mean))
 
 
-def up_to(kind: Literal["constant", "proportional"], variables: Sequence[Expr]) -> ex.Relation:
-    return ex.Relation(kind, tuple(variables)) if variables else ex.EQUAL
-
-
-def varying(parts: Iterable[Expr], variables: Sequence[Expr]) -> list[Expr]:
-    """The terms or factors that are not constant. With no variables, nothing is dropped."""
-    return [p for p in parts if not variables or any(ex.depends(p, v) for v in variables)]
-
-
-def _sum(terms: Iterable[Expr]) -> Expr:
-    return ex.add(*[term for term in terms if not al.is_zero(term)] or [ex.ZERO])
-
-
 def _in_blocks(chain: Derivation, variable: ex.Block, precision: str) -> Derivation:
     """Names the inverse that has the split size, partitions, and multiplies the blocks out."""
     splits = Scope.of(variable).splits
     inverses = [node for node in ex.visible(ex.Inverse, chain.result) if node.rows in splits]
     for inverse in inverses:
         name = ex.Named(unused_name(precision, chain.result), inverse)
-        chain = chain.amend(ex.substitute(chain.result, {inverse: name}), rewriting.name)
-    line = partitioned(chain.result, splits)
-    chain = chain.then(line, blocks.partition)
-    while (further := applied(blocks.multiply_blocks, line)) is not line:
+        chain = chain.amended(chain.line.within(Line(inverse).by(results.name, name)))
+    chain = chain.by(blocks.partition, splits)
+    line = chain.line
+    while (further := line.by(blocks.multiply_blocks)) is not line:
         line = further
-    return chain.then(al.flattened(line), blocks.multiply_blocks)
+    return chain.then(line.by(rewriting.flatten))
 
 
 def collected(
     formula: Expr, variable: Expr, variables: Sequence[Expr], about: Expr | None, precision: str
 ) -> tuple[Derivation, Quadratic]:
     """Leads to −½ uᵀPu + uᵀh, plus what depends on the other `variables`."""
-    relation = up_to("constant", variables)
-    plain, rules = written_out(formula, [variable, *variables])
-    kept = _sum(varying(ex.terms_of(plain), variables))
-    dropped = [rewriting.drop_constants] if kept is not plain else []
-    chain = derive(formula).then(kept, *rules, *dropped, relation=relation if dropped else ex.EQUAL)
-    outside_blocks = ex.nodes(kept, enter=lambda node: not isinstance(node, ex.Block))
+    line = written_out(formula, [variable, *variables]).by(rewriting.drop_constants, variables)
+    chain = derive(formula).then(line)
+    outside_blocks = ex.nodes(chain.result, enter=lambda node: not isinstance(node, ex.Block))
     if isinstance(variable, ex.Block) and variable.operand in outside_blocks:
         chain = _in_blocks(chain, variable, precision)
     form = quadratic(chain.result, variable, about)
-    terms = varying(form.terms, variables)
-    dropped = [rewriting.drop_constants] if len(terms) < len(form.terms) else []
-    if STRUCTURED.key(STRUCTURED.tidy(_sum(terms))) is not STRUCTURED.key(
-        STRUCTURED.tidy(chain.result)
-    ) or len(terms) != len(ex.terms_of(chain.result)):
-        chain = chain.then(
-            _sum(terms), rewriting.expand, *dropped, relation=relation if dropped else ex.EQUAL
-        )
-    rest = _sum(varying(ex.terms_of(form.constant), variables))
+    line = chain.line.by(gaussians.expand_about, form).by(rewriting.drop_constants, variables)
+    old, new = (
+        (STRUCTURED.key(STRUCTURED.tidy(f)), _length(f)) for f in (line.start, line.formula)
+    )
+    chain = chain if old == new else chain.then(line)
+    rest = nonzero_sum(varying(ex.terms_of(form.constant), variables))
     form = replace(form, slope=al.respell(al.factor(form.slope), formula), constant=rest)
-    u = form.deviation
-    linear = STRUCTURED.mul(STRUCTURED.transposed(u), form.slope)
-    line = _sum([gaussians.half_square(u, form.precision), linear, rest])
-    if len(ex.terms_of(line)) < len(ex.terms_of(chain.result)):
-        chain = chain.then(line, rewriting.collect_powers)
-    return chain, form
+    line = chain.line.by(gaussians.collect_powers, form)
+    return chain.then(line) if _length(line.formula) < _length(line.start) else chain, form
+
+
+def _length(total: Expr) -> int:
+    return len(ex.terms_of(total))
 
 
 def complete_square(
@@ -106,44 +89,16 @@ def complete_square(
     """
     expr, variable = fn.require_occurs(formula, variable)
     centre = None if about is None else ex.as_expr(about)
-    return completed(expr, variable, [] if exact else [variable], centre)[0]
-
-
-def completed(
-    formula: Expr,
-    variable: Expr,
-    variables: Sequence[Expr],
-    about: Expr | None,
-    precision: str = "Lambda",
-    peak: str = "",
-) -> tuple[Derivation, Quadratic, Expr, Expr]:
-    """The chain, the quadratic form, the square, and the rest. `peak` names the square's centre."""
-    chain, form = collected(formula, variable, variables, about, precision)
-    shift = STRUCTURED.mul(STRUCTURED.inverse(form.precision), STRUCTURED.tidy(form.slope))
-    deviation = STRUCTURED.subtract(form.deviation, shift)
-    if peak and not al.is_zero(shift):
-        deviation = variable - ex.Named(
-            unused_name(peak, formula), al.respell(STRUCTURED.add(form.centre, shift), shift)
-        )
-    square = gaussians.half_square(deviation, form.precision)
-    gain = STRUCTURED.mul(ex.HALF, STRUCTURED.transposed(STRUCTURED.tidy(form.slope)), shift)
-    rest = _sum(varying([*ex.terms_of(form.constant), gain], variables))
-    relation = (
-        ex.EQUAL if al.is_zero(gain) or gain in ex.terms_of(rest) else up_to("constant", variables)
-    )
-    return (
-        chain.then(_sum([square, rest]), gaussians.complete_square, relation=relation),
-        form,
-        square,
-        rest,
-    )
+    variables = [] if exact else [variable]
+    chain, form = collected(expr, variable, variables, centre, "Lambda")
+    return chain.by(gaussians.complete_square, form, variables)
 
 
 def _centred_exactly(exponent: Expr, variable: Expr) -> Expr | None:
     """A centre about which there is no linear term, if the exponent shows one."""
     for centre in natural_centres(exponent, variable):
         with contextlib.suppress(Stuck):
-            if al.is_zero(quadratic(exponent, variable, centre).slope):
+            if ex.is_zero(quadratic(exponent, variable, centre).slope):
                 return centre
     return None
 
@@ -151,27 +106,27 @@ def _centred_exactly(exponent: Expr, variable: Expr) -> Expr | None:
 def _is_density(expr: Expr) -> bool:
     if isinstance(expr, ex.Named | ex.Mul):
         return all(map(_is_density, expr.args))
-    return isinstance(expr, ex.Normal | ex.Num)
+    return isinstance(expr, op.Normal | ex.Num)
 
 
 def require_positive(density: Expr) -> None:
-    if not (density.is_scalar and al.is_positive(density)):
+    if not (density.is_scalar and ex.is_positive(density)):
         raise InputError(f"{density} is not known to be a positive scalar, so it is no density")
 
 
 def require_whole_space(variable: Expr) -> None:
-    if al.is_positive(variable):
+    if ex.is_positive(variable):
         raise Stuck(f"{variable} is positive, and a Gaussian ranges over the whole space")
 
 
 def definiteness(form: Quadratic, density: Expr) -> tuple[Condition, ...]:
     """What the precision needs, unless a density of the variable is among the factors."""
     require_whole_space(form.variable)
-    normals = [node for node in ex.nodes(density) if isinstance(node, ex.Normal)]
+    normals = [node for node in ex.nodes(density) if isinstance(node, op.Normal)]
     is_proper = any({form.variable, ex.base_of(form.variable)} & {*n.args[:2]} for n in normals)
-    if _is_density(density) and is_proper and all(al.is_definite(n.covariance) for n in normals):
+    if _is_density(density) and is_proper and all(ex.is_definite(n.covariance) for n in normals):
         return ()
-    if not (_is_density(density) or al.is_semidefinite(form.precision)):
+    if not (_is_density(density) or ex.is_semidefinite(form.precision)):
         raise Stuck(f"the precision {form.precision} is not known to be positive definite")
     return unproved([Condition("definite", form.precision)])
 
@@ -179,53 +134,46 @@ def definiteness(form: Quadratic, density: Expr) -> tuple[Condition, ...]:
 def recognised(
     chain: Derivation, exponent: Expr, variable: Expr, source: Expr,
     mean: str, covariance: str, precision: str, about: Expr | None,
+    may_be_normalised: bool = False,
 ) -> Gaussian:  # fmt: skip
     """Goes on from a chain whose last line is proportional to exp(exponent)."""
     centre = (
-        _centred_exactly(written_out(exponent, [variable])[0], variable) if about is None else about
+        _centred_exactly(written_out(exponent, [variable]).formula, variable)
+        if about is None
+        else about
     )
     square, form = collected(exponent, variable, [variable], centre, precision)
-    chain = replace(chain, conditions=(*chain.conditions, *definiteness(form, source)))
+    chain = chain.needing(*definiteness(form, source))
     spread = ex.Named(
         unused_name(covariance, square.result, source), STRUCTURED.inverse(form.precision)
     )
     shift = ex.mul(spread, form.slope)
-    shifted = [part for part in (form.centre, shift) if not al.is_zero(STRUCTURED.tidy(part))]
+    shifted = [part for part in (form.centre, shift) if not ex.is_zero(STRUCTURED.tidy(part))]
     middle = ex.Named(unused_name(mean, square.result, source), ex.add(*shifted or [form.centre]))
-    line = gaussians.half_square(variable - middle, fn.inv(spread))
-    is_exact = al.is_zero(form.slope)
-    square = square.then(
-        line,
-        rewriting.name if is_exact else gaussians.complete_square,
-        relation=ex.EQUAL if is_exact else up_to("constant", [variable]),
-    )
-    chain = replace(chain, preliminaries=(*chain.preliminaries, square)).then(
-        ex.Normal(variable, middle, spread),
-        gaussians.recognise,
-        support=[*chain.preliminaries, square],
-        relation=up_to("proportional", [variable]),
-    )
+    gaussian = op.Normal(variable, middle, spread)
+    earlier = (*chain.preliminaries, square.by(gaussians.square_in_parameters, form, gaussian))
+    chain = replace(chain, preliminaries=earlier)
+    line = chain.line.by(gaussians.recognise, gaussian, *earlier)
+    if may_be_normalised and judge(ex.Claim(line.start, gaussian), 1).holds:
+        line = chain.line.by(gaussians.normalised, gaussian, *earlier)
+    chain = chain.then(line)
     parameters = _covariance(spread), _mean(middle, spread, square.start)
-    return Gaussian(chain, *(replace(each, conditions=chain.conditions) for each in parameters))
+    return Gaussian(chain, *(each.needing(*chain.conditions) for each in parameters))
 
 
 def _mean(mean: ex.Named, covariance: ex.Named, original: Expr) -> Derivation:
-    chain = derive(mean).then(mean.operand, rewriting.definition)
-    opened = ex.unfold(mean.operand, lambda name: name is covariance)
-    shorter = al.simplify(opened, opened, original)
-    if shorter.weight > mean.operand.weight or opened is mean.operand:
-        return chain
-    return chain.then(shorter, rewriting.definition, rewriting.simplify)
+    chain = derive(mean).by(rewriting.definition)
+    opened = chain.line.by(rewriting.unfold, lambda name: name is covariance)
+    line = opened.by(rewriting.shorten, opened.formula, original)
+    return (
+        chain.then(line) if opened.reasons and line.formula.weight <= line.start.weight else chain
+    )
 
 
 def _covariance(covariance: ex.Named) -> Derivation:
-    chain = derive(covariance).then(covariance.operand, rewriting.definition)
-    other = applied(updates.woodbury, covariance.operand)
-    return (
-        chain.then(other, updates.woodbury).simplify()
-        if other.weight < covariance.operand.weight
-        else chain
-    )
+    chain = derive(covariance).by(rewriting.definition)
+    line = chain.line.by(updates.woodbury)
+    return chain.then(line).simplify() if line.formula.weight < line.start.weight else chain
 
 
 def condition(

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from gaussderiv import expressions as ex
+from gaussderiv.explaining.wording import Wording
 from gaussderiv.expressions import Expr
-from gaussderiv.notes.wording import Wording
 from gaussderiv.syntax import (
     Scope,
     kind_of,

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from pylatexenc.latexencode import unicode_to_latex
 
+from gaussderiv.explaining.wording import Wording
 from gaussderiv.notes.document import Document, Equation, Span, Spans
 from gaussderiv.notes.lines import Line, lines_of
 from gaussderiv.notes.settings import Settings
-from gaussderiv.notes.wording import Wording
 from gaussderiv.templating import render
 
 _TEX_SPECIALS = {

@@ -9,11 +9,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
-from gaussderiv.derivation import Derivation, Step, continues
+from gaussderiv import operators as op
+from gaussderiv.derivation import Derivation
 from gaussderiv.errors import InputError
+from gaussderiv.explaining.plain import with_constant
+from gaussderiv.explaining.reasons import conditions_of, convention_of, reason_of
+from gaussderiv.explaining.wording import Prose, Wording
 from gaussderiv.expressions import Claim, Expr
+from gaussderiv.expressions.printing import LatexPrinter
+from gaussderiv.expressions.printing.latex import BREAKS, unbroken
+from gaussderiv.kernel import Step, continues
 from gaussderiv.notes.assumptions import Directives, densities_in, describe_symbols
 from gaussderiv.notes.document import (
     Block,
@@ -28,19 +34,10 @@ from gaussderiv.notes.document import (
     Spans,
 )
 from gaussderiv.notes.notes import Display, Figure, Notes, Section, Text
-from gaussderiv.notes.plain import with_constant
 from gaussderiv.notes.prose import ProseReader
-from gaussderiv.notes.reasons import conditions_of, convention_of, reason_of
 from gaussderiv.notes.settings import Settings
-from gaussderiv.notes.wording import Prose, Wording
-from gaussderiv.rules import rewriting
-from gaussderiv.syntax import (
-    LatexPrinter,
-    Scope,
-    read_formula,
-)
-from gaussderiv.syntax.latex import BREAKS, unbroken
-from gaussderiv.syntax.layout import is_marked_entrywise
+from gaussderiv.rules import results, rewriting
+from gaussderiv.syntax import Scope, read_formula
 
 _LONGEST_INLINE = 10  # the weight of definitions that go into the sentence
 
@@ -51,10 +48,10 @@ def _slug(text: str) -> str:
 
 def _defines(derivation: Derivation) -> bool:
     """Whether the chain itself says what its left side stands for."""
-    firsts = derivation.steps[0].rules if derivation.steps else ()
-    return isinstance(derivation.start, ex.Named) and (
-        rewriting.definition in firsts or rewriting.instance in firsts
+    is_defined = derivation.steps and derivation.steps[0].is_by(
+        rewriting.definition, results.instance
     )
+    return isinstance(derivation.start, ex.Named) and bool(is_defined)
 
 
 def picture_file(note: str, figure: str) -> str:
@@ -138,9 +135,12 @@ class Layout:
         if symbols := [s for s in ex.symbols_in(*formulas) if self.meanings.get(s.name) is not s]:
             self.meanings |= {symbol.name: symbol for symbol in symbols}
             self.say(self.blocks, describe_symbols(symbols, self.words, self.math))
-        entrywise = filter(is_marked_entrywise, ex.nodes(*formulas))
+        entrywise = [n for n in ex.nodes(*formulas) if isinstance(n, op.Entrywise) and n.is_marked]
         if self.first_time("entrywise" for _ in entrywise):
             self.say(self.blocks, self.words("entrywise"))
+        changes = [n.function.name for n in ex.nodes(*formulas) if isinstance(n, op.Frechet)]
+        for name in self.first_time(changes):
+            self.say(self.blocks, self.words("frechet", name=name))
         if densities := self.first_time(reversed(densities_in(formulas))):
             self.say(self.blocks, self.laws(densities))
         for derivation in item.derivations:
@@ -255,7 +255,7 @@ class Layout:
             claim = steps[k].claim
             is_definition = (
                 isinstance(claim.left, ex.Named)
-                and steps[k].rules == (rewriting.definition,)
+                and steps[k].rule == rewriting.definition.name
                 and not k
             )
             reason = () if is_definition else self.reason(steps[k], waiting, prefix, above)
@@ -302,10 +302,7 @@ class Layout:
         self.say(
             blocks, conditions_of(self.first_time(derivation.conditions), self.words, self.math)
         )
-        is_solution = any(
-            step.rules[0] in (rewriting.set_to_zero, rewriting.constraint, rewriting.lagrange)
-            for step in derivation.steps
-        )
+        is_solution = bool(derivation.supposed)
         for symbol, value in (
             ()
             if is_solution or derivation.claim.left in dict(derivation.given)
@@ -346,7 +343,7 @@ class Layout:
 
 def printers_for(settings: Settings) -> dict[bool, LatexPrinter]:
     """By whether they print decimals. Documents that share them print each formula once."""
-    return {flag: LatexPrinter(settings.notation, flag, al.is_positive) for flag in (False, True)}
+    return {flag: LatexPrinter(settings.notation, flag) for flag in (False, True)}
 
 
 def scope_of(notes: Notes) -> Scope:

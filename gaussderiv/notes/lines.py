@@ -8,9 +8,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from gaussderiv.expressions.printing.latex import BREAKS, unbroken
 from gaussderiv.notes.document import Equation, Spans
 from gaussderiv.notes.measure import text_width, width
-from gaussderiv.syntax.latex import BREAKS, unbroken
 
 _MARK = re.compile(f"([{BREAKS}])")
 _REASON_SCALE = 0.86  # \footnotesize

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar, cast
 
 from gaussderiv import expressions as ex
-from gaussderiv.derivation import Derivation, script_place
+from gaussderiv.derivation import Derivation
 from gaussderiv.errors import InputError
+from gaussderiv.explaining.wording import Prose
 from gaussderiv.expressions import Expr, Operand
+from gaussderiv.failures import script_place
 from gaussderiv.methods import Gaussian
-from gaussderiv.notes.wording import Prose
-from gaussderiv.rules import rewriting
+from gaussderiv.rules import results
 
 Shown = TypeVar("Shown", bound=Derivation | Gaussian)
 Drawing = TypeVar("Drawing", bound=Callable[[Any, Any], None])
@@ -139,7 +140,7 @@ class Notes:
         """A definition whose name means something else in this note gets a number."""
         steps = [step for shown in derivations for chain in shown.walk() for step in chain.steps]
         formulas = [formula for step in steps for formula in step.claim.formulas]
-        is_special_case = any(rewriting.instance in step.rules for step in steps)
+        is_special_case = any(step.is_by(results.instance) for step in steps)
         for node in ex.nodes(*formulas):
             if isinstance(node, ex.Named) and node not in self._renamed:
                 taken = self._names.get(node.name, node) is not node and not is_special_case

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import difflib
 import re
-import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from gaussderiv.errors import InputError
-from gaussderiv.files import read_text
-from gaussderiv.syntax import Notation
-from gaussderiv.syntax.names import name_parts, plain_name
+from gaussderiv.expressions.names import name_parts, plain_name
+from gaussderiv.expressions.printing import Notation
+from gaussderiv.files import read_toml
 
 DETAILS = ("full", "main", "result")
 _POINTS = {"pt": 1.0, "mm": 72.27 / 25.4, "cm": 72.27 / 2.54, "in": 72.27}
@@ -47,16 +46,6 @@ class Settings:
     @property
     def ems(self) -> float:
         return self.width / _FONT_SIZE
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        advice = (
-            "; put LaTeX in single quotes" if "'\\'" in str(error) or "hex" in str(error) else ""
-        )
-        raise InputError(f"{path}: {error}{advice}") from None
 
 
 def load_settings(path: Path | None = None) -> Settings:

@@ -14,12 +14,12 @@ import math_core
 from markupsafe import Markup, escape
 
 from gaussderiv.errors import InputError
+from gaussderiv.explaining.wording import Wording
 from gaussderiv.notes.document import Document, Footnote, Span, Spans
 from gaussderiv.notes.formats import for_github, html_id
 from gaussderiv.notes.lines import broken
 from gaussderiv.notes.measure import width
 from gaussderiv.notes.settings import Settings
-from gaussderiv.notes.wording import Wording
 from gaussderiv.templating import render
 
 _PHONE_EMS = 17.0  # a formula comes in pieces of this width, which the browser wraps

@@ -9,24 +9,25 @@ from collections.abc import Callable, Sequence
 
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.expressions import Expr
-from gaussderiv.expressions import language as fn
 from gaussderiv.numeric.brackets import rebuilt
 from gaussderiv.numeric.exponentials import reach
 from gaussderiv.numeric.special import Adjugate, Special
+from gaussderiv.operators import language as fn
 
 # Lets the start of a chain of matrices absorb the scalar, if it can.
 Change = Callable[[Sequence[Expr]], "Sequence[Expr] | None"]
 _PRODUCTS = ex.Mul | ex.MatMul | ex.Hadamard
 _LINEAR = (
-    ex.Transpose | ex.Trace | ex.Total | ex.DiagonalOf | ex.DiagonalMatrix | ex.Tril | ex.Entry
+    ex.Transpose | op.Trace | op.Total | op.DiagonalOf | op.DiagonalMatrix | op.Tril | ex.Entry
 )
 
 
 def _changed(node: Expr, change: Change) -> Expr | None:
     """The node with one factor changed, among those that it is linear in."""
-    chain = al.spread(ex.chain_of(node))
+    chain = ex.spread(ex.chain_of(node))
     for k in range(len(chain)):
         if (tail := change(chain[k:])) is not None:
             return STRUCTURED.mul(*chain[:k], *tail)
@@ -51,7 +52,7 @@ def _times_determinant(matrix: Expr) -> Change:
 
 
 def _replacing(old: Expr, new: Expr) -> Change:
-    length = len(al.spread(al.split(old).chain))
+    length = len(ex.spread(ex.split(old).chain))
 
     def change(chain: Sequence[Expr]) -> Sequence[Expr] | None:
         for turn in (STRUCTURED.tidy, STRUCTURED.transposed):
@@ -66,22 +67,22 @@ def _replacing(old: Expr, new: Expr) -> Change:
 
 def _change_for(base: Expr, is_divisor: bool) -> Change | None:
     match base:
-        case ex.Det(matrix) if not is_divisor and not al.is_invertible(matrix):
+        case op.Det(matrix) if not is_divisor and not ex.is_invertible(matrix):
             return _times_determinant(matrix)
-        case ex.Norm(u) if is_divisor:
+        case op.Norm(u) if is_divisor:
             return _replacing(u, Special("divide_or_zero", u, base))
-        case ex.Total(ex.Elementwise("exp", u)) if is_divisor and u.is_column:
-            return _replacing(base.operand, ex.Softmax(u))
+        case op.Total(op.Exp(u)) if is_divisor and u.is_column:
+            return _replacing(base.operand, op.Softmax(u))
     return None
 
 
 def absorbed(product: Expr) -> Expr:
-    powers = [al.as_power(factor) for factor in al.split(product).scalars]
+    powers = [al.as_power(factor) for factor in ex.split(product).scalars]
     # In a ratio of determinants, an adjugate would be out of range where the ratio is not.
-    is_ratio = any(reach(base) and not al.is_positive(exponent) for base, exponent in powers)
+    is_ratio = any(reach(base) and not ex.is_positive(exponent) for base, exponent in powers)
     for base, exponent in powers:
-        is_divisor = not al.is_positive(exponent)
-        change = _change_for(base, is_divisor) if al.is_whole(exponent) else None
+        is_divisor = not ex.is_positive(exponent)
+        change = _change_for(base, is_divisor) if ex.is_whole(exponent) else None
         if change and (is_divisor or not is_ratio):
             rest = STRUCTURED.mul(product, base if is_divisor else STRUCTURED.inverse(base))
             if (changed := _changed(rest, change)) is not None:

@@ -22,7 +22,7 @@ def bracketed(term: Expr) -> Expr:
 
 def added(*terms: Expr) -> Expr:
     """The sum from left to right."""
-    terms = tuple(bracketed(term) for term in terms if not al.is_zero(term) or not term.is_scalar)
+    terms = tuple(bracketed(term) for term in terms if not ex.is_zero(term) or not term.is_scalar)
     total = STRUCTURED.add(*terms)
     if len(terms) > 2 and len(ex.terms_of(total)) < len(terms):  # like terms would jump the queue
         return functools.reduce(added, terms)
@@ -54,8 +54,8 @@ def _is_square(factor: Expr) -> bool:
 
 def _is_contraction(term: Expr, index: Expr) -> bool:
     """Whether its sum is a matrix product: it is an outer product, or a quadratic form."""
-    parts = al.split(term)
-    if (start := al.outer_split(parts.chain)) is not None:
+    parts = ex.split(term)
+    if (start := ex.outer_split(parts.chain)) is not None:
         sides = parts.chain[:start], parts.chain[start:]
         return all(index in ex.mul(*side).free for side in sides)
     return term.is_scalar and any(_is_square(s) for s in parts.scalars if index in s.free)

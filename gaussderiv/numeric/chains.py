@@ -6,8 +6,8 @@ import functools
 import math
 from collections.abc import Iterable, Sequence
 
-from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.expressions import Expr
 from gaussderiv.numeric import arrays
@@ -39,7 +39,7 @@ def _bare(factor: Expr) -> Expr:
 
 
 def _is_diagonal(factor: Expr) -> bool:
-    return al.triangle(factor) == "diagonal"
+    return ex.triangle(factor) == "diagonal"
 
 
 def _is_definite_inverse(factor: Expr) -> bool:
@@ -50,7 +50,7 @@ def _is_operator(chain: Chain) -> bool:
     """Whether it is one factor that is applied to its neighbour, and not built."""
     if len(chain) > 1 or _is_definite_inverse(chain[0]):  # which `factors` left, as it is at hand
         return False
-    return _is_diagonal(chain[0]) or isinstance(_bare(chain[0]), ex.Inverse | Whitener | ex.Kron)
+    return _is_diagonal(chain[0]) or isinstance(_bare(chain[0]), ex.Inverse | Whitener | op.Kron)
 
 
 def flipped(chain: Chain) -> Chain:
@@ -61,7 +61,7 @@ def factors(lower: Scope, chain: Sequence[Expr]) -> Chain:
     """Low powers written out, and each definite inverse as two triangular solves."""
     found: list[Expr] = []
     has_vector = any(ex.ONE in factor.shape for factor in chain)
-    for factor in al.spread(chain):
+    for factor in ex.spread(chain):
         if isinstance(factor, ex.Named) and isinstance(factor.operand, ex.Inverse):
             factor = factor.operand
         is_built = factor in lower.context.outside_products
@@ -125,10 +125,10 @@ class Planner:
     def _applied(self, operator: Expr, right: Operation) -> Operation:
         bare = _bare(operator)
         if _is_diagonal(operator):
-            diagonal = self.lower(ex.DiagonalOf(operator))
+            diagonal = self.lower(op.DiagonalOf(operator))
             scales = arrays.as_matrix(diagonal) if right.rank == 2 else diagonal
             return arrays.entrywise("multiply", scales, right, hint="scaled")
-        if isinstance(bare, ex.Kron):
+        if isinstance(bare, op.Kron):
             pair = [arrays.as_matrix(self.lower(f), f.is_row) for f in bare.args]
             pair = pair if bare is operator else [arrays.transposed(f) for f in pair]
             right = arrays.as_matrix(right)

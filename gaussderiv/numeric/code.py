@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.algebra import PLAIN
 from gaussderiv.expressions import Expr
 from gaussderiv.numeric import arrays, factorisations
@@ -42,7 +42,7 @@ class Code:
         if routine.acts_on == "vector":
             values = [arrays.widened(arrays.as_array(value), 1) for value in values]
         is_positive = all(
-            isinstance(o, Expr) and not o.free and al.is_positive(o) for o in operands
+            isinstance(o, Expr) and not o.free and ex.is_positive(o) for o in operands
         )
         if routine == Routine("array", "log") and is_positive and values[0].is_number:
             return arrays.entrywise("log", *values, hint="constant")
@@ -72,23 +72,23 @@ class Code:
     def trace(self, matrix: Expr) -> Operation:
         if isinstance(matrix, ex.MatMul) and not matrix.is_scalar:
             return Planner(self._lower).trace(matrix)
-        diagonal = self.of(ex.DiagonalOf(matrix))
+        diagonal = self.of(op.DiagonalOf(matrix))
         return arrays.reduced(arrays.SUM, diagonal, [-1] * diagonal.rank, "trace")
 
     def diagonal(self, matrix: Expr) -> Operation:
         """Without the other entries, where the matrix's form allows."""
         if matrix.is_scalar:
             return self.of(matrix)
-        is_plain = isinstance(matrix, ex.Mul | ex.DiagonalMatrix | ex.Eye | ex.Transpose)
-        if is_plain and (tidy := PLAIN.tidy(ex.DiagonalOf(matrix))) is not ex.DiagonalOf(matrix):
+        is_plain = isinstance(matrix, ex.Mul | op.DiagonalMatrix | ex.Eye | ex.Transpose)
+        if is_plain and (tidy := PLAIN.tidy(op.DiagonalOf(matrix))) is not op.DiagonalOf(matrix):
             return self.of(tidy)
         match matrix:
             case ex.Inverse(inner) if factorisations.kind_of(inner) == "diagonal":
                 return factorisations.reciprocals(self._lower, inner)
             case ex.Named(inner) if matrix.name == BRACKET:
-                return self.of(ex.DiagonalOf(inner))
+                return self.of(op.DiagonalOf(inner))
             case ex.Add(terms):
-                return self.of(ex.Add(*map(ex.DiagonalOf, terms)))
+                return self.of(ex.Add(*map(op.DiagonalOf, terms)))
             case ex.MatMul():
                 return Planner(self._lower).diagonal(matrix)
             case ex.Pow(base, ex.Num(count)) if count > 1:
@@ -100,7 +100,7 @@ class Code:
 
     def det(self, matrix: Expr) -> Operation:
         magnitude = arrays.call(Routine("array", "exp"), self.logdet(matrix), hint="det")
-        if al.is_positive(ex.Det(matrix)):
+        if ex.is_positive(op.Det(matrix)):
             return magnitude
         sign = factorisations.sign(self._lower, matrix)
         return arrays.entrywise("multiply", sign, magnitude, hint="det")

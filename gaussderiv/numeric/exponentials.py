@@ -13,15 +13,16 @@ from typing import NamedTuple
 
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.expressions import Expr, per_node
-from gaussderiv.expressions import language as fn
 from gaussderiv.numeric.brackets import added, bracketed, rebuilt
 from gaussderiv.numeric.special import BRACKET, DetSign, Largest, LogSum, Special, is_fixed
+from gaussderiv.operators import language as fn
 
 ORDINARY, VANISHING, UNBOUNDED = range(3)
 _PICKS = ex.Transpose | ex.Entry
-_LINEAR = ex.MatMul | ex.Total | ex.DiagonalMatrix
+_LINEAR = ex.MatMul | op.Total | op.DiagonalMatrix
 
 
 class Scaled(NamedTuple):
@@ -33,19 +34,19 @@ class Scaled(NamedTuple):
 def reach(node: Expr) -> int:
     """Whether the value can underflow, or overflow too, while its inputs are ordinary."""
     match node:
-        case ex.Elementwise("exp", _) | Special("expm1", _) | ex.Det():
+        case op.Exp(_) | Special("expm1", _) | op.Det():
             return UNBOUNDED if node.free else ORDINARY
-        case ex.Elementwise("sigmoid", _) | ex.Softmax():
+        case op.Sigmoid(_) | op.Softmax():
             return VANISHING
         case ex.Add(terms):
             return UNBOUNDED if UNBOUNDED in map(reach, terms) else min(map(reach, terms))
-        case ex.Elementwise("abs", _) | ex.Sum():
+        case op.Abs(_) | ex.Sum():
             return reach(node.operand)
         case ex.Named(inner) if node.name == BRACKET:
             return reach(inner)
     base, exponent = al.as_power(node)
     if base is not node:
-        return reach(base) and (reach(base) if al.is_positive(exponent) else UNBOUNDED)
+        return reach(base) and (reach(base) if ex.is_positive(exponent) else UNBOUNDED)
     is_linear = isinstance(node, ex.Mul | ex.Hadamard | _PICKS | _LINEAR)
     return max(map(reach, node.args)) if is_linear else ORDINARY
 
@@ -53,7 +54,7 @@ def reach(node: Expr) -> int:
 @per_node
 def _is_of_matrix(node: Expr) -> bool:
     """Whether it comes from a matrix's exponentials, whose rows may each need their own scale."""
-    if isinstance(node, ex.Elementwise) and node.name != "abs":
+    if isinstance(node, op.Entrywise) and not isinstance(node, op.Abs):
         return bool(reach(node)) and ex.ONE not in node.shape
     return bool(reach(node)) and any(map(_is_of_matrix, node.args))
 
@@ -63,7 +64,7 @@ def _can_return_to_range(node: Expr) -> bool:
         return any(reach(a) + reach(b) > UNBOUNDED for a, b in itertools.pairwise(node.args))
     if isinstance(node, ex.Mul | ex.Hadamard):
         return sum(map(reach, node.args)) > reach(node) == UNBOUNDED
-    return reach(node) == UNBOUNDED and not al.is_whole(al.as_power(node)[1])
+    return reach(node) == UNBOUNDED and not ex.is_whole(al.as_power(node)[1])
 
 
 def _times(left: Expr, right: Expr) -> Expr:
@@ -87,7 +88,7 @@ def _lowered(part: Scaled, by: Expr) -> Expr:
 
 
 def _weight(part: Scaled) -> Expr:
-    return al.split(part.mantissa).scale if part.exponent.is_scalar else part.mantissa
+    return ex.split(part.mantissa).scale if part.exponent.is_scalar else part.mantissa
 
 
 def _of_terms(parts: Sequence[Scaled]) -> Scaled:
@@ -100,7 +101,7 @@ def _of_terms(parts: Sequence[Scaled]) -> Scaled:
 
 def _of_members(total: ex.Sum) -> Scaled:
     part = _scaled(total.operand)
-    weights = filter(al.is_positive, al.split(part.mantissa).scalars)
+    weights = filter(ex.is_positive, ex.split(part.mantissa).scalars)
     top = _log_total(total, _height(part, ex.mul(*weights)))
     return Scaled(rebuilt(total, [_lowered(part, top), *total.args[1:]]), top)
 
@@ -120,7 +121,7 @@ def _evened(part: Scaled, is_added_up: bool = False) -> Scaled:
 def _spread(exponent: Expr, like: Expr) -> Expr:
     """A column or a row of exponents, repeated to fill a matrix."""
     if exponent.is_column:
-        return STRUCTURED.mul(exponent, al.ones_like((ex.ONE, like.cols)))
+        return STRUCTURED.mul(exponent, ex.ones_like((ex.ONE, like.cols)))
     return STRUCTURED.mul(fn.ones(like.rows), exponent) if exponent.is_row else exponent
 
 
@@ -134,12 +135,12 @@ def _by_rows(part: Scaled) -> Scaled:
 
 def _of_chain(node: ex.MatMul) -> Scaled:
     """A matrix product, with its rows scaled separately."""
-    start = al.outer_split(node.args)
+    start = ex.outer_split(node.args)
     first = ex.mul(*node.args[: start or 1])
     right = _scaled(ex.mul(*node.args[start or 1 :]))
     if start:
         left = _scaled(first)
-    elif isinstance(first, ex.DiagonalMatrix):
+    elif isinstance(first, op.DiagonalMatrix):
         diagonal = _scaled(first.operand)
         left = Scaled(rebuilt(first, [diagonal.mantissa]), diagonal.exponent)
     elif (left := _scaled(first)).exponent.is_scalar:
@@ -158,17 +159,17 @@ def _of_product(node: Expr, parts: Sequence[Scaled]) -> Scaled:
 
 
 def _of_function(node: Expr) -> Scaled | None:
-    ones = al.ones_like(node.shape)
+    ones = ex.ones_like(node.shape)
     match node:
-        case ex.Elementwise("exp", u):
+        case op.Exp(u):
             return Scaled(ones, bracketed(in_range(u)))
-        case ex.Elementwise("sigmoid", u):
+        case op.Sigmoid(u):
             return Scaled(ones, Special("log_sigmoid", in_range(u)))
-        case ex.Softmax(u):
+        case op.Softmax(u):
             return Scaled(ones, ex.ZERO if u.is_scalar else Special("log_softmax", in_range(u)))
-        case ex.Det(matrix):
-            sign = ones if al.is_positive(node) else DetSign(in_range(matrix))
-            return Scaled(sign, ex.LogDet(in_range(matrix)))
+        case op.Det(matrix):
+            sign = ones if ex.is_positive(node) else DetSign(in_range(matrix))
+            return Scaled(sign, op.LogDet(in_range(matrix)))
         case Special("expm1", u):
             top = Special("maximum", in_range(u), ex.ZERO)
             rest = Special("expm1", added(in_range(u), -top))
@@ -186,7 +187,7 @@ def _scaled(node: Expr) -> Scaled:
         return _of_members(node)
     if isinstance(node, ex.MatMul) and node.is_scalar:
         pair = STRUCTURED.transposed(node.operand), ex.mul(*node.args[1:])
-        return _scaled(ex.Total(ex.Hadamard(*pair)))
+        return _scaled(op.Total(ex.Hadamard(*pair)))
     if isinstance(node, ex.MatMul) and _is_of_matrix(node):
         return _of_chain(node)
     if isinstance(node, ex.Add):
@@ -194,7 +195,7 @@ def _scaled(node: Expr) -> Scaled:
     if isinstance(node, ex.Mul | ex.Hadamard):
         return _of_product(node, [_scaled(factor) for factor in node.args])
     if isinstance(node, _LINEAR):
-        is_added_up = isinstance(node, ex.Total)
+        is_added_up = isinstance(node, op.Total)
         return _of_product(node, [_evened(_scaled(child), is_added_up) for child in node.args])
     (mantissa, exponent), others = _scaled(node.operand), [*map(in_range, node.args[1:])]
     if isinstance(node, ex.Pow | ex.HadamardPower):
@@ -207,10 +208,10 @@ def _scaled(node: Expr) -> Scaled:
 
 def _beside_one(node: Expr) -> Expr | None:
     """u, for a sum 1 + u in which nothing else can cancel the 1."""
-    one = al.ones_like(node.shape)
+    one = ex.ones_like(node.shape)
     rest = [term for term in ex.terms_of(node) if term is not one]
     if isinstance(node, ex.Add) and one in node.args:
-        return added(*rest) if len(rest) == 1 or all(map(al.is_nonnegative, rest)) else None
+        return added(*rest) if len(rest) == 1 or all(map(ex.is_nonnegative, rest)) else None
     return None
 
 
@@ -220,9 +221,9 @@ def _plain_logarithm(node: Expr) -> Expr:
     if isinstance(node, ex.Named) and not is_fixed(node):
         inside = _plain_logarithm(node.operand)
         return fn.log(node) if inside is fn.log(node.operand) else inside
-    if isinstance(node, ex.Mul) and node.free and all(map(al.is_positive, node.args)):
+    if isinstance(node, ex.Mul) and node.free and all(map(ex.is_positive, node.args)):
         return added(*map(_plain_logarithm, node.args))
-    if base is not node and base.free and al.is_nonnegative(node):
+    if base is not node and base.free and ex.is_nonnegative(node):
         return STRUCTURED.mul(exponent, _plain_logarithm(STRUCTURED.tidy(fn.abs(base))))
     if node.free and (rest := _beside_one(node)) is not None:
         return Special("log1p", rest)
@@ -230,13 +231,13 @@ def _plain_logarithm(node: Expr) -> Expr:
 
 
 def _logarithm(node: Expr) -> Expr:
-    if reach(node) and al.is_positive(node):
+    if reach(node) and ex.is_positive(node):
         match node:
-            case ex.Add(terms) if all(map(al.is_positive, terms)):
+            case ex.Add(terms) if all(map(ex.is_positive, terms)):
                 logarithms = map(_logarithm, terms)
                 return functools.reduce(lambda a, b: Special("logaddexp", a, b), logarithms)
-            case ex.Total(ex.Elementwise("exp", u)) if u.is_column:
-                return ex.LogSumExp(in_range(u))
+            case op.Total(op.Exp(u)) if u.is_column:
+                return op.LogSumExp(in_range(u))
             case ex.Sum(term) if term.is_scalar:
                 return _log_total(node, _height(_scaled(term), _scaled(term).mantissa))
     if _beside_one(node) is not None:
@@ -251,9 +252,9 @@ def in_range(node: Expr) -> Expr:
     match node:
         case _ if is_fixed(node):
             return node
-        case ex.Elementwise("log", operand):
+        case op.Log(operand):
             return _logarithm(operand)
-        case ex.Elementwise("sign", operand):
+        case op.Sign(operand):
             return rebuilt(node, [_scaled(operand).mantissa])
     if _can_return_to_range(node):
         return _value(_scaled(node))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Literal
 
-from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.expressions import Expr
 from gaussderiv.numeric import arrays
@@ -23,11 +23,11 @@ class Whitener(Expr):
 
 
 def kind_of(matrix: Expr) -> Literal["diagonal", "triangular", "cholesky", "lu"]:
-    if al.triangle(matrix) == "diagonal":
+    if ex.triangle(matrix) == "diagonal":
         return "diagonal"
     if ex.structure_of(matrix) == "lower":
         return "triangular"
-    return "cholesky" if al.is_semidefinite(matrix) else "lu"
+    return "cholesky" if ex.is_semidefinite(matrix) else "lu"
 
 
 def schur_pivot(total: Expr) -> ex.Block | None:
@@ -44,7 +44,7 @@ def schur_pivot(total: Expr) -> ex.Block | None:
 
 def _other_cut(block: ex.Block) -> ex.Cut:
     cut = block.cuts[0]
-    if cut and len(cut[0]) == 2 and cut == block.cuts[1] and al.is_definite(block.operand):
+    if cut and len(cut[0]) == 2 and cut == block.cuts[1] and ex.is_definite(block.operand):
         return cut[0], 1 - cut[1]
     return None
 
@@ -84,7 +84,7 @@ def _factor(lower: Scope, matrix: Expr) -> Operation:
 
 
 def reciprocals(lower: Scope, matrix: Expr) -> Operation:
-    diagonal, check = lower(ex.DiagonalOf(matrix)), ops.Check.RECIPROCALS
+    diagonal, check = lower(op.DiagonalOf(matrix)), ops.Check.RECIPROCALS
     return ops.Require(
         (diagonal,), diagonal.sizes, "reciprocals", check=check, subject=label(matrix)
     )
@@ -128,10 +128,10 @@ def sign(lower: Scope, matrix: Expr) -> Operation:
 def log_determinant(lower: Scope, matrix: Expr) -> Operation:
     kind = kind_of(matrix)
     if kind == "diagonal" and not matrix.is_scalar:
-        magnitudes = arrays.call(Routine("array", "abs"), lower(ex.DiagonalOf(matrix)))
+        magnitudes = arrays.call(Routine("array", "abs"), lower(op.DiagonalOf(matrix)))
         logarithms = arrays.call(Routine("array", "log"), magnitudes)
         return arrays.reduced(arrays.SUM, logarithms, [-1], "logdet")
-    is_regular = al.is_definite(matrix) or matrix in lower.context.inverted
+    is_regular = ex.is_definite(matrix) or matrix in lower.context.inverted
     if kind == "triangular" or (kind == "cholesky" and is_regular):
         factor = _factor(lower, matrix)
         hint = ("logdet", factor.hint[-1])

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr
 from gaussderiv.methods import worked_out
@@ -68,7 +69,7 @@ def _row_arguments(signature: Signature, outputs: Sequence[Expr]) -> list[Expr]:
     """The vectors that only feed cheap work, so that a large batch of them can go in blocks."""
     costly = [
         node for node in ex.nodes(*outputs)
-        if isinstance(node, ex.Inverse | ex.Det | ex.LogDet | ex.Sum)
+        if isinstance(node, ex.Inverse | op.Det | op.LogDet | ex.Sum)
     ]  # fmt: skip
     return [
         node for node in signature.arrays

@@ -14,19 +14,18 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 
-from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
-from gaussderiv.errors import InputError
+from gaussderiv import operators as op
+from gaussderiv.errors import InputError, Stuck
 from gaussderiv.expressions import Expr
+from gaussderiv.expressions.printing.layout import is_negative, quotient
 from gaussderiv.numeric import arrays, chains, factorisations, special
 from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.arrays import entrywise
 from gaussderiv.numeric.code import Code, position
-from gaussderiv.numeric.named import NAMED
 from gaussderiv.numeric.operations import Operation, Primitive, Routine
 from gaussderiv.numeric.scopes import Lowerer, Scope
 from gaussderiv.numeric.sums import summed
-from gaussderiv.syntax.layout import is_negative, quotient
 
 _HIGHEST_WRITTEN_OUT = 4  # above this power, repeated squaring takes fewer products
 LOWERERS: dict[type, Lowerer] = {
@@ -36,7 +35,7 @@ LOWERERS: dict[type, Lowerer] = {
     special.DetSign: lambda lower, node: factorisations.sign(lower, node.operand),
     **dict.fromkeys([ex.Sum, special.LogSum], summed),
     **dict.fromkeys([ex.Inverse, factorisations.Whitener], factorisations.inverse),
-    **dict.fromkeys(NAMED, lambda lower, node: NAMED[type(node)](node, Code(lower))),
+    ex.BlockMatrix: lambda lower, node: Code(lower).blocks(node.grid),
 }
 
 
@@ -46,6 +45,14 @@ def _lowers(*kinds: type) -> Callable[[Lowerer], Lowerer]:
         return lowerer
 
     return register
+
+
+@_lowers(Expr)
+def _by_record(lower: Scope, node: Expr) -> Operation:
+    value: Operation | None = node.lowered(Code(lower)) if isinstance(node, ex.Operator) else None
+    if value is None:
+        raise Stuck(f"{node} must be worked out before it can become code")
+    return value
 
 
 @_lowers(special.Special)
@@ -125,13 +132,13 @@ def _block(lower: Scope, node: ex.Block) -> Operation:
 
 
 def _is_diagonal(term: Expr) -> bool:
-    chain = al.split(term).chain
-    return len(chain) == 1 and isinstance(chain[0], ex.Eye | ex.DiagonalMatrix)
+    chain = ex.split(term).chain
+    return len(chain) == 1 and isinstance(chain[0], ex.Eye | op.DiagonalMatrix)
 
 
 def _plus_diagonal(lower: Scope, total: Operation, term: Expr) -> Operation:
-    parts = al.split(term)
-    value = lower(parts.scale if isinstance(parts.chain[0], ex.Eye) else ex.DiagonalOf(term))
+    parts = ex.split(term)
+    value = lower(parts.scale if isinstance(parts.chain[0], ex.Eye) else op.DiagonalOf(term))
     diagonal = arrays.widened(arrays.as_array(value), 1)
     return arrays.apply(Primitive.PLUS_DIAG, total, diagonal, hint="shifted")
 
@@ -151,10 +158,10 @@ def _add(lower: Scope, node: ex.Add) -> Operation:
     if node.is_square and not node.is_scalar and (pivot := factorisations.schur_pivot(node)):
         return factorisations.schur_complement(lower, pivot, node.rows)
     full = [term for term in node.args if not _is_diagonal(term)] or list(node.args)
-    flat = {term for term in full if al.split(term).chain == (al.ones_like(node.shape),)}
+    flat = {term for term in full if ex.split(term).chain == (ex.ones_like(node.shape),)}
     start = node.args.index(full[0])
     terms = [full[0], *node.args[:start], *node.args[start + 1 :]]
-    terms = [al.split(term).scale if term in flat and flat != {*full} else term for term in terms]
+    terms = [ex.split(term).scale if term in flat and flat != {*full} else term for term in terms]
     total = lower(terms[0])
     for term in terms[1:]:
         if _is_diagonal(term) and not _is_diagonal(full[0]) and total.rank == 2:
@@ -197,7 +204,7 @@ def _chain(lower: Scope, node: ex.MatMul) -> Operation:
     chain = chains.factors(lower, node.args)
     value = chains.Planner(lower).product(chain)
     is_gram = isinstance(value, ops.Apply) and value.primitive is Primitive.GRAM
-    is_inexact = value.rank == 2 and al.outer_split(chain) is None and not is_gram
+    is_inexact = value.rank == 2 and ex.outer_split(chain) is None and not is_gram
     if is_inexact and chain == chains.flipped(chain):
         return arrays.apply(Primitive.SYMMETRIZED, value, hint="sandwich")
     return value
@@ -215,7 +222,7 @@ def _power(lower: Scope, node: Expr) -> Operation:
     base, exponent = node.args
     if isinstance(node, ex.Pow) and not node.is_scalar and isinstance(exponent, ex.Num):
         return _matrix_power(lower, node, int(exponent.value))
-    if isinstance(base, ex.Norm) and exponent is ex.TWO:
+    if isinstance(base, op.Norm) and exponent is ex.TWO:
         base = base.operand
         if not base.is_scalar:
             return ops.Dot((lower(base), lower(base)), (), "squared_norm")
@@ -223,5 +230,5 @@ def _power(lower: Scope, node: Expr) -> Operation:
         return arrays.call(Routine("array", "sqrt"), lower(base), hint="root")
     if exponent is ex.MINUS_ONE:
         return entrywise("divide", arrays.number(1), lower(base), hint="reciprocal")
-    value = lower(base) if al.is_whole(exponent) else arrays.as_array(lower(base))
+    value = lower(base) if ex.is_whole(exponent) else arrays.as_array(lower(base))
     return entrywise("power", value, lower(exponent), hint="power")

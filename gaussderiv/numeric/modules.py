@@ -18,10 +18,10 @@ from gaussderiv.checker import Sample, samples
 from gaussderiv.checker.trials import LARGE
 from gaussderiv.errors import InputError, Refuted
 from gaussderiv.expressions import Expr
-from gaussderiv.expressions import language as fn
 from gaussderiv.numeric.functions import Function, Program, lower_function
 from gaussderiv.numeric.numpy_printer import module_source
 from gaussderiv.numeric.signature import Signature, axes_of
+from gaussderiv.operators import language as fn
 
 _SAMPLES = 4  # one of them may be a point where right code loses its digits
 _TOLERANCE = 1e-7  # half of float64's digits, since a random matrix can be ill-conditioned

@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterable, Mapping
 
 from gaussderiv import expressions as ex
 from gaussderiv.expressions import Expr
+from gaussderiv.expressions.printing import to_text
 from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.functions import Program
 from gaussderiv.numeric.kernels import is_reserved
 from gaussderiv.numeric.operations import Operation
 from gaussderiv.numeric.signature import axes_of, python_name
-from gaussderiv.syntax import to_text
 
 SUM, PRODUCT, UNARY, POWER, ATOM = range(5)
 LINE_LENGTH = 100

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from gaussderiv import expressions as ex
-from gaussderiv.errors import Stuck
 from gaussderiv.expressions import Expr
 from gaussderiv.numeric.operations import Operation
 
@@ -60,9 +59,8 @@ class Scope:
             return self.arguments[expr]
         home = self.home(expr)
         if expr not in home.lowered:
-            if type(expr) not in self.context.lowerers:
-                raise Stuck(f"{expr} must be worked out before it can become code")
-            home.lowered[expr] = self.context.lowerers[type(expr)](home, expr)
+            kinds = (kind for kind in type(expr).__mro__ if kind in self.context.lowerers)
+            home.lowered[expr] = self.context.lowerers[next(kinds)](home, expr)
         return home.lowered[expr]
 
     def varies_by_member(self, expr: Expr) -> bool:

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 
 from gaussderiv import expressions as ex
 from gaussderiv.errors import InputError
-from gaussderiv.expressions import Expr
-from gaussderiv.expressions.language import index_bounds
+from gaussderiv.expressions import Expr, index_bounds
 from gaussderiv.numeric import arrays
 from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.kernels import is_reserved
@@ -75,8 +74,8 @@ class Signature:
         for node in self.numbers:
             value, least = self._number(node), arrays.number(int(isinstance(node, ex.Size)))
             self.require(Check.WHOLE, str(node), value, least, sets=value)
-        for node in sorted(self.arrays, key=_checking_order):
-            self._array(node)
+        for array in sorted(self.arrays, key=_checking_order):
+            self._array(array)
         for whole, labels in self.splits.items():
             self._split(whole, labels)
         for index in self.numbers:

@@ -14,14 +14,15 @@ from collections.abc import Mapping, Sequence
 
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.expressions import Expr, per_node
-from gaussderiv.expressions import language as fn
 from gaussderiv.numeric.absorbing import absorbed
 from gaussderiv.numeric.brackets import contracted, rebuilt
 from gaussderiv.numeric.exponentials import in_range, reach
 from gaussderiv.numeric.special import PINNED, Special, is_fixed
-from gaussderiv.rules import applied, gaussians
+from gaussderiv.operators import language as fn
+from gaussderiv.rules import gaussians
 
 _WIDEST_OPENED = 200  # so that nested definitions cannot double a formula at every level
 
@@ -29,19 +30,19 @@ _WIDEST_OPENED = 200  # so that nested definitions cannot double a formula at ev
 @per_node
 def _width(node: Expr) -> int:
     """The number of parts, outside definitions and the operands of functions."""
-    is_closed = is_fixed(node) or isinstance(node, ex.Named | ex.Elementwise | ex.Softmax | ex.Det)
+    is_closed = is_fixed(node) or isinstance(node, ex.Named | op.Entrywise | op.Softmax | op.Det)
     return 1 if is_closed else sum(map(_width, node.args))
 
 
 def _hides_a_form(definition: Expr) -> bool:
     bases = [al.as_power(factor)[0] for factor in ex.factors_of(definition)]
-    is_wanted = reach(definition) or any(isinstance(base, ex.Norm) for base in bases)
+    is_wanted = reach(definition) or any(isinstance(base, op.Norm) for base in bases)
     return bool(is_wanted) and _width(definition) <= _WIDEST_OPENED
 
 
 def _complement(node: Expr) -> Expr | None:
     """1 − node, with no subtraction."""
-    if isinstance(node, ex.Elementwise) and node.name == "sigmoid":
+    if isinstance(node, op.Sigmoid):
         return fn.sigmoid(STRUCTURED.negated(node.operand))
     if isinstance(node, ex.Entry | ex.Transpose) and (inner := _complement(node.operand)):
         return node.rebuild([inner, *node.args[1:]])
@@ -50,10 +51,10 @@ def _complement(node: Expr) -> Expr | None:
 
 def _difference(first: Expr, second: Expr) -> Expr | None:
     """The sum, if the first term is ±1 and a function has it built in."""
-    one = al.ones_like(first.shape)
+    one = ex.ones_like(first.shape)
     if first is one:
         return _complement(-second)
-    if first is -one and isinstance(second, ex.Elementwise) and second.name == "exp":
+    if first is -one and isinstance(second, op.Exp):
         return Special("expm1", second.operand)
     return -rest if first is -one and (rest := _complement(second)) else None
 
@@ -63,17 +64,17 @@ def _determinant(node: Expr) -> Expr:
     kind, matrix = type(node), node.operand
     if isinstance(matrix, ex.MatMul) and all(factor.is_square for factor in matrix.args):
         parts = [kind(factor) for factor in matrix.args]
-    elif isinstance(matrix, ex.Kron) and matrix.operand.is_square:
+    elif isinstance(matrix, op.Kron) and matrix.operand.is_square:
         pairs = itertools.permutations(matrix.args)
-        parts = [kind(a) ** b.rows if kind is ex.Det else b.rows * kind(a) for a, b in pairs]
+        parts = [kind(a) ** b.rows if kind is op.Det else b.rows * kind(a) for a, b in pairs]
     else:
         return node
-    return STRUCTURED.tidy(ex.mul(*parts) if kind is ex.Det else ex.add(*parts))
+    return STRUCTURED.tidy(ex.mul(*parts) if kind is op.Det else ex.add(*parts))
 
 
 def _recognised(node: Expr) -> Expr:
     match node:
-        case ex.Det() | ex.LogDet():
+        case op.Det() | op.LogDet():
             return _determinant(node)
         case ex.Add((first, second)):
             return _difference(first, second) or _difference(second, first) or node
@@ -103,8 +104,8 @@ def stable(expr: Expr, pinned: Sequence[Expr] = ()) -> Expr:
             return ex.Named(PINNED, node)
         if is_fixed(node):
             return STRUCTURED.tidy(node)
-        if isinstance(node, ex.Normal):
-            return fn.exp(visit(applied(gaussians.log_density, fn.log(node))))
+        if isinstance(node, op.Normal):
+            return fn.exp(visit(gaussians.log_density(fn.log(node))))
         children = [visit(child) for child in node.args]
         if isinstance(node, ex.Sum):
             return contracted(ex.Sum(*children))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.expressions import Expr
 from gaussderiv.numeric import arrays
@@ -24,7 +24,7 @@ def with_shared_scatter(outputs: Sequence[Expr]) -> list[Expr]:
     def change(node: Expr) -> Expr | None:
         if type(node) is not ex.Sum or not node.is_scalar:
             return None
-        for scalar in al.split(node.operand).scalars:
+        for scalar in ex.split(node.operand).scalars:
             if isinstance(scalar, ex.MatMul):
                 first, *middle, last = scalar.args
                 weight = STRUCTURED.tidy(node.operand / scalar)
@@ -32,7 +32,7 @@ def with_shared_scatter(outputs: Sequence[Expr]) -> list[Expr]:
                 if STRUCTURED.key(scatter) in needed and not any(
                     node.index in m.free for m in middle
                 ):
-                    return ex.Trace(ex.mul(*middle, needed[STRUCTURED.key(scatter)]))
+                    return op.Trace(ex.mul(*middle, needed[STRUCTURED.key(scatter)]))
         return None
 
     return [ex.transform(output, change) for output in outputs]
@@ -50,9 +50,9 @@ def _reduced(inner: Scope, total: ex.Sum) -> Operation:
     def stacked(value: Operation) -> Operation:
         return ops.Stacked((value,), (total.count, *value.sizes))
 
-    parts = al.split(total.operand)
+    parts = ex.split(total.operand)
     is_weighted = len(parts.chain) == 1 and parts.scale is not ex.ONE and ex.ONE in total.shape
-    if (start := al.outer_split(parts.chain)) is not None:
+    if (start := ex.outer_split(parts.chain)) is not None:
         left = inner(ex.mul(parts.scale, *parts.chain[:start]))
         right, hint = inner(ex.mul(*parts.chain[start:])), "scatter"
         if left is right:

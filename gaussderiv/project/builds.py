@@ -8,10 +8,10 @@ from pathlib import Path
 
 from gaussderiv import expressions as ex
 from gaussderiv.errors import InputError
+from gaussderiv.explaining.wording import languages
 from gaussderiv.notes import Notes
 from gaussderiv.notes.document import Document
 from gaussderiv.notes.settings import Settings, misspelt_symbols
-from gaussderiv.notes.wording import languages
 from gaussderiv.project import marks, store, tex
 from gaussderiv.project.outputs import Renderer, draw, figures_of, module_source, suffix
 from gaussderiv.project.scripts import SHEET, find_scripts, run_script

@@ -10,7 +10,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
 
-from gaussderiv.derivation import is_script
+from gaussderiv.failures import is_script
 
 
 class _WithoutBytecode(SourceFileLoader):

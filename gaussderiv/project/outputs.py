@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from gaussderiv import numeric
 from gaussderiv.errors import InputError
+from gaussderiv.explaining.wording import wording_for
 from gaussderiv.methods import worked_out
 from gaussderiv.notes import Notes
 from gaussderiv.notes.document import Document
@@ -15,7 +16,6 @@ from gaussderiv.notes.formats import to_markdown, to_tex
 from gaussderiv.notes.layout import Layout, lay_out, picture_file, printers_for, scope_of
 from gaussderiv.notes.notes import Display, Figure, Section
 from gaussderiv.notes.settings import Settings
-from gaussderiv.notes.wording import wording_for
 from gaussderiv.project.imports import Imports
 from gaussderiv.project.marks import mark, sealed_png
 from gaussderiv.project.preamble import expansion_for

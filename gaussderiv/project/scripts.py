@@ -13,8 +13,8 @@ from collections.abc import Iterator, Sequence
 from importlib import resources
 from pathlib import Path
 
-from gaussderiv.derivation import is_script
 from gaussderiv.errors import InputError, Refuted, Stuck, Unchecked
+from gaussderiv.failures import is_script
 from gaussderiv.notes import Notes
 from gaussderiv.project.imports import Imports
 

@@ -6,58 +6,23 @@ entry, or (between scalars) a gradient. None of them uses symmetry.
 
 from __future__ import annotations
 
+import contextlib
+import functools
 from collections.abc import Callable
 from typing import Any
 
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.algebra import PLAIN
-from gaussderiv.expressions import Expr
-from gaussderiv.expressions import language as fn
+from gaussderiv.expressions import Change, Expr
+from gaussderiv.operators import language as fn
 from gaussderiv.rules import gaussians
-from gaussderiv.rules.rule import Rule, applied, rule
+from gaussderiv.rules.rule import Rule, rule
 
-D = Callable[[Expr], Expr]
 _M = "X, Y: matrix(n, n); t: scalar; A = X + t * Y; B = X @ Y * t"
 _V = "x, y: vector(n); t: scalar; u = x + t * y; s = 1 + t**2"
-_BY_OPERAND: dict[type, list[Rule]] = {}
-LINEAR_RULES: set[Rule] = set()  # these only move d inwards, so they share a line with others
-
-# f′(u) for each function that acts entry by entry.
-SLOPES: dict[str, D] = {
-    "exp": fn.exp,
-    "log": lambda u: _entrywise_power(u, ex.MINUS_ONE),
-    "sqrt": lambda u: _entrywise_power(u, -ex.HALF) / 2,
-    "sin": fn.cos,
-    "cos": lambda u: -fn.sin(u),
-    "tanh": lambda u: _one_minus(_entrywise_power(fn.tanh(u), ex.TWO)),
-    "sigmoid": lambda u: _times(fn.sigmoid(u), _one_minus(fn.sigmoid(u))),
-    "loggamma": fn.digamma,
-    "digamma": fn.trigamma,
-    "abs": fn.sign,
-    "sign": lambda u: al.zero_like(u.shape),
-}
-
-
-def _cholesky_differential(factor: Expr, change: Expr) -> Expr:
-    inner = fn.inv(factor) @ (change + change.T) @ fn.inv(factor).T / 2
-    return factor @ (fn.tril(inner) - fn.diag(fn.diag(inner)) / 2)
-
-
-# The differential of F = f(A), from F and dA.
-DIFFERENTIALS: dict[str, Callable[[Expr, Expr], Expr]] = {"chol": _cholesky_differential}
-
-
-def _entrywise_power(base: Expr, exponent: Expr) -> Expr:
-    return ex.power(base, exponent) if base.is_scalar else ex.HadamardPower(base, exponent)
-
-
-def _one_minus(expr: Expr) -> Expr:
-    return al.ones_like(expr.shape) - expr
-
-
-def _times(slope: Expr, change: Expr) -> Expr:
-    return ex.mul(slope, change) if slope.is_scalar else ex.Hadamard(slope, change)
+_KINDS: dict[Rule, tuple[type, ...]] = {}
 
 
 def is_pending(node: Expr) -> bool:
@@ -70,75 +35,79 @@ def is_pending(node: Expr) -> bool:
     return not (isinstance(function, ex.Symbol) and node.variable in function.parameters)
 
 
-def _operator(node: ex.OfVariable) -> D:
+def _is_gradient(node: ex.OfVariable) -> bool:
+    return isinstance(node, ex.Derivative) and not node.variable.is_scalar
+
+
+def _operator(node: ex.OfVariable) -> Change:
     def d(operand: Expr) -> Expr:
+        if _is_gradient(node) and not operand.is_scalar:
+            raise ex.ShapeError("a gradient passes only through scalars")
         if operand is node.variable:
             return (
                 ex.Direction(operand) if isinstance(node, ex.Differential) else fn.eye(operand.rows)
             )
         pending = type(node)(operand, node.variable)
-        return pending if ex.depends(operand, node.variable) else al.zero_like(pending.shape)
+        return pending if ex.depends(operand, node.variable) else ex.zero_like(pending.shape)
 
     return d
 
 
 def _differentiates(
-    *kinds: type, name: str, statement: str, given: str, reference: str = "", linear: bool = False
-) -> Callable[[Callable[[Any, D, Expr], Expr | None]], Rule]:
-    def declare(function: Callable[[Any, D, Expr], Expr | None]) -> Rule:
+    *kinds: type, name: str, statement: str, given: str, reference: str = "", remark: str = ""
+) -> Callable[[Callable[[Any, Change, Expr], Expr | None]], Rule]:
+    def declare(function: Callable[[Any, Change, Expr], Expr | None]) -> Rule:
         def rewrite(node: Expr) -> Expr | None:
-            if not (is_pending(node) and isinstance(node, ex.OfVariable)):
+            if not (
+                is_pending(node)
+                and isinstance(node, ex.OfVariable)
+                and isinstance(node.operand, kinds)
+            ):
                 return None
-            operand = node.operand
-            if isinstance(node, ex.Derivative) and not node.variable.is_scalar:
-                inputs = [a for a in operand.args if ex.depends(a, node.variable)]
-                is_through_scalars = all(a.is_scalar for a in (operand, *inputs))
-                if not (is_through_scalars or isinstance(operand, ex.Normal)):
-                    return None
-            return (
-                function(operand, _operator(node), node.variable)
-                if isinstance(operand, kinds)
-                else None
-            )
+            if not _is_gradient(node):
+                return function(node.operand, _operator(node), node.variable)
+            with contextlib.suppress(ex.ShapeError):
+                return (
+                    function(node.operand, _operator(node), node.variable)
+                    if node.operand.is_scalar
+                    else None
+                )
+            return None
 
-        declared = rule(name, statement, given, reference)(rewrite)
-        for kind in kinds:
-            _BY_OPERAND.setdefault(kind, []).append(declared)
-        if linear:
-            LINEAR_RULES.add(declared)
+        declared = rule(name, statement, given, reference, remark=remark)(rewrite)
+        _KINDS[declared] = kinds
         return declared
 
     return declare
-
-
-def rules_for(operand: Expr) -> list[Rule]:
-    return _BY_OPERAND.get(type(operand), [])
 
 
 def _moving(node: Expr, variable: Expr) -> list[int]:
     return [k for k, child in enumerate(node.args) if ex.depends(child, variable)]
 
 
-def _with_d(node: Expr, place: int, d: D) -> Expr:
+def _is_linear_in(node: Expr, places: list[int]) -> bool:
+    return not isinstance(node, ex.Operator) or {*places} <= {*node.linear_in}
+
+
+def _with_d(node: Expr, place: int, d: Change) -> Expr:
     children = [d(child) if k == place else child for k, child in enumerate(node.args)]
-    if isinstance(node, ex.Trace | ex.Total) and node.operand.is_scalar:
+    if node.linear_in == (0,) and node.operand.is_scalar:
         return children[0]
     return node.rebuild(children)
 
 
 @_differentiates(
-    ex.Add, ex.Mul, ex.MatMul, ex.Hadamard, ex.Kron, ex.BlockMatrix, ex.Transpose, ex.Total, ex.Sum,
-    ex.DiagonalMatrix, ex.DiagonalOf, ex.Tril, ex.Vec, ex.Unvec, ex.Entry, ex.Block,
+    ex.Add, ex.Mul, ex.MatMul, ex.Hadamard, ex.BlockMatrix, ex.Transpose, ex.Sum, ex.Entry,
+    ex.Block, ex.Operator,
     name="linearity",
-    statement="grad(2 * A + B.T + X, t) = 2 * grad(A, t) + grad(B, t).T", given=_M,
-    linear=True,
+    statement="grad(2 * A + B.T + X, t) = grad(2 * A, t) + grad(B.T, t)", given=_M,
 )  # fmt: skip
-def linearity(node: Expr, d: D, variable: Expr) -> Expr | None:
+def linearity(node: Expr, d: Change, variable: Expr) -> Expr | None:
     moving = _moving(node, variable)
     match node:
         case ex.Add(terms):
             spread = [
-                terms[k] * al.ones_like(node.shape) if terms[k].shape != node.shape else terms[k]
+                terms[k] * ex.ones_like(node.shape) if terms[k].shape != node.shape else terms[k]
                 for k in moving
             ]
             return ex.add(*map(d, spread))
@@ -151,136 +120,112 @@ def linearity(node: Expr, d: D, variable: Expr) -> Expr | None:
             return d(operand)
         case ex.Block(whole) if isinstance(variable, ex.Block) and whole is variable.operand:
             return ex.Transpose(d(variable)) if node is variable.mirror else _with_d(node, 0, d)
-    return _with_d(node, moving[0], d) if len(moving) == 1 else None
+    return _with_d(node, moving[0], d) if len(moving) == 1 and _is_linear_in(node, moving) else None
 
 
 @_differentiates(
-    ex.Trace,
+    op.Trace,
     name="trace-power",
     statement="grad(tr(A**5), t) = 5 * tr(A**4 @ grad(A, t))",
     given=_M,
 )
-def trace_power(node: Expr, d: D, variable: Expr) -> Expr | None:
+def trace_power(node: Expr, d: Change, variable: Expr) -> Expr | None:
     match node.operand:
         case ex.Pow(base, ex.Num(count)) if count > 1 and not base.is_scalar:
-            return ex.number(count) * ex.Trace(base ** (count - 1) @ d(base))
+            return ex.number(count) * op.Trace(base ** (count - 1) @ d(base))
     return None
 
 
 @_differentiates(
-    ex.Trace,
+    op.Trace,
     name="trace-derivative",
     statement="grad(tr(A), t) = tr(grad(A, t))",
     given=_M,
-    linear=True,
 )
-def trace_derivative(node: Expr, d: D, variable: Expr) -> Expr:
+def trace_derivative(node: Expr, d: Change, variable: Expr) -> Expr:
     return _with_d(node, 0, d)
 
 
-@_differentiates(ex.Named, name="through-definition", statement="grad(A, t) = Y", given=_M)
-def through_definition(node: Expr, d: D, variable: Expr) -> Expr:
+@_differentiates(
+    ex.Named, name="through-definition", statement="grad(A, t) = grad(X + t * Y, t)", given=_M
+)
+def through_definition(node: Expr, d: Change, variable: Expr) -> Expr:
     return d(node.operand)
 
 
 @_differentiates(
-    ex.Mul, ex.MatMul, ex.Hadamard, ex.Kron,
+    ex.Mul, ex.MatMul, ex.Hadamard, ex.Operator,
     name="product-rule", statement="grad(A @ B, t) = grad(A, t) @ B + A @ grad(B, t)", given=_M,
     reference="PRML C.20",
 )  # fmt: skip
-def product_rule(node: Expr, d: D, variable: Expr) -> Expr:
-    return ex.add(*[_with_d(node, place, d) for place in _moving(node, variable)])
+def product_rule(node: Expr, d: Change, variable: Expr) -> Expr | None:
+    moving = _moving(node, variable)
+    return ex.add(*[_with_d(node, k, d) for k in moving]) if _is_linear_in(node, moving) else None
 
 
 @_differentiates(
     ex.Inverse, name="inverse-derivative", given=_M, reference="PRML C.21",
     statement="grad(inv(A), t) = -inv(A) @ grad(A, t) @ inv(A)",
 )  # fmt: skip
-def inverse_derivative(node: Expr, d: D, variable: Expr) -> Expr:
+def inverse_derivative(node: Expr, d: Change, variable: Expr) -> Expr:
     return ex.mul(ex.MINUS_ONE, node, d(node.operand), node)
 
 
 @_differentiates(
-    ex.LogDet, ex.Elementwise, name="logdet-derivative", given=_M, reference="PRML C.22",
+    op.LogDet, op.Log, name="logdet-derivative", given=_M, reference=op.LogDet.reference,
     statement="grad(logdet(A), t) = tr(inv(A) @ grad(A, t))",
 )  # fmt: skip
-def logdet_derivative(node: Expr, d: D, variable: Expr) -> Expr | None:
+def logdet_derivative(node: Expr, d: Change, variable: Expr) -> Expr | None:
     match node:
-        case ex.LogDet(matrix) | ex.Elementwise("log", ex.Det(matrix)):
-            if (
-                matrix.is_scalar
-                or ex.has_derivative(matrix, variable)
-                or _is_differential(d, variable)
-            ):
-                return _traced(ex.mul(fn.inv(matrix), d(matrix)), matrix)
+        case op.LogDet(matrix) | op.Log(op.Det(matrix)):
+            return op.LogDet(matrix).differential(d)
     return None
 
 
-def _is_differential(d: D, variable: Expr) -> bool:
-    return isinstance(d(variable), ex.Direction)
-
-
-def _traced(product: Expr, matrix: Expr) -> Expr:
-    return product if matrix.is_scalar else ex.Trace(product)
-
-
 @_differentiates(
-    ex.Det, name="det-derivative", given=_M,
-    statement="grad(det(A), t) = det(A) * tr(inv(A) @ grad(A, t))",
-)  # fmt: skip
-def det_derivative(node: Expr, d: D, variable: Expr) -> Expr:
-    matrix = node.operand
-    return ex.mul(node, _traced(ex.mul(fn.inv(matrix), d(matrix)), matrix))
-
-
-@_differentiates(
-    ex.Normal,
-    ex.Pow,
-    name="through-logarithm",
+    ex.Density, ex.Pow, name="through-logarithm", given=_V,
     statement="grad(normal(t, 0, 1), t) = normal(t, 0, 1) * grad(log(normal(t, 0, 1)), t)",
-    given=_V,
-)
-def through_logarithm(node: Expr, d: D, variable: Expr) -> Expr | None:
-    is_power_of_det = isinstance(node.operand, ex.Det) and al.is_positive(node)
-    return ex.mul(node, d(fn.log(node))) if isinstance(node, ex.Normal) or is_power_of_det else None
+)  # fmt: skip
+def through_logarithm(node: Expr, d: Change, variable: Expr) -> Expr | None:
+    is_power_of_det = isinstance(node.operand, op.Det) and ex.is_positive(node)
+    return (
+        ex.mul(node, d(fn.log(node))) if isinstance(node, ex.Density) or is_power_of_det else None
+    )
 
 
 @_differentiates(
-    ex.Elementwise, name="log-density-derivative", reference="PRML B.37",
-    statement="grad(log(normal(x, y, s * eye(n))), x) = grad(-(x - y).T @ (x - y) / (2 * s), x)",
+    op.Log, name="log-density-derivative", reference="PRML B.37",
+    statement="grad(log(normal(x, y, s * eye(n))), x)"
+    " = grad(-n * log(2 * pi) / 2 - n * log(s) / 2 - (x - y).T @ (x - y) / (2 * s), x)",
     given=_V,
 )  # fmt: skip
-def log_density_derivative(node: Expr, d: D, variable: Expr) -> Expr | None:
-    written_out = (
-        applied(gaussians.log_density, node) if isinstance(node.operand, ex.Normal) else node
-    )
+def log_density_derivative(node: Expr, d: Change, variable: Expr) -> Expr | None:
+    written_out = gaussians.log_density(node) if isinstance(node.operand, op.Normal) else node
     return None if written_out is node else d(written_out)
 
 
 @_differentiates(
-    ex.Elementwise, name="log-power", statement="grad(log(s**3), t) = 3 * grad(log(s), t)", given=_V
+    op.Log, name="log-power", statement="grad(log(s**3), t) = grad(3 * log(s), t)", given=_V
 )
-def log_power(node: Expr, d: D, variable: Expr) -> Expr | None:
+def log_power(node: Expr, d: Change, variable: Expr) -> Expr | None:
     match node:
-        case ex.Elementwise("log", ex.Pow(base, exponent)) if node.is_scalar and al.is_positive(
-            base
-        ):
+        case op.Log(ex.Pow(base, exponent)) if node.is_scalar and ex.is_positive(base):
             return d(ex.mul(exponent, fn.log(base)))
     return None
 
 
 @_differentiates(
-    ex.Elementwise,
+    op.Log,
     name="log-softmax",
     statement="grad(log(softmax(u)), t) = grad(u - logsumexp(u), t)",
     given=_V,
 )
-def log_softmax(node: Expr, d: D, variable: Expr) -> Expr | None:
-    match ex.unfold(node, lambda name: isinstance(name.operand, ex.Softmax)):
-        case ex.Elementwise("log", ex.Softmax(u)):
-            return d(u - ex.LogSumExp(u))
-        case ex.Elementwise("log", ex.Entry(ex.Softmax(u), i, j)):
-            return d(ex.Entry(u, i, j) - ex.LogSumExp(u))
+def log_softmax(node: Expr, d: Change, variable: Expr) -> Expr | None:
+    match ex.unfold(node, lambda name: isinstance(name.operand, op.Softmax)):
+        case op.Log(op.Softmax(u)):
+            return d(u - op.LogSumExp(u))
+        case op.Log(ex.Entry(op.Softmax(u), i, j)):
+            return d(ex.Entry(u, i, j) - op.LogSumExp(u))
     return None
 
 
@@ -288,32 +233,28 @@ def log_softmax(node: Expr, d: D, variable: Expr) -> Expr | None:
     ex.Pow, name="matrix-power", given=_M,
     statement="grad(A**2, t) = grad(A, t) @ A + A @ grad(A, t)",
 )  # fmt: skip
-def matrix_power(node: ex.Pow, d: D, variable: Expr) -> Expr | None:
+def matrix_power(node: ex.Pow, d: Change, variable: Expr) -> Expr | None:
     if node.is_scalar:
         return None
     count = abs(node.exponent.data[0])
     base = node.operand if node.exponent.data[0] > 0 else ex.Inverse(node.operand)
     powers = [[ex.power(base, ex.number(k))] if k else [] for k in range(count)]
     terms = [ex.mul(*powers[k], d(base), *powers[-1 - k]) for k in range(count)]
-    return ex.add(*terms) if terms else al.zero_like(node.shape)
+    return ex.add(*terms) if terms else ex.zero_like(node.shape)
 
 
 @_differentiates(
-    ex.Pow, ex.Norm, name="norm-derivative", given=_V,
+    ex.Pow, op.Norm, name="norm-derivative", given=_V,
     statement="grad(norm(u)**2, t) = 2 * u.T @ grad(u, t)",
 )  # fmt: skip
-def norm_derivative(node: Expr, d: D, variable: Expr) -> Expr | None:
+def norm_derivative(node: Expr, d: Change, variable: Expr) -> Expr | None:
     norm, exponent = al.as_power(node)
-    if not isinstance(norm, ex.Norm) or ex.depends(exponent, variable):
+    if not isinstance(norm, op.Norm) or ex.depends(exponent, variable):
         return None
-    u = norm.operand
-    if not (
-        ex.has_derivative(u, variable) and (u.is_scalar or variable.is_scalar)
-    ) and not _is_differential(d, variable):
-        return None
-    inner = ex.mul(u if u.is_scalar else u.T, d(u))
+    if norm is node:
+        return norm.differential(d)
     scale = PLAIN.tidy(exponent * norm ** (exponent - 2))
-    return ex.mul(scale, inner if u.cols is ex.ONE else ex.Trace(inner))
+    return ex.mul(scale, norm.inner(d(norm.operand)))
 
 
 @_differentiates(
@@ -323,59 +264,47 @@ def norm_derivative(node: Expr, d: D, variable: Expr) -> Expr | None:
     statement="grad(s**3, t) = 3 * s**2 * grad(s, t)",
     given=_V,
 )
-def power_rule(node: Expr, d: D, variable: Expr) -> Expr:
+def power_rule(node: Expr, d: Change, variable: Expr) -> Expr:
     base, exponent = node.args
     terms = []
     if ex.depends(base, variable):
-        lowered = _entrywise_power(base, PLAIN.tidy(exponent - 1))
-        terms.append(ex.mul(exponent, _times(lowered, d(base))))
+        lowered = op.raised(base, PLAIN.tidy(exponent - 1))
+        terms.append(ex.mul(exponent, op.times(lowered, d(base))))
     if ex.depends(exponent, variable):
-        terms.append(ex.mul(_times(node, fn.log(base)), d(exponent)))
+        terms.append(ex.mul(op.times(node, fn.log(base)), d(exponent)))
     return ex.add(*terms)
 
 
+@_differentiates(Expr, name="own-derivative", statement="grad(t, t) = 1", given=_V)
+def own_derivative(node: Expr, d: Change, variable: Expr) -> Expr | None:
+    return d(node) if node is variable else None
+
+
+def _by_record(node: ex.Operator, d: Change, variable: Expr) -> Expr | None:
+    return node.differential(d)
+
+
 @_differentiates(
-    ex.Elementwise, name="known-derivative", statement="grad(sin(t), t) = cos(t)", given=_V
+    op.Entrywise, name="known-derivative", statement="grad(sin(t), t) = cos(t)", given=_V
 )
-def known_derivative(node: ex.Elementwise, d: D, variable: Expr) -> Expr | None:
-    if node.operand is not variable or node.name not in SLOPES:
-        return None
-    return _times(SLOPES[node.name](variable), d(variable))
+def known_derivative(node: op.Entrywise, d: Change, variable: Expr) -> Expr | None:
+    return node.differential(d) if node.operand is variable else None
 
 
-@_differentiates(
-    ex.Elementwise, name="chain-rule", statement="grad(exp(s), t) = exp(s) * grad(s, t)", given=_V
-)
-def chain_rule(node: ex.Elementwise, d: D, variable: Expr) -> Expr | None:
-    return _times(SLOPES[node.name](node.operand), d(node.operand)) if node.name in SLOPES else None
-
-
-@_differentiates(ex.MatrixFunction, name="function-derivative", statement="", given="")
-def function_derivative(node: ex.MatrixFunction, d: D, variable: Expr) -> Expr | None:
-    return DIFFERENTIALS[node.name](node, d(node.operand)) if node.name in DIFFERENTIALS else None
-
-
-@_differentiates(
-    ex.LogSumExp, name="logsumexp-derivative", given=_V,
-    statement="grad(logsumexp(u), t) = softmax(u).T @ grad(u, t)",
-)  # fmt: skip
-def logsumexp_derivative(node: Expr, d: D, variable: Expr) -> Expr:
-    return ex.mul(ex.Softmax(node.operand).T, d(node.operand))
-
-
-@_differentiates(
-    ex.Softmax, name="softmax-derivative", given=_V,
-    statement="grad(softmax(u), t) = (diag(softmax(u)) - softmax(u) @ softmax(u).T) @ grad(u, t)",
-)  # fmt: skip
-def softmax_derivative(node: Expr, d: D, variable: Expr) -> Expr:
-    return ex.mul(fn.diag(node) - node @ node.T, d(node.operand))
+chain_rule = _differentiates(
+    op.Entrywise, name="chain-rule", statement="grad(exp(s), t) = exp(s) * grad(s, t)", given=_V
+)(_by_record)
+function_derivative = _differentiates(
+    op.OfMatrix, name="function-derivative", given=_M,
+    statement="grad(expm(A), t) = expm_frechet(A, grad(A, t))",
+)(_by_record)  # fmt: skip
 
 
 @_differentiates(
     ex.Symbol, ex.Member, ex.Block, name="single-entry", given="X: matrix(m, n)",
     statement="grad(X, X[i, j]) = single_entry(m, n, i, j)",
 )  # fmt: skip
-def single_entry(node: Expr, d: D, variable: Expr) -> Expr | None:
+def single_entry(node: Expr, d: Change, variable: Expr) -> Expr | None:
     if not (isinstance(variable, ex.Entry) and variable.operand is node):
         return None
     return ex.mul(d(variable), ex.SingleEntry(*node.shape, variable.i, variable.j))
@@ -384,9 +313,8 @@ def single_entry(node: Expr, d: D, variable: Expr) -> Expr | None:
 @_differentiates(
     ex.Symbol, ex.Member, name="one-part-moves", given="x: vector(D); D: split(a, b)",
     statement="differential(x, x_a) = block([[differential(x_a, x_a)], [zeros(D_b, 1)]])",
-    linear=True,
 )  # fmt: skip
-def one_part_moves(node: Expr, d: D, variable: Expr) -> Expr | None:
+def one_part_moves(node: Expr, d: Change, variable: Expr) -> Expr | None:
     inner = variable.operand if isinstance(variable, ex.Entry) else variable
     if isinstance(inner, ex.Block) and inner.operand is node:
         change = al.embedded(inner, d(inner))
@@ -400,5 +328,39 @@ def one_part_moves(node: Expr, d: D, variable: Expr) -> Expr | None:
     return None
 
 
-# A block's own entry comes before the general rule for blocks.
-_BY_OPERAND[ex.Block].reverse()
+# The first that fits is taken, so the particular comes before the general.
+_BY_PRIORITY = (
+    own_derivative, single_entry, one_part_moves, trace_power, trace_derivative, linearity,
+    through_definition, product_rule, inverse_derivative, logdet_derivative, through_logarithm,
+    log_density_derivative, log_power, log_softmax, matrix_power, norm_derivative, power_rule,
+    known_derivative, chain_rule, function_derivative,
+)  # fmt: skip
+LINEAR_RULES = (linearity, trace_derivative, one_part_moves)  # they share a line with others
+
+
+def _own_rule(record: type[ex.Operator]) -> Rule:
+    """Its statement is what the record makes of a letter, a matrix if it takes one."""
+    size, statement, given = ex.Size("n"), "", ""
+    letters = {ex.symbol("x", size): "vector(n)", ex.symbol("X", size, size): "matrix(n, n)"}
+    for letter in letters if len(record.roles) == 1 else ():
+        with contextlib.suppress(ex.ShapeError):
+            change = record(letter).differential(ex.Direction)
+            statement = f"{ex.Differential(record(letter), letter)} = {change}"
+            given = f"{letter}: {letters[letter]}"
+    return _differentiates(
+        record, name=f"{record.name}-derivative", statement=statement, given=given,
+        reference=record.reference, remark=record.name,
+    )(_by_record)  # fmt: skip
+
+
+@functools.cache
+def rules_for(kind: type) -> list[Rule]:
+    """An operator with a differential gets a rule of its own, unless one above is for it."""
+    rules = [each for each in _BY_PRIORITY if issubclass(kind, _KINDS[each])]
+    is_covered = any({ex.Operator, Expr}.isdisjoint(_KINDS[each]) for each in rules)
+    has_own = issubclass(kind, ex.Operator) and kind.differential is not ex.Operator.differential
+    return [*rules, _own_rule(kind)] if has_own and not is_covered else rules
+
+
+for _record in list[type](ex.OPERATORS):
+    rules_for(_record)

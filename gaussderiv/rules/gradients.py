@@ -4,26 +4,142 @@ from __future__ import annotations
 
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.algebra import PLAIN, STRUCTURED
 from gaussderiv.expressions import Expr
-from gaussderiv.expressions import language as fn
-from gaussderiv.rules.rule import reason, rule
+from gaussderiv.kernel import Chain, Line, Premise, Reason, Rewritten
+from gaussderiv.operators import language as fn
+from gaussderiv.rules import rewriting, traces
+from gaussderiv.rules.rule import rule
 
 _FORM = "x, a: vector(n); B: matrix(n, n); S: symmetric(n); L: lower(n); W: diagonal(n)"
 
-read_gradient = reason("read-gradient")
-read_jacobian = reason("read-jacobian")
-move_right = reason("move-right")
-constant = reason("constant")
-project_symmetric = reason("project-symmetric", "grad(tr(B.T @ S), S) = (B + B.T) / 2", _FORM)
-project_lower = reason("project-lower", "grad(tr(B.T @ L), L) = tril(B)", _FORM)
-project_diagonal = reason("project-diagonal", "grad(tr(B.T @ W), W) = diag(diag(B))", _FORM)
-tied_direction = reason(
+_COMMON_MOVES = {
+    "cycle": traces.cyclic_trace.reason,
+    "as-trace": traces.scalar_as_trace.reason,
+    "transpose": traces.transposed_trace.reason,
+    "flip": traces.transposed_scalar.reason,
+    "definition": rewriting.definition.reason,
+    "blocks": Reason("by-blocks"),
+}
+
+
+def _having_moved(form: Expr, line: Expr, moves: al.Moves, collected: Reason) -> Rewritten:
+    reasons = [
+        _COMMON_MOVES[move] if isinstance(move, str)
+        else Reason("identity", identity=move) if isinstance(move, ex.Claim)
+        else Reason("adjoint", remark=move.name)
+        for move in moves
+    ]  # fmt: skip
+    is_sum = isinstance(ex.factors_of(form)[-1], ex.Add)
+    return Rewritten(line, reasons=[*reasons, *[collected] * (is_sum or not reasons)])
+
+
+@rule(
+    "trace-form", "tr(A @ dX @ B) + tr(dX) = tr((B @ A + eye(n)) @ dX)", "A, X, B: matrix(n, n)",
+    reach="method",
+)  # fmt: skip
+def trace_form(expr: Expr, part: Expr, algebra: al.Algebra = STRUCTURED) -> Rewritten:
+    """A scalar that is linear in the part, as tr(Gᵀ part)."""
+    form, moves = algebra.tidy(expr), al.Moves()
+    term = ex.split(algebra.transposed(al.coefficient(form, part, algebra=algebra, moves=moves)))
+    chain = [factor for factor in term.chain if not isinstance(factor, ex.Eye)]
+    is_zero = any(map(ex.is_zero, chain))
+    line = ex.ZERO if is_zero else ex.mul(term.scale, op.Trace(ex.mul(*chain, part)))
+    return _having_moved(form, line, moves, trace_form.reason)
+
+
+@rule("move-right", "dx.T @ B @ x + a.T @ dx = (B @ x + a).T @ dx", _FORM, reach="method")
+def move_right(expr: Expr, vector: Expr) -> Rewritten:
+    """A column or a scalar that is linear in the vector, as J vector."""
+    form, moves = STRUCTURED.tidy(expr), al.Moves()
+    line = ex.mul(al.matrix_of(form, vector, moves), vector)
+    return _having_moved(
+        form, ex.zero_like(expr.shape) if ex.is_zero(form) else line, moves, move_right.reason
+    )
+
+
+def _multiplier(expr: Expr, premise: Premise) -> Expr | None:
+    """M, where the premise ends in M dx or tr(M dX), and `expr` is that derivative."""
+    start, line = premise.chain.start, STRUCTURED.tidy(premise.chain.result)
+    if not (isinstance(start, ex.Differential) and expr is ex.Derivative(*start.args)):
+        return None
+    direction = ex.Direction(start.variable)
+    if direction.is_column:
+        return al.matrix_of(line, direction)
+    return STRUCTURED.transposed(al.coefficient(line, direction))
+
+
+@rule("read-gradient", reach="method", presupposes_structure=True)
+def read_gradient(expr: Expr, differential: Premise) -> Expr | None:
+    return (matrix := _multiplier(expr, differential)) and STRUCTURED.transposed(matrix)
+
+
+@rule("read-jacobian", reach="method")
+def read_jacobian(expr: Expr, differential: Premise) -> Expr | None:
+    return _multiplier(expr, differential)
+
+
+@rule("reassemble", reach="method", presupposes_structure=True)
+def reassemble(expr: Expr, by_entry: Premise) -> Expr:
+    """From the derivative by the entry (i, j), whose terms are products of such entries."""
+    _, i, j = by_entry.chain.start.variable.args
+
+    def assembled(term: Expr) -> Expr:
+        entries = [
+            f for f in ex.factors_of(term) if isinstance(f, ex.Entry) and f.args[1:] == (i, j)
+        ]
+        others = [STRUCTURED.tidy(f) for f in ex.factors_of(term) if f not in entries]
+        if not entries:
+            return ex.zero_like(expr.shape)
+        return STRUCTURED.mul(*others, STRUCTURED.hadamard(*[entry.operand for entry in entries]))
+
+    return STRUCTURED.add(*map(assembled, ex.terms_of(by_entry.chain.result)))
+
+
+@rule("constant", reach="method")
+def constant(expr: Expr) -> Expr | None:
+    return None if ex.depends(*expr.args) else ex.zero_like(expr.shape)
+
+
+@rule("project-symmetric", "grad(tr(B.T @ S), S) = (B + B.T) / 2", _FORM, reach="method")
+def project_symmetric(gradient: Expr) -> Expr | None:
+    if STRUCTURED.is_symmetric(gradient):
+        return None
+    mirrored = STRUCTURED.add(gradient, *map(STRUCTURED.transposed, ex.terms_of(gradient)))
+    return STRUCTURED.mul(ex.HALF, mirrored)
+
+
+@rule("project-lower", "grad(tr(B.T @ L), L) = tril(B)", _FORM, reach="method")
+def project_lower(gradient: Expr) -> Expr:
+    return STRUCTURED.tidy(op.Tril(gradient))
+
+
+@rule("project-diagonal", "grad(tr(B.T @ W), W) = diag(diag(B))", _FORM, reach="method")
+def project_diagonal(gradient: Expr) -> Expr:
+    return STRUCTURED.tidy(fn.diag(fn.diag(gradient)))
+
+
+def projected(gradient: Line, variable: Expr) -> Line:
+    """The part of a gradient that has the variable's structure."""
+    rules = {"symmetric": project_symmetric, "spd": project_symmetric}
+    rules |= {"lower": project_lower, "diagonal": project_diagonal}
+    chosen = rules.get(ex.structure_of(variable))
+    return gradient.by(chosen) if chosen else gradient
+
+
+@rule(
     "tied-direction",
-    "tied_grad(a.T @ S @ a, S[i, j]) = tr(a @ a.T @ (single_entry(n, n, i, j)"
+    "tied_grad(a.T @ S @ a, S[i, j]) = tr(G @ (single_entry(n, n, i, j)"
     " + single_entry(n, n, j, i) - eye(n)[i, j] * single_entry(n, n, i, j)))",
-    _FORM,
-)
+    f"{_FORM}; G = a @ a.T",
+    reach="method", presupposes_structure=True,
+)  # fmt: skip
+def tied_direction(expr: Expr, gradient: Chain, name: str) -> Expr:
+    matrix, i, j = expr.args[1].args
+    first, second = (ex.SingleEntry(*matrix.shape, *place) for place in ((i, j), (j, i)))
+    delta = ex.Entry(ex.Eye(matrix.rows), i, j)
+    return op.Trace(ex.Named(name, gradient.result) @ (first + second - delta * first))
 
 
 @rule("linear-form", "grad(x.T @ a, x) = a", _FORM, "PRML C.19")
@@ -49,7 +165,7 @@ def transposed_derivative(node: Expr) -> Expr | None:
 )
 def quadratic_trace(node: Expr) -> Expr | None:
     match node:
-        case ex.Derivative(ex.Trace(ex.MatMul((first, *middle, last))), variable):
+        case ex.Derivative(op.Trace(ex.MatMul((first, *middle, last))), variable):
             moved = variable.operand if isinstance(variable, ex.Transpose) else variable
             is_sandwich = first is variable and PLAIN.transposed(first) is last
             if is_sandwich and ex.structure_of(moved) in ("general", "positive"):

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.expressions import Expr
-from gaussderiv.expressions import language as fn
+from gaussderiv.operators import language as fn
 from gaussderiv.rules.rule import rule
 
 _UPDATE = "A: matrix(n, n); U: matrix(n, k); C: matrix(k, k); V: matrix(k, n)"
@@ -50,8 +51,8 @@ def _as_update(total: Expr) -> _Update | None:
     total = STRUCTURED.tidy(total)
     if not isinstance(total, ex.Add) or total.is_scalar or not total.is_square:
         return None
-    term = max(reversed(total.args), key=lambda t: len(al.spread(al.split(t).chain)))
-    chain = al.spread(al.split(term).chain)
+    term = max(reversed(total.args), key=lambda t: len(ex.spread(ex.split(t).chain)))
+    chain = ex.spread(ex.split(term).chain)
     start, stop = _core_span(chain)
 
     def product(factors: Sequence[Expr], size: Expr) -> Expr:
@@ -60,7 +61,7 @@ def _as_update(total: Expr) -> _Update | None:
     return _Update(
         base=STRUCTURED.add(*[other for other in total.args if other is not term]),
         left=product(chain[:start], total.rows),
-        core=STRUCTURED.mul(al.split(term).scale, product(chain[start:stop], chain[start].rows)),
+        core=STRUCTURED.mul(ex.split(term).scale, product(chain[start:stop], chain[start].rows)),
         right=product(chain[stop:], total.rows),
     )
 
@@ -104,7 +105,7 @@ def woodbury_backwards(node: Expr) -> Expr | None:
 def _pushed_right(chain: Sequence[Expr]) -> Expr | None:
     for k, factor in enumerate(chain):
         update = _as_update(factor.operand) if isinstance(factor, ex.Inverse) else None
-        wanted = al.split(update.left).chain if update else ()
+        wanted = ex.split(update.left).chain if update else ()
         if update and wanted and tuple(chain[k + 1 : k + 1 + len(wanted)]) == wanted:
             inverse = STRUCTURED.inverse
             moved = (
@@ -140,7 +141,7 @@ def push_through(node: Expr) -> Expr | None:
     result = _pushed_right([flipped(factor) for factor in reversed(node.args)])
     if result is None:
         return None
-    term = al.split(result)
+    term = ex.split(result)
     return STRUCTURED.mul(term.scale, *map(flipped, reversed(term.chain)))
 
 
@@ -152,8 +153,8 @@ def push_through(node: Expr) -> Expr | None:
 )
 def determinant_lemma(node: Expr) -> Expr | None:
     """Applied to the determinant on the right, it leads back to the one on the left."""
-    update = _as_update(node.operand) if isinstance(node, ex.Det | ex.LogDet) else None
+    update = _as_update(node.operand) if isinstance(node, op.Det | op.LogDet) else None
     if update is None:
         return None
     parts = [type(node)(part) for part in (update.base, update.core, update.capacitance)]
-    return STRUCTURED.tidy(ex.mul(*parts) if isinstance(node, ex.Det) else ex.add(*parts))
+    return STRUCTURED.tidy(ex.mul(*parts) if isinstance(node, op.Det) else ex.add(*parts))

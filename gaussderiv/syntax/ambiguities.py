@@ -9,11 +9,11 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.errors import InputError
-from gaussderiv.expressions import Expr
-from gaussderiv.expressions.language import FUNCTIONS
+from gaussderiv.expressions import FUNCTIONS, Expr
+from gaussderiv.expressions.names import GREEK, name_parts
 from gaussderiv.syntax.inference import LIKELY_SCALARS, SURE_SCALARS, Reading
-from gaussderiv.syntax.names import GREEK, name_parts
 from gaussderiv.syntax.scope import Scope
 from gaussderiv.syntax.tree import Name, Tree, names_in
 
@@ -24,7 +24,7 @@ _WORDS = frozenset([
 _OPERATORS = frozenset([*FUNCTIONS, "prod", "max", "min", "argmax", "argmin", "int", "lim", "ln"])
 _LETTER = re.compile(f"(?:{'|'.join(sorted(GREEK, key=len, reverse=True))}|[A-Za-z])[0-9]*")
 _GLUED_FUNCTION = re.compile(r"(log|ln|exp|sqrt|sin|cos|det|tr|inv)([A-Z].*|[a-z][0-9]*)")
-_ENTRYWISE = ex.Add | ex.Mul | ex.Pow | ex.Hadamard | ex.HadamardPower | ex.Elementwise
+_ENTRYWISE = ex.Add | ex.Mul | ex.Pow | ex.Hadamard | ex.HadamardPower | op.Entrywise
 
 
 def _as_product(text: str, known: Collection[str]) -> str | None:
@@ -89,10 +89,10 @@ def _scalings(formulas: Sequence[Expr], scalar: Expr) -> Iterator[Expr]:
 def _may_be_a_vector(name: Name, scalar: Expr, formulas: Sequence[Expr]) -> bool:
     base = name_parts(name.text).base
     for node in ex.nodes(*formulas):
-        reduces = isinstance(node, ex.Total | ex.Softmax | ex.LogSumExp | ex.Norm)
+        reduces = isinstance(node, op.Total | op.Softmax | op.LogSumExp | op.Norm)
         if reduces and node.operand.is_scalar and scalar in ex.nodes(node, enter=ex.is_open):
             return True
-        if isinstance(node, ex.Total) and base not in SURE_SCALARS:
+        if isinstance(node, op.Total) and base not in SURE_SCALARS:
             for product in _scalings(node.args, scalar):
                 is_summed = product in ex.terms_of(node.operand)
                 if is_summed or name.is_starred or base not in LIKELY_SCALARS:
@@ -107,7 +107,7 @@ def _may_be_a_matrix(scalar: Expr, formulas: Sequence[Expr]) -> bool:
         scalars = [f for f in node.args if f.is_scalar and f is not ex.Pow(scalar, ex.MINUS_ONE)]
         is_held = any(scalar in _entrywise_parts(factor) for factor in scalars)
         is_scaling = isinstance(node, ex.Mul) and not node.is_scalar and scalar.name != "N"
-        is_traced = isinstance(node, ex.Trace | ex.Det) and not ex.visible(ex.MatMul, node)
+        is_traced = isinstance(node, op.Trace | op.Det) and not ex.visible(ex.MatMul, node)
         if is_held and (is_scaling or is_traced):
             return True
     return False
@@ -137,7 +137,7 @@ def refuse_doubtful_shapes(tree: Tree, reading: Reading, formulas: Sequence[Expr
                 f"for a scalar declare `{symbol}: scalar`",
                 name.at,
             )
-    for total in ex.visible(ex.Total, *formulas):
+    for total in ex.visible(op.Total, *formulas):
         for power in _entrywise_parts(total.operand):
             is_guessed = not power.rows.free.isdisjoint(reading.open_sizes)
             if isinstance(power, ex.Pow) and is_guessed:
@@ -150,7 +150,7 @@ def refuse_doubtful_shapes(tree: Tree, reading: Reading, formulas: Sequence[Expr
 def _is_textbook_argument(matrix: Expr, reading: Reading) -> bool:
     """Square, or as in exp(t A) nothing but a letter that may be."""
     is_guessed = not matrix.free.isdisjoint(reading.open_sizes) and ex.ONE not in matrix.shape
-    is_letter = is_guessed and not ex.visible(ex.MatMul, matrix) and not ex.visible(ex.Norm, matrix)
+    is_letter = is_guessed and not ex.visible(ex.MatMul, matrix) and not ex.visible(op.Norm, matrix)
     return (matrix.is_square and not matrix.is_scalar) or is_letter
 
 
@@ -161,7 +161,7 @@ def refuse_matrix_functions(reading: Reading, formulas: Sequence[Expr], scope: S
     shown = {
         inner
         for node in parts
-        if isinstance(node, ex.Total | ex.Hadamard | ex.HadamardPower)
+        if isinstance(node, op.Total | ex.Hadamard | ex.HadamardPower)
         for operand in node.args
         for inner in _entrywise_parts(operand)
     }
@@ -170,13 +170,15 @@ def refuse_matrix_functions(reading: Reading, formulas: Sequence[Expr], scope: S
     spectral = {
         inner
         for node in parts
-        if isinstance(node, ex.Trace | ex.Det | ex.LogDet | ex.Inverse)
+        if isinstance(node, op.Trace | op.Det | op.LogDet | ex.Inverse)
         for inner in _entrywise_parts(node.operand)
     }
     for call in typed:
         if shown.isdisjoint([call] if call in spectral else typed):
+            other = f"{call.name}m"
+            advice = f"{other}({call.operand})" if other in FUNCTIONS else "which is not read"
             raise InputError(
-                f"{call} may be the matrix function, which is not in the formula language; "
+                f"{call} may be the matrix function, {advice}; "
                 f"entry by entry write {call.name}.({call.operand})"
             )
 

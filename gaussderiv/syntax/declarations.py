@@ -10,12 +10,12 @@ from gaussderiv import expressions as ex
 from gaussderiv import limits
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr
+from gaussderiv.expressions.names import plain_name
+from gaussderiv.expressions.printing.text import to_text
 from gaussderiv.syntax.inference import elaborate
-from gaussderiv.syntax.names import plain_name
 from gaussderiv.syntax.parser import TreeBuilder, parse, read_number
 from gaussderiv.syntax.reader import pointing_into, require_declared
 from gaussderiv.syntax.scope import Scope
-from gaussderiv.syntax.text import to_text
 from gaussderiv.syntax.tree import Apply, with_role
 
 # How many sizes each kind takes.

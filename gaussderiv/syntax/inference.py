@@ -12,10 +12,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.errors import InputError, LimitError
 from gaussderiv.expressions import Expr
-from gaussderiv.expressions.language import eye, ones, zeros
-from gaussderiv.syntax.names import name_parts
+from gaussderiv.expressions.names import name_parts
+from gaussderiv.operators.language import eye, ones, zeros
 from gaussderiv.syntax.scope import Scope
 from gaussderiv.syntax.tree import Apply, Name, Tree, names_in
 
@@ -163,9 +164,9 @@ def _is_odd(node: Expr, vectors: Collection[Expr]) -> bool:
             return first in vectors and first.name in SURE_SCALARS
         case ex.Mul() if beside_scalar:
             return any(name in USUAL_SCALARS for name in named)
-        case ex.Elementwise("exp", ex.MatMul((_, time))):
+        case op.Exp(ex.MatMul((_, time))):
             return time in vectors and time.name == "t"
-        case ex.Softmax(ex.Add((ex.Symbol(), shift))) | ex.LogSumExp(ex.Add((ex.Symbol(), shift))):
+        case op.Softmax(ex.Add((ex.Symbol(), shift))) | op.LogSumExp(ex.Add((ex.Symbol(), shift))):
             return shift in vectors and shift.name in USUAL_SCALARS
     return False
 

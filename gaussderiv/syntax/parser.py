@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import difflib
 import functools
-import inspect
 import itertools
 import re
 from collections.abc import Callable
@@ -18,22 +17,14 @@ from lark import Token
 from gaussderiv import expressions as ex
 from gaussderiv import limits
 from gaussderiv.errors import InputError
-from gaussderiv.expressions import Expr, language
+from gaussderiv.expressions import Expr, Role
+from gaussderiv.expressions.names import GREEK, plain_name
+from gaussderiv.operators import language
 from gaussderiv.syntax.inference import SURE_SCALARS, USUAL_SCALARS
-from gaussderiv.syntax.names import GREEK, plain_name
 from gaussderiv.syntax.scope import Scope
-from gaussderiv.syntax.tree import Apply, Name, Role, Tree, names_in, with_role
+from gaussderiv.syntax.tree import Apply, Name, Tree, names_in, with_role
 
-ALIASES = {"trace": "tr", "Tr": "tr", "ln": "log", "inverse": "inv", "𝒩": "normal"}
-_FUNCTIONS = language.FUNCTIONS | {"transpose": ex.Transpose}
-_SIZE_AND_INDEX_ARGUMENTS: dict[str, tuple[Role, ...]] = {
-    "eye": ("size",),
-    "ones": ("size", "size"),
-    "zeros": ("size", "size"),
-    "unvec": ("matrix", "size", "size"),
-    "single_entry": ("size", "size", "index", "index"),
-}
-_TAKE_SCALARS_TOO = {*ex.ELEMENTWISE, "grad", "differential", "integral", "expect", "normal", "inv"}
+_TAKE_SCALARS_TOO = {"grad", "differential", "integral", "expect", "inv"}
 _GREEK_FUNCTIONS = ("sigma", "phi", "psi", "gamma", "zeta", "Gamma")
 _CALL_OF_A_NAME = re.compile(r" *\( *[^\W\d]\w* *\)")  # nobody brackets one factor
 _SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
@@ -50,9 +41,13 @@ _HINTS = {
 }
 
 
+def _function_names() -> tuple[str, ...]:
+    return *ex.FUNCTIONS, *language.aliases(), "transpose"
+
+
 @functools.cache
-def _parser() -> lark.Lark:
-    names = "|".join(sorted([*_FUNCTIONS, *ALIASES], key=len, reverse=True))
+def _parser(functions: tuple[str, ...]) -> lark.Lark:
+    names = "|".join(sorted(functions, key=len, reverse=True))
     grammar = resources.files(__package__).joinpath("formula.lark").read_text("utf-8")
     grammar += (
         f"FUNCTION.2: /({names})(\\.(?=\\()|(?= *\\())/\nPREFIX.2: /(log|ln)(?= +({names}) *\\()/\n"
@@ -67,7 +62,7 @@ def parse(text: str, start: str) -> Any:
     limits.require(max(levels, default=0), limits.NESTING, "the nesting of brackets")
     try:
         flat = text if start == "declarations" else text.replace("\n", " ")
-        return _parser().parse(flat, start=start)
+        return _parser(_function_names()).parse(flat, start=start)
     except lark.UnexpectedInput as error:
         raise _syntax_error(text, start, error) from None
 
@@ -85,7 +80,7 @@ def _syntax_error(text: str, start: str, error: lark.UnexpectedInput) -> InputEr
     at = error.pos_in_stream or 0
     found = str(token) if token is not None else text[at]
     called = re.search(r"(\w+)\((?:[^()]|\([^()]*\))*$", text[max(at - 200, 0) : at])
-    if called and start != "declarations" and called[1] not in (*_FUNCTIONS, *ALIASES):
+    if called and start != "declarations" and called[1] not in _function_names():
         return _unknown_function(called[1], max(at - 200, 0) + called.start())
     hint = _HINTS.get(found) if start == "formula" or found != "=" else None
     if text.count("(", 0, at) > text.count(")", 0, at) and found == "=":
@@ -94,11 +89,11 @@ def _syntax_error(text: str, start: str, error: lark.UnexpectedInput) -> InputEr
 
 
 def _unknown_function(name: str, at: int) -> InputError:
-    near = difflib.get_close_matches(name, [*_FUNCTIONS, *ALIASES], n=1, cutoff=0.75)
+    near = difflib.get_close_matches(name, _function_names(), n=1, cutoff=0.75)
     if near and name not in GREEK and name.isalpha():
         advice = f"did you mean {near[0]}?"
     elif name[1:] and name not in GREEK:
-        advice = f"the functions are {', '.join(sorted(language.FUNCTIONS))}"
+        advice = f"the functions are {', '.join(sorted(ex.FUNCTIONS))}"
     else:
         meant = {"sigma": "sigmoid(…)", "gamma": "exp(loggamma(…))", "psi": "digamma(…)"}
         meant |= {"E": "expect(…)", "N": "normal(x, mu, Sigma)"}
@@ -225,7 +220,7 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         (token,) = children
         name = Name(plain_name(token), token.start_pos or 0)
         if self.scope.lookup(name.text) is None:
-            if name.text in (*_FUNCTIONS, *ALIASES):
+            if name.text in _function_names():
                 raise InputError(f"{token} is a function; write {token}(…)", name.at)
             if re.match(r"Σ(_[ijkn]\b|\()", self.text[name.at :]):
                 raise InputError("for a sum write sum(…), and for a matrix Sigma", name.at)
@@ -378,7 +373,7 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
     def subscript(self, children: list[Any]) -> Tree:
         target, keys = children
         indices = [with_role(key, "index") for key in keys]
-        return Apply(language.subscript, (with_role(target, "matrix"), *indices), _start(target))
+        return Apply(ex.subscript, (with_role(target, "matrix"), *indices), _start(target))
 
     def block_of(self, children: list[Any]) -> Tree:
         whole, label = children
@@ -400,23 +395,20 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         return tree
 
     def _undotted(self, name: str, operand: Expr) -> Expr:
-        call = language.FUNCTIONS[name](operand)
+        call = ex.FUNCTIONS[name](operand)
         self.scope.undotted.add(call)
         return call
 
     def call(self, children: list[Any]) -> Tree:
         token, arguments = children
-        name = ALIASES.get(token.rstrip("."), token.rstrip("."))
-        function = _FUNCTIONS[name]
-        if token.endswith(".") and name not in ex.ELEMENTWISE:
+        name = language.aliases().get(token.rstrip("."), token.rstrip("."))
+        function = ex.FUNCTIONS.get(name, _transpose)
+        record = language.record_of(name)
+        if token.endswith(".") and not (record and record.is_entrywise):
             raise InputError(f"{name} does not act entry by entry; drop the dot", token.start_pos)
-        try:
-            inspect.signature(language.tr if name == "transpose" else function).bind(*arguments)
-        except TypeError:
-            raise InputError(
-                f"{token} cannot take {len(arguments)} arguments", token.start_pos
-            ) from None
-        roles = _SIZE_AND_INDEX_ARGUMENTS.get(name, ())
+        if not language.takes(function, len(arguments)):
+            raise InputError(f"{token} cannot take {len(arguments)} arguments", token.start_pos)
+        roles: tuple[Role, ...] = record.roles if record else ()
         if name == "sum" and arguments[1:]:
             roles = ("value", "index", "size")
             _refuse_flat_member(arguments[0], arguments[1], self.scope)
@@ -426,9 +418,13 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
             roles = tuple("matrix" for _ in arguments)
         for argument, role in zip(arguments, roles, strict=False):
             with_role(argument, role)
-        if name in ex.ALSO_OF_MATRICES and not token.endswith("."):
+        if language.is_also_of_matrices(name) and not token.endswith("."):
             function = functools.partial(self._undotted, name)
         return Apply(function, tuple(arguments), token.start_pos)
+
+
+def _transpose(matrix: Expr) -> Expr:
+    return ex.Transpose(matrix)
 
 
 def _refuse_flat_member(term: Tree, index: Tree, scope: Scope) -> None:

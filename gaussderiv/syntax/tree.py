@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 from gaussderiv import limits
-from gaussderiv.expressions import Expr
-
-# What the place of a name says about it, should it be undeclared.
-Role: TypeAlias = Literal["value", "matrix", "scalar", "size", "index", "identity", "ones", "zeros"]
+from gaussderiv.expressions import Expr, Role
 
 
 @dataclass(eq=False)

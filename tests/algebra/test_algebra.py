@@ -3,6 +3,7 @@ from random_formulas import Formulas
 
 import gaussderiv as gd
 from gaussderiv import algebra as al
+from gaussderiv import expressions as ex
 
 LET = (
     "x, mu: vector(n); A, B: matrix(n, n); X: matrix(m, n); S, P: spd(n); Q: orthogonal(n); "
@@ -35,14 +36,14 @@ def test_simplifying(formula, simplest):
 @pytest.mark.parametrize(
     ("fact", "formula", "expected"),
     [
-        (al.is_definite, "X.T @ X + S", True),
-        (al.is_definite, "L @ S @ L.T", True),
-        (al.is_definite, "X.T @ X", False),
-        (al.is_definite, "S @ P", False),
-        (al.is_definite, "S - P", False),
-        (al.is_invertible, "Q + L", False),
-        (al.is_positive, "det(S) * c + t**2", True),
-        (al.is_positive, "x.T @ S @ x", False),
+        (ex.is_definite, "X.T @ X + S", True),
+        (ex.is_definite, "L @ S @ L.T", True),
+        (ex.is_definite, "X.T @ X", False),
+        (ex.is_definite, "S @ P", False),
+        (ex.is_definite, "S - P", False),
+        (ex.is_invertible, "Q + L", False),
+        (ex.is_positive, "det(S) * c + t**2", True),
+        (ex.is_positive, "x.T @ S @ x", False),
         (al.STRUCTURED.is_symmetric, "S @ P @ S + A + A.T", True),
         (al.STRUCTURED.is_symmetric, "S @ P", False),
         (al.PLAIN.is_symmetric, "S", False),

@@ -7,9 +7,9 @@ import sympy
 import gaussderiv as gd
 from gaussderiv import expressions as ex
 from gaussderiv.checker.point import EVALUATORS
+from gaussderiv.expressions.printing import to_latex, to_unicode
 from gaussderiv.numeric.lowering import LOWERERS
 from gaussderiv.rules import derivatives
-from gaussderiv.syntax import to_latex, to_unicode
 
 x, mu, Sigma, W = gd.declare("x, mu: vector(D); Sigma: spd(D); W: matrix(D, k)")
 
@@ -82,7 +82,9 @@ EXAMPLES = [
 
 
 def node_types(base=ex.Expr):
+    """Those that are no named operator."""
     kinds = [k for k in base.__subclasses__() if k.__module__.startswith("gaussderiv.expressions")]
+    kinds = [kind for kind in kinds if kind is not ex.Density]
     return {leaf for kind in kinds for leaf in node_types(kind)} if kinds else {base}
 
 
@@ -93,16 +95,5 @@ def test_every_node_has_a_value_a_derivative_printers_and_code(kind):
     assert all(show(node) for show in (str, to_latex, to_unicode))
     is_leaf = node.is_variable or not node.args or isinstance(node, ex.Constant)
     is_derived_first = isinstance(node, ex.OfVariable | ex.Expectation)
-    assert is_leaf or is_derived_first or derivatives.rules_for(node)
-    assert node.is_variable or is_derived_first or kind in (*LOWERERS, ex.Normal)
-
-
-@pytest.mark.parametrize("name", [*ex.ELEMENTWISE, *ex.MATRIX_FUNCTIONS])
-def test_every_named_function_is_derived_and_compiled(name):
-    formula = gd.sum(getattr(gd, name)(Sigma))
-    assert np.isfinite(gd.lambdify([Sigma], formula)([[2, 1], [1, 3]]))
-    if name == "trigamma":
-        with pytest.raises(gd.Stuck, match="trigamma"):
-            gd.gradient(formula, Sigma)
-    else:
-        assert gd.lambdify([Sigma], gd.gradient(formula, Sigma))([[2, 1], [1, 3]]).shape == (2, 2)
+    assert is_leaf or is_derived_first or derivatives.rules_for(kind)[1:]
+    assert node.is_variable or is_derived_first or kind in LOWERERS or node.lowered

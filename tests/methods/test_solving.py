@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import gaussderiv as gd
-from gaussderiv.derivation import Derivation, Equivalence
-from gaussderiv.rules import rewriting
+from gaussderiv.derivation import Derivation
+from gaussderiv.rules import results
 
 LET = (
     "p, q: positive; S, P: spd(n); t, c: scalar; X, B: matrix(m, n); A: matrix(n, n); "
@@ -69,10 +69,10 @@ def test_a_constraint_may_leave_no_solution_of_the_declared_kind():
 
 
 def test_a_step_that_loses_a_root_is_refuted_though_it_holds_at_the_solution():
-    t, one, zero = of("t"), of("1"), of("0")
-    chain = Derivation(t**2 - t, given=((t, one),)).then(zero, rewriting.constraint)
+    t, one = of("t"), of("1")
+    chain = Derivation(t**2 - t, supposed=((t, one),)).by(results.constraint)
     with pytest.raises(gd.Refuted):
-        chain.then(one, rewriting.collect, left=t, equivalence=Equivalence(chain.claim))
+        chain.equivalent(t, one, moves_terms=True)
 
 
 def test_an_unknown_is_not_replaced_by_one_of_another_kind():

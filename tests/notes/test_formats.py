@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+from gaussderiv.explaining.wording import languages, wording_for
+from gaussderiv.files import read_toml
 from gaussderiv.notes.notes import Figure, Section, Text
-from gaussderiv.notes.settings import read_toml
-from gaussderiv.notes.wording import languages, wording_for
 from gaussderiv.rules import RULES
 from gaussderiv.templating import BUNDLED
 
@@ -207,10 +207,12 @@ def test_the_web_page_in_chromium(cli, need, width):
 @pytest.mark.parametrize("language", languages())
 def test_no_phrase_is_missing(language, entry):
     english, other = (read_toml(BUNDLED / "wording" / f"{name}.toml") for name in ("en", language))
-    assert other["rules"].keys() == RULES.keys()
+    assert other["rules"].keys() == english["rules"].keys()
+    assert other["rules"].keys() >= {name for name in RULES if not RULES[name].reason.remark}
     assert other["phrases"].keys() == english["phrases"].keys()
     notes = entry.notes
     fields = {Section: "title", Text: "prose", Figure: "caption"}
     texts = [notes.title, *(getattr(i, fields[type(i)]) for i in notes.items if type(i) in fields)]
-    texts += [step.remark for chain in notes.derivations for step in chain.steps if step.remark]
+    reasons = [r for chain in notes.derivations for step in chain.steps for r in step.rules]
+    texts += [r.remark for r in reasons if r.remark and r.name in ("stated", "instance")]
     assert language == "en" or set(texts) - set(other["notes"]) == set()

@@ -10,6 +10,7 @@ from reference import Reference
 
 import gaussderiv as gd
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.checker import samples
 from gaussderiv.numeric import Function, generate, inputs_of, modules
 
@@ -73,7 +74,7 @@ def test_the_paths_for_large_matrices(size):
         inputs = inputs_of([formula])
         if (
             ex.visible(ex.Family, formula)
-            or ex.visible(ex.Det, formula)
+            or ex.visible(op.Det, formula)
             or any(s.name == "L" for s in inputs)
         ):
             continue  # at these sizes they overflow, or are singular

@@ -10,15 +10,12 @@ from random_formulas import Formulas
 from scipy import linalg, special
 
 import gaussderiv as gd
-from gaussderiv import expressions as ex
 from gaussderiv import numeric
 from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.arrays import sizes_of
-from gaussderiv.numeric.code import Code
 from gaussderiv.numeric.functions import lower_function
 from gaussderiv.numeric.kernels import kernels
-from gaussderiv.numeric.lowering import LOWERERS
-from gaussderiv.numeric.numpy_printer import SPELLINGS, module_source
+from gaussderiv.numeric.numpy_printer import SPELLINGS
 
 FILES = sorted(Path(numeric.__file__).parent.glob("*.py"))
 A, E, As, x, t, i = gd.declare(
@@ -49,65 +46,38 @@ def test_an_operation_has_the_sizes_of_its_formula():
         assert lower_function(function).schedule.main.results[0].sizes == sizes_of(formula)
 
 
-class New(ex.Operator):
-    name = "new"
-
-    def infer_shape(self):
-        return self.operand.shape
-
-
-@pytest.fixture
-def compiled(monkeypatch):
-    """Code for a formula with an operator that the checker does not know."""
-
-    def build(formula, lowered):
-        monkeypatch.setitem(LOWERERS, New, lambda lower, node: lowered(Code(lower), *node.args))
-        function = numeric.Function("f", tuple(numeric.inputs_of([formula])), (formula,))
-        return numeric.load(module_source([lower_function(function)], "", "")).f
-
-    return build
+def compiled(formula):
+    return gd.lambdify(numeric.inputs_of([formula]), formula)
 
 
 @pytest.mark.parametrize("operand", [t, x, A])
 @pytest.mark.parametrize(
-    ("lowered", "expected"),
-    [
-        (lambda code, u: code.call("special", "erf", u), special.erf),
-        (lambda code, u: code.call("array", "maximum", u, ex.ZERO), lambda u: u * (u > 0)),
-        (lambda code, u: code.call("array", "heaviside", u, ex.ZERO), lambda u: 1.0 * (u > 0)),
-    ],
+    ("function", "expected"),
+    [(gd.erf, special.erf), (gd.relu, lambda u: u * (u > 0)), (gd.heaviside, lambda u: u > 0)],
 )
-def test_a_new_function_of_each_entry(compiled, operand, lowered, expected):
+def test_a_function_of_each_entry_takes_a_batch(operand, function, expected):
     values = RANDOM.normal(size=(2, 3, 3))
-    np.testing.assert_array_equal(compiled(New(operand), lowered)(values), expected(values))
+    np.testing.assert_array_equal(compiled(function(operand))(values), expected(values))
 
 
-def exponential(code, matrix):
-    return code.call("linalg", "expm", matrix)
-
-
-def slope(code, matrix, direction):
-    return code.frechet("linalg", "expm", matrix, direction)
-
-
-def test_a_new_function_of_a_matrix(compiled):
+def test_a_function_of_a_matrix_takes_a_batch():
     stack = RANDOM.normal(size=(2, 4, 3, 3))
     expected = np.array([[linalg.expm(matrix) for matrix in row] for row in stack])
-    np.testing.assert_allclose(compiled(New(A), exponential)(stack[0, 0]), expected[0, 0])
-    np.testing.assert_allclose(compiled(New(A), exponential)(stack), expected)
-    np.testing.assert_allclose(compiled(New(t), exponential)(stack), np.exp(stack))
-    of_family = compiled(gd.sum(New(As[i]), i, "N"), exponential)
+    np.testing.assert_allclose(compiled(gd.expm(A))(stack[0, 0]), expected[0, 0])
+    np.testing.assert_allclose(compiled(gd.expm(A))(stack), expected)
+    np.testing.assert_allclose(compiled(gd.expm(t))(stack), np.exp(stack))
+    of_family = compiled(gd.sum(gd.expm(As[i]), i, "N"))
     np.testing.assert_allclose(of_family(stack), expected.sum(1))
 
 
 @pytest.mark.parametrize("scale", [0, 1e-200, 1, 1e200])
-def test_the_frechet_derivative_is_accurate_in_a_direction_of_any_size(compiled, scale):
+def test_the_frechet_derivative_is_accurate_in_a_direction_of_any_size(scale):
     stack, direction = RANDOM.normal(size=(4, 3, 3)), RANDOM.normal(size=(3, 3))
     expected = scale * np.array([linalg.expm_frechet(m, direction)[1] for m in stack])
-    found = compiled(New(A, E), slope)(stack, scale * direction)
+    found = compiled(gd.expm_frechet(A, E))(stack, scale * direction)
     np.testing.assert_allclose(found, expected, rtol=1e-10)
-    of_family = compiled(gd.sum(New(As[i], E), i, "N"), slope)
+    of_family = compiled(gd.sum(gd.expm_frechet(As[i], E), i, "N"))
     np.testing.assert_allclose(of_family(stack, scale * direction), expected.sum(0), rtol=1e-10)
-    of_scalars = compiled(New(t, gd.tr(E)), slope)(0.5, [[scale]])
+    of_scalars = compiled(gd.expm_frechet(t, gd.tr(E)))(0.5, [[scale]])
     assert of_scalars.shape == ()
     np.testing.assert_allclose(of_scalars, scale * np.exp(0.5))

@@ -12,6 +12,7 @@ from reference import Reference
 
 import gaussderiv as gd
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.checker.comparison import BITS, point_for
 from gaussderiv.checker.sampling import Trial
 from gaussderiv.checker.values import Undefined, as_matrix
@@ -26,10 +27,10 @@ LET = (
 )
 # The same functions as the reference's, in forms that take complex numbers.
 ANALYTIC = {
-    ex.Norm: lambda a: np.sqrt(np.sum(a * a)),
-    ex.LogDet: lambda a: np.log(np.linalg.det(a) * np.sign(np.linalg.det(a).real)),
-    ex.LogSumExp: lambda a: np.log(np.exp(a - a.real.max()).sum()) + a.real.max(),
-    ex.Softmax: lambda a: np.exp(a - a.real.max()) / np.exp(a - a.real.max()).sum(),
+    op.Norm: lambda a: np.sqrt(np.sum(a * a)),
+    op.LogDet: lambda a: np.log(np.linalg.det(a) * np.sign(np.linalg.det(a).real)),
+    op.LogSumExp: lambda a: np.log(np.exp(a - a.real.max()).sum()) + a.real.max(),
+    op.Softmax: lambda a: np.exp(a - a.real.max()) / np.exp(a - a.real.max()).sum(),
 }
 
 
@@ -54,9 +55,9 @@ class Shifted(Reference):
     def evaluate(self, expr):
         if type(expr) in ANALYTIC:
             return ANALYTIC[type(expr)](self(expr.operand))
-        if isinstance(expr, ex.Elementwise) and expr.name == "sigmoid":
+        if isinstance(expr, op.Sigmoid):
             return 1 / (1 + np.exp(-self(expr.operand)))
-        if isinstance(expr, ex.Elementwise) and expr.name == "tanh":
+        if isinstance(expr, op.Tanh):
             value = np.tanh((u := self(expr.operand)).real)  # with the slope that is written
             return value + 1j * u.imag * (1 - value**2) if np.iscomplexobj(u) else value
         return super().evaluate(expr)

@@ -109,8 +109,9 @@ def test_textbook_identities_need_no_declarations(claim):
 
 def test_sympy_means_the_matrix_function():
     t, A = sympy.Symbol("t"), sympy.MatrixSymbol("A", 3, 3)
-    with pytest.raises(gd.InputError, match="matrix function"):
-        gd.gradient(sympy.exp(t * A), t)
+    assert str(gd.gradient(sympy.exp(t * A), t).result) == "A @ expm(t * A)"
+    with pytest.raises(gd.InputError, match="sin of a matrix"):
+        gd.from_sympy(sympy.sin(A))
     assert gd.from_sympy(A.applyfunc(sympy.exp)) is gd.exp(gd.from_sympy(A))
 
 

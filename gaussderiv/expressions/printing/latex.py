@@ -7,23 +7,16 @@ marked with private characters, higher ones for worse places; `to_latex` removes
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
 
 from gaussderiv import expressions as ex
 from gaussderiv.expressions import Expr
-from gaussderiv.syntax.layout import (
-    ATOM,
-    POWER,
-    PRODUCT,
-    SUM,
-    FormulaPrinter,
-    Quotient,
-    is_marked_entrywise,
-)
-from gaussderiv.syntax.names import GREEK, MARKS, name_parts
+from gaussderiv.expressions.core import ATOM, POWER, PRODUCT, SUM
+from gaussderiv.expressions.names import GREEK, MARKS, name_parts
+from gaussderiv.expressions.printing.layout import FormulaPrinter, Quotient
 
 BREAKS = "".join(map(chr, range(0xE000, 0xE020)))  # even: before a term; odd: before a factor
 _DEEPER = str.maketrans(BREAKS[:-2], BREAKS[2:])
@@ -32,7 +25,6 @@ _UNBROKEN = str.maketrans("", "", BREAKS)
 _MOST_UNBROKEN = 3  # a bracket with no more joints than this breaks only as a last resort
 _SMALL = 7  # the weight up to which a scalar goes on top of a fraction
 _ACCENTS = {"hat": r"\hat", "bar": r"\bar", "tilde": r"\tilde"}
-_FUNCTIONS = {"exp": r"\exp", "sin": r"\sin", "cos": r"\cos", "tanh": r"\tanh"}
 
 
 @dataclass(frozen=True)
@@ -66,34 +58,28 @@ def _extends_right(expr: Expr) -> bool:
             return _extends_right(expr.args[-1])
         case ex.Derivative() | ex.TiedDerivative():
             return not _fits_on_top(expr.operand)
-        case ex.Elementwise("log", operand):
-            return _needs_no_brackets(operand) and not is_marked_entrywise(expr)
-    return isinstance(expr, ex.Sum | ex.Integral | ex.Direction | ex.Differential | ex.LogDet)
+        case ex.Operator():
+            return expr.reaches_right
+    return isinstance(expr, ex.Sum | ex.Integral | ex.Direction | ex.Differential)
 
 
 def _fits_on_top(expr: Expr) -> bool:
-    return expr.weight <= 4 and isinstance(
-        expr, ex.Symbol | ex.Named | ex.Normal | ex.Det | ex.Block
-    )
-
-
-def _needs_no_brackets(expr: Expr) -> bool:
-    return isinstance(expr, ex.Symbol | ex.Named | ex.Member | ex.Normal | ex.Det | ex.Pi)
+    is_letter = isinstance(expr, ex.Symbol | ex.Named | ex.Block)
+    return expr.weight <= 4 and (is_letter or getattr(expr, "is_compact", False))
 
 
 class LatexPrinter(FormulaPrinter):
     plus, minus = f" {BREAKS[0]}+ ", f" {BREAKS[0]}- "
 
-    def __init__(
-        self,
-        notation: Notation | None = None,
-        decimals: bool = False,
-        is_positive: Callable[[Expr], bool] = lambda _: False,
-    ) -> None:
-        """Where a determinant `is_positive`, logdet needs no absolute value."""
+    may_break = BREAKS[0]
+
+    def __init__(self, notation: Notation | None = None, decimals: bool = False) -> None:
         super().__init__()
         self.notation, self.decimals = notation or Notation(), decimals
-        self.is_positive = is_positive
+
+    def whole(self, expr: Expr) -> str:
+        """With no place to break it."""
+        return unbroken(self(expr))
 
     def bracket(self, text: str, left: str = "(", right: str = ")") -> str:
         if r"\begin" in text:
@@ -181,8 +167,8 @@ class LatexPrinter(FormulaPrinter):
         )
 
     def _goes_on_top(self, factor: Expr, parts: Quotient) -> bool:
-        operators = ex.OfVariable | ex.Expectation | ex.Normal | ex.Elementwise | ex.Trace
-        if not factor.is_scalar or _extends_right(factor) or isinstance(factor, operators):
+        is_beside = isinstance(factor, ex.Binder) or getattr(factor, "stays_beside", False)
+        if not factor.is_scalar or _extends_right(factor) or is_beside:
             return False
         return factor.weight <= (_SMALL if parts.bottom else 2)
 
@@ -192,7 +178,7 @@ class LatexPrinter(FormulaPrinter):
         lead = [number] if number != "1" or not factors else []
         return unbroken(" ".join([*lead, self.factors(factors)]).strip())
 
-    def call(self, name: str, *arguments: Expr) -> tuple[str, int]:
+    def call(self, name: str, arguments: Sequence[Expr]) -> tuple[str, int]:
         return name + self.bracket(", ".join(map(self, arguments))), POWER
 
     def raised(self, base: Expr, exponent: str) -> tuple[str, int]:
@@ -202,21 +188,7 @@ class LatexPrinter(FormulaPrinter):
         return self.name(expr.name, not expr.is_scalar), ATOM
 
     def _print_Operator(self, expr: ex.Operator) -> tuple[str, int]:
-        return self.call(rf"\operatorname{{{expr.name}}}", *expr.args)
-
-    _print_MatrixFunction = _print_Operator
-
-    def _print_Elementwise(self, expr: ex.Elementwise) -> tuple[str, int]:
-        operand = expr.operand
-        mark = r"^{\circ}" if is_marked_entrywise(expr) else ""
-        if expr.name == "sqrt":
-            if mark:
-                return self.raised(operand, r"\circ 1/2")
-            return rf"\sqrt{{{unbroken(self(operand))}}}", POWER
-        if expr.name == "log" and _needs_no_brackets(operand) and not mark:
-            return f"\\{self.notation.log} {self(operand)}", PRODUCT
-        names = _FUNCTIONS | {"log": f"\\{self.notation.log}"}
-        return self.call(names.get(expr.name, rf"\operatorname{{{expr.name}}}") + mark, operand)
+        return expr.latex(self)
 
     def _print_Pi(self, expr: Expr) -> tuple[str, int]:
         return r"\pi", ATOM
@@ -242,9 +214,6 @@ class LatexPrinter(FormulaPrinter):
     def _print_Hadamard(self, expr: Expr) -> tuple[str, int]:
         return r" \circ ".join(self(factor, POWER) for factor in expr.args), SUM
 
-    def _print_Kron(self, expr: Expr) -> tuple[str, int]:
-        return r" \otimes ".join(self.sized(factor, POWER) for factor in expr.args), SUM
-
     def sized(self, expr: Expr, at_least: int = SUM) -> str:
         """An identity shows its size where nothing beside it does."""
         text = self(expr, at_least)
@@ -253,46 +222,6 @@ class LatexPrinter(FormulaPrinter):
             head, _, tail = text.rpartition(identity)
             return f"{head}{identity}_{{{self(expr.rows)}}}{tail}"
         return text
-
-    def _print_Trace(self, expr: Expr) -> tuple[str, int]:
-        return rf"\operatorname{{{self.notation.trace}}}" + self.bracket(
-            self.sized(expr.operand)
-        ), POWER
-
-    def _print_Det(self, expr: Expr) -> tuple[str, int]:
-        if self.notation.determinant == "det" or expr.operand.is_scalar:
-            return r"\det" + self.bracket(self.sized(expr.operand)), POWER
-        return self.bracket(self.sized(expr.operand), r"\lvert", r"\rvert"), ATOM
-
-    def _print_LogDet(self, expr: Expr) -> tuple[str, int]:
-        if ex.structure_of(expr.operand) in ("spd", "lower") or self.is_positive(
-            ex.Det(expr.operand)
-        ):
-            return f"\\{self.notation.log} {self(ex.Det(expr.operand))}", PRODUCT
-        magnitude = self.bracket(
-            r"\det" + self.bracket(self.sized(expr.operand)), r"\lvert", r"\rvert"
-        )
-        return f"\\{self.notation.log} {magnitude}", PRODUCT
-
-    def _print_Norm(self, expr: Expr) -> tuple[str, int]:
-        mark = "" if expr.operand.cols is ex.ONE else "_{F}"
-        return self.bracket(self(expr.operand), r"\lVert", r"\rVert") + mark, ATOM
-
-    def _print_Eye(self, expr: Expr) -> tuple[str, int]:
-        return self.letter("I", (), True), ATOM
-
-    def _print_Ones(self, expr: Expr) -> tuple[str, int]:
-        if expr.is_column:
-            return rf"\mathbf{{1}}_{{{self(expr.rows)}}}", ATOM
-        return rf"\mathbf{{1}}_{{{self(expr.rows)} \times {self(expr.cols)}}}", ATOM
-
-    def _print_Zeros(self, expr: Expr) -> tuple[str, int]:
-        return r"\mathbf{0}", ATOM
-
-    def _print_SingleEntry(self, expr: Expr) -> tuple[str, int]:
-        if expr.is_column:
-            return self.name("e", True, self(expr.args[2])), ATOM
-        return f"{self.letter('J', (), True)}^{{{self.indices(*expr.args[2:])}}}", POWER
 
     def _print_Member(self, expr: ex.Member) -> tuple[str, int]:
         return self.name(expr.operand.name, not expr.is_scalar, self(expr.index)), ATOM
@@ -316,10 +245,6 @@ class LatexPrinter(FormulaPrinter):
         rows = r" \\ ".join(" & ".join(map(self, row)) for row in expr.grid)
         return rf"\begin{{pmatrix}} {unbroken(rows)} \end{{pmatrix}}", ATOM
 
-    def _print_Normal(self, expr: Expr) -> tuple[str, int]:
-        x, mean, covariance = map(self, expr.args)
-        return r"\mathcal{N}" + self.bracket(rf"{x} \mid {mean}, {BREAKS[0]}{covariance}"), POWER
-
     def _print_Sum(self, expr: ex.Sum) -> tuple[str, int]:
         limits = f"_{{{self(expr.index)}=1}}^{{{self(expr.count)}}}"
         return rf"\sum{limits} {self(expr.operand, PRODUCT)}", PRODUCT
@@ -336,7 +261,7 @@ class LatexPrinter(FormulaPrinter):
     def argument(self, expr: Expr) -> str:
         """The operand of a prefix operator, in square brackets unless it is one piece."""
         text, precedence = self.ranked(expr)
-        is_logarithm = isinstance(expr, ex.LogDet | ex.Elementwise)
+        is_logarithm = isinstance(expr, ex.Operator) and expr.reaches_right
         return text if precedence >= POWER or is_logarithm else self.bracket(text, "[", "]")
 
     def _print_Direction(self, expr: Expr) -> tuple[str, int]:

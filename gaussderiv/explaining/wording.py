@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import TypeAlias
 
 from gaussderiv.errors import InputError
-from gaussderiv.notes.settings import read_toml
-from gaussderiv.syntax import Notation
+from gaussderiv.expressions.printing import Notation
+from gaussderiv.files import read_toml
+from gaussderiv.kernel import Reason
 from gaussderiv.templating import search_path
 
 # A script's own text: one string, or a string for each language.
@@ -27,6 +28,15 @@ class Wording:
 
     def __call__(self, key: str, **values: object) -> str:
         return self.phrases[key].format(**values)
+
+    def reason(self, reason: Reason) -> str:
+        """An operator's own rules need no wording of their own."""
+        general = f"{reason.name.rpartition('-')[2]}-of"
+        return (
+            self.rules[reason.name]
+            if reason.name in self.rules
+            else self(general, name=reason.remark)
+        )
 
     def translated(self, prose: Prose) -> str:
         if not isinstance(prose, str):

@@ -8,16 +8,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gaussderiv import expressions as ex
-from gaussderiv.derivation import Derivation, Step, continues
-from gaussderiv.methods.entries import trace_illustration
-from gaussderiv.notes.reasons import conditions_of, convention_of, reason_of
-from gaussderiv.notes.wording import wording_for
-from gaussderiv.rules import rewriting
-from gaussderiv.syntax import (
-    to_latex,
-    to_text,
-    to_unicode,
-)
+from gaussderiv.explaining.reasons import conditions_of, convention_of, reason_of
+from gaussderiv.explaining.wording import wording_for
+from gaussderiv.expressions.printing import to_latex, to_text, to_unicode
+from gaussderiv.kernel import Chain, Step, continues
 
 _RELATIONS = {"equal": "=", "constant": "=", "proportional": "∝"}
 _WIDTH = 100
@@ -41,14 +35,11 @@ def without_latex(text: str) -> str:
 
 
 def plain_reason(step: Step) -> str:
-    return (
-        step.remark
-        if rewriting.stated in step.rules
-        else without_latex(reason_of(step, wording_for("en"), to_unicode))
-    )
+    stated = [reason.remark for reason in step.rules if reason.kind == "stated"]
+    return stated[0] if stated else without_latex(reason_of(step, wording_for("en"), to_unicode))
 
 
-def plain_convention(derivation: Derivation) -> str:
+def plain_convention(derivation: Chain) -> str:
     return without_latex(convention_of(derivation, wording_for("en"), to_unicode))
 
 
@@ -61,24 +52,24 @@ def with_constant(steps: Sequence[Step]) -> list[bool]:
     )
 
 
-def definitions_in(derivation: Derivation) -> list[ex.Named]:
+def definitions_in(derivation: Chain) -> list[ex.Named]:
     formulas = [
         f for chain in derivation.walk() for step in chain.steps for f in step.claim.formulas
     ]
     return [node for node in ex.nodes(derivation.start, *formulas) if isinstance(node, ex.Named)]
 
 
-def _lines(chain: Derivation) -> Iterator[tuple[Step, bool, bool]]:
+def _lines(chain: Chain) -> Iterator[tuple[Step, bool, bool]]:
     """Each step, whether it starts a new equation, and whether it ends in "+ const"."""
     for k, (step, loose) in enumerate(zip(chain.steps, with_constant(chain.steps), strict=True)):
         yield step, not (k and continues(chain.steps[k - 1], step)), loose
 
 
-def to_terminal(derivation: Derivation) -> str:
+def to_terminal(derivation: Chain) -> str:
     blocks = []
     for chain in derivation.walk():
         lines = [] if chain.steps else [to_unicode(chain.start)]
-        lines += ["For example, with any 2×2 matrix A:"] * (chain is trace_illustration())
+        lines += ["For example, with any 2×2 matrix A:"] * chain.is_example
         for step, is_new, loose in _lines(chain):
             if is_new:
                 lines.append(to_unicode(step.claim.left))
@@ -102,7 +93,7 @@ def to_terminal(derivation: Derivation) -> str:
     return "\n\n".join([*blocks, "\n".join(where)]).strip()
 
 
-def to_notebook(derivation: Derivation) -> str:
+def to_notebook(derivation: Chain) -> str:
     rows = []
     for chain in derivation.walk():
         rows += [] if chain.steps else [f"& {to_latex(chain.start)}"]
@@ -123,7 +114,7 @@ def to_notebook(derivation: Derivation) -> str:
     return "$$\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}$$"
 
 
-def to_data(derivation: Derivation) -> dict[str, Any]:
+def to_data(derivation: Chain) -> dict[str, Any]:
     """Formulas are in the canonical spelling."""
     steps = [step for chain in derivation.walk() for step in chain.steps]
     return {

@@ -5,13 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from fractions import Fraction
 
-from sympy.printing.printer import Printer
-
 from gaussderiv import expressions as ex
 from gaussderiv import limits
 from gaussderiv.expressions import Expr
-
-SUM, PRODUCT, POWER, ATOM = range(4)
+from gaussderiv.expressions.core import PRODUCT, SUM
 
 
 @dataclass(frozen=True)
@@ -25,12 +22,6 @@ def is_negative(expr: Expr) -> bool:
     """Whether it prints with a leading minus sign."""
     first = ex.factors_of(expr)[0]
     return isinstance(first, ex.Num) and first.data[0] < 0
-
-
-def is_marked_entrywise(expr: Expr) -> bool:
-    """Whether a reader would otherwise take it for the matrix function."""
-    is_of_square = isinstance(expr, ex.Elementwise) and expr.is_square and not expr.is_scalar
-    return is_of_square and expr.name in ex.ALSO_OF_MATRICES
 
 
 def _is_reciprocal(factor: Expr) -> bool:
@@ -66,14 +57,12 @@ def quotient(expr: Expr) -> Quotient:
     return Quotient(coefficient, tuple(top), tuple(bottom))
 
 
-class FormulaPrinter(Printer):  # type: ignore[misc]
+class FormulaPrinter:
     """A `_print_Node` method returns the text and how tightly it binds."""
 
-    printmethod = None
     plus, minus, negative = " + ", " - ", "-"
 
     def __init__(self) -> None:
-        super().__init__()
         self.printed: dict[Expr, tuple[str, int]] = {}
 
     def __call__(self, expr: Expr, at_least: int = SUM) -> str:
@@ -86,6 +75,11 @@ class FormulaPrinter(Printer):  # type: ignore[misc]
             is_product = is_quotient(expr) or isinstance(expr, ex.Num)
             self.printed[expr] = self.signed(expr) if is_product else self._print(expr)
         return self.printed[expr]
+
+    def _print(self, expr: Expr) -> tuple[str, int]:
+        methods = (getattr(self, f"_print_{kind.__name__}", None) for kind in type(expr).__mro__)
+        printed: tuple[str, int] = next(filter(None, methods))(expr)
+        return printed
 
     def bracket(self, text: str) -> str:
         return f"({text})"

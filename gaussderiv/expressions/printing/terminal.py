@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from gaussderiv import expressions as ex
 from gaussderiv.expressions import Expr
-from gaussderiv.syntax.layout import ATOM, POWER, PRODUCT, Quotient, is_marked_entrywise
-from gaussderiv.syntax.names import GREEK
-from gaussderiv.syntax.text import TextPrinter
+from gaussderiv.expressions.core import ATOM, POWER, PRODUCT
+from gaussderiv.expressions.names import GREEK
+from gaussderiv.expressions.printing.layout import Quotient
+from gaussderiv.expressions.printing.text import TextPrinter
 
 _RAISED = str.maketrans("-0123456789ijkl", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹ⁱʲᵏˡ")
 _LOWERED = dict(zip("0123456789ijklmnp", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖₗₘₙₚ", strict=True))
@@ -14,6 +15,9 @@ _LOWERED = dict(zip("0123456789ijklmnp", "₀₁₂₃₄₅₆₇₈₉ᵢⱼ�
 
 class TerminalPrinter(TextPrinter):
     minus, negative, times, matrix_times = " − ", "−", " ", " "
+
+    def lifted(self, text: str) -> str:
+        return text.translate(_RAISED)
 
     def lowered(self, *indices: Expr) -> str:
         text = "".join(map(self, indices))
@@ -29,17 +33,11 @@ class TerminalPrinter(TextPrinter):
     def _print_Expr(self, expr: Expr) -> tuple[str, int]:
         return "_".join(GREEK.get(word, word) for word in expr.name.split("_")), ATOM
 
-    def _print_Elementwise(self, expr: ex.Operator) -> tuple[str, int]:
-        return self.call(expr.name + "." * is_marked_entrywise(expr), expr.args)
+    def _print_Operator(self, expr: ex.Operator) -> tuple[str, int]:  # type: ignore[override]
+        return expr.unicode(self) or super()._print_Operator(expr)
 
     def _print_Pi(self, expr: Expr) -> tuple[str, int]:
         return "π", ATOM
-
-    def _print_Eye(self, expr: Expr) -> tuple[str, int]:
-        return "I", ATOM
-
-    def _print_Zeros(self, expr: Expr) -> tuple[str, int]:
-        return "0", ATOM
 
     def _print_Transpose(self, expr: Expr) -> tuple[str, int]:
         if isinstance(expr.operand, ex.Inverse):
@@ -56,25 +54,13 @@ class TerminalPrinter(TextPrinter):
         whole = exponent.data[0]
         if isinstance(base, ex.Inverse):
             base, whole = base.operand, -whole
-        return self(base, ATOM) + str(whole).translate(_RAISED), POWER
-
-    def _print_Det(self, expr: Expr) -> tuple[str, int]:
-        return f"|{self(expr.operand)}|", ATOM
-
-    def _print_Norm(self, expr: Expr) -> tuple[str, int]:
-        return f"‖{self(expr.operand)}‖", ATOM
+        return self(base, ATOM) + self.lifted(str(whole)), POWER
 
     def _print_Hadamard(self, expr: Expr) -> tuple[str, int]:
         return " ∘ ".join(self(factor, POWER) for factor in expr.args), PRODUCT
 
     def _print_HadamardPower(self, expr: ex.HadamardPower) -> tuple[str, int]:
         return f"{self(expr.operand, ATOM)}.^{self(expr.exponent, ATOM)}", POWER
-
-    def _print_Kron(self, expr: Expr) -> tuple[str, int]:
-        return " ⊗ ".join(self(factor, POWER) for factor in expr.args), PRODUCT
-
-    def _print_Normal(self, expr: Expr) -> tuple[str, int]:
-        return "𝒩({} | {}, {})".format(*map(self, expr.args)), ATOM
 
     def _print_Block(self, expr: ex.Block) -> tuple[str, int]:
         return f"{self(expr.operand, ATOM)}_{expr.label}", ATOM
@@ -86,11 +72,6 @@ class TerminalPrinter(TextPrinter):
         indices = expr.args[1:2] if expr.operand.is_column else expr.args[1:]
         whole = "δ" if isinstance(expr.operand, ex.Eye) else self(expr.operand, ATOM)
         return whole + self.lowered(*indices), ATOM
-
-    def _print_SingleEntry(self, expr: Expr) -> tuple[str, int]:
-        if expr.is_column:
-            return "e" + self.lowered(expr.args[2]), ATOM
-        return "J" + "".join(map(self, expr.args[2:])).translate(_RAISED), POWER
 
     def _print_Sum(self, expr: ex.Sum) -> tuple[str, int]:
         return f"∑{self.lowered(expr.index)} {self(expr.operand, PRODUCT)}", PRODUCT

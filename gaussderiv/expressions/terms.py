@@ -6,8 +6,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from gaussderiv import expressions as ex
-from gaussderiv.expressions import Expr, per_node
+from gaussderiv.expressions.constants import Ones, Zeros
+from gaussderiv.expressions.core import (
+    ONE,
+    SCALAR,
+    ZERO,
+    Expr,
+    Num,
+    Pow,
+    Shape,
+    Transpose,
+    chain_of,
+    factors_of,
+    mul,
+    number,
+)
+from gaussderiv.expressions.traversal import per_node
 
 _LONGEST_SPREAD = 4
 
@@ -21,20 +35,20 @@ class Term:
     @property
     def scale(self) -> Expr:
         """Everything but the chain."""
-        return ex.mul(ex.number(self.coefficient), *self.scalars)
+        return mul(number(self.coefficient), *self.scalars)
 
 
 @per_node
 def split(expr: Expr) -> Term:
     coefficient, scalars = Fraction(1), []
     chain: tuple[Expr, ...] = ()
-    for factor in ex.factors_of(expr):
-        if isinstance(factor, ex.Num):
+    for factor in factors_of(expr):
+        if isinstance(factor, Num):
             coefficient *= factor.value
         elif factor.is_scalar:
             scalars.append(factor)
         else:
-            chain = ex.chain_of(factor)
+            chain = chain_of(factor)
     return Term(coefficient, tuple(scalars), chain)
 
 
@@ -43,8 +57,8 @@ def spread(chain: Sequence[Expr]) -> list[Expr]:
     factors = []
     for factor in chain:
         is_low = (
-            isinstance(factor, ex.Pow)
-            and isinstance(factor.exponent, ex.Num)
+            isinstance(factor, Pow)
+            and isinstance(factor.exponent, Num)
             and 1 < factor.exponent.value <= _LONGEST_SPREAD
         )
         factors += [factor.operand] * factor.args[1].data[0] if is_low else [factor]
@@ -52,23 +66,23 @@ def spread(chain: Sequence[Expr]) -> list[Expr]:
 
 
 def is_zero(expr: Expr) -> bool:
-    return expr is ex.ZERO or isinstance(expr, ex.Zeros)
+    return expr is ZERO or isinstance(expr, Zeros)
 
 
 def is_whole(expr: Expr) -> bool:
-    return isinstance(expr, ex.Num) and expr.data[1] == 1
+    return isinstance(expr, Num) and expr.data[1] == 1
 
 
-def zero_like(shape: ex.Shape) -> Expr:
-    return ex.ZERO if shape == ex.SCALAR else ex.Zeros(*shape)
+def zero_like(shape: Shape) -> Expr:
+    return ZERO if shape == SCALAR else Zeros(*shape)
 
 
-def ones_like(shape: ex.Shape) -> Expr:
-    if shape[0] is ex.ONE:
-        return ex.ONE if shape[1] is ex.ONE else ex.Transpose(ex.Ones(shape[1], ex.ONE))
-    return ex.Ones(*shape)
+def ones_like(shape: Shape) -> Expr:
+    if shape[0] is ONE:
+        return ONE if shape[1] is ONE else Transpose(Ones(shape[1], ONE))
+    return Ones(*shape)
 
 
 def outer_split(chain: Sequence[Expr]) -> int | None:
     """Where a chain falls into a column times a row, if it does."""
-    return next((k for k in range(1, len(chain)) if chain[k].rows is ex.ONE), None)
+    return next((k for k in range(1, len(chain)) if chain[k].rows is ONE), None)

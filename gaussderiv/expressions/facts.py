@@ -2,62 +2,80 @@
 
 from __future__ import annotations
 
-from gaussderiv import expressions as ex
-from gaussderiv.algebra.terms import is_whole
-from gaussderiv.expressions import Expr, per_node
+from gaussderiv.expressions.calculus import Direction, Sum
+from gaussderiv.expressions.core import (
+    Add,
+    Expr,
+    Hadamard,
+    HadamardPower,
+    Inverse,
+    MatMul,
+    Mul,
+    Num,
+    Pow,
+    Transpose,
+)
+from gaussderiv.expressions.operator import Operator
+from gaussderiv.expressions.sizes import Part, Size
+from gaussderiv.expressions.symbols import (
+    SYMMETRIC_STRUCTURES,
+    Block,
+    Entry,
+    Named,
+    Pi,
+    structure_of,
+)
+from gaussderiv.expressions.terms import is_whole
+from gaussderiv.expressions.traversal import per_node
 
 
 @per_node
 def is_positive(expr: Expr) -> bool:
     """Whether every entry is above 0, wherever the formula is defined."""
     match expr:
-        case ex.Num(value):
+        case Num(value):
             return value > 0
-        case ex.Size() | ex.Part() | ex.Pi() | ex.Normal() | ex.Softmax() | ex.Ones():
+        case Size() | Part() | Pi():
             return True
-        case ex.Elementwise("exp" | "sigmoid", _):
-            return True
-        case ex.Add(terms):
+        case Operator():
+            return expr.has("positive")
+        case Add(terms):
             return any(map(is_positive, terms)) and all(map(is_nonnegative, terms))
-        case ex.Mul(factors) | ex.MatMul(factors) | ex.Hadamard(factors):
+        case Mul(factors) | MatMul(factors) | Hadamard(factors):
             return all(map(is_positive, factors))
-        case ex.Det(matrix) | ex.Trace(matrix) | ex.DiagonalOf(matrix):
-            return is_definite(matrix) or ex.structure_of(matrix) == "lower"
-        case ex.Pow() if not expr.is_scalar:
+        case Pow() if not expr.is_scalar:
             return False
-        case ex.Pow() | ex.HadamardPower() | ex.Named() | ex.Transpose() | ex.Total() | ex.Sum():
+        case Pow() | HadamardPower() | Named() | Transpose() | Sum() | Entry():
             return is_positive(expr.operand)
-        case ex.Entry() | ex.Elementwise("sqrt", _):
-            return is_positive(expr.operand)
-    structure = ex.structure_of(expr)
+    structure = structure_of(expr)
     return structure == "positive" or (expr.is_scalar and structure in ("spd", "lower"))
 
 
 @per_node
 def is_nonnegative(expr: Expr) -> bool:
     match expr:
-        case ex.Norm() | ex.Elementwise("abs" | "sqrt", _):
+        case Operator() if expr.has("nonnegative"):
             return True
-        case ex.Pow(base, exponent) | ex.HadamardPower(base, exponent) if (
-            expr.is_scalar or isinstance(expr, ex.HadamardPower)
+        case Pow(base, exponent) | HadamardPower(base, exponent) if expr.is_scalar or isinstance(
+            expr, HadamardPower
         ):
             is_even = is_whole(exponent) and exponent.data[0] % 2 == 0
             return is_even or is_nonnegative(base)
-        case ex.Add(parts) | ex.Mul(parts):
+        case Add(parts) | Mul(parts):
             return all(map(is_nonnegative, parts))
-        case ex.MatMul() if expr.is_scalar and is_semidefinite(expr):
+        case MatMul() if expr.is_scalar and is_semidefinite(expr):
             return True
-        case ex.Named(definition):
+        case Named(definition):
             return is_nonnegative(definition)
     return is_positive(expr)
 
 
 def _are_transposes(left: Expr, right: Expr) -> bool:
     if left is right:
-        return is_semidefinite(left) or ex.structure_of(left) in ex.SYMMETRIC_STRUCTURES
-    if isinstance(left, ex.Block) and isinstance(right, ex.Block):
+        return is_semidefinite(left) or structure_of(left) in SYMMETRIC_STRUCTURES
+    if isinstance(left, Block) and isinstance(right, Block):
         return left.mirror is right and is_semidefinite(left.operand)
-    return ex.Transpose(left) is right or ex.Transpose(right) is left
+    return Transpose(left) is right or Transpose(right) is left
 
 
 def _is_congruence(chain: tuple[Expr, ...], definite: bool) -> bool:
@@ -75,72 +93,72 @@ def is_definite(expr: Expr) -> bool:
     if expr.is_scalar:
         return is_positive(expr)
     match expr:
-        case ex.Eye():
-            return True
-        case ex.Add(terms):
+        case Operator():
+            return expr.has("definite")
+        case Add(terms):
             return any(map(is_definite, terms)) and all(map(is_semidefinite, terms))
-        case ex.Mul() | ex.Kron():
+        case Mul():
             return all(map(is_definite, expr.args))
-        case ex.MatMul(chain):
+        case MatMul(chain):
             return _is_congruence(chain, definite=True)
-        case ex.Inverse(matrix):
+        case Inverse(matrix):
             return is_semidefinite(matrix)  # and invertible, or the formula is undefined
-        case ex.Named() | ex.Transpose() | ex.Pow() | ex.Sum():
+        case Named() | Transpose() | Pow() | Sum():
             return is_definite(expr.operand)
-        case ex.DiagonalMatrix(vector):
-            return is_positive(vector)
-        case ex.Block(whole):
+        case Block(whole):
             return expr.cuts[0] == expr.cuts[1] and is_definite(whole)
-    return ex.structure_of(expr) == "spd"
+    return structure_of(expr) == "spd"
 
 
 @per_node
 def is_semidefinite(expr: Expr) -> bool:
     match expr:
-        case ex.MatMul(chain):
+        case MatMul(chain):
             return _is_congruence(chain, definite=False)
-        case ex.Add(parts) | ex.Mul(parts) if expr.is_square:
+        case Add(parts) | Mul(parts) if expr.is_square:
             return all(map(is_semidefinite, parts))
-        case ex.Named() | ex.Sum():
+        case Named() | Sum():
             return is_semidefinite(expr.operand)
-        case ex.DiagonalMatrix(vector):
-            return is_nonnegative(vector)
+        case Operator() if expr.has("semidefinite"):
+            return True
     return is_nonnegative(expr) if expr.is_scalar else is_definite(expr)
 
 
 @per_node
 def is_invertible(expr: Expr) -> bool:
     match expr:
-        case ex.Num(value):
+        case Num(value):
             return value != 0
-        case ex.Inverse():
+        case Inverse():
             return True
-        case ex.Pow(_, ex.Num(exponent)) if exponent < 0:
+        case Operator() if expr.has("invertible"):
             return True
-        case ex.Mul(parts) | ex.MatMul(parts) if all(map(is_invertible, parts)):
+        case Pow(_, Num(exponent)) if exponent < 0:
             return True
-        case ex.Named() | ex.Transpose() | ex.Pow() if is_invertible(expr.operand):
+        case Mul(parts) | MatMul(parts) if all(map(is_invertible, parts)):
             return True
-    return is_definite(expr) or ex.structure_of(expr) in ("lower", "orthogonal")
+        case Named() | Transpose() | Pow() if is_invertible(expr.operand):
+            return True
+    return is_definite(expr) or structure_of(expr) in ("lower", "orthogonal")
 
 
 @per_node
 def triangle(expr: Expr) -> str | None:
     """ "diagonal", "lower" or "upper", where the other entries are known to be 0."""
-    if expr.is_scalar or isinstance(expr, ex.Eye | ex.DiagonalMatrix):
+    if expr.is_scalar:
         return "diagonal"
     if not expr.is_square:
         return None
     match expr:
-        case ex.Tril():
-            return "lower"
-        case ex.Transpose(matrix):
+        case Operator():
+            return "diagonal" if expr.has("diagonal") else "lower" if expr.has("lower") else None
+        case Transpose(matrix):
             inner = triangle(matrix)
             return {"lower": "upper", "upper": "lower"}.get(inner or "", inner)
-        case ex.Inverse() | ex.Pow() | ex.Named() | ex.Direction():
+        case Inverse() | Pow() | Named() | Direction():
             return triangle(expr.operand)
-        case ex.Add(parts) | ex.Mul(parts) | ex.MatMul(parts):
+        case Add(parts) | Mul(parts) | MatMul(parts):
             kinds = set(map(triangle, parts)) - {"diagonal"}
             return kinds.pop() if len(kinds) == 1 else None if kinds else "diagonal"
-    structure = ex.structure_of(expr)
+    structure = structure_of(expr)
     return structure if structure in ("diagonal", "lower") else None

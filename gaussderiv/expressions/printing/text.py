@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from gaussderiv import expressions as ex
 from gaussderiv.expressions import Expr
-from gaussderiv.syntax.layout import ATOM, POWER, PRODUCT, FormulaPrinter, Quotient
+from gaussderiv.expressions.core import ATOM, POWER, PRODUCT
+from gaussderiv.expressions.printing.layout import FormulaPrinter, Quotient
 
 
 class TextPrinter(FormulaPrinter):
@@ -33,10 +34,10 @@ class TextPrinter(FormulaPrinter):
     def _print_Expr(self, expr: Expr) -> tuple[str, int]:
         return expr.name, ATOM
 
-    def _print_Operator(self, expr: ex.Operator) -> tuple[str, int]:
+    def _print_Binder(self, expr: Expr) -> tuple[str, int]:
         return self.call(expr.name, expr.args)
 
-    _print_Elementwise = _print_MatrixFunction = _print_Operator
+    _print_Operator = _print_Binder
 
     def _print_Pi(self, expr: Expr) -> tuple[str, int]:
         return "pi", ATOM

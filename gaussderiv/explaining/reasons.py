@@ -6,10 +6,9 @@ from collections.abc import Callable, Sequence
 
 from gaussderiv import expressions as ex
 from gaussderiv.algebra import STRUCTURED
-from gaussderiv.derivation import Derivation, Step
+from gaussderiv.explaining.wording import Wording
 from gaussderiv.expressions import Condition, Expr
-from gaussderiv.notes.wording import Wording
-from gaussderiv.rules import rewriting
+from gaussderiv.kernel import Chain, Reason, Step
 
 
 def _as_shown(symbol: Expr, step: Step) -> Expr:
@@ -47,21 +46,26 @@ def conditions_of(
     )
 
 
+def _in_words(reason: Reason, step: Step, words: Wording, math: Callable[[Expr], str]) -> str:
+    if reason.kind == "stated":
+        return words.translated(reason.remark)
+    if reason.identity:
+        return f"{math(reason.identity.left)} = {math(reason.identity.right)}"
+    if reason.name == "multiply-through":
+        return _multiplication(step, words, math)
+    source = words.translated(reason.remark) if reason.name == "instance" else reason.reference
+    return (
+        words("cited", text=words.reason(reason), source=source) if source else words.reason(reason)
+    )
+
+
 def reason_of(
     step: Step, words: Wording, math: Callable[[Expr], str], footnotes: Sequence[str] = ()
 ) -> str:
     """`math` marks up a formula for the sentence. `footnotes` are the references to add."""
-    parts = []
-    for rule in step.rules:
-        text = words.translated(step.remark) if rule is rewriting.stated else words.rules[rule.name]
-        text = _multiplication(step, words, math) if rule is rewriting.multiply_through else text
-        source = rule.reference or (
-            words.translated(step.remark) if rule is rewriting.instance else ""
-        )
-        parts.append(words("cited", text=text, source=source) if source else text)
+    parts = [*dict.fromkeys(_in_words(reason, step, words, math) for reason in step.rules)]
     by_structure: dict[str, list[str]] = {}
-    for symbol in step.structure:
-        kind = "symmetric" if symbol.structure == "spd" else symbol.structure
+    for symbol, kind in step.structure.items():
         by_structure.setdefault(kind, []).append(math(_as_shown(symbol, step)))
     for kind, names in by_structure.items():
         parts.append(
@@ -73,7 +77,7 @@ def reason_of(
     )
 
 
-def convention_of(derivation: Derivation, words: Wording, math: Callable[[Expr], str]) -> str:
+def convention_of(derivation: Chain, words: Wording, math: Callable[[Expr], str]) -> str:
     """The sentence that says how the derivative is laid out. Other chains have none."""
     left = derivation.claim.left
     if not isinstance(left, ex.Derivative | ex.TiedDerivative | ex.Differential):

@@ -1,0 +1,8 @@
+"""The named operators: one file a family, and one record an operator."""
+
+# ruff: noqa: F403
+from gaussderiv.operators.arrangements import *
+from gaussderiv.operators.densities import *
+from gaussderiv.operators.entrywise import *
+from gaussderiv.operators.matrix_functions import *
+from gaussderiv.operators.reductions import *

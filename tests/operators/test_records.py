@@ -1,0 +1,157 @@
+"""Every record, through everything that asks it."""
+
+import pickle
+
+import numpy as np
+import pytest
+import sympy
+from reference import Reference
+
+import gaussderiv as gd
+from gaussderiv import expressions as ex
+from gaussderiv import operators as op
+from gaussderiv.algebra import STRUCTURED
+from gaussderiv.checker import judge
+from gaussderiv.documents import read_latex
+from gaussderiv.expressions.printing import to_unicode
+from gaussderiv.syntax import Scope
+
+A, B, S, P, x, y, s = gd.declare(
+    "A, B: matrix(n, n); S: spd(n); P: positive(n, n); x, y: vector(n); s: positive"
+)
+WITH_MORE_ARGUMENTS = [
+    gd.kron(A, B), gd.unvec(gd.vec(A), "n", "n"), gd.normal(x, y, S), gd.expm_frechet(A, B),
+]  # fmt: skip
+
+
+def examples_of(record):
+    """On each kind of letter that fits and keeps it defined."""
+    if len(record.roles) > 1:
+        return [node for node in WITH_MORE_ARGUMENTS if type(node) is record]
+    found = []
+    for letter in [S] if record is op.Chol else [A, P, S, x, s]:
+        try:
+            node = record(letter)
+        except ex.ShapeError:
+            continue
+        found += [node] if node.domain is None or ex.is_positive(node.domain) else []
+    return found
+
+
+RECORDS = [r for r in (*ex.OPERATORS, op.Frechet) if not issubclass(r, ex.Constant)]
+EXAMPLES = [node for record in RECORDS for node in examples_of(record)]
+every_example = pytest.mark.parametrize("node", EXAMPLES, ids=lambda n: f"{type(n).__name__}:{n}")
+
+
+def holds(left, right):
+    return judge(ex.Claim(left, right), 4).holds
+
+
+def in_code(formula, at):
+    inputs = ex.symbols_in(formula)
+    values = [at(s).reshape([3] * sum(size is not ex.ONE for size in s.shape)) for s in inputs]
+    return np.reshape(gd.lambdify(inputs, formula)(*values), at.shape(formula))
+
+
+def test_every_record_has_an_example():
+    assert {type(node) for node in EXAMPLES} == set(RECORDS)
+
+
+@every_example
+def test_it_is_read_back_from_text_latex_and_a_pickle(node):
+    scope = Scope.of(A, B, S, P, x, y, s)
+    typed = str(node).replace("(", ".(", 1) if getattr(node, "is_marked", False) else str(node)
+    assert holds(gd.parse(typed, scope.names.values()), node)
+    assert holds(read_latex(gd.to_latex(node), scope, like=node), node)
+    assert to_unicode(node)
+    assert pickle.loads(pickle.dumps(node)) is node
+
+
+@every_example
+def test_its_code_agrees_with_an_independent_value(node):
+    at = Reference(1)
+    np.testing.assert_allclose(in_code(node, at), at(node), rtol=1e-9, atol=1e-12)
+
+
+@every_example
+def test_what_it_says_of_itself_is_true(node):
+    assert holds(STRUCTURED.tidy(node), node)
+    assert node.definition is None or holds(node.definition, node)
+    assert node.logarithm is None or holds(node.logarithm, gd.log(node))
+    for place in node.linear_in:
+        child = node.args[place]
+        doubled = node.rebuild([child + s * child if c is child else c for c in node.args])
+        assert holds(doubled, (1 + s) * node)
+    if node.transposes and node.operand.is_square:
+        flipped = node.rebuild([child.T for child in node.args])
+        assert holds(flipped, node.T if node.transposes == "commute" else node)
+    for value in (Reference(seed)(node) for seed in range(5)):
+        assert not node.has("positive") or (value > 0).all()
+        assert not node.has("nonnegative") or (value >= 0).all()
+        assert not node.has("definite") or (np.linalg.eigvalsh(value) > 0).all()
+        assert not node.has("invertible") or np.linalg.matrix_rank(value) == len(value)
+        assert not node.has("lower") or (np.tril(value) == value).all()
+        assert not node.has("diagonal") or (np.diag(np.diag(value)) == value).all()
+
+
+@every_example
+def test_it_has_a_gradient_with_reasons_and_code(node):
+    variable = ex.symbols_in(node.args[node.linear_in[0]] if node.linear_in else node)[0]
+    left, right = ex.symbol("u", node.rows), ex.symbol("v", node.cols)
+    formula = ex.mul(left.T, node, right)
+    if node.name == "trigamma":
+        with pytest.raises(gd.Stuck, match="no rule for the derivative of trigamma"):
+            gd.gradient(formula, variable)
+        return
+    derivation = gd.gradient(formula, variable)
+    reasons = [r for chain in derivation.walk() for step in chain.steps for r in step.rules]
+    assert all(judge(r.identity).holds for r in reasons if r.identity)
+    assert "[]" not in str(derivation)
+    if node.rows.weight == 1 and ex.symbols_in(derivation.result):
+        at = Reference(2)
+        expected = at(ex.Derivative(formula, variable))
+        np.testing.assert_allclose(in_code(derivation.result, at), expected, rtol=1e-3, atol=1e-7)
+
+
+@pytest.mark.parametrize("record", [r for r in RECORDS if issubclass(r, op.Entrywise)])
+def test_a_function_with_a_kink_says_so_and_sympy_agrees_on_its_value(record):
+    (t,) = gd.declare("t: scalar")
+    step = 1e-6
+    f = gd.lambdify([t], record(t))
+    if not record.needs_positive and record.name not in ("digamma", "trigamma"):
+        bend = (f(step) - 2 * f(0.0) + f(-step)) / step + (f(step) - f(-step))
+        assert (abs(bend) > 0.1) == record.has_kink
+    stock = gd.to_sympy(record(t))
+    assert float(stock.subs(stock.free_symbols.pop(), sympy.Rational(7, 5))) == pytest.approx(
+        f(1.4)
+    )
+
+
+@pytest.mark.parametrize(
+    ("claim", "status"),
+    [
+        ("relu(t + 1) = t + 1", "refuted"),
+        ("relu(t + 100) = t + 100", "refuted"),
+        ("relu(t) - relu(-t) = t", "holds"),
+        ("erf(-t) = -erf(t)", "holds"),
+        ("det(expm(A)) = exp(tr(A))", "holds"),
+        ("expm(A + B) = expm(A) expm(B)", "refuted"),
+        ("grad(expm(t A), t) = A expm(t A)", "holds"),
+        ("grad(tr(B expm(A)), A) = expm(A)' B'", "refuted"),
+    ],
+)
+def test_claims_about_erf_relu_and_expm(claim, status):
+    assert gd.check(claim, let="t: scalar; A, B: matrix(n, n)").status == status
+
+
+@pytest.mark.parametrize(
+    ("formula", "variable", "result"),
+    [
+        ("tr(expm(A))", "A", "expm(A.T)"),
+        ("expm(t A)", "t", "A @ expm(t * A)"),
+        ("sum(relu(A x))", "x", "A.T @ heaviside(A @ x)"),
+    ],
+)
+def test_their_derivatives_are_as_a_book_has_them(formula, variable, result):
+    let = "t: scalar; A: matrix(n, n); x: vector(n)"
+    assert str(gd.gradient(gd.parse(formula, let), gd.parse(variable, let)).result) == result
