@@ -51,12 +51,12 @@ def _is_exponential(node: Expr) -> bool:
     return is_named_so or isinstance(node, op.Softmax | op.LogSumExp | op.Normal)
 
 
-def _nudged(value: Any) -> Any:
-    """In float32, a few last places away. Equal entries stay equal, and zeros stay."""
+def _nudged(value: Any, kind: type[np.floating[Any]] = np.float32) -> Any:
+    """In that type, a few last places away. Equal entries stay equal, and zeros stay."""
     if isinstance(value, int):
         return value
     array = np.array(value)
-    return (array * (1 + 1e-6 * np.sin(1e9 * array))).astype(np.float32)[()]
+    return (array * (1 + 8 * float(np.finfo(kind).eps) * np.sin(1e9 * array))).astype(kind)[()]
 
 
 @dataclass(frozen=True)
@@ -118,6 +118,9 @@ class _Comparison:
             return bool((error <= allowed).all())
         try:
             noise = self.noise(sample, position, found)
+            if is_extreme:  # large terms that cancel leave their rounding error in any entry
+                nearby = self.results([_nudged(value, np.float64) for value in sample.inputs])
+                allowed += 10 * np.abs(nearby[position] - found).max()
         except Exception:  # the point is at the edge of what the function accepts
             return is_extreme
         excused = 10 * noise.max() if is_single else noise * (10 if is_extreme else 1e-4)

@@ -7,6 +7,7 @@ from scipy import special, stats
 import gaussderiv as gd
 
 LET = "s: scalar; x, y: vector(n); A: matrix(n, n); S: spd(n); L: lower(n)"
+SHRUNK = "S - S inv(S + eye(n)) S"
 
 
 def huber(threshold):
@@ -36,6 +37,7 @@ def zeroing(x):
         (lambda x: x + 1e-6, "x"),
         (lambda x: np.clip(special.expit(x), 1e-7, 1), "sigmoid(x)"),
         (zeroing, "x"),
+        (lambda S: np.eye(len(S)) - np.linalg.inv(S.clip(-1e4, 1e4) + np.eye(len(S))), SHRUNK),
     ],
 )
 def test_a_wrong_function_fails(function, formula):
@@ -62,6 +64,7 @@ def test_a_wrong_function_fails(function, formula):
         (lambda x, y, S: stats.multivariate_normal(y, S).pdf(x), "normal(x, y, S)"),
         (lambda x, y: x @ x - 2 * x @ y + y @ y, "norm(x - y)^2"),
         (np.errstate(all="ignore")(lambda x: np.exp(x) / np.exp(x).sum()), "softmax(x)"),
+        (lambda S: S - S @ np.linalg.solve(S + np.eye(len(S)), S), SHRUNK),
         (lambda x: x + 0j, "x"),
         (lambda x: np.multiply(x, 2, out=x), "2 x"),
     ],
