@@ -11,10 +11,10 @@ from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
-from gaussderiv.expressions import Expr
+from gaussderiv.expressions import Expr, per_node
 from gaussderiv.numeric.brackets import rebuilt
 from gaussderiv.numeric.exponentials import reach
-from gaussderiv.numeric.special import Adjugate, Special
+from gaussderiv.numeric.special import BRACKET, Adjugate, Special, is_fixed
 from gaussderiv.operators import language as fn
 
 # Lets the start of a chain of matrices absorb the scalar, if it can.
@@ -34,7 +34,10 @@ def _changed(node: Expr, change: Change) -> Expr | None:
     if isinstance(node, ex.Add):
         terms = [new for term in node.args if (new := _changed(term, change)) is not None]
         return rebuilt(node, terms) if len(terms) == len(node.args) else None
-    for k, child in enumerate(node.args) if isinstance(node, _PRODUCTS | _LINEAR) else ():
+    is_bracket = isinstance(node, ex.Named) and node.name == BRACKET
+    for k, child in enumerate(
+        node.args if is_bracket or isinstance(node, _PRODUCTS | _LINEAR) else ()
+    ):
         if (new := _changed(child, change)) is not None:
             return rebuilt(node, [*node.args[:k], new, *node.args[k + 1 :]])
     return None
@@ -76,6 +79,18 @@ def _change_for(base: Expr, is_divisor: bool) -> Change | None:
     return None
 
 
+@per_node
+def _guarded(scalar: Expr) -> dict[Expr, Expr]:
+    """For each u, the scalar with its terms' 1 / norm(u) made finite at u = 0."""
+    base, exponent = al.as_power(scalar)
+    if isinstance(base, op.Norm) and exponent is ex.MINUS_ONE:
+        return {base.operand: Special("divide_or_zero", ex.ONE, base)}
+    if is_fixed(scalar) or not isinstance(scalar, ex.Add | ex.Mul | ex.Named):
+        return {}
+    vectors = dict.fromkeys(u for part in scalar.args for u in _guarded(part))
+    return {u: rebuilt(scalar, [_guarded(p).get(u, p) for p in scalar.args]) for u in vectors}
+
+
 def absorbed(product: Expr) -> Expr:
     powers = [al.as_power(factor) for factor in ex.split(product).scalars]
     # In a ratio of determinants, an adjugate would be out of range where the ratio is not.
@@ -87,4 +102,8 @@ def absorbed(product: Expr) -> Expr:
             rest = STRUCTURED.mul(product, base if is_divisor else STRUCTURED.inverse(base))
             if (changed := _changed(rest, change)) is not None:
                 return absorbed(changed)
+    for scalar in ex.split(product).scalars:  # as in (a / norm(u) + b) u
+        for u, guarded in _guarded(scalar).items() if isinstance(scalar, ex.Add | ex.Named) else ():
+            if _changed(product, _replacing(u, u)) is not None:
+                return rebuilt(product, [guarded if f is scalar else f for f in product.args])
     return product

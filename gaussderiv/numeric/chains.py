@@ -1,8 +1,9 @@
-"""Orders a product by cost. Inverses become solves, and shared sub-products are computed once."""
+"""Orders a product, mostly by cost. Inverses become solves, and sub-products are shared."""
 
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 
@@ -15,6 +16,7 @@ from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.factorisations import Whitener, kind_of, solve
 from gaussderiv.numeric.operations import Operation, Primitive
 from gaussderiv.numeric.scopes import Scope
+from gaussderiv.numeric.special import BRACKET
 
 Chain = tuple[Expr, ...]
 _NOMINAL_SIZE = 100.0  # for a size known only at run time: large, so the order of growth decides
@@ -57,11 +59,30 @@ def flipped(chain: Chain) -> Chain:
     return tuple(STRUCTURED.transposed(factor) for factor in reversed(chain))
 
 
+def _wing(chain: Chain, has_vector: bool) -> Chain:
+    """As one factor. Beside a vector, only up to that vector, so that no matrices multiply."""
+    ends = (k + 1 for k, factor in enumerate(chain) if factor.is_column)
+    end = next(ends, 0) if has_vector else len(chain)
+    return (ex.Named(BRACKET, ex.mul(*chain[:end])), *chain[end:]) if end > 1 else chain
+
+
+def _with_wings(chain: Chain, has_vector: bool) -> Chain:
+    """A Xᵀ M X B as (A Xᵀ) M (X B), since Xᵀ M X would square what cancels in X B."""
+    mirrors = flipped(chain)[::-1]
+    places = [k for k, factor in enumerate(chain) if ex.ONE not in factor.shape]
+    pairs = [(i, j) for i, j in itertools.combinations(places, 2) if chain[i] is mirrors[j]]
+    if not pairs:
+        return chain
+    i, j = min(pairs, key=lambda pair: (pair[1] - pair[0], abs(sum(pair) + 1 - len(chain))))
+    left = flipped(_wing(flipped(chain[: i + 1]), has_vector))
+    return *left, *chain[i + 1 : j], *_wing(chain[j:], has_vector)
+
+
 def factors(lower: Scope, chain: Sequence[Expr]) -> Chain:
     """Low powers written out, and each definite inverse as two triangular solves."""
     found: list[Expr] = []
     has_vector = any(ex.ONE in factor.shape for factor in chain)
-    for factor in ex.spread(chain):
+    for factor in _with_wings(tuple(ex.spread(chain)), has_vector):
         if isinstance(factor, ex.Named) and isinstance(factor.operand, ex.Inverse):
             factor = factor.operand
         is_built = factor in lower.context.outside_products
@@ -151,7 +172,8 @@ class Planner:
     def trace(self, matrix: ex.MatMul) -> Operation:
         """Without the last product. Of two factors, an inverse is cheaper built than applied."""
         chain = matrix.args if len(matrix.args) == 2 else factors(self.lower, matrix.args)
-        starts = range(len(chain) if len(chain) <= _LONGEST_ROTATED else 1)
+        would_square = chain[:1] == flipped(chain[-1:])
+        starts = range(1 if would_square or len(chain) > _LONGEST_ROTATED else len(chain))
         halves = self._halves(chain[k:] + chain[:k] for k in starts)
         return ops.Dot(arrays.aligned(*halves), (), "trace")
 

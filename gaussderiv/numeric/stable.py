@@ -19,8 +19,9 @@ from gaussderiv.algebra import STRUCTURED
 from gaussderiv.expressions import Expr, per_node
 from gaussderiv.numeric.absorbing import absorbed
 from gaussderiv.numeric.brackets import contracted, rebuilt
+from gaussderiv.numeric.chains import flipped
 from gaussderiv.numeric.exponentials import in_range, reach
-from gaussderiv.numeric.special import PINNED, Special, is_fixed
+from gaussderiv.numeric.special import BRACKET, PINNED, Special, is_fixed
 from gaussderiv.operators import language as fn
 from gaussderiv.rules import gaussians
 
@@ -53,7 +54,8 @@ def _difference(first: Expr, second: Expr) -> Expr | None:
     """The sum, if the first term is ±1 and a function has it built in."""
     one = ex.ones_like(first.shape)
     if first is one:
-        return _complement(-second)
+        is_exp = isinstance(taken := -second, op.Exp)
+        return -Special("expm1", taken.operand) if is_exp else _complement(taken)
     if first is -one and isinstance(second, op.Exp):
         return Special("expm1", second.operand)
     return -rest if first is -one and (rest := _complement(second)) else None
@@ -72,6 +74,19 @@ def _determinant(node: Expr) -> Expr:
     return STRUCTURED.tidy(ex.mul(*parts) if kind is op.Det else ex.add(*parts))
 
 
+def _with_norm(node: Expr) -> Expr:
+    """A root of uᵀ u, as a power of norm(u)."""
+    square, exponent = al.as_power(node)
+    while isinstance(square, ex.Named) and not is_fixed(square):
+        square = square.operand
+    if isinstance(square, ex.MatMul) and square.is_scalar and not ex.is_whole(exponent):
+        chain = tuple(ex.spread(square.args))
+        if len(chain) % 2 == 0 and chain == flipped(chain):
+            length = op.Norm(ex.mul(*chain[len(chain) // 2 :]))
+            return STRUCTURED.tidy(length ** (2 * exponent))
+    return node
+
+
 def _recognised(node: Expr) -> Expr:
     match node:
         case op.Det() | op.LogDet():
@@ -79,7 +94,7 @@ def _recognised(node: Expr) -> Expr:
         case ex.Add((first, second)):
             return _difference(first, second) or _difference(second, first) or node
         case ex.Mul() | ex.Hadamard() | ex.Pow() | ex.HadamardPower():
-            return absorbed(al.recognise_functions(node))
+            return absorbed(al.recognise_functions(_with_norm(node)))
     return node
 
 
@@ -106,10 +121,20 @@ def stable(expr: Expr, pinned: Sequence[Expr] = ()) -> Expr:
             return STRUCTURED.tidy(node)
         if isinstance(node, op.Normal):
             return fn.exp(visit(gaussians.log_density(fn.log(node))))
-        children = [visit(child) for child in node.args]
+        children = [*map(factor if isinstance(node, ex.MatMul) else visit, node.args)]
         if isinstance(node, ex.Sum):
             return contracted(ex.Sum(*children))
         return _recognised(rebuilt(node, children))
+
+    def factor(node: Expr) -> Expr:
+        """A named product stays one factor of a longer one."""
+        if isinstance(node, ex.Transpose):
+            return STRUCTURED.transposed(factor(node.operand))
+        parts = ex.split(inner := visit(node))
+        if not isinstance(node, ex.Named) or len(ex.spread(parts.chain)) < 2:
+            return inner
+        opened.setdefault(inner, node.name)
+        return STRUCTURED.mul(parts.scale, ex.Named(BRACKET, ex.mul(*parts.chain)))
 
     def definition(node: ex.Named) -> Expr:
         if node in pinned or node.operand in pinned:

@@ -18,7 +18,7 @@ from gaussderiv.numeric.special import LogSum
 
 
 def with_shared_scatter(outputs: Sequence[Expr]) -> list[Expr]:
-    """Σ aᵢᵀ M bᵢ becomes tr(M Σ bᵢ aᵢᵀ) wherever that matrix is needed anyway."""
+    """Σ aᵢᵀ M bᵢ becomes tr(M Σ bᵢ aᵢᵀ) wherever that sum is needed anyway, if M is one factor."""
     needed = {STRUCTURED.key(node): node for node in ex.nodes(*outputs) if type(node) is ex.Sum}
 
     def change(node: Expr) -> Expr | None:
@@ -29,9 +29,8 @@ def with_shared_scatter(outputs: Sequence[Expr]) -> list[Expr]:
                 first, *middle, last = scalar.args
                 weight = STRUCTURED.tidy(node.operand / scalar)
                 scatter = ex.Sum(ex.mul(weight, last, first), *node.args[1:])
-                if STRUCTURED.key(scatter) in needed and not any(
-                    node.index in m.free for m in middle
-                ):
+                is_plain = len(middle) < 2 and not any(node.index in m.free for m in middle)
+                if is_plain and STRUCTURED.key(scatter) in needed:
                     return op.Trace(ex.mul(*middle, needed[STRUCTURED.key(scatter)]))
         return None
 
