@@ -72,14 +72,21 @@ def _times(left: Expr, right: Expr) -> Expr:
     return STRUCTURED.mul(left, right) if is_scaling else STRUCTURED.hadamard(left, right)
 
 
+def _is_constant(weight: Expr) -> bool:
+    return all(isinstance(leaf, ex.Size) for leaf in weight.free)
+
+
 def _value(part: Scaled) -> Expr:
-    return _times(part.mantissa, STRUCTURED.tidy(fn.exp(part.exponent)))
+    weight, chain = _weight(part), ex.split(part.mantissa).chain
+    if _is_constant(weight) or ex.is_zero(part.exponent):
+        return _times(part.mantissa, STRUCTURED.tidy(fn.exp(part.exponent)))
+    value = Special("times_exp", weight, part.exponent)
+    return STRUCTURED.mul(value, *chain) if part.exponent.is_scalar else value
 
 
 def _height(part: Scaled, weight: Expr) -> Expr:
     """The exponent with the weight's own, so that a term of weight 0 is never the largest."""
-    is_constant = all(isinstance(leaf, ex.Size) for leaf in weight.free)
-    return part.exponent if is_constant else added(part.exponent, Special("log_abs", weight))
+    return added(part.exponent, ex.ZERO if _is_constant(weight) else Special("log_abs", weight))
 
 
 def _lowered(part: Scaled, by: Expr) -> Expr:
@@ -221,8 +228,6 @@ def _plain_logarithm(node: Expr) -> Expr:
     if isinstance(node, ex.Named) and not is_fixed(node):
         inside = _plain_logarithm(node.operand)
         return fn.log(node) if inside is fn.log(node.operand) else inside
-    if isinstance(node, ex.Mul) and node.free and all(map(ex.is_positive, node.args)):
-        return added(*map(_plain_logarithm, node.args))
     if base is not node and base.free and ex.is_nonnegative(node):
         return STRUCTURED.mul(exponent, _plain_logarithm(STRUCTURED.tidy(fn.abs(base))))
     if node.free and (rest := _beside_one(node)) is not None:
@@ -231,6 +236,8 @@ def _plain_logarithm(node: Expr) -> Expr:
 
 
 def _logarithm(node: Expr) -> Expr:
+    if isinstance(negated := -node, Special) and negated.name == "expm1":
+        return Special("log1p", -fn.exp(in_range(negated.operand)))  # keeps a small exponential
     if reach(node) and ex.is_positive(node):
         match node:
             case ex.Add(terms) if all(map(ex.is_positive, terms)):

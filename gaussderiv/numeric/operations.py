@@ -36,7 +36,7 @@ class Primitive(enum.Enum):
     """What each target implements for itself. L is a triangular or a Cholesky `Factor`."""
 
     ADJUGATE = "det(A) inv(A) B"
-    BALANCE = "the power of 2 that brings the second matrix to the size of the first"
+    BALANCE = "the power of 2 that brings the second matrix to the size of the first, or at most 1"
     CAPPED_EXP = "exp(u), but finite"
     CHOLESKY_INVERSE = "inv(L Lᵀ)"
     CONCATENATE = "lists of indices, one after the other"
@@ -56,6 +56,7 @@ class Primitive(enum.Enum):
     PLUS_DIAG = "A + diag(v), where a v of length 1 stands for a multiple of the identity"
     SPREAD = "a value with all the axes of a batch, given those and its rank"
     SYMMETRIZED = "(A + Aᵀ) / 2"
+    TIMES_EXP = "w exp(u), even where exp(u) alone overflows"
     TRIANGLE = "L as a matrix"
     UNIT = "the vector of this length with a 1 at this place"
 

@@ -13,7 +13,7 @@ LET = (
     "x, y: scalar[N]; s, m, b: scalar; v: positive; z: vector(n)[N]; w, a, mu: vector(n); "
     "t: vector(k); X: matrix(k, n); A, B: matrix(n, n); M: matrix(n, n)[N]; pi_: positive[N]; "
     "p = sigmoid(X w); q = softmax(w); e = exp(w); Z = sum(e); d = det(A); r = norm(w); "
-    "f = normal(s, m, v); g = 1 / (1 + exp(-s)); h = 1 - g; gap = s - m"
+    "f = normal(s, m, v); g = 1 / (1 + exp(-s)); h = 1 - g; gap = s - m; fit = X w"
 )
 FAR = 1e8
 STEPS = FAR + np.arange(3.0)
@@ -98,6 +98,12 @@ EXPONENTIALS = [
         {"s": 0, "x": [0, 100], "pi_": [0, 1]},
         100,
     ),
+    ("grad(log(a' softmax(w)), w)", {"w": [0, 800, 1], "a": [1, 0, 0]}, [1, -1, 0]),
+    ("grad(log(a' exp(w)), w)", {"w": [1, 1, 1e4], "a": [1, 1, 0]}, [0.5, 0.5, 0]),
+    ("b exp(s) / (1 + exp(m))", {"b": [0, 1], "s": 1e4, "m": 0}, [0, math.inf]),
+    ("1 - exp(w)", {"w": [-1e-20, 0]}, [1e-20, 0]),
+    ("log(1 - exp(s))", {"s": -40}, -math.exp(-40)),
+    ("grad(log(1 - exp(-exp(s))), s)", {"s": [-35, -40, 40]}, [1, 1, 0]),
     ("exp(X) ones(n) / (exp(X) a)", {"X": [[400, 400], [-400, -400]], "a": [1, 0]}, [2, 2]),
     (
         "grad(t' (exp(X) a / (exp(X) ones(n))), X)",
@@ -130,6 +136,20 @@ DETERMINANTS_AND_NORMS = [
     ("grad(norm(X w), X)", {"X": EYE, "w": [0, 0]}, 0 * EYE),
     ("grad(norm(A - B), B)", {"A": EYE, "B": EYE}, 0 * EYE),
     ("grad(sum(norm(z[i] - w), i, N), w)", {"z": [[0, 0], [3, 4]], "w": [0, 0]}, [-0.6, -0.8]),
+    ("grad(norm(w - a)^2 + s r + b r^2, w)", {"w": [0, 0], "a": [1, 2], "s": 1, "b": 1}, [-2, -4]),
+    ("grad(norm(w) + norm(w)^2, w)", {"w": [[0, 0], [3, 4]]}, [[0, 0], [6.6, 8.8]]),
+    ("grad((1 + r + r^2 / 3) exp(-r), w)", {"w": [0, 0]}, [0, 0]),
+    ("grad(sqrt(w' w), w)", {"w": [[0, 0], [3e200, 4e200]]}, [[0, 0], [0.6, 0.8]]),
+    ("grad(sqrt((X w)' X w), w)", {"X": EYE, "w": [0, 0]}, [0, 0]),
+    ("X' fit / norm(fit)", {"X": EYE, "w": [0, 0]}, [0, 0]),
+]
+OTHER_FUNCTIONS = [
+    ("log(v / pi_[1])", {"v": 2.0**50 + 1, "pi_": [2.0**50]}, 2.0**-50),
+    ("grad(erf(s), s)", {"s": [-math.inf, 0, 1e200]}, [0, 2 / math.sqrt(math.pi), 0]),
+    ("grad(relu(s)^2, s)", {"s": np.float32([-math.inf, 0, 2.0**127])}, [0, 0, 2.0**128]),
+    ("expm_frechet(s, m)", {"s": [0, 705], "m": 2}, [2, 2 * math.exp(705)]),
+    ("grad(tr(expm(A)), A)", {"A": [0 * EYE, 705 * EYE]}, [EYE, math.exp(705) * EYE]),
+    ("expm_frechet(A, B)", {"A": 705 * EYE, "B": [EYE, 0 * EYE]}, [math.exp(705) * EYE, 0 * EYE]),
 ]
 
 
@@ -141,7 +161,7 @@ def value(formula, arguments):
 
 @pytest.mark.parametrize(
     ("formula", "arguments", "expected"),
-    [*DIFFERENCES, *NAMES, *EXPONENTIALS, *DETERMINANTS_AND_NORMS],
+    [*DIFFERENCES, *NAMES, *EXPONENTIALS, *DETERMINANTS_AND_NORMS, *OTHER_FUNCTIONS],
 )
 def test_the_value_is_right(formula, arguments, expected):
     with np.errstate(over="ignore"):

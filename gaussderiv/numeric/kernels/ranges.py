@@ -50,8 +50,17 @@ def _capped_exp(exponent: Array) -> Array:
     return power
 
 
+def _times_exp(weight: Array, exponent: Array) -> Array:
+    """In two halves where the exponential overflows, since a small weight may make up for it."""
+    if np.asarray(exponent).max(initial=0) < 709:
+        product: Array = weight * np.exp(exponent)
+        return product
+    half = _capped_exp(exponent / 2)
+    return weight * half * half
+
+
 def _balance(matrix: Array, direction: Array) -> Array:
-    """The power of 2 that brings the direction to the matrix's size, so scales it exactly."""
+    """The power of 2 that brings the direction to the matrix's size, or to 1 if that is less."""
     wanted, found = (np.frexp(np.abs(m).max((-2, -1)))[1] for m in (matrix, direction))
-    scale: Array = np.ldexp(1.0, np.clip(wanted - found, -1000, 1000))
+    scale: Array = np.ldexp(1.0, np.clip(np.minimum(wanted, 0) - found, -1000, 1000))
     return scale
