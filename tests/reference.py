@@ -36,6 +36,12 @@ OF_ARRAYS = {
     op.Vec: lambda a: a.reshape(-1, 1, order="F"),
     op.Unvec: lambda v, m, n: v.reshape(int(m.item()), int(n.item()), order="F"),
     op.Kron: np.kron,
+    op.Maximum: np.maximum,
+    op.Minimum: np.minimum,
+    op.Atan2: np.arctan2,
+    op.Product: np.prod,
+    op.Vech: lambda a: a.T[np.triu_indices(len(a))][:, None],
+    ex.TriangleSize: lambda n: n * (n + 1) / 2,
     op.Chol: lambda a: np.linalg.cholesky((a + a.T) / 2),
     op.Expm: linalg.expm,
     op.Frechet: lambda a, e: linalg.expm_frechet(a, e)[1],
@@ -52,7 +58,10 @@ ENTRYWISE = {
     "digamma": special.digamma,
     "trigamma": lambda u: special.polygamma(1, u),
     "relu": lambda u: u * (u > 0),
-    "heaviside": lambda u: 1.0 * (u > 0),
+    "step": lambda u: 1.0 * (u > 0),
+    "softplus": lambda u: np.log1p(np.exp(u)),
+    "gamma": special.gamma,
+    "normal_cdf": special.ndtr,
 }
 
 
@@ -173,6 +182,15 @@ class Reference:
                 return np.outer(np.eye(rows)[i - 1], np.eye(cols)[j - 1])
             case op.Entrywise(operand):
                 return (ENTRYWISE.get(expr.name) or getattr(np, expr.name))(self(operand))
+            case op.SoftmaxAlong(operand):
+                return special.softmax(self(operand), axis=expr.axis)
+            case op.LogSumExpAlong(operand):
+                return special.logsumexp(self(operand), axis=expr.axis)[:, None]
+            case ex.Slice(whole, index):
+                return np.take(self(whole), [self.count(index) - 1], axis=expr.axis)
+            case ex.Stack(term, index, count):
+                members = range(1, self.count(count) + 1)
+                return np.vstack([self.at(index, np.array([[k]]))(term) for k in members])
             case ex.Sum(term, index, count):
                 return sum(
                     self.at(index, np.array([[k + 1]]))(term) for k in range(self.count(count))

@@ -116,6 +116,9 @@ def _passed_down(
             share = transposed(weight)
         case ex.Entry(_, i, j):
             share = algebra.mul(weight, ex.SingleEntry(*child.shape, i, j))
+        case ex.Slice(_, index):
+            unit = ex.SingleEntry(child.shape[node.axis], ex.ONE, index, ex.ONE)
+            share = algebra.mul(weight, unit.T) if node.axis else algebra.mul(unit, weight)
         case ex.Block():
             share = embedded(node, weight)
         case ex.Operator() if place in node.linear_in:
@@ -194,14 +197,12 @@ def coefficient(
         total = algebra.add(*shares.pop(node))
         if node is part:
             found.append(total)
-        elif isinstance(node, ex.Sum):
+        elif isinstance(node, ex.OverIndex):
             index = ex.fresh_index(node, total, part, prefer=node.index)
             term = ex.substitute(node.operand, {node.index: index})
-            found.append(
-                algebra.tidy(
-                    ex.Sum(coefficient(term, part, total, algebra, moves), index, node.count)
-                )
-            )
+            own = algebra.tidy(ex.row_of(total, index)) if isinstance(node, ex.Stack) else total
+            inside = coefficient(term, part, own, algebra, moves)
+            found.append(algebra.tidy(ex.Sum(inside, index, node.count)))
         elif holds(node):
             for child, share in reversed(_passed_down(algebra, node, total, holds)):
                 if holds(child):

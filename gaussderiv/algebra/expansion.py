@@ -72,7 +72,7 @@ def expand(
             ):
                 combine = algebra.mul if isinstance(node, ex.Pow) else algebra.hadamard
                 return combinations(node, [base] * int(exponent), combine)
-        places = (0,) if isinstance(node, ex.Sum) else node.linear_in
+        places = (0,) if isinstance(node, ex.OverIndex) else node.linear_in
 
         def rebuilt(*chosen: Expr) -> Expr:
             children = dict(enumerate(node.args)) | dict(zip(places, chosen, strict=True))

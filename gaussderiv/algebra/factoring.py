@@ -69,18 +69,18 @@ def _linear(algebra: Algebra, term: Expr) -> Iterator[Option]:
     """tr A + tr B = tr(A + B), and so on."""
     parts = split(term)
     node = ex.mul(*parts.chain) if parts.chain else parts.scalars[-1] if parts.scalars else term
-    if isinstance(node, ex.Sum) or (isinstance(node, ex.Operator) and node.linear_in == (0,)):
+    if isinstance(node, ex.OverIndex) or (isinstance(node, ex.Operator) and node.linear_in == (0,)):
         scale = (
             parts.scale
             if parts.chain
             else ex.mul(ex.number(parts.coefficient), *parts.scalars[:-1])
         )
-        if not (isinstance(node, ex.Sum) and node.index in scale.free):
+        if not (isinstance(node, ex.OverIndex) and node.index in scale.free):
             yield (
                 (type(node), node.operand.shape, node.args[1:]),
                 node.weight - node.operand.weight,
                 lambda: algebra.mul(scale, node.operand),
-                lambda rest: algebra.tidy(type(node)(rest, *node.args[1:])),
+                lambda rest: algebra.tidy(node.rebuild([rest, *node.args[1:]])),
             )
 
 

@@ -30,6 +30,9 @@ _IDENTITIES: dict[type, Identity] = {
 }
 
 
+_DERIVATIVES = ex.Derivative | ex.TiedDerivative | ex.Differential | ex.Jacobian
+
+
 def _identity(*kinds: type) -> Callable[[Identity], Identity]:
     def register(function: Identity) -> Identity:
         _IDENTITIES.update(dict.fromkeys(kinds, function))
@@ -40,9 +43,7 @@ def _identity(*kinds: type) -> Callable[[Identity], Identity]:
 
 def tidy(algebra: Tidying, expr: Expr) -> Expr:
     # Nothing changes beneath a derivative: one by a single entry does not keep symmetry.
-    if not ex.is_open(expr) or isinstance(
-        expr, ex.Derivative | ex.TiedDerivative | ex.Differential
-    ):
+    if not ex.is_open(expr) or isinstance(expr, _DERIVATIVES):
         return expr
     if isinstance(expr, ex.Constant | ex.Part | ex.Direction):
         node: Expr = expr
@@ -116,7 +117,59 @@ def _entry(algebra: Tidying, node: ex.Entry) -> Expr | None:
             return ex.ONE
         case ex.Transpose(inner):
             return algebra.tidy(ex.Entry(inner, node.j, node.i))
+        case ex.Slice(whole, index) as line:
+            place = (node.i, index) if line.axis else (index, node.j)
+            return algebra.tidy(ex.Entry(whole, *place))
+        case ex.Stack(term, index):
+            row = ex.substitute(term, {index: node.i})
+            return algebra.tidy(row if row.is_scalar else ex.Entry(row, ex.ONE, node.j))
+        case ex.SingleEntry() | ex.Eye() as unit if all(map(ex.is_whole, node.args[1:])):
+            place = unit.place if isinstance(unit, ex.SingleEntry) else (node.j, node.i)
+            if all(map(ex.is_whole, place)):
+                return ex.number(int(place == (node.i, node.j)))
+        case ex.MatMul((*rest, ex.SingleEntry() as unit)) if unit.is_column:
+            return algebra.tidy(ex.Entry(ex.mul(*rest), node.i, unit.place[0]))
+        case ex.BlockMatrix() as whole if all(cell.is_scalar for cell in whole.args):
+            if isinstance(node.i, ex.Num) and isinstance(node.j, ex.Num):
+                return whole.grid[int(node.i.value) - 1][int(node.j.value) - 1]
     return None
+
+
+@_identity(ex.Slice)
+def _slice(algebra: Tidying, node: ex.Slice) -> Expr | None:
+    match node.operand:
+        case _ if node.is_scalar:
+            return algebra.tidy((ex.column_of if node.axis else ex.row_of)(*node.args))
+        case ex.Transpose(inner):
+            return algebra.transposed(algebra.tidy(ex.Slice(1 - node.axis, inner, node.index)))
+        case ex.Stack(term, index) if not node.axis:
+            return algebra.tidy(ex.substitute(term, {index: node.index}))
+        case ex.Ones():
+            return ones_like(node.shape)
+    return None
+
+
+@_identity(ex.Stack)
+def _stack(algebra: Tidying, node: ex.Stack) -> Expr | None:
+    body, index, count = node.args
+    term = split(body)
+    if is_zero(body) or count is ex.ONE:
+        return (
+            zero_like(node.shape)
+            if is_zero(body)
+            else algebra.tidy(ex.substitute(body, {index: count}))
+        )
+    outside = [ex.number(term.coefficient), *[s for s in term.scalars if index not in s.free]]
+    inside = ex.mul(*[s for s in term.scalars if index in s.free], *term.chain)
+    if inside is ex.ONE:
+        return algebra.mul(*outside, ones_like(node.shape))
+    return None if inside is body else algebra.mul(*outside, ex.Stack(inside, index, count))
+
+
+@_identity(ex.At)
+def _at(algebra: Tidying, node: ex.At) -> Expr:
+    inside = ex.substitute(node.operand, node.values)
+    return inside if isinstance(inside, ex.At) else algebra.tidy(inside)
 
 
 @_identity(ex.Sum)

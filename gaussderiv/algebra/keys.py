@@ -81,10 +81,10 @@ def key(algebra: Tidying, expr: Expr) -> Expr:
         case op.Norm(operand):
             coefficient, rest = algebra.monic(operand)
             return _scaled(abs(coefficient), op.Norm(rest))
-        case ex.Sum(term, index, count):
+        case ex.OverIndex(term, index, count):
             standard = ex.Index(f"#{term.depth}")
             coefficient, rest = algebra.monic(ex.substitute(term, {index: standard}))
-            return _scaled(coefficient, ex.Sum(rest, standard, count))
+            return _scaled(coefficient, type(expr)(rest, standard, count))
         case ex.Operator() if expr.operands:
             coefficient, children = ex.ONE.value, [*map(algebra.key, expr.operands)]
             for place in expr.linear_in:
@@ -92,6 +92,6 @@ def key(algebra: Tidying, expr: Expr) -> Expr:
                 coefficient *= scale
             sizes = expr.args[len(children) :]
             return _scaled(coefficient, type(expr)(*expr.data, *children, *sizes))
-        case ex.Pow() | ex.HadamardPower() | ex.BlockMatrix():
+        case ex.Pow() | ex.HadamardPower() | ex.BlockMatrix() | ex.At():
             return type(expr)(*expr.data, *map(algebra.key, expr.args))
     return expr

@@ -19,7 +19,9 @@ def degree(term: Expr, variable: Expr) -> int | None:
             inner = count(node.operand)
             is_natural = is_whole(node.exponent) and node.exponent.data[0] > 0
             return inner * node.exponent.data[0] if inner is not None and is_natural else None
-        is_product = isinstance(node, ex.Mul | ex.MatMul | ex.Hadamard | ex.Transpose | ex.Sum)
+        is_product = isinstance(
+            node, ex.Mul | ex.MatMul | ex.Hadamard | ex.Transpose | ex.OverIndex
+        )
         fixed = [child for k, child in enumerate(node.args) if k not in node.linear_in]
         if not is_product and any(map(holds, fixed)):
             return None

@@ -139,7 +139,7 @@ def respell(expr: Expr, *originals: Expr) -> Expr:
     groups = _groups(originals)
 
     def change(node: Expr) -> Expr:
-        if isinstance(node, ex.Mul | ex.MatMul | ex.Transpose | ex.Hadamard | ex.Sum):
+        if isinstance(node, ex.Mul | ex.MatMul | ex.Transpose | ex.Hadamard | ex.OverIndex):
             return STRUCTURED.tidy(node)
         if not isinstance(node, ex.Add):
             return node

@@ -46,11 +46,22 @@ def transposed(algebra: Tidying, expr: Expr) -> Expr:
 
 
 def _is_symmetric_atom(algebra: Tidying, expr: Expr) -> bool:
-    if isinstance(expr, ex.Named):
+    if isinstance(expr, ex.Named | ex.At):
         return algebra.is_symmetric(expr.operand)
-    if isinstance(expr, ex.Derivative) and isinstance(expr.operand, ex.Symbol):
-        if expr.variable not in expr.operand.parameters:
+    if isinstance(expr, ex.Stack):
+        term, *ranges = expr.grid
+        if not (expr.is_square and ranges[2:]):
             return False
-        expr = expr.operand
+        swapped = ex.substitute(term, {ranges[0]: ranges[2], ranges[2]: ranges[0]})
+        return algebra.key(algebra.tidy(swapped)) is algebra.key(algebra.tidy(term))
+    if isinstance(expr, ex.Derivative) and ex.parameters_of(expr):
+        inner, variable = expr.args
+        if not variable.is_scalar:  # a Hessian, or a gradient by a symmetric matrix
+            is_second = isinstance(inner, ex.Derivative) and inner.variable is variable
+            expr = variable if inner.is_scalar else expr
+            if is_second and inner.operand.is_scalar:
+                return True
+        else:
+            expr = inner
     declared = ex.structure_of(expr.operand if isinstance(expr, ex.Direction) else expr)
     return algebra.structured and declared in ex.SYMMETRIC_STRUCTURES

@@ -14,7 +14,7 @@ from gaussderiv import operators as op
 from gaussderiv.checker.point import Point
 from gaussderiv.expressions import Expr
 
-_ADDITIVE = ex.Add | ex.Named | ex.Transpose | ex.Sum | ex.Member | ex.BlockMatrix
+_ADDITIVE = ex.Add | ex.Named | ex.Transpose | ex.OverIndex | ex.Member | ex.BlockMatrix
 
 
 class Degrees:

@@ -7,14 +7,14 @@ from flint import arb_mat
 from gaussderiv import expressions as ex
 from gaussderiv.checker.point import Point, evaluates
 from gaussderiv.checker.sampling import draw_entries, project
-from gaussderiv.checker.values import Value, entries, tabulate
+from gaussderiv.checker.values import Value, as_matrix, entries, tabulate
 from gaussderiv.expressions import Expr, per_node
 
 
 @per_node
 def order(expr: Expr) -> int:
     """How many derivatives are nested. Each one uses up a step's worth of digits."""
-    own = isinstance(expr, ex.Derivative | ex.TiedDerivative | ex.Differential)
+    own = isinstance(expr, ex.Derivative | ex.TiedDerivative | ex.Differential | ex.Jacobian)
     return own + max(map(order, expr.args), default=0)
 
 
@@ -35,15 +35,35 @@ def _direction(node: ex.Direction, at: Point) -> Value:
     return project(at.structure(node.operand), raw)
 
 
+def _freed(node: ex.OfVariable, at: Point) -> tuple[Expr, Expr, Point]:
+    """The formula and the variable, with a symbol of the same value in place of a defined name."""
+    formula, variable = node.args
+    if not isinstance(variable, ex.Named):
+        return formula, variable, at
+    symbol = ex.symbol(f"?{variable.name}", *variable.shape)
+    return ex.substitute(formula, {variable: symbol}), symbol, at.moved(symbol, at(variable))
+
+
 @evaluates(ex.Differential)
 def _differential(node: ex.Differential, at: Point) -> Value:
     change = at.matrix(ex.Direction(node.variable)) * at.step
-    return _slope(node.operand, at, at.varied(node.variable, change))
+    formula, variable, at = _freed(node, at)
+    return _slope(formula, at, at.varied(variable, change))
+
+
+@evaluates(ex.Jacobian)
+def _jacobian(node: ex.Jacobian, at: Point) -> Value:
+    formula, variable, at = _freed(node, at)
+    rows, cols = at.shape(variable)
+    places = [(i, j) for j in range(cols) for i in range(j * node.is_by_half, rows)]
+    changes = [_nudge(rows, cols, at, p, p[::-1] if node.is_by_half else p) for p in places]
+    slopes = (as_matrix(_slope(formula, at, at.varied(variable, change))) for change in changes)
+    return arb_mat([slope.transpose().entries() for slope in slopes]).transpose()
 
 
 @evaluates(ex.Derivative)
 def _derivative(node: ex.Derivative, at: Point) -> Value:
-    formula, variable = node.args
+    formula, variable, at = _freed(node, at)
     if isinstance(variable, ex.Transpose):
         plain = at.matrix(ex.Derivative(formula, variable.operand))
         return plain.transpose() if formula.is_scalar else plain

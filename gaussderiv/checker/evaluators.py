@@ -10,7 +10,7 @@ from flint import arb, arb_mat, fmpq
 
 from gaussderiv import expressions as ex
 from gaussderiv.checker.point import Point, evaluates
-from gaussderiv.checker.sampling import draw_entries, impose
+from gaussderiv.checker.sampling import Trial, draw_entries, impose
 from gaussderiv.checker.values import (
     CannotEvaluate,
     Value,
@@ -28,7 +28,7 @@ evaluates(ex.Transpose)(lambda node, at: at.matrix(node.operand).transpose())
 evaluates(ex.Inverse)(lambda node, at: inverse(at.matrix(node.operand)))
 evaluates(ex.Pi)(lambda node, at: arb.pi())
 evaluates(ex.Num)(lambda node, at: arb(fmpq(*node.data)))
-evaluates(ex.Size, ex.Part)(lambda node, at: arb(at.size(node)))
+evaluates(ex.Size, ex.Part, ex.TriangleSize)(lambda node, at: arb(at.size(node)))
 evaluates(ex.Named)(lambda node, at: at(node.operand))
 evaluates(ex.Eye)(lambda node, at: identity(at.size(node.rows)))
 evaluates(ex.Ones)(
@@ -45,11 +45,27 @@ def _symbol(node: ex.Symbol, at: Point) -> Value:
     if node in given:
         return at.root(given[node])
     raw = draw_entries(at.trial, node.digest, *at.shape(node))
-    for k, parameter in enumerate(node.parameters, start=1):
-        # An unknown function is drawn as a random smooth one.
-        first, second = (draw_entries(at.trial, node.digest + s, *at.shape(node)) for s in (k, -k))
-        raw += first * (at(parameter) + raw[0, 0]).sin() + second * (at(parameter) / 3).exp()
-    return impose(at.structure(node), raw, at.trial)
+    return impose(at.structure(node), raw + _smooth(node, at) if node.parameters else raw, at.trial)
+
+
+def _smooth(function: ex.Symbol, at: Point) -> Value:
+    """A random smooth function of all arguments together: a layer of sines, and an exponential."""
+    inputs = [u for parameter in function.parameters for u in entries(at(parameter))]
+    (rows, cols), width = at.shape(function), len(inputs) + 3
+    plain = Trial(at.trial.seed % 8, ())  # of ordinary scale, wherever the arguments are
+    weights = draw_entries(plain, function.digest + 1, width, len(inputs) + 1)
+    first, *others = (weights * arb_mat(len(inputs) + 1, 1, [*inputs, 1])).entries()
+    layer = arb_mat(width, 1, [(first / 3).exp(), *(u.sin() for u in others)])
+    mixed = draw_entries(at.trial, function.digest + 2, rows * cols, width) * layer
+    return arb_mat(rows, cols, mixed.entries())
+
+
+@evaluates(ex.At)
+def _at(node: ex.At, at: Point) -> Value:
+    point = at
+    for symbol, value in node.values.items():
+        point = point.moved(symbol, at(value))
+    return point(node.operand)
 
 
 @evaluates(ex.Family)
@@ -80,6 +96,13 @@ def _member(node: ex.Member, at: Point) -> Value:
 def _entry(node: ex.Entry, at: Point) -> Value:
     matrix = at.matrix(node.operand)
     return matrix[at.position(node.i, matrix.nrows()), at.position(node.j, matrix.ncols())]
+
+
+@evaluates(ex.Slice)
+def _slice(node: ex.Slice, at: Point) -> Value:
+    matrix = at.matrix(node.operand)
+    k = at.position(node.index, at.size(node.operand.shape[node.axis]))
+    return tabulate(*at.shape(node), lambda i, j: matrix[i, k] if node.axis else matrix[k, j])
 
 
 @evaluates(ex.SingleEntry)
@@ -153,3 +176,9 @@ def _hadamard(node: ex.Hadamard, at: Point) -> Value:
 def _sum(node: ex.Sum, at: Point) -> Value:
     members = range(1, at.size(node.count) + 1)
     return total([at.moved(node.index, arb(k))(node.operand) for k in members])
+
+
+@evaluates(ex.Stack)
+def _stack(node: ex.Stack, at: Point) -> Value:
+    members = range(1, at.size(node.count) + 1)
+    return arb_mat([entries(at.moved(node.index, arb(k))(node.operand)) for k in members])

@@ -6,6 +6,8 @@ from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.expressions import Expr, per_node
 
+_ORDINARY = 3  # a larger number can carry an operand away from where points are drawn
+
 
 @per_node
 def _keeps_clear_of_zero(expr: Expr) -> bool:
@@ -27,6 +29,9 @@ def _keeps_clear_of_zero(expr: Expr) -> bool:
 
 def _switch(node: Expr) -> Expr | None:
     match node:
+        case ex.Operator(operand, saturates=True):
+            numbers = [abs(n.value) for n in ex.nodes(operand) if isinstance(n, ex.Num)]
+            return operand if max(numbers, default=0) > _ORDINARY else None
         case ex.Operator():
             return node.kink
         case ex.Pow(_, exponent) | ex.HadamardPower(_, exponent):

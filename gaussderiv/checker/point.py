@@ -80,6 +80,8 @@ class Point:
                 return sum(map(self.size, terms))
             case ex.Mul(factors):
                 return math.prod(map(self.size, factors))
+            case ex.TriangleSize():
+                return math.comb(self.size(size.operand) + 1, 2)
             case ex.Part():
                 return len(self.span(size.data, self.size(size.operand)))
         raise CannotEvaluate(f"{size} is not a size")

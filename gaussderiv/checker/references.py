@@ -5,6 +5,8 @@ It takes nothing from the operator's record, so a wrong record cannot vouch for 
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Callable
 
 from flint import arb, arb_mat
@@ -55,6 +57,19 @@ def _normal(x: Value, mean: Value, covariance: Value) -> Value:
     return (-distance / 2).exp() / ((2 * arb.pi()) ** x.nrows() * covariance.det()).sqrt()
 
 
+def _pairwise(function: Callable[[Value, Value], Value]) -> Callable[[Value, Value], Value]:
+    def value(a: Value, b: Value) -> Value:
+        larger = max(a, b, key=lambda matrix: len(matrix.entries()))
+        pairs = zip(itertools.cycle(a.entries()), itertools.cycle(b.entries()), larger.entries())
+        return like(larger, [finite(function(u, v)) for u, v, _ in pairs])
+
+    return value
+
+
+def _lower_places(size: int) -> list[tuple[int, int]]:
+    return [(i, j) for j in range(size) for i in range(j, size)]
+
+
 reference(op.Exp, arb.exp)
 reference(op.Log, arb.log)
 reference(op.Sqrt, arb.sqrt)
@@ -68,8 +83,22 @@ reference(op.Digamma, arb.digamma)
 reference(op.Trigamma, lambda u: arb(2).zeta(u))
 reference(op.Abs, abs)
 reference(op.Sign, arb.sgn)
-reference(op.Heaviside, lambda u: u.sgn() * (u.sgn() + 1) / 2)
+reference(op.UnitStep, lambda u: u.sgn() * (u.sgn() + 1) / 2)
 reference(op.Relu, lambda u: (u + abs(u)) / 2)
+reference(op.Softplus, lambda u: u.exp().log1p())
+reference(op.Tan, arb.tan)
+reference(op.Asin, arb.asin)
+reference(op.Acos, arb.acos)
+reference(op.Atan, arb.atan)
+reference(op.Sinh, arb.sinh)
+reference(op.Cosh, arb.cosh)
+reference(op.Gamma, arb.gamma)
+reference(op.NormalCdf, lambda u: (-u / arb(2).sqrt()).erfc() / 2)
+reference(op.Maximum, _pairwise(lambda u, v: (u + v + abs(u - v)) / 2))
+reference(op.Minimum, _pairwise(lambda u, v: (u + v - abs(u - v)) / 2))
+reference(op.Atan2, _pairwise(arb.atan2))
+reference(op.Product, lambda a: math.prod(a.entries()))
+reference(op.Vech, lambda a: arb_mat([[a[place]] for place in _lower_places(a.nrows())]))
 reference(op.Trace, arb_mat.trace)
 reference(op.Det, arb_mat.det)
 reference(op.LogDet, lambda a: abs(a.det()).log())
@@ -102,3 +131,24 @@ def _frechet(node: op.Frechet, at: Point) -> Value:
     both = at.matrix(ex.block_matrix([[a, e], [ex.zero_like(a.shape), a]]))
     value, size = _REFERENCES[type(node.function)](both), at.size(a.rows)
     return tabulate(size, size, lambda i, j: value[i, size + j])
+
+
+@evaluates(op.SoftmaxAlong, op.LogSumExpAlong)
+def _along(node: op.Along, at: Point) -> Value:
+    matrix = at.matrix(node.operand)
+    lines = (matrix if node.axis else matrix.transpose()).tolist()
+    results = arb_mat([entries(_REFERENCES[node.of_vector](arb_mat(len(u), 1, u))) for u in lines])
+    return results if node.axis or node.of_vector is op.LogSumExp else results.transpose()
+
+
+@evaluates(op.Commutation)
+def _commutation(node: op.Commutation, at: Point) -> Value:
+    m, n = map(at.size, node.args)
+    return tabulate(m * n, m * n, lambda new, old: int(divmod(new, n) == divmod(old, m)[::-1]))
+
+
+@evaluates(op.Duplication)
+def _duplication(node: op.Duplication, at: Point) -> Value:
+    size = at.size(node.operand)
+    places = [{place, place[::-1]} for place in _lower_places(size)]
+    return tabulate(size * size, len(places), lambda k, half: int(divmod(k, size) in places[half]))

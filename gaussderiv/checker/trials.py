@@ -23,7 +23,7 @@ _EMPTY = frozenset[Expr]()
 @per_node
 def _size_leaves(expr: Expr) -> frozenset[Expr]:
     """Named sizes, parts of splits, and large numeric sizes."""
-    sizes = [*expr.shape, *(expr.args[-1:] if isinstance(expr, ex.Family | ex.Sum) else ())]
+    sizes = [*expr.shape, *(expr.args[-1:] if isinstance(expr, ex.Family | ex.OverIndex) else ())]
     own: list[Expr] = [
         s for s in sizes if isinstance(s, ex.Part) or (isinstance(s, ex.Num) and s.data[0] > LARGE)
     ]

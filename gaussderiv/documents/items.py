@@ -50,7 +50,9 @@ _ACCENTS = {
     r"\widetilde": "tilde", r"\mathcal": "cal", r"\mathscr": "cal", r"\cal": "cal",
     r"\mathbb": "bb", r"\Bbb": "bb", r"\mathds": "bb", r"\mathbbm": "bb",
 }  # fmt: skip
-_WORDS = _commands("exp log ln det sin cos tanh tr Tr trace diag")
+_WORDS = _commands(
+    "exp log ln det sin cos tan arcsin arccos arctan sinh cosh tanh max min tr Tr trace diag"
+)
 _MATRICES = {
     "pmatrix": "()", "bmatrix": "()", "Bmatrix": "()",
     "vmatrix": "||", "matrix": "", "smallmatrix": "",
@@ -298,7 +300,11 @@ class _Reader:
         elif re.fullmatch(r"\$[^$]+\$", words):
             is_bold = r"\boldmath" in spelled(tokens)
             self.items += [replace(i, is_bold=i.is_bold or is_bold) for i in self.inner(tokens)]
-        elif re.fullmatch(r"[A-Za-z]{2,}\.?", words) and not is_padded and token.text != r"\mathsf":
+        elif (
+            re.fullmatch(r"[A-Za-z]{2,}\.?|a(rc)?tan2", words)
+            and not is_padded
+            and token.text != r"\mathsf"
+        ):
             self.add("word", words.rstrip("."), token)
         elif is_text and (words[1:] or _is_prose(words or " ")) and words not in ("-T", "-1"):
             self.items += [Item("gap", "", token)] * is_padded + [Item("remark", words, token)]

@@ -25,6 +25,7 @@ from gaussderiv.syntax.inference import elaborate
 from gaussderiv.syntax.tree import Apply, Tree, with_role
 
 STANDARD = ("E_bb", "cov", "Cov", "var", "Var", "Gamma")  # a definition only restates these
+_GREEK_FUNCTIONS = {"Gamma": op.Gamma, "Phi": op.NormalCdf}
 GAUSSIANS = ("N_cal", "N", "Normal", "MVN", "Norm")
 _WHOLE_SPACE = re.compile(r"|-∞|Rbb(\^\{.*\})?|R(\^\{.*\})?|[A-Z]cal|[A-Za-z]+")
 _POWER_INSIDE = Ambiguity("the power stands inside the function")
@@ -46,8 +47,8 @@ def function_name(word: Item) -> str | None:
     name = fn.aliases().get(word.text, word.text)
     record = fn.record_of(name)
     is_plain = record and not issubclass(record, ex.Constant | ex.Density)
-    is_frechet = name.endswith("_frechet") and name in ex.FUNCTIONS
-    return name if is_plain or is_frechet or name == "inv" else None
+    is_variant = name in ex.FUNCTIONS and (name.endswith("_frechet") or name[:3] in ("row", "col"))
+    return name if is_plain or is_variant or name == "inv" else None
 
 
 def named(reader: Grammar, item: Item) -> Tree | None:
@@ -86,8 +87,11 @@ def named(reader: Grammar, item: Item) -> Tree | None:
                 "`gaussderiv: vary NAME`"
             )
         return _apply(notation.differential, context.varying)(reader.factor())
-    if name == "Gamma" and is_free and inside:
-        return _apply(lambda u: fn.exp(fn.loggamma(u)))(reader.inner(reader.bracketed()))
+    if name in _GREEK_FUNCTIONS and is_free and inside and not item.is_bold:
+        reader.choices.doubts += ["Φ was read as the normal distribution function"] * (
+            name == "Phi"
+        )
+        return _apply(_GREEK_FUNCTIONS[name])(reader.inner(reader.bracketed()))
     return None
 
 

@@ -2,9 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from gaussderiv.errors import InputError
-from gaussderiv.expressions.core import Expr, Shape, ShapeError, Transpose, describe
+from gaussderiv.expressions.core import (
+    ONE,
+    Expr,
+    Shape,
+    ShapeError,
+    Transpose,
+    describe,
+    require_same_shape,
+)
 from gaussderiv.expressions.operator import Density, require_column
+from gaussderiv.expressions.sizes import size_product, triangle_size
 from gaussderiv.expressions.symbols import (
     Entry,
     Family,
@@ -16,8 +27,13 @@ from gaussderiv.expressions.symbols import (
 )
 
 
-def require_variable(variable: Expr) -> None:
-    """A variable is a symbol, a member of a family, or a block or an entry of either."""
+def require_variable(variable: Expr, may_be_name: bool = False) -> None:
+    """A variable is a symbol, a member of a family, or a block or an entry of either.
+
+    A derivative may be by a defined name too, which then moves while its own formula does not.
+    """
+    if may_be_name and isinstance(variable, Named):
+        return
     base = base_of(variable)
     if isinstance(base, Named):
         inner = sorted(s.name for s in base.free if isinstance(s, Symbol | Family))
@@ -50,10 +66,9 @@ class OfVariable(Binder):
         return self.args[1]
 
 
-class Sum(Binder):
-    """Sum(term, index, count)."""
+class OverIndex(Binder):
+    """An operator with the children (term, index, count)."""
 
-    name = "sum"
     __match_args__ = ("operand", "index", "count")
 
     @property
@@ -66,11 +81,80 @@ class Sum(Binder):
 
     def infer_shape(self) -> Shape:
         if not isinstance(self.index, Index):
-            raise InputError(f"a sum runs over an index, and {self.index} is not one")
+            raise InputError(f"{self.name} runs over an index, and {self.index} is not one")
         return self.operand.shape
 
     def infer_free(self) -> frozenset[Expr]:
         return super().infer_free() - {self.index}
+
+
+class Sum(OverIndex):
+    name = "sum"
+
+
+class Stack(OverIndex):
+    """The terms, which are scalars or rows, one below the other."""
+
+    name = "entries"
+
+    def infer_shape(self) -> Shape:
+        rows, cols = super().infer_shape()
+        if rows is not ONE:
+            raise ShapeError(
+                f"an entry is a scalar or a row, not a {describe(self.operand)}", (rows, ONE)
+            )
+        return self.count, cols
+
+    @property
+    def grid(self) -> tuple[Expr, ...]:
+        """(term, i, m), or (term, i, m, j, n) where each row is given by its entries too."""
+        match self.operand:
+            case Transpose(Stack(term, j, n)) if term.is_scalar:
+                return term, *self.args[1:], j, n
+        return self.args
+
+
+class At(Binder):
+    """At(formula, symbol, value, …): the formula where the symbols have those values.
+
+    It stands where nothing can be put in: around an unknown function, or a derivative.
+    """
+
+    name = "at"
+    __match_args__ = ("operand",)
+
+    @property
+    def values(self) -> dict[Expr, Expr]:
+        return dict(zip(self.args[1::2], self.args[2::2], strict=True))
+
+    def infer_shape(self) -> Shape:
+        for symbol, value in self.values.items():
+            if not isinstance(symbol, Symbol):
+                raise InputError(f"only a symbol can be given a value, and {symbol} is none")
+            require_same_shape(symbol, value, f"take as {symbol} and its value")
+        return self.operand.shape
+
+    def infer_free(self) -> frozenset[Expr]:
+        return (self.operand.free - {*self.values}).union(
+            *[value.free for value in self.args[2::2]]
+        )
+
+    def infer_weight(self) -> int:
+        return self.operand.weight + sum(value.weight for value in self.args[2::2])
+
+
+def at(formula: Expr, values: Mapping[Expr, Expr]) -> Expr:
+    pairs = [(s, v) for s, v in values.items() if s is not v and s in formula.free]
+    ordered = sorted(pairs, key=lambda pair: pair[0].name)
+    return At(formula, *[part for pair in ordered for part in pair]) if pairs else formula
+
+
+def parameters_of(node: Expr) -> tuple[Expr, ...]:
+    """For an unknown function, and for its derivatives by its own arguments."""
+    if isinstance(node, Derivative | Jacobian):
+        inner = parameters_of(node.operand)
+        return inner if node.variable in inner else ()
+    return node.parameters if isinstance(node, Symbol) else ()
 
 
 class Derivative(OfVariable):
@@ -83,11 +167,11 @@ class Derivative(OfVariable):
         if isinstance(variable, Transpose):  # ∂/∂xᵀ lays a gradient out as a row
             rows, cols = Derivative(formula, variable.operand).shape
             return (cols, rows) if formula.is_scalar else (rows, cols)
-        require_variable(variable)
+        require_variable(variable, may_be_name=True)
         if not has_derivative(formula, variable):
             raise ShapeError(
                 f"the derivative of a {describe(formula)} by a {describe(variable)} is no matrix; "
-                f"use differential(…, {variable})"
+                f"use jacobian(…, {variable}) or differential(…, {variable})"
             )
         if formula.is_scalar:
             return variable.shape
@@ -96,6 +180,24 @@ class Derivative(OfVariable):
 
 def has_derivative(formula: Expr, variable: Expr) -> bool:
     return formula.is_scalar or variable.is_scalar or (formula.is_column and variable.is_column)
+
+
+class Jacobian(OfVariable):
+    """∂vec F / ∂(vec X)ᵀ, and by vech X for a symmetric X."""
+
+    name = "jacobian"
+
+    @property
+    def is_by_half(self) -> bool:
+        return structure_of(self.variable) in ("symmetric", "spd")
+
+    def infer_shape(self) -> Shape:
+        formula, variable = self.args
+        require_variable(variable, may_be_name=True)
+        if structure_of(variable) in ("lower", "diagonal"):
+            raise InputError(f"for a Jacobian, declare {variable} as a matrix or as symmetric")
+        inputs = triangle_size(variable.rows) if self.is_by_half else size_product(*variable.shape)
+        return size_product(*formula.shape), inputs
 
 
 class TiedDerivative(OfVariable):
@@ -119,7 +221,7 @@ class Direction(Expr):
     __match_args__ = ("operand",)
 
     def infer_shape(self) -> Shape:
-        require_variable(self.operand)
+        require_variable(self.operand, may_be_name=True)
         return self.operand.shape
 
     def infer_weight(self) -> int:

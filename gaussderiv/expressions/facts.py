@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gaussderiv.expressions.calculus import Direction, Sum
+from gaussderiv.expressions.calculus import At, Direction, Stack, Sum
 from gaussderiv.expressions.core import (
     Add,
     Expr,
@@ -16,13 +16,14 @@ from gaussderiv.expressions.core import (
     Transpose,
 )
 from gaussderiv.expressions.operator import Operator
-from gaussderiv.expressions.sizes import Part, Size
+from gaussderiv.expressions.sizes import Part, Size, TriangleSize
 from gaussderiv.expressions.symbols import (
     SYMMETRIC_STRUCTURES,
     Block,
     Entry,
     Named,
     Pi,
+    Slice,
     structure_of,
 )
 from gaussderiv.expressions.terms import is_whole
@@ -35,7 +36,7 @@ def is_positive(expr: Expr) -> bool:
     match expr:
         case Num(value):
             return value > 0
-        case Size() | Part() | Pi():
+        case Size() | Part() | TriangleSize() | Pi():
             return True
         case Operator():
             return expr.has("positive")
@@ -46,6 +47,8 @@ def is_positive(expr: Expr) -> bool:
         case Pow() if not expr.is_scalar:
             return False
         case Pow() | HadamardPower() | Named() | Transpose() | Sum() | Entry():
+            return is_positive(expr.operand)
+        case Stack() | Slice() | At():
             return is_positive(expr.operand)
     structure = structure_of(expr)
     return structure == "positive" or (expr.is_scalar and structure in ("spd", "lower"))
@@ -103,7 +106,7 @@ def is_definite(expr: Expr) -> bool:
             return _is_congruence(chain, definite=True)
         case Inverse(matrix):
             return is_semidefinite(matrix)  # and invertible, or the formula is undefined
-        case Named() | Transpose() | Pow() | Sum():
+        case Named() | Transpose() | Pow() | Sum() | At():
             return is_definite(expr.operand)
         case Block(whole):
             return expr.cuts[0] == expr.cuts[1] and is_definite(whole)
@@ -155,6 +158,8 @@ def triangle(expr: Expr) -> str | None:
         case Transpose(matrix):
             inner = triangle(matrix)
             return {"lower": "upper", "upper": "lower"}.get(inner or "", inner)
+        case Direction(Named()):
+            return None
         case Inverse() | Pow() | Named() | Direction():
             return triangle(expr.operand)
         case Add(parts) | Mul(parts) | MatMul(parts):

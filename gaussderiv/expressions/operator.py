@@ -11,7 +11,7 @@ from fractions import Fraction
 from inspect import Parameter, Signature
 from typing import Any, ClassVar, Literal, Protocol, TypeAlias
 
-from gaussderiv.expressions.core import ONE, Expr, Operand, ShapeError, as_expr, describe
+from gaussderiv.expressions.core import ATOM, ONE, Expr, Operand, ShapeError, as_expr, describe
 
 Fact: TypeAlias = Literal[
     "positive", "nonnegative", "definite", "semidefinite", "invertible", "diagonal", "lower"
@@ -78,6 +78,8 @@ class Operator(Expr):
         """The part at whose roots it has a kink or a jump."""
         return None
 
+    saturates: ClassVar[bool] = False  # far from 0 it is a simpler function, to many digits
+
     @property
     def domain(self) -> Expr | None:
         """The part that must be positive."""
@@ -124,6 +126,15 @@ class Operator(Expr):
     def reaches_right(self) -> bool:
         """Whether a factor printed after it would seem to be part of its operand."""
         return False
+
+    @property
+    def options(self) -> dict[str, object]:
+        """The keyword arguments of its canonical spelling."""
+        return {}
+
+    def text(self, printer: Any) -> Printed:
+        options = [f"{key}={value!r}" for key, value in self.options.items()]
+        return f"{self.name}({', '.join([*map(printer, self.args), *options])})", ATOM
 
     def latex(self, printer: Any) -> Printed:
         printed: Printed = printer.call(rf"\operatorname{{{self.name}}}", self.args)

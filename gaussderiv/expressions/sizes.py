@@ -50,6 +50,23 @@ class Part(Expr):
         return part(self.data[0], self.data[1], args[0])
 
 
+class TriangleSize(Expr):
+    """n (n + 1) / 2, the number of entries in a triangle."""
+
+    def rebuild(self, args: Sequence[Expr]) -> Expr:
+        return triangle_size(args[0])
+
+    @property
+    def written(self) -> Expr:
+        return self.operand * (self.operand + 1) / 2
+
+
+def triangle_size(side: Expr) -> Expr:
+    return (
+        number(side.value * (side.value + 1) / 2) if isinstance(side, Num) else TriangleSize(side)
+    )
+
+
 def part(labels: tuple[str, ...], position: int, whole: Expr) -> Expr:
     if isinstance(whole, Num) and whole.value <= len(labels):
         if whole.value < len(labels):
@@ -62,8 +79,10 @@ def as_size(value: object) -> Expr:
     """A size from a name, a whole number, or sums and products of those."""
     size = Size(value) if isinstance(value, str) else as_expr(value)
     match size:
-        case Size() | Part():
+        case Size() | Part() | TriangleSize():
             return size
+        case Mul((_, side, _)) if size is TriangleSize(side).written:
+            return triangle_size(as_size(side))
         case Num(amount) if amount.denominator == 1 and amount >= 1:
             limits.require(amount.numerator, limits.SIZE, "a size")
             return size

@@ -35,7 +35,7 @@ class Symbol(Expr):
     """Symbol(name, structure, rows, cols, *parameters).
 
     `structure` is "general", "positive" or one of SQUARE_STRUCTURES.
-    With parameters, it is an unknown smooth function of those scalars.
+    With parameters, it is an unknown smooth function of those symbols.
     """
 
     fields = 2
@@ -58,6 +58,14 @@ class Symbol(Expr):
 
     def infer_weight(self) -> int:
         return 1
+
+    def __call__(self, *arguments: Operand) -> Expr:
+        """An unknown function, at other arguments than its own."""
+        from gaussderiv.expressions.calculus import at
+
+        if len(arguments) != len(self.parameters):
+            raise InputError(f"{self.name} takes {len(self.parameters)} arguments")
+        return at(self, dict(zip(self.parameters, map(as_expr, arguments), strict=True)))
 
     def rebuild(self, args: Sequence[Expr]) -> Expr:
         return Symbol(*self.data, as_size(args[0]), as_size(args[1]), *args[2:])
@@ -164,6 +172,33 @@ class Entry(Expr):
         return SCALAR
 
 
+class Slice(Expr):
+    """Slice(axis, matrix, index): the row (axis 0) or the column (axis 1) with that index."""
+
+    fields, linear_in = 1, (0,)
+    __match_args__ = ("operand", "index")
+
+    @property
+    def axis(self) -> int:
+        return int(self.data[0])
+
+    @property
+    def index(self) -> Expr:
+        return self.args[1]
+
+    def infer_shape(self) -> Shape:
+        require_index(self.index, self.operand.shape[self.axis])
+        return (self.operand.rows, ONE) if self.axis else (ONE, self.operand.cols)
+
+
+def row_of(matrix: Expr, index: Expr) -> Expr:
+    return Entry(matrix, index, ONE) if matrix.cols is ONE else Slice(0, matrix, index)
+
+
+def column_of(matrix: Expr, index: Expr) -> Expr:
+    return Entry(matrix, ONE, index) if matrix.rows is ONE else Slice(1, matrix, index)
+
+
 class Block(Expr):
     """Block(row cut, column cut, whole), such as Sigma_ab or x_a."""
 
@@ -227,9 +262,16 @@ def as_index(value: Operand | str) -> Expr:
     return Index(value) if isinstance(value, str) else as_expr(value)
 
 
-def subscript(target: Expr, *keys: Operand | str) -> Expr:
-    """x[i] is a member of a family or an entry of a vector; A[i, j] is an entry."""
-    indices = [as_index(key) for key in keys]
+def subscript(target: Expr, *keys: Operand | str | slice) -> Expr:
+    """x[i] is a member of a family or an entry of a vector; A[i, j] is an entry, A[i, :] a row."""
+    plain = [key for key in keys if not isinstance(key, slice)]
+    if len(plain) < len(keys):
+        if len(keys) != 2 or slice(None) not in keys or not plain:
+            raise InputError("a slice is a whole row, as in X[i, :], or a column, as in X[:, j]")
+        return (column_of if keys[0] == slice(None) else row_of)(
+            as_expr(target), as_index(plain[0])
+        )
+    indices = [as_index(key) for key in plain]
     if isinstance(target, Family) and len(indices) == 1:
         return Member(target, *indices)
     target = as_expr(target)

@@ -6,7 +6,17 @@ import functools
 from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
-from gaussderiv.expressions.calculus import Expectation, Integral, Sum
+from gaussderiv.expressions.calculus import (
+    At,
+    Derivative,
+    Direction,
+    Expectation,
+    Integral,
+    Jacobian,
+    OverIndex,
+    Sum,
+    at,
+)
 from gaussderiv.expressions.constants import SingleEntry
 from gaussderiv.expressions.core import Expr, ShapeError, describe
 from gaussderiv.expressions.symbols import (
@@ -17,6 +27,7 @@ from gaussderiv.expressions.symbols import (
     Index,
     Member,
     Named,
+    Slice,
     Symbol,
     base_of,
     structure_of,
@@ -57,7 +68,8 @@ def nodes(*roots: Expr, enter: Callable[[Expr], bool] = lambda _: True) -> list[
 
 def is_open(node: Expr) -> bool:
     """Whether the node's children appear in print."""
-    return not isinstance(node, Named | Symbol | Family)
+    inner = node.operand if type(node) is Direction and type(node.operand) is Named else node
+    return not isinstance(inner, Named | Symbol | Family)
 
 
 def visible(kind: type[Node], *roots: Expr) -> list[Node]:
@@ -112,14 +124,36 @@ def substitute(expr: Expr, values: Mapping[Expr, Expr]) -> Expr:
     def change(node: Expr) -> Expr | None:
         if node in values:
             return values[node]
-        if isinstance(node, Sum) and (node.index in values or node.index in incoming):
+        if isinstance(node, OverIndex) and (node.index in values or node.index in incoming):
             rest = {old: new for old, new in values.items() if node.index not in old.free}
             index = fresh_index(node, *rest.values(), prefer=node.index)
             term = substitute(node.operand, {**rest, node.index: index})
-            return Sum(term, index, substitute(node.count, rest))
-        return None
+            return type(node)(term, index, substitute(node.count, rest))
+        return _evaluated(node, values) if _stays_closed(node, values) else None
 
     return transform(expr, change, enter=lambda _: True)
+
+
+def _stays_closed(node: Expr, values: Mapping[Expr, Expr]) -> bool:
+    """Whether a value would land on an unknown function's argument, or a derivative's variable."""
+    if isinstance(node, Derivative | Jacobian) and isinstance(node.variable, Symbol):
+        new = values.get(node.variable, node.variable)
+        is_renamed = isinstance(base_of(new), Symbol | Family) and base_of(new) not in node.free
+        return not (new is node.variable or is_renamed) or _stays_closed(node.operand, values)
+    if isinstance(node, Symbol):
+        return any(parameter in values for parameter in node.parameters)
+    return isinstance(node, At)
+
+
+def _evaluated(node: Expr, values: Mapping[Expr, Expr]) -> Expr:
+    formula, own = (node.operand, node.values) if isinstance(node, At) else (node, {})
+    outside = {
+        old: new for old, new in values.items() if type(old) is Symbol and not old.parameters
+    }
+    inside = {old: new for old, new in values.items() if old not in outside}
+    pairs = outside | {symbol: substitute(value, values) for symbol, value in own.items()}
+    resized = {substitute(symbol, inside): value for symbol, value in pairs.items()}
+    return at(substitute(formula, inside) if inside else formula, resized)
 
 
 def with_sizes(values: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
@@ -178,15 +212,18 @@ def unfold(expr: Expr, chosen: Callable[[Named], bool] = lambda _: True) -> Expr
 
 def depends(expr: Expr, variable: Expr) -> bool:
     """Whether the value can change when the variable does. Other blocks stay still."""
+    if isinstance(variable, Named):
+        if (key := (depends, variable)) not in expr.memo:
+            expr.memo[key] = expr is variable or any(depends(c, variable) for c in expr.args)
+        return bool(expr.memo[key])
     if base_of(variable) not in expr.free:
         return False
     block = variable.operand if isinstance(variable, Entry) else variable
     if not isinstance(block, Block):
         return True
-    key = (depends, block)
-    if key not in expr.memo:
-        expr.memo[key] = _depends_on_block(expr, block)
-    return bool(expr.memo[key])
+    if (depends, block) not in expr.memo:
+        expr.memo[depends, block] = _depends_on_block(expr, block)
+    return bool(expr.memo[depends, block])
 
 
 def _depends_on_block(expr: Expr, block: Block) -> bool:
@@ -211,6 +248,8 @@ def index_bounds(expr: Expr, index: Expr) -> list[Expr]:
     for node in nodes(expr, enter=lambda node: index in node.free):
         if isinstance(node, Member) and node.index is index:
             bounds.append(node.operand.args[1])
+        elif isinstance(node, Slice) and node.index is index:
+            bounds.append(node.operand.shape[node.axis])
         elif isinstance(node, Entry | SingleEntry):
             shape = node.operand.shape if isinstance(node, Entry) else node.shape
             bounds += [size for size, k in zip(shape, node.args[-2:], strict=True) if k is index]

@@ -109,7 +109,9 @@ def _gradient(
         chain = with_footnotes(
             formula, variable, by_expansion if method == "expand" else by_entries
         )
-    if not chain.steps:  # the derivative of an unknown function is already its own answer
+    if (
+        not chain.steps or chain.result is chain.start
+    ):  # the derivative of an unknown function is already its own answer
         raise Stuck(
             f"{formula} is an unknown function of {variable}, so there is nothing to derive"
         )

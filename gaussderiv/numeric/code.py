@@ -54,6 +54,16 @@ class Code:
         hint = "total" if routine == arrays.SUM else name
         return arrays.reduced(routine, value, range(-value.rank, 0), hint)
 
+    def along(
+        self, library: Library, name: str, matrix: Expr, axis: int, reduces: bool
+    ) -> Operation:
+        """A routine for a vector, on each column (0) or each row (1)."""
+        rows = self._matrix(matrix if axis else matrix.T)
+        if reduces:
+            return arrays.squeezed(arrays.reduced(Routine(library, name), rows, [-1], name))
+        value = arrays.call(Routine(library, name, "vector"), rows)
+        return arrays.squeezed(value if axis else arrays.transposed(value))
+
     def frechet(self, library: Library, name: str, matrix: Expr, direction: Expr) -> Operation:
         """The derivative of a matrix routine f: the top right block of f([[A, E], [0, A]])."""
         a, e, edge = self._matrix(matrix), self._matrix(direction), self.of(matrix.rows)
@@ -142,6 +152,9 @@ class Code:
             for size, k in ((rows, i), (cols, j))
         ]
         return arrays.squeezed(arrays.outer(*units))
+
+    def selection(self, name: str, *sizes: Expr, shape: ex.Shape) -> Operation:
+        return arrays.apply(Primitive[name.upper()], *map(self.of, sizes), sizes=shape, hint=name)
 
     def blocks(self, grid: Sequence[Sequence[Expr]]) -> Operation:
         cells = arrays.aligned(*[self._matrix(cell) for row in grid for cell in row])

@@ -112,6 +112,25 @@ def _entry(lower: Scope, node: ex.Entry) -> Operation:
     return ops.Index((lower(node.operand), *places), (), "entry", picks=picks)
 
 
+@_lowers(ex.TriangleSize)
+def _triangle_size(lower: Scope, node: ex.TriangleSize) -> Operation:
+    return arrays.apply(Primitive.TRIANGLE_SIZE, lower(node.operand), sizes=(), hint="count")
+
+
+@_lowers(ex.Slice)
+def _slice(lower: Scope, node: ex.Slice) -> Operation:
+    picks: tuple[ops.Pick, ...] = ("all", "at") if node.axis else ("at", "all")
+    return ops.Index(
+        (lower(node.operand), position(lower, node.index)), arrays.sizes_of(node), picks=picks
+    )
+
+
+@_lowers(ex.Stack)
+def _stack(lower: Scope, node: ex.Stack) -> Operation:
+    unit = ex.SingleEntry(node.count, ex.ONE, node.index, ex.ONE)
+    return lower(ex.Sum(ex.mul(unit, node.operand), node.index, node.count))
+
+
 @_lowers(ex.Member)
 def _member(lower: Scope, node: ex.Member) -> Operation:
     family, sizes = lower(node.operand), arrays.sizes_of(node)

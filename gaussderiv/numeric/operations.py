@@ -39,10 +39,12 @@ class Primitive(enum.Enum):
     BALANCE = "the power of 2 that brings the second matrix to the size of the first, or at most 1"
     CAPPED_EXP = "exp(u), but finite"
     CHOLESKY_INVERSE = "inv(L Lᵀ)"
+    COMMUTATION = "the commutation matrix of these two sizes"
     CONCATENATE = "lists of indices, one after the other"
     COPY = "the same value in memory of its own"
     DIAG = "the matrix with this diagonal"
     DIVIDE_OR_ZERO = "u / norm(u) from u and its norm, or 0 at 0"
+    DUPLICATION = "the duplication matrix of this size"
     FLOAT = "a plain number as an array"
     GRAM = "Aᵀ A, exactly symmetric"
     INVERTED = "inv(L)"
@@ -58,6 +60,7 @@ class Primitive(enum.Enum):
     SYMMETRIZED = "(A + Aᵀ) / 2"
     TIMES_EXP = "w exp(u), even where exp(u) alone overflows"
     TRIANGLE = "L as a matrix"
+    TRIANGLE_SIZE = "n (n + 1) / 2, as a whole number"
     UNIT = "the vector of this length with a 1 at this place"
 
 

@@ -25,11 +25,8 @@ _ANY = arrays.number(None)  # a size that is not known yet
 
 def is_input(node: Expr) -> bool:
     """Whether a caller must supply its value: this includes dX, and dK/dθ for an unknown K."""
-    if isinstance(node, ex.Derivative):
-        inner = node.operand
-        is_unknown = isinstance(inner, ex.Symbol) and node.variable in inner.parameters
-        return is_unknown or (isinstance(inner, ex.Derivative) and is_input(inner))
-    return isinstance(node, ex.Symbol | ex.Family | ex.Direction)
+    is_unknown = ex.parameters_of(node.operand if isinstance(node, ex.At) else node)
+    return bool(is_unknown) or isinstance(node, ex.Symbol | ex.Family | ex.Direction)
 
 
 def inputs_of(formulas: Sequence[Expr], given: Sequence[Expr] = ()) -> list[Expr]:
@@ -39,11 +36,16 @@ def inputs_of(formulas: Sequence[Expr], given: Sequence[Expr] = ()) -> list[Expr
 
 
 def python_name(node: Expr) -> str:
-    if isinstance(node, ex.Derivative):
+    if isinstance(node, ex.Derivative | ex.Jacobian):
         return f"d{python_name(node.operand)}_d{node.variable}"
+    if isinstance(node, ex.At):
+        return "_".join([python_name(node.operand), "at", *map(python_name, node.values.values())])
     if isinstance(node, ex.Direction):
         return f"d{python_name(node.operand)}"
-    name = re.sub(r"\W+", "_", str(node)).strip("_") or "blank"
+    name = (
+        re.sub(r"\W+", "_", node.name if isinstance(node, ex.Symbol) else str(node)).strip("_")
+        or "blank"
+    )
     return f"{name}_" if is_reserved(name) else name
 
 

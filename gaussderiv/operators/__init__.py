@@ -2,7 +2,12 @@
 
 # ruff: noqa: F403
 from gaussderiv.operators.arrangements import *
+from gaussderiv.operators.axes import *
 from gaussderiv.operators.densities import *
 from gaussderiv.operators.entrywise import *
 from gaussderiv.operators.matrix_functions import *
+from gaussderiv.operators.pairs import *
 from gaussderiv.operators.reductions import *
+from gaussderiv.operators.special import *
+from gaussderiv.operators.trigonometry import *
+from gaussderiv.operators.vectorisation import *

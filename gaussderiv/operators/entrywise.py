@@ -75,8 +75,8 @@ class Entrywise(Operator):
         return self.is_also_of_matrices and self.is_square and not self.is_scalar
 
     def command(self, printer: Any) -> str:
-        is_known = self.name in (*accepted_latex_functions, "exp")
-        return f"\\{self.name}" if is_known else rf"\operatorname{{{self.name}}}"
+        known = [n for n in (self.name, *self.aliases) if n in (*accepted_latex_functions, "exp")]
+        return f"\\{known[0]}" if known else rf"\operatorname{{{self.name}}}"
 
     def latex(self, printer: Any) -> Printed:
         name = self.command(printer) + r"^{\circ}" * self.is_marked
@@ -147,28 +147,10 @@ class Sqrt(Entrywise):
         return rf"\sqrt{{{printer.whole(self.operand)}}}", POWER
 
 
-class Sin(Entrywise):
-    """The sine, entry by entry."""
-
-    name, stock, is_also_of_matrices = "sin", sympy.sin, True
-
-
-class Cos(Entrywise):
-    """The cosine, entry by entry."""
-
-    name, stock, is_also_of_matrices = "cos", sympy.cos, True
-
-
-class Tanh(Entrywise):
-    """The hyperbolic tangent, entry by entry."""
-
-    name, stock = "tanh", sympy.tanh
-
-
 class Sigmoid(Entrywise):
     """1 / (1 + exp(−u)), entry by entry."""
 
-    name, aliases, always = "sigmoid", ("sigm", "logistic"), ("positive",)
+    name, aliases, always, saturates = "sigmoid", ("sigm", "logistic"), ("positive",), True
     routine = "special", "expit"
     stock = staticmethod(lambda u: 1 / (1 + sympy.exp(-u)))
 
@@ -177,32 +159,18 @@ class Sigmoid(Entrywise):
         return times(self, ex.ones_like(self.shape) - self)
 
 
-class Erf(Entrywise):
-    """The error function, entry by entry."""
+class Softplus(Entrywise):
+    """log(1 + exp(u)), entry by entry."""
 
-    name, stock, routine = "erf", sympy.erf, ("special", "erf")
+    name, always, saturates = "softplus", ("positive",), True
+    stock = staticmethod(lambda u: sympy.log(1 + sympy.exp(u)))
 
-
-class LogGamma(Entrywise):
-    """The logarithm of the gamma function, entry by entry."""
-
-    name, stock, needs_positive = "loggamma", sympy.loggamma, True
-    routine = "special", "gammaln"
-
-
-class Digamma(Entrywise):
-    """The slope of loggamma, entry by entry."""
-
-    name, stock, routine = "digamma", sympy.digamma, ("special", "digamma")
-
-
-class Trigamma(Entrywise):
-    """The slope of digamma, entry by entry."""
-
-    name, stock = "trigamma", sympy.trigamma
+    @property
+    def slope(self) -> Expr:
+        return Sigmoid(self.operand)
 
     def lowered(self, code: Any) -> Any:
-        return code.call("special", "polygamma", ex.ONE, self.operand)
+        return code.call("array", "logaddexp", ex.ZERO, self.operand)
 
 
 class Abs(Entrywise):
@@ -230,13 +198,13 @@ class _Jump(Entrywise):
 class Sign(_Jump):
     """−1, 0 or 1, entry by entry."""
 
-    name, stock = "sign", sympy.sign
+    name, aliases, stock = "sign", ("sgn",), sympy.sign
 
 
-class Heaviside(_Jump):
+class UnitStep(_Jump):
     """1 where an entry is above 0, and else 0."""
 
-    name, always = "heaviside", ("nonnegative",)
+    name, aliases, always = "step", ("heaviside",), ("nonnegative",)
     stock = staticmethod(lambda u: sympy.Heaviside(u, 0))
 
     def lowered(self, code: Any) -> Any:
@@ -251,7 +219,7 @@ class Relu(Entrywise):
 
     @property
     def slope(self) -> Expr:
-        return Heaviside(self.operand)
+        return UnitStep(self.operand)
 
     def lowered(self, code: Any) -> Any:
         return code.call("array", "maximum", self.operand, ex.ZERO)

@@ -5,15 +5,16 @@ Each record adds its own. Here are those of the core's terms, and short names fo
 
 from __future__ import annotations
 
+import functools
 import inspect
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import FUNCTIONS, Expr, Operand, as_expr
 from gaussderiv.expressions.core import require_equal
-from gaussderiv.operators import Total
 
 Function = TypeVar("Function", bound=Callable[..., Expr])
 
@@ -46,10 +47,10 @@ def is_also_of_matrices(name: str) -> bool:
     return getattr(record_of(name), "is_also_of_matrices", False)
 
 
-def takes(function: Callable[..., Expr], count: int) -> bool:
-    """Whether the function can be called with so many arguments."""
+def takes(function: Callable[..., Expr], count: int, *keywords: str) -> bool:
+    """Whether the function can be called with so many arguments, and with these keywords."""
     try:
-        inspect.signature(function).bind(*range(count))
+        inspect.signature(function).bind(*range(count), **dict.fromkeys(keywords))
     except TypeError:
         return False
     return True
@@ -91,26 +92,123 @@ def block(grid: Sequence[Sequence[Operand]]) -> Expr:
     return ex.block_matrix([[fitted(row, k) for k in range(len(row))] for row in cells])
 
 
-@_function
-def sum(term: Operand, index: Expr | str | None = None, count: Operand | str | None = None) -> Expr:
-    """sum(A) adds the entries; sum(term, i, N) adds the terms for i = 1 … N."""
-    if index is None:
-        return Total(as_expr(term))
+def _over(
+    kind: type[ex.OverIndex], term: Operand, index: Expr | str, count: Operand | str | None
+) -> Expr:
     if count is None:
-        raise InputError("a sum over an index needs its count, as in sum(term, i, N)")
-    total = ex.Sum(as_expr(term), ex.as_index(index), ex.as_size(count))
-    for bound in ex.index_bounds(total.operand, total.index):
+        raise InputError(f"an index needs its count, as in {kind.name}(term, i, N)")
+    node = kind(as_expr(term), ex.as_index(index), ex.as_size(count))
+    for bound in ex.index_bounds(node.operand, node.index):
         require_equal(
             bound,
-            total.count,
+            node.count,
             lambda b=bound: f"{index} runs to {count}, but indexes a size {b}",  # type: ignore[misc]
         )
-    return total
+    return node
+
+
+def _axis(axis: Operand) -> int:
+    chosen = as_expr(axis)
+    if chosen not in (ex.ZERO, ex.ONE, ex.MINUS_ONE):
+        raise InputError(f"an axis is 0 or 1, not {chosen}")
+    return int(chosen is not ex.ZERO)
+
+
+def _is_whole(matrix: Expr, axis: Operand | None) -> bool:
+    """Whether all entries lie along the axis. The last axis of a vector is its only one."""
+    return axis is None or (
+        matrix.cols is ex.ONE and as_expr(axis) is not ex.ONE and _axis(axis) >= 0
+    )
+
+
+@_function
+def sum(
+    term: Operand, index: Expr | str | None = None, count: Operand | str | None = None, *,
+    axis: Operand | None = None,
+) -> Expr:  # fmt: skip
+    """sum(A) adds the entries, or along an axis; sum(term, i, N) adds the terms for i = 1 … N."""
+    if index is not None:
+        return _over(ex.Sum, term, index, count)
+    matrix = as_expr(term)
+    return (
+        op.Total(matrix) if _is_whole(matrix, axis) else op.summed_along(matrix, _axis(axis or 0))
+    )
+
+
+@_function
+def mean(operand: Operand, *, axis: Operand | None = None) -> Expr:
+    """The mean of the entries, or along an axis."""
+    matrix = as_expr(operand)
+    count = ex.mul(*matrix.shape) if _is_whole(matrix, axis) else matrix.shape[_axis(axis or 0)]
+    return sum(matrix, axis=axis) / count
+
+
+def _along(record: type[op.Along], operand: Operand, axis: Operand | None) -> Expr:
+    matrix = as_expr(operand)
+    if not _is_whole(matrix, axis):
+        return record(_axis(axis or 0), matrix)
+    if matrix.is_row:
+        result = record.of_vector(matrix.T)
+        return result if result.is_scalar else result.T
+    if matrix.cols is not ex.ONE:
+        name = record.of_vector.name
+        message = f"{name} of a {ex.describe(matrix)} needs axis=0 or axis=1"
+        raise ex.ShapeError(message)
+    return record.of_vector(matrix)
+
+
+@_function
+def softmax(operand: Operand, *, axis: Operand | None = None) -> Expr:
+    """exp(x) / sum(exp(x)), of a vector or along an axis."""
+    return _along(op.SoftmaxAlong, operand, axis)
+
+
+@_function
+def logsumexp(operand: Operand, *, axis: Operand | None = None) -> Expr:
+    """log(sum(exp(x))), of a vector or along an axis."""
+    return _along(op.LogSumExpAlong, operand, axis)
+
+
+for _record in (op.SoftmaxAlong, op.LogSumExpAlong):
+    for _number, _word in enumerate(("col", "row")):
+        FUNCTIONS[_word + _record.of_vector.name] = functools.partial(_along, _record, axis=_number)
+
+
+@_function
+def entries(
+    term: Operand, i: Expr | str, rows: Operand | str, j: Expr | str | None = None,
+    cols: Operand | str | None = None,
+) -> Expr:  # fmt: skip
+    """The vector or matrix with these entries, for i = 1 … rows and j = 1 … cols."""
+    if j is not None and ex.as_index(j) is ex.as_index(i):
+        raise InputError(f"the rows and the columns cannot share the index {i}")
+    return _over(ex.Stack, term if j is None else _over(ex.Stack, term, j, cols).T, i, rows)
+
+
+@_function
+def prod(
+    term: Operand, index: Expr | str | None = None, count: Operand | str | None = None
+) -> Expr:
+    """prod(x) multiplies the entries; prod(term, i, N) the scalar terms for i = 1 … N."""
+    factors = as_expr(term) if index is None else _over(ex.Stack, term, index, count)
+    match factors:
+        case ex.Stack(ex.Entry(vector, i), own) if i is own and own not in vector.free:
+            return op.Product(vector if vector.is_column else factors)
+    return op.Product(factors)
+
+
+@_function
+def at(formula: Operand, variable: Expr, value: Operand, *others: Operand) -> Expr:
+    """at(f, x, a, …): the formula where x is a. A derivative in it is taken first."""
+    pairs = [*map(as_expr, (variable, value, *others))]
+    if len(pairs) % 2:
+        raise InputError("at(…) takes a formula, and then each symbol with its value")
+    return ex.substitute(as_expr(formula), ex.At(ex.ONE, *pairs).values)
 
 
 def require_occurs(formula: Operand, variable: Operand) -> tuple[Expr, Expr]:
     expr, moved = as_expr(formula), variable if isinstance(variable, Expr) else as_expr(variable)
-    ex.require_variable(moved)
+    ex.require_variable(moved, may_be_name=True)
     if not ex.depends(expr, moved):
         names = ", ".join(symbol.name for symbol in ex.symbols_in(expr))
         advice = f"use one of its symbols: {names}" if names else "it has no symbols"
@@ -122,6 +220,24 @@ def require_occurs(formula: Operand, variable: Operand) -> tuple[Expr, Expr]:
 def grad(formula: Operand, variable: Operand) -> Expr:
     """The gradient, the Jacobian, or the derivative by a scalar, not yet worked out."""
     return ex.Derivative(*require_occurs(formula, variable))
+
+
+@_function
+def jacobian(formula: Operand, variable: Operand) -> Expr:
+    """∂vec F / ∂(vec X)ᵀ, and by vech X for a symmetric X."""
+    return ex.Jacobian(*require_occurs(formula, variable))
+
+
+@_function
+def hessian(formula: Operand, variable: Operand) -> Expr:
+    """The second derivatives of a scalar by vec X, and by vech X for a symmetric X."""
+    expr, moved = require_occurs(formula, variable)
+    if not expr.is_scalar:
+        raise InputError(f"a Hessian is that of a scalar, not of a {ex.describe(expr)}")
+    second = ex.Jacobian(ex.Derivative(expr, moved), moved)
+    if moved.cols is ex.ONE:
+        return ex.Derivative(*second.args)
+    return op.Duplication.of(moved.rows).T @ second if second.is_by_half else second
 
 
 @_function

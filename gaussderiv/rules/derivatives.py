@@ -27,12 +27,7 @@ _KINDS: dict[Rule, tuple[type, ...]] = {}
 
 def is_pending(node: Expr) -> bool:
     """Whether the node is a derivative that rules could work out."""
-    if not isinstance(node, ex.Derivative | ex.Differential):
-        return False
-    function = node.operand
-    while isinstance(function, ex.Derivative) and function.variable.is_scalar:
-        function = function.operand
-    return not (isinstance(function, ex.Symbol) and node.variable in function.parameters)
+    return isinstance(node, ex.Derivative | ex.Differential) and not ex.parameters_of(node)
 
 
 def _is_gradient(node: ex.OfVariable) -> bool:
@@ -97,8 +92,8 @@ def _with_d(node: Expr, place: int, d: Change) -> Expr:
 
 
 @_differentiates(
-    ex.Add, ex.Mul, ex.MatMul, ex.Hadamard, ex.BlockMatrix, ex.Transpose, ex.Sum, ex.Entry,
-    ex.Block, ex.Operator,
+    ex.Add, ex.Mul, ex.MatMul, ex.Hadamard, ex.BlockMatrix, ex.Transpose, ex.OverIndex, ex.Entry,
+    ex.Slice, ex.Block, ex.Operator,
     name="linearity",
     statement="grad(2 * A + B.T + X, t) = grad(2 * A, t) + grad(B.T, t)", given=_M,
 )  # fmt: skip
@@ -113,9 +108,9 @@ def linearity(node: Expr, d: Change, variable: Expr) -> Expr | None:
             return ex.add(*map(d, spread))
         case ex.BlockMatrix():
             return node.rebuild([d(cell) for cell in node.args])
-        case ex.Sum(term, index, count):
+        case ex.OverIndex(term, index, count):
             fresh = ex.fresh_index(node, variable, prefer=index)
-            return ex.Sum(d(ex.substitute(term, {index: fresh})), fresh, count)
+            return type(node)(d(ex.substitute(term, {index: fresh})), fresh, count)
         case ex.Transpose(operand) if operand.is_scalar:
             return d(operand)
         case ex.Block(whole) if isinstance(variable, ex.Block) and whole is variable.operand:
@@ -221,7 +216,12 @@ def log_power(node: Expr, d: Change, variable: Expr) -> Expr | None:
     given=_V,
 )
 def log_softmax(node: Expr, d: Change, variable: Expr) -> Expr | None:
-    match ex.unfold(node, lambda name: isinstance(name.operand, op.Softmax)):
+    def is_softmax(name: ex.Named) -> bool:
+        return name is not variable and isinstance(name.operand, op.Softmax | op.SoftmaxAlong)
+
+    match ex.unfold(node, is_softmax):
+        case op.Log(op.SoftmaxAlong() as weights):
+            return d(weights.logarithm)
         case op.Log(op.Softmax(u)):
             return d(u - op.LogSumExp(u))
         case op.Log(ex.Entry(op.Softmax(u), i, j)):
@@ -249,12 +249,9 @@ def matrix_power(node: ex.Pow, d: Change, variable: Expr) -> Expr | None:
 )  # fmt: skip
 def norm_derivative(node: Expr, d: Change, variable: Expr) -> Expr | None:
     norm, exponent = al.as_power(node)
-    if not isinstance(norm, op.Norm) or ex.depends(exponent, variable):
+    if not isinstance(norm, op.Norm) or exponent not in (ex.ONE, ex.TWO):
         return None
-    if norm is node:
-        return norm.differential(d)
-    scale = PLAIN.tidy(exponent * norm ** (exponent - 2))
-    return ex.mul(scale, norm.inner(d(norm.operand)))
+    return norm.differential(d) if norm is node else 2 * norm.inner(d(norm.operand))
 
 
 @_differentiates(
@@ -264,14 +261,26 @@ def norm_derivative(node: Expr, d: Change, variable: Expr) -> Expr | None:
     statement="grad(s**3, t) = 3 * s**2 * grad(s, t)",
     given=_V,
 )
-def power_rule(node: Expr, d: Change, variable: Expr) -> Expr:
+def power_rule(node: Expr, d: Change, variable: Expr) -> Expr | None:
     base, exponent = node.args
-    terms = []
-    if ex.depends(base, variable):
-        lowered = op.raised(base, PLAIN.tidy(exponent - 1))
-        terms.append(ex.mul(exponent, op.times(lowered, d(base))))
     if ex.depends(exponent, variable):
-        terms.append(ex.mul(op.times(node, fn.log(base)), d(exponent)))
+        return None
+    return ex.mul(exponent, op.times(op.raised(base, PLAIN.tidy(exponent - 1)), d(base)))
+
+
+@_differentiates(
+    ex.Pow, ex.HadamardPower, name="exponent-derivative", given=_V,
+    statement="grad(3**s, t) = 3**s * log(3) * grad(s, t)",
+)  # fmt: skip
+def exponent_derivative(node: Expr, d: Change, variable: Expr) -> Expr | None:
+    base, exponent = node.args
+    if not ex.depends(exponent, variable):
+        return None
+    terms = [ex.mul(op.times(node, fn.log(base)), d(exponent))]
+    if ex.depends(base, variable):
+        terms.insert(
+            0, ex.mul(exponent, op.times(op.raised(base, PLAIN.tidy(exponent - 1)), d(base)))
+        )
     return ex.add(*terms)
 
 
@@ -292,7 +301,11 @@ def known_derivative(node: op.Entrywise, d: Change, variable: Expr) -> Expr | No
 
 
 chain_rule = _differentiates(
-    op.Entrywise, name="chain-rule", statement="grad(exp(s), t) = exp(s) * grad(s, t)", given=_V
+    op.Entrywise,
+    op.OfPair,
+    name="chain-rule",
+    statement="grad(exp(s), t) = exp(s) * grad(s, t)",
+    given=_V,
 )(_by_record)
 function_derivative = _differentiates(
     op.OfMatrix, name="function-derivative", given=_M,
@@ -328,12 +341,36 @@ def one_part_moves(node: Expr, d: Change, variable: Expr) -> Expr | None:
     return None
 
 
+def _first_order(function: Expr, parameter: Expr, values: dict[Expr, Expr], change: Expr) -> Expr:
+    """What that change of one argument does to the function."""
+    if not ex.has_derivative(function, parameter):
+        stacked = op.Vech if ex.Jacobian(function, parameter).is_by_half else op.Vec
+        product = ex.mul(ex.at(ex.Jacobian(function, parameter), values), stacked(change))
+        return op.Unvec(product, *function.shape)
+    slope = ex.at(ex.Derivative(function, parameter), values)
+    if parameter.is_scalar or not function.is_scalar:
+        return ex.mul(slope, change)
+    return slope.T @ change if parameter.is_column else op.Trace(slope.T @ change)
+
+
+@_differentiates(
+    ex.Symbol, ex.Derivative, ex.Jacobian, ex.At, name="function-chain-rule",
+    statement="grad(f(u), t) = at(grad(f, x), x, u).T @ grad(u, t)", given=f"{_V}; f(x): scalar",
+)  # fmt: skip
+def function_chain_rule(node: Expr, d: Change, variable: Expr) -> Expr | None:
+    function, values = (node.operand, node.values) if isinstance(node, ex.At) else (node, {})
+    moving = [p for p in ex.parameters_of(function) if ex.depends(values.get(p, p), variable)]
+    terms = [_first_order(function, p, values, d(values.get(p, p))) for p in moving]
+    return ex.add(*terms) if terms else None
+
+
 # The first that fits is taken, so the particular comes before the general.
 _BY_PRIORITY = (
-    own_derivative, single_entry, one_part_moves, trace_power, trace_derivative, linearity,
-    through_definition, product_rule, inverse_derivative, logdet_derivative, through_logarithm,
-    log_density_derivative, log_power, log_softmax, matrix_power, norm_derivative, power_rule,
-    known_derivative, chain_rule, function_derivative,
+    own_derivative, single_entry, one_part_moves, function_chain_rule, trace_power,
+    trace_derivative, linearity, through_definition, product_rule, inverse_derivative,
+    logdet_derivative, through_logarithm, log_density_derivative, log_power, log_softmax,
+    matrix_power, norm_derivative, power_rule, exponent_derivative, known_derivative, chain_rule,
+    function_derivative,
 )  # fmt: skip
 LINEAR_RULES = (linearity, trace_derivative, one_part_moves)  # they share a line with others
 
@@ -341,15 +378,16 @@ LINEAR_RULES = (linearity, trace_derivative, one_part_moves)  # they share a lin
 def _own_rule(record: type[ex.Operator]) -> Rule:
     """Its statement is what the record makes of a letter, a matrix if it takes one."""
     size, statement, given = ex.Size("n"), "", ""
+    name = getattr(record, "of_vector", record).name
     letters = {ex.symbol("x", size): "vector(n)", ex.symbol("X", size, size): "matrix(n, n)"}
-    for letter in letters if len(record.roles) == 1 else ():
+    for letter in letters if len(record.roles) == 1 and not record.fields else ():
         with contextlib.suppress(ex.ShapeError):
             change = record(letter).differential(ex.Direction)
             statement = f"{ex.Differential(record(letter), letter)} = {change}"
             given = f"{letter}: {letters[letter]}"
     return _differentiates(
-        record, name=f"{record.name}-derivative", statement=statement, given=given,
-        reference=record.reference, remark=record.name,
+        record, name=f"{'axis-' * record.fields}{name}-derivative", statement=statement,
+        given=given, reference=record.reference, remark=name,
     )(_by_record)  # fmt: skip
 
 
@@ -362,5 +400,5 @@ def rules_for(kind: type) -> list[Rule]:
     return [*rules, _own_rule(kind)] if has_own and not is_covered else rules
 
 
-for _record in list[type](ex.OPERATORS):
+for _record in list[type]([*ex.OPERATORS, *op.Along.__subclasses__()]):
     rules_for(_record)

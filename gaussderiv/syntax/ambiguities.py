@@ -20,8 +20,9 @@ from gaussderiv.syntax.tree import Name, Tree, names_in
 _WORDS = frozenset([
     "lam", "lamb", "eps", "lr", "dt", "reg", "tol", "var", "std", "mean", "cov", "bias", "data",
     "temp", "rate", "loss", "sig", "ell", "step", "cost", "gain", "mask", "obs", "pred", "const",
+    "gamma", "at", "adj",
 ])  # fmt: skip
-_OPERATORS = frozenset([*FUNCTIONS, "prod", "max", "min", "argmax", "argmin", "int", "lim", "ln"])
+_OPERATORS = frozenset([*FUNCTIONS, "max", "min", "argmax", "argmin", "int", "lim", "ln"])
 _LETTER = re.compile(f"(?:{'|'.join(sorted(GREEK, key=len, reverse=True))}|[A-Za-z])[0-9]*")
 _GLUED_FUNCTION = re.compile(r"(log|ln|exp|sqrt|sin|cos|det|tr|inv)([A-Z].*|[a-z][0-9]*)")
 _ENTRYWISE = ex.Add | ex.Mul | ex.Pow | ex.Hadamard | ex.HadamardPower | op.Entrywise

@@ -34,7 +34,7 @@ def read_declarations(text: str, scope: Scope) -> list[Expr]:
     """Adds the declarations to the scope, and returns what they declare or mention, in order."""
     declared: list[Expr] = []
     with pointing_into(text):
-        for statement in parse(text, "declarations").children:
+        for statement in parse(text, "declarations", scope).children:
             if statement is None:
                 continue
             reader = _Statement(text, scope)
@@ -65,11 +65,47 @@ class _Statement:
     def mention(self, *items: Any) -> list[Expr]:
         return [self.known(item.children[0]) for item in items]
 
-    def definition(self, token: Any, _: Any, formula: Any) -> list[Expr]:
-        value = require_declared(Apply(ex.as_expr, (self.trees.build(formula),), 0), self.scope)
+    def formula(self, parsed: Any) -> Expr:
+        return require_declared(Apply(ex.as_expr, (self.trees.build(parsed),), 0), self.scope)
+
+    def parameters(self, name: str, tokens: Iterable[Any]) -> tuple[Expr, ...]:
+        known = tuple(self.known(token) for token in tokens if token)
+        if not all(isinstance(p, ex.Symbol) and not p.parameters for p in known) or len(
+            {*known}
+        ) < len(known):
+            raise InputError(f"the arguments of {name} must be different plain symbols")
+        return known
+
+    def define(self, token: Any, value: Expr) -> list[Expr]:
         named = ex.Named(self.name(token), value)
         self.scope.names[named.name] = named
         return [named]
+
+    def definition(self, head: Any, _: Any, formula: Any) -> list[Expr]:
+        token, *tokens = head.children
+        parameters = self.parameters(token, tokens)
+        (named,) = self.define(token, self.formula(formula))
+        self.scope.arguments.update({named: parameters} if parameters else {})
+        return [named]
+
+    def by_entries(self, token: Any, *children: Any) -> list[Expr]:
+        """K[i, j] = term. Each index runs over the size that it picks from."""
+        indices = [ex.Index(self.name(index)) for index in children[:-2]]
+        outer, self.scope.names = self.scope.names, self.scope.names | {i.name: i for i in indices}
+        try:
+            term = self.formula(children[-1])
+        finally:
+            self.scope.names = outer
+        bounds = [ex.index_bounds(term, index) for index in indices]
+        if indices[2:] or not all(bounds):
+            raise InputError(
+                f"{token} takes one or two indices, and each must pick from something; "
+                "or else write entries(term, i, m, j, n)"
+            )
+        ranges = [
+            part for index, own in zip(indices, bounds, strict=True) for part in (index, own[0])
+        ]
+        return self.define(token, ex.FUNCTIONS["entries"](term, *ranges))
 
     def size(self, parsed: Any) -> Expr:
         tree = with_role(self.trees.build(parsed), "size")
@@ -98,7 +134,7 @@ class _Statement:
     def declare(
         self, kind: str, sizes: list[Expr], count: Expr | None, token: Any, *parameters: Any
     ) -> Expr:
-        arguments = [self.known(parameter) for parameter in parameters if parameter]
+        arguments = self.parameters(token, parameters)
         name = self.name(token)
         value: Expr
         if kind in ("size", "index"):
@@ -106,8 +142,6 @@ class _Statement:
         else:
             if any(size.free & {ex.Size(name)} for size in (*sizes, count or ex.ONE)):
                 raise InputError(f"{name} cannot be both a symbol and its own size")
-            if not all(isinstance(a, ex.Symbol) and a.is_scalar for a in arguments):
-                raise InputError(f"{name} can be a function of scalar symbols only")
             if count and arguments:
                 raise InputError(f"{name} cannot be both a family and a function")
             shape = sizes * 2 if kind in ex.SQUARE_STRUCTURES else [*sizes, ex.ONE, ex.ONE][:2]

@@ -59,6 +59,8 @@ class _Attempt:
     def resolve(self, value: Any) -> Any:
         if isinstance(value, list):
             return [self.resolve(item) for item in value]
+        if not isinstance(value, Expr):
+            return value
         while stale := {s: self.solved[s] for s in value.free if s in self.solved}:
             value = ex.substitute(value, stale)
         return value

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 from fractions import Fraction
 from importlib import resources
-from typing import Any
+from typing import Any, NamedTuple
 
 import lark
 from lark import Token
@@ -24,7 +24,17 @@ from gaussderiv.syntax.inference import SURE_SCALARS, USUAL_SCALARS
 from gaussderiv.syntax.scope import Scope
 from gaussderiv.syntax.tree import Apply, Name, Tree, names_in, with_role
 
-_TAKE_SCALARS_TOO = {"grad", "differential", "integral", "expect", "inv"}
+_TAKE_SCALARS_TOO = {
+    "grad",
+    "differential",
+    "integral",
+    "expect",
+    "inv",
+    "at",
+    "jacobian",
+    "hessian",
+}
+_ALSO_SYMBOLS = ("gamma", "step", "mean", "at", "max", "min", "adj")
 _GREEK_FUNCTIONS = ("sigma", "phi", "psi", "gamma", "zeta", "Gamma")
 _CALL_OF_A_NAME = re.compile(r" *\( *[^\W\d]\w* *\)")  # nobody brackets one factor
 _SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
@@ -55,14 +65,34 @@ def _parser(functions: tuple[str, ...]) -> lark.Lark:
     return lark.Lark(grammar, parser="lalr", start=["formula", "claim", "declarations"])
 
 
-def parse(text: str, start: str) -> Any:
+def _shadowed(text: str, scope: Scope) -> set[str]:
+    """The functions whose names are symbols here: declared, or used without a bracket."""
+    return {n for n in _ALSO_SYMBOLS if n in scope.names or re.search(rf"\b{n}\b(?!\.?\()", text)}
+
+
+def parse(text: str, start: str, scope: Scope) -> Any:
     """A tree, the sides and signs of a claim, or raw declarations, by the start symbol."""
     limits.require(len(text), limits.FORMULA_LENGTH, "the length of the text")
     levels = itertools.accumulate((c in "([{") - (c in ")]}") for c in text)
     limits.require(max(levels, default=0), limits.NESTING, "the nesting of brackets")
+    flat = text if start == "declarations" else text.replace("\n", " ")
+    shadowed = _shadowed(text, scope) & {*re.findall(r"(\w+) *\(", text)}
+    parser = _parser(tuple(name for name in _function_names() if name not in shadowed))
+    functions = {name for name in scope.names if scope.parameters_of(name)}
+    functions.update(
+        re.findall(r"(\w+)\([^()]*\)(?=[^;\n=]*:| *:?=)", text) if start == "declarations" else ()
+    )
     try:
-        flat = text if start == "declarations" else text.replace("\n", " ")
-        return _parser(_function_names()).parse(flat, start=start)
+        reading, token, is_head = (
+            parser.parse_interactive(flat, start=start),
+            None,
+            start == "declarations",
+        )
+        for token in reading.iter_parse():
+            is_head = token.type == "_SEPARATOR" or (is_head and token.type != "DEFINE")
+            if token.type == "NAME" and not is_head and plain_name(token) in functions:
+                token.type = "APPLIED" if flat.startswith("(", token.end_pos) else "NAME"
+        return reading.feed_eof(token)  # type: ignore[no-untyped-call]
     except lark.UnexpectedInput as error:
         raise _syntax_error(text, start, error) from None
 
@@ -95,7 +125,7 @@ def _unknown_function(name: str, at: int) -> InputError:
     elif name[1:] and name not in GREEK:
         advice = f"the functions are {', '.join(sorted(ex.FUNCTIONS))}"
     else:
-        meant = {"sigma": "sigmoid(…)", "gamma": "exp(loggamma(…))", "psi": "digamma(…)"}
+        meant = {"sigma": "sigmoid(…)", "gamma": "gamma(…)", "psi": "digamma(…)"}
         meant |= {"E": "expect(…)", "N": "normal(x, mu, Sigma)"}
         other = meant.get(name.lower() if name == "Gamma" else name)
         advice = f"for a product, write {name} * (…)" + (f", or else {other}" if other else "")
@@ -211,6 +241,15 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
     def items(self, children: list[Any]) -> Tree:
         return Apply(lambda *items: list(items), tuple(children[0]), 0)
 
+    def keyword(self, children: list[Any]) -> _Keyword:
+        return _Keyword(children[0].rstrip("= "), children[1])
+
+    def colon(self, children: list[Any]) -> Tree:
+        return Apply(lambda: slice(None), (), 0)
+
+    def word(self, children: list[Token]) -> Tree:
+        return Apply(lambda: children[0][1:-1], (), children[0].start_pos or 0)
+
     def number(self, children: list[Token]) -> Tree:
         tree = Apply(functools.partial(read_number, children[0]), (), children[0].start_pos or 0)
         self.ones.update([tree] if children[0] == "1" else [])
@@ -220,7 +259,7 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         (token,) = children
         name = Name(plain_name(token), token.start_pos or 0)
         if self.scope.lookup(name.text) is None:
-            if name.text in _function_names():
+            if name.text in _function_names() and name.text not in _ALSO_SYMBOLS:
                 raise InputError(f"{token} is a function; write {token}(…)", name.at)
             if re.match(r"Σ(_[ijkn]\b|\()", self.text[name.at :]):
                 raise InputError("for a sum write sum(…), and for a matrix Sigma", name.at)
@@ -248,8 +287,6 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
                 operand = Name("1", _start(operand), "ones")
             if sign and steps and steps[-1][0] is OPERATIONS["/"]:
                 steps[-1] = _before_factor, steps[-1][1]
-            if not sign and self._repeats_parameter(operands[-1], operand):
-                continue
             operation = OPERATIONS[sign[0]] if sign else product
             if sign == ["*"]:
                 operation = _star_beside_at if "@" in self.text else operation
@@ -311,16 +348,25 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
 
         return multiply
 
-    def _repeats_parameter(self, function: Tree, argument: Tree) -> bool:
-        """K(theta), for a K that was declared as a function of theta, is just K."""
-        symbol = self.scope.lookup(function.text) if isinstance(function, Name) else None
-        if not (isinstance(symbol, ex.Symbol) and symbol.parameters and isinstance(function, Name)):
-            return False
-        if not self.text.startswith("(", function.at + len(function.text)):
-            return False
-        if isinstance(argument, Name) and (self.scope.lookup(argument.text),) == symbol.parameters:
-            return True
-        raise InputError(f"write {symbol} without arguments, or {symbol} * (…)", function.at)
+    def applied(self, children: list[Any]) -> Tree:
+        """An unknown function or a definition with arguments, at its own or at others."""
+        token, arguments = children
+        name = plain_name(token)
+        formula, parameters = self.scope.names[name], self.scope.parameters_of(name)
+        if len(arguments) != len(parameters):
+            own = ", ".join(map(str, parameters))
+            raise InputError(
+                f"{name} is a function of {own}; for a product write {name} * (…)", token.start_pos
+            )
+
+        def at(*values: Expr) -> Expr:
+            pairs = dict(zip(parameters, map(ex.as_expr, values), strict=True))
+            is_own = values == parameters or not isinstance(formula, ex.Named)
+            return language.at(
+                formula if is_own else formula.operand, *itertools.chain(*pairs.items())
+            )
+
+        return Apply(at, tuple(arguments), token.start_pos)
 
     def signed(self, children: list[Any]) -> Tree:
         sign, operand = children
@@ -379,7 +425,7 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         whole, label = children
 
         def pick(matrix: Expr) -> Expr:
-            block = self.scope.block(ex.as_expr(matrix), label.strip('"'))
+            block = self.scope.block(ex.as_expr(matrix), label[1:-1])
             if block is None:
                 raise InputError(
                     f"no declared split gives a {ex.describe(matrix)} the block {label}"
@@ -400,17 +446,25 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         return call
 
     def call(self, children: list[Any]) -> Tree:
-        token, arguments = children
+        token, given = children
+        arguments = [each for each in given if not isinstance(each, _Keyword)]
+        options = dict(each for each in given if isinstance(each, _Keyword))
         name = language.aliases().get(token.rstrip("."), token.rstrip("."))
         function = ex.FUNCTIONS.get(name, _transpose)
         record = language.record_of(name)
         if token.endswith(".") and not (record and record.is_entrywise):
             raise InputError(f"{name} does not act entry by entry; drop the dot", token.start_pos)
-        if not language.takes(function, len(arguments)):
-            raise InputError(f"{token} cannot take {len(arguments)} arguments", token.start_pos)
+        arguments += [options.pop("ord")] if "ord" in options else []
+        if not language.takes(function, len(arguments), *options):
+            what = " and ".join([f"{len(arguments)} arguments", *options])
+            raise InputError(f"{token} cannot take {what}", token.start_pos)
         roles: tuple[Role, ...] = record.roles if record else ()
-        if name == "sum" and arguments[1:]:
-            roles = ("value", "index", "size")
+        if name == "norm" and arguments[1:]:
+            roles = ("matrix", "scalar")
+            if isinstance(arguments[1], Name) and arguments[1].text in ("inf", "Inf"):
+                arguments[1] = Apply(lambda: "inf", (), 0)
+        elif name in ("sum", "prod", "entries") and arguments[1:]:
+            roles = ("value", "index", "size", "index", "size")
             _refuse_flat_member(arguments[0], arguments[1], self.scope)
         elif name == "hadamard_power":
             roles = ("matrix", "scalar")
@@ -420,7 +474,17 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
             with_role(argument, role)
         if language.is_also_of_matrices(name) and not token.endswith("."):
             function = functools.partial(self._undotted, name)
-        return Apply(function, tuple(arguments), token.start_pos)
+
+        def build(*values: Any) -> Expr:
+            count = len(arguments)
+            return function(*values[:count], **dict(zip(options, values[count:], strict=True)))
+
+        return Apply(build, (*arguments, *options.values()), token.start_pos)
+
+
+class _Keyword(NamedTuple):
+    name: str
+    value: Tree
 
 
 def _transpose(matrix: Expr) -> Expr:

@@ -58,14 +58,14 @@ def _meant(tree: Tree, scope: Scope) -> Reading:
 
 def read_formula(text: str, scope: Scope) -> Reading:
     with pointing_into(text):
-        tree = TreeBuilder(text, scope).build(parse(text, "formula"))
+        tree = TreeBuilder(text, scope).build(parse(text, "formula", scope))
         return _meant(Apply(ex.as_expr, (tree,), 0), scope)
 
 
 def read_declared(text: str, scope: Scope) -> Expr:
     """A formula in which every name is known. It may be a family."""
     with pointing_into(text):
-        tree = TreeBuilder(text, scope).build(parse(text, "formula"))
+        tree = TreeBuilder(text, scope).build(parse(text, "formula", scope))
         return require_declared(tree, scope)
 
 
@@ -88,7 +88,7 @@ def _without_constant(side: Tree) -> tuple[Tree, bool]:
 def read_claims(text: str, scope: Scope, varying: str | None = None) -> tuple[list[Claim], Reading]:
     """One claim for each relation sign. `varying` is the variable of "∝" and "+ const"."""
     with pointing_into(text):
-        parts = TreeBuilder(text, scope).build(parse(text, "claim"))
+        parts = TreeBuilder(text, scope).build(parse(text, "claim", scope))
         sides, constants = zip(*map(_without_constant, parts[::2]), strict=True)
         signs = parts[1::2]
 

@@ -14,6 +14,7 @@ class Scope:
     names: dict[str, Expr] = field(default_factory=dict)
     splits: dict[Expr, tuple[str, ...]] = field(default_factory=dict)
     undotted: set[Expr] = field(default_factory=set)  # each exp(A) that was not typed as exp.(A)
+    arguments: dict[Expr, tuple[Expr, ...]] = field(default_factory=dict)  # of definitions
 
     @classmethod
     def of(cls, *formulas: Expr) -> Scope:
@@ -32,7 +33,10 @@ class Scope:
         return scope
 
     def copy(self) -> Scope:
-        return Scope(dict(self.names), dict(self.splits), set(self.undotted))
+        return Scope(dict(self.names), dict(self.splits), set(self.undotted), dict(self.arguments))
+
+    def parameters_of(self, name: str) -> tuple[Expr, ...]:
+        return self.arguments.get(self.names[name]) or ex.parameters_of(self.names[name])
 
     def lookup(self, name: str) -> Expr | None:
         if name in self.names:

@@ -53,7 +53,6 @@ def test_diff_as_code_and_as_latex(cli):
 @pytest.mark.parametrize(
     ("formula", "variable", "status", "message"),
     [
-        ("tr(C)", "C", 2, "use A, or declare C"),
         ("tr(Q)", "Q", 2, "declare it as matrix(n, n)"),
         ("tr(A)", "B", 2, "does not contain B; use one of its symbols: A"),
         ("sum(trigamma(A))", "A", 3, "no rule for the derivative of trigamma"),

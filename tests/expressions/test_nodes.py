@@ -76,6 +76,8 @@ EXAMPLES = [
         "unvec(vec(tril(S)), D, D) @ eye(D) + zeros(D, D) + single_entry(D, D, i, j)",
         "kron(block([[x_a], [x_b]]), sum(z[i], i, N))",
         "integral(normal(x, 0, S), x) + expect(x.T @ dx, normal(x, 0, S))",
+        "entries(S[i, :] @ x, i, D) + at(grad(x.T @ x, x), x, 2 * x)",
+        "jacobian(x.T @ S @ x, S) @ ones(D * (D + 1) / 2)",
         "grad(tr(S), S) + tied_grad(tr(S), S) + differential(inv(S), S)",
     ]
 ]
@@ -94,6 +96,6 @@ def test_every_node_has_a_value_a_derivative_printers_and_code(kind):
     assert kind in EVALUATORS
     assert all(show(node) for show in (str, to_latex, to_unicode))
     is_leaf = node.is_variable or not node.args or isinstance(node, ex.Constant)
-    is_derived_first = isinstance(node, ex.OfVariable | ex.Expectation)
+    is_derived_first = isinstance(node, ex.OfVariable | ex.Expectation | ex.TriangleSize | ex.At)
     assert is_leaf or is_derived_first or derivatives.rules_for(kind)[1:]
     assert node.is_variable or is_derived_first or kind in LOWERERS or node.lowered

@@ -53,7 +53,7 @@ def compiled(formula):
 @pytest.mark.parametrize("operand", [t, x, A])
 @pytest.mark.parametrize(
     ("function", "expected"),
-    [(gd.erf, special.erf), (gd.relu, lambda u: u * (u > 0)), (gd.heaviside, lambda u: u > 0)],
+    [(gd.erf, special.erf), (gd.relu, lambda u: u * (u > 0)), (gd.step, lambda u: u > 0)],
 )
 def test_a_function_of_each_entry_takes_a_batch(operand, function, expected):
     values = RANDOM.normal(size=(2, 3, 3))

@@ -10,14 +10,14 @@ import math
 import gaussderiv as gd
 
 w, x = gd.declare("w, x: vector(n)")
-formula = gd.parse("arctan(w' x)", [w, x])
-assert formula is gd.atan(w.T @ x)
-assert gd.check("atan(-t) = -atan(t)").status == "holds"
-assert gd.check("atan(t) = t").status == "refuted"
-gd.derive(formula).state(r"$-\operatorname{atan}(-x^\top w)$", "it is odd")
+formula = gd.parse("arcsinh(w' x)", [w, x])
+assert formula is gd.asinh(w.T @ x)
+assert gd.check("asinh(-t) = -asinh(t)").status == "holds"
+assert gd.check("asinh(t) = t").status == "refuted"
+gd.derive(formula).state(r"$-\operatorname{asinh}(-x^\top w)$", "it is odd")
 slope = gd.gradient(formula, w)
-assert math.isclose(gd.lambdify([w, x], formula)([1], [1]), math.pi / 4)
-assert math.isclose(gd.lambdify([w, x], slope)([1], [2])[0], 0.4)
+assert math.isclose(gd.lambdify([w, x], formula)([1], [1]), math.asinh(1))
+assert math.isclose(gd.lambdify([w, x], slope)([1], [2])[0], 2 / math.sqrt(5))
 print(gd.to_latex(formula), slope)
 """
 
@@ -29,5 +29,5 @@ def test_the_guide_adds_an_operator_in_full():
         capture_output=True, encoding="utf-8", env=os.environ | {"PYTHONUTF8": "1"},
     )  # fmt: skip
     assert not run.stderr
-    assert r"\operatorname{atan}" in run.stdout
+    assert r"\operatorname{asinh}" in run.stdout
     assert "[chain rule" in run.stdout

@@ -21,12 +21,14 @@ A, B, S, P, x, y, s = gd.declare(
 )
 WITH_MORE_ARGUMENTS = [
     gd.kron(A, B), gd.unvec(gd.vec(A), "n", "n"), gd.normal(x, y, S), gd.expm_frechet(A, B),
+    gd.maximum(x, y), gd.maximum(x, s), gd.minimum(A, B), gd.atan2(x, y), gd.atan2(s, x),
+    *(f(A, axis=axis) for f in (gd.softmax, gd.logsumexp) for axis in (0, 1)),
 ]  # fmt: skip
 
 
 def examples_of(record):
     """On each kind of letter that fits and keeps it defined."""
-    if len(record.roles) > 1:
+    if len(record.roles) > 1 or record.fields:
         return [node for node in WITH_MORE_ARGUMENTS if type(node) is record]
     found = []
     for letter in [S] if record is op.Chol else [A, P, S, x, s]:
@@ -35,10 +37,14 @@ def examples_of(record):
         except ex.ShapeError:
             continue
         found += [node] if node.domain is None or ex.is_positive(node.domain) else []
-    return found
+    return found or [record(gd.sin(x) / 2)]
 
 
-RECORDS = [r for r in (*ex.OPERATORS, op.Frechet) if not issubclass(r, ex.Constant)]
+RECORDS = [
+    r
+    for r in (*ex.OPERATORS, op.Frechet, *op.Along.__subclasses__())
+    if not issubclass(r, ex.Constant)
+]
 EXAMPLES = [node for record in RECORDS for node in examples_of(record)]
 every_example = pytest.mark.parametrize("node", EXAMPLES, ids=lambda n: f"{type(n).__name__}:{n}")
 
@@ -118,12 +124,12 @@ def test_a_function_with_a_kink_says_so_and_sympy_agrees_on_its_value(record):
     (t,) = gd.declare("t: scalar")
     step = 1e-6
     f = gd.lambdify([t], record(t))
-    if not record.needs_positive and record.name not in ("digamma", "trigamma"):
+    if record(t).domain is None and record.name not in ("digamma", "trigamma", "gamma"):
         bend = (f(step) - 2 * f(0.0) + f(-step)) / step + (f(step) - f(-step))
         assert (abs(bend) > 0.1) == record.has_kink
     stock = gd.to_sympy(record(t))
-    assert float(stock.subs(stock.free_symbols.pop(), sympy.Rational(7, 5))) == pytest.approx(
-        f(1.4)
+    assert float(stock.subs(stock.free_symbols.pop(), sympy.Rational(3, 5))) == pytest.approx(
+        f(0.6)
     )
 
 
@@ -134,6 +140,14 @@ def test_a_function_with_a_kink_says_so_and_sympy_agrees_on_its_value(record):
         ("relu(t + 100) = t + 100", "refuted"),
         ("relu(t) - relu(-t) = t", "holds"),
         ("erf(-t) = -erf(t)", "holds"),
+        ("erf(t + 20) = 1", "refuted"),
+        ("normal_cdf(t - 50) = 0", "refuted"),
+        ("softplus(t + 1000) = t + 1000", "refuted"),
+        ("atan(tan(t)) = t", "refuted"),
+        ("asin(sin(t / 9)) = t / 9", "refuted"),
+        ("maximum(t, -100) = t", "refuted"),
+        ("atan2(t, -1) = pi - atan(t)", "refuted"),
+        ("maximum(t, 1) + minimum(t, 1) = t + 1", "holds"),
         ("det(expm(A)) = exp(tr(A))", "holds"),
         ("expm(A + B) = expm(A) expm(B)", "refuted"),
         ("grad(expm(t A), t) = A expm(t A)", "holds"),
@@ -149,7 +163,7 @@ def test_claims_about_erf_relu_and_expm(claim, status):
     [
         ("tr(expm(A))", "A", "expm(A.T)"),
         ("expm(t A)", "t", "A @ expm(t * A)"),
-        ("sum(relu(A x))", "x", "A.T @ heaviside(A @ x)"),
+        ("sum(relu(A x))", "x", "A.T @ step(A @ x)"),
     ],
 )
 def test_their_derivatives_are_as_a_book_has_them(formula, variable, result):

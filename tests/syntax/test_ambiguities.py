@@ -22,7 +22,6 @@ import gaussderiv as gd
         ("", "wx + w^2", ["w x", "declare"]),
         ("", "w1x1 + w2", ["w1 x1", "declare"]),
         ("", "x + logx", ["log(x)", "declare"]),
-        ("", "log(gamma(x))", ["gamma * (…)", "loggamma"]),
         ("", "x' F(x)", ["F * (…)"]),
         ("", "tr(D^(-1/2) A D^(-1/2))", ["D: scalar"]),
         ("", "tr(2^X)", ["X: scalar"]),

@@ -249,6 +249,36 @@ class LatexPrinter(FormulaPrinter):
         limits = f"_{{{self(expr.index)}=1}}^{{{self(expr.count)}}}"
         return rf"\sum{limits} {self(expr.operand, PRODUCT)}", PRODUCT
 
+    def _print_Stack(self, expr: ex.Stack) -> tuple[str, int]:
+        term, *ranges = expr.grid
+        return f"{self.bracket(self(term), '[', ']')}_{{{self.indices(*ranges[::2])}}}", POWER
+
+    def _print_Slice(self, expr: ex.Slice) -> tuple[str, int]:
+        whole, keys = expr.operand, ",".join([self(expr.index), ":"][:: -1 if expr.axis else 1])
+        if isinstance(whole, ex.Symbol | ex.Named) and not name_parts(whole.name).subscripts:
+            return self.name(whole.name, True, keys), ATOM
+        return f"{self.bracket(self(whole))}_{{{keys}}}", ATOM
+
+    def applied(self, function: Expr, arguments: Sequence[Expr]) -> tuple[str, int]:
+        return self.call(self._print_Expr(function)[0], arguments)
+
+    def at(self, expr: ex.At) -> tuple[str, int]:
+        values = ",\\,".join(f"{self.whole(s)} = {self.whole(v)}" for s, v in expr.values.items())
+        return rf"{self(expr.operand, POWER)} \Bigr\rvert_{{{values}}}", POWER
+
+    def _print_Jacobian(self, expr: ex.Jacobian) -> tuple[str, int]:
+        def stacked(name: str, matrix: Expr) -> str:
+            is_plain = matrix.cols is ex.ONE
+            return (
+                self(matrix, POWER)
+                if is_plain
+                else self.call(rf"\operatorname{{{name}}}", [matrix])[0]
+            )
+
+        below = stacked("vech" if expr.is_by_half else "vec", expr.variable)
+        top, mark = unbroken(stacked("vec", expr.operand)), self.notation.transpose
+        return rf"\frac{{\partial {top}}}{{\partial {unbroken(below)}^{{{mark}}}}}", POWER
+
     def _print_Derivative(self, expr: ex.OfVariable) -> tuple[str, int]:
         top = r"\partial" + (r"_{\mathrm{tied}}" if isinstance(expr, ex.TiedDerivative) else "")
         bottom = rf"\partial {self(expr.variable)}"

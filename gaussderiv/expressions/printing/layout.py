@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -95,6 +96,28 @@ class FormulaPrinter:
     def signed(self, expr: Expr) -> tuple[str, int]:
         text, precedence = self.unsigned(expr)
         return (self.negative + text, SUM) if is_negative(expr) else (text, precedence)
+
+    def applied(self, function: Expr, arguments: Sequence[Expr]) -> tuple[str, int]:
+        raise NotImplementedError
+
+    def at(self, expr: ex.At) -> tuple[str, int]:
+        raise NotImplementedError
+
+    def _print_Expr(self, expr: Expr) -> tuple[str, int]:
+        raise NotImplementedError
+
+    def _print_Symbol(self, expr: ex.Symbol) -> tuple[str, int]:
+        """A function of scalars goes by its name alone, as K for K(θ)."""
+        is_bare = all(parameter.is_scalar for parameter in expr.parameters)
+        return self._print_Expr(expr) if is_bare else self.applied(expr, expr.parameters)
+
+    def _print_At(self, expr: ex.At) -> tuple[str, int]:
+        if not isinstance(function := expr.operand, ex.Symbol):
+            return self.at(expr)
+        return self.applied(function, [expr.values.get(p, p) for p in function.parameters])
+
+    def _print_TriangleSize(self, expr: ex.TriangleSize) -> tuple[str, int]:
+        return self.ranked(expr.written)
 
     def _print_Add(self, expr: ex.Add) -> tuple[str, int]:
         first, *rest = expr.args

@@ -33,7 +33,7 @@ class TerminalPrinter(TextPrinter):
     def _print_Expr(self, expr: Expr) -> tuple[str, int]:
         return "_".join(GREEK.get(word, word) for word in expr.name.split("_")), ATOM
 
-    def _print_Operator(self, expr: ex.Operator) -> tuple[str, int]:  # type: ignore[override]
+    def _print_Operator(self, expr: ex.Operator) -> tuple[str, int]:
         return expr.unicode(self) or super()._print_Operator(expr)
 
     def _print_Pi(self, expr: Expr) -> tuple[str, int]:
@@ -75,6 +75,14 @@ class TerminalPrinter(TextPrinter):
 
     def _print_Sum(self, expr: ex.Sum) -> tuple[str, int]:
         return f"∑{self.lowered(expr.index)} {self(expr.operand, PRODUCT)}", PRODUCT
+
+    def _print_Stack(self, expr: ex.Stack) -> tuple[str, int]:
+        term, *ranges = expr.grid
+        return f"[{self(term)}]{self.lowered(*ranges[::2])}", ATOM
+
+    def at(self, expr: ex.At) -> tuple[str, int]:
+        values = ", ".join(f"{self(symbol)}={self(value)}" for symbol, value in expr.values.items())
+        return f"({self(expr.operand)} at {values})", ATOM
 
     def _print_Direction(self, expr: Expr) -> tuple[str, int]:
         return f"d{self(expr.operand)}", POWER

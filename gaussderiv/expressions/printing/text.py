@@ -34,10 +34,24 @@ class TextPrinter(FormulaPrinter):
     def _print_Expr(self, expr: Expr) -> tuple[str, int]:
         return expr.name, ATOM
 
+    def applied(self, function: Expr, arguments: Sequence[Expr]) -> tuple[str, int]:
+        return self.call(self._print_Expr(function)[0], arguments)
+
     def _print_Binder(self, expr: Expr) -> tuple[str, int]:
         return self.call(expr.name, expr.args)
 
-    _print_Operator = _print_Binder
+    def _print_Operator(self, expr: ex.Operator) -> tuple[str, int]:
+        return expr.text(self)
+
+    def _print_Stack(self, expr: ex.Stack) -> tuple[str, int]:
+        return self.call(expr.name, expr.grid)
+
+    def _print_Slice(self, expr: ex.Slice) -> tuple[str, int]:
+        keys = [self(expr.index), ":"][:: -1 if expr.axis else 1]
+        return f"{self(expr.operand, ATOM)}[{', '.join(keys)}]", ATOM
+
+    def at(self, expr: ex.At) -> tuple[str, int]:
+        return self._print_Binder(expr)
 
     def _print_Pi(self, expr: Expr) -> tuple[str, int]:
         return "pi", ATOM
@@ -68,7 +82,7 @@ class TextPrinter(FormulaPrinter):
         return self.call("inv", expr.args)
 
     def _print_Direction(self, expr: Expr) -> tuple[str, int]:
-        if isinstance(expr.operand, ex.Symbol):
+        if isinstance(expr.operand, ex.Symbol | ex.Named):
             return f"d{self(expr.operand)}", ATOM
         return self.call("differential", expr.args * 2)
 
