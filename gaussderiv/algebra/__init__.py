@@ -4,7 +4,9 @@ from gaussderiv.algebra.adjoints import Moves, coefficient, embedded, paired
 from gaussderiv.algebra.algebra import PLAIN, STRUCTURED, Algebra
 from gaussderiv.algebra.expansion import expand, expand_in, expand_logarithms, flattened
 from gaussderiv.algebra.factoring import factor
+from gaussderiv.algebra.isolating import isolate
 from gaussderiv.algebra.jacobians import matrix_of
+from gaussderiv.algebra.kronecker import kronecker_matrix
 from gaussderiv.algebra.logistic import recognise_functions
 from gaussderiv.algebra.matching import reduce_by, replace
 from gaussderiv.algebra.partitions import cell_of, multiply_blocks
@@ -12,11 +14,39 @@ from gaussderiv.algebra.polynomials import degree, distinguish, placeholder
 from gaussderiv.algebra.powers import as_power
 from gaussderiv.algebra.quadratics import Quadratic, natural_centres, quadratic
 from gaussderiv.algebra.simplifier import broadcast, fold, respell, simplify
+from gaussderiv.algebra.vectorising import vectorised
 
 __all__ = [
-    "PLAIN", "STRUCTURED", "Algebra", "Moves", "Quadratic", "as_power", "broadcast", "cell_of",
-    "coefficient", "degree", "distinguish", "embedded", "expand", "expand_in", "expand_logarithms",
-    "factor", "flattened", "fold", "matrix_of", "multiply_blocks", "natural_centres", "paired",
-    "placeholder", "quadratic", "recognise_functions", "reduce_by", "replace", "respell",
+    "PLAIN",
+    "STRUCTURED",
+    "Algebra",
+    "Moves",
+    "Quadratic",
+    "as_power",
+    "broadcast",
+    "cell_of",
+    "coefficient",
+    "degree",
+    "distinguish",
+    "embedded",
+    "expand",
+    "expand_in",
+    "expand_logarithms",
+    "factor",
+    "flattened",
+    "fold",
+    "isolate",
+    "kronecker_matrix",
+    "matrix_of",
+    "multiply_blocks",
+    "natural_centres",
+    "paired",
+    "placeholder",
+    "quadratic",
+    "recognise_functions",
+    "reduce_by",
+    "replace",
+    "respell",
     "simplify",
+    "vectorised",
 ]  # fmt: skip

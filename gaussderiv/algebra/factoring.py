@@ -30,7 +30,17 @@ def _ends(algebra: Algebra, term: Expr) -> Iterator[Option]:
         chain = spread(closed[0].args)
     if not chain:
         return
+    if parts.chain:
+        amount, key = algebra.monic(whole := ex.mul(*chain))
+        yield (
+            ("whole", key, amount),
+            whole.weight + 1,
+            lambda: scale,
+            lambda s: algebra.mul(s, whole),
+        )
     first, last = chain[0], chain[-1]
+    if isinstance(first, ex.Eye):
+        return
     (left_scale, left_key), (right_scale, right_key) = algebra.monic(first), algebra.monic(last)
     yield (
         ("left", left_key, left_scale),

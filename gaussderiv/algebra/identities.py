@@ -48,7 +48,9 @@ def tidy(algebra: Tidying, expr: Expr) -> Expr:
     if isinstance(expr, ex.Constant | ex.Part | ex.Direction):
         node: Expr = expr
     else:
-        node = type(expr)(*expr.data, *map(algebra.tidy, expr.args))
+        count = len(expr.operands if isinstance(expr, ex.Operator) else expr.args)
+        count -= isinstance(expr, ex.OverIndex)  # sizes have a normal form of their own
+        node = type(expr)(*expr.data, *map(algebra.tidy, expr.args[:count]), *expr.args[count:])
     if (outside := _through_linear(algebra, node)) is not None:
         return outside
     if type(node) in _IDENTITIES:
@@ -186,6 +188,9 @@ def _sum(algebra: Tidying, node: ex.Sum) -> Expr | None:
         ):
             other = scalar.j if scalar.i is index else scalar.i
             return algebra.tidy(ex.substitute(body, {index: other}))
+    if isinstance(body, ex.Hadamard) and (fixed := [f for f in body.args if index not in f.free]):
+        rest = algebra.hadamard(*[factor for factor in body.args if factor not in fixed])
+        return algebra.hadamard(*fixed, algebra.tidy(ex.Sum(rest, index, count)))
     moving = [k for k, factor in enumerate(term.chain) if index in factor.free]
     first, last = (moving[0], moving[-1] + 1) if moving else (0, 0)
     inside = ex.mul(*[s for s in term.scalars if index in s.free], *term.chain[first:last])

@@ -9,8 +9,8 @@ from gaussderiv import operators as op
 from gaussderiv.algebra.adjoints import Moves, coefficient, holder_of, letter, only_holder, selector
 from gaussderiv.algebra.algebra import STRUCTURED
 from gaussderiv.algebra.expansion import expand
+from gaussderiv.algebra.kronecker import kronecker_matrix
 from gaussderiv.algebra.partitions import part_sizes
-from gaussderiv.errors import Stuck
 from gaussderiv.expressions import Claim, Expr, outer_split, zero_like
 from gaussderiv.operators.language import eye
 
@@ -61,8 +61,8 @@ def matrix_of(form: Expr, vector: Expr, moves: Moves | None = None) -> Expr:
         case ex.Named(definition):
             moves.append("definition")
             return of(algebra.tidy(definition))
-        case ex.Sum(term, index, count):
-            return algebra.tidy(ex.Sum(of(term), index, count))
+        case ex.OverIndex(term, index, count):
+            return algebra.tidy(type(form)(of(term), index, count))
         case ex.BlockMatrix(grid):
             moves.append("blocks")
             return ex.block_matrix([[of(row[0])] for row in grid])
@@ -97,5 +97,5 @@ def matrix_of(form: Expr, vector: Expr, moves: Moves | None = None) -> Expr:
             return of(algebra.tidy(op.Kron(algebra.transposed(row), column)))
     opened = expand(ex.bottom_up(form, lambda node: _column_times(node, holds, moves)), opens=holds)
     if opened is form:
-        raise Stuck(f"{vector} cannot be moved to the right of {form}")
+        return kronecker_matrix(form, vector, moves)
     return of(opened)

@@ -43,6 +43,14 @@ def _in_scalars(algebra: Algebra, node: Expr, old: Expr, new: Expr) -> Expr | No
     return algebra.mul(new, algebra.mul(node, algebra.inverse(old)))
 
 
+def _in_power(algebra: Algebra, node: Expr, old: Expr, new: Expr) -> Expr | None:
+    """u^(−1/2) is a whole power of u^(1/2)."""
+    if algebra.key(node.operand) is not algebra.key(old.operand) or ex.is_whole(old.args[1]):
+        return None
+    times = algebra.mul(node.args[1], algebra.inverse(old.args[1]))
+    return type(node)(new, times) if ex.is_whole(times) else None
+
+
 def replace(expr: Expr, old: Expr, new: Expr, algebra: Algebra = STRUCTURED) -> Expr:
     """Also where `old` is transposed, scaled, or only some of a product's factors or a sum's
     terms.
@@ -68,6 +76,8 @@ def replace(expr: Expr, old: Expr, new: Expr, algebra: Algebra = STRUCTURED) -> 
                 result = _in_sum(algebra, node, pattern, value)
             elif isinstance(node, ex.Mul) and isinstance(pattern, ex.Mul) and pattern.is_scalar:
                 result = _in_scalars(algebra, node, pattern, value)
+            elif isinstance(node, ex.Pow | ex.HadamardPower) and type(node) is type(pattern):
+                result = _in_power(algebra, node, pattern, value)
             if result is not None:
                 return (
                     ex.with_children(result, [visit(child) for child in result.args])

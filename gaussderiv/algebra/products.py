@@ -37,6 +37,20 @@ def _scaled(scale: Expr, chain: Expr) -> Expr:
     return zero_like(chain.shape) if is_zero(scale) else ex.mul(scale, chain)
 
 
+def _by_rows_or_columns(algebra: Tidying, factors: Sequence[Expr]) -> Expr | None:
+    """A ∘ u 1ᵀ is diag(u) A, and A ∘ 1 uᵀ is A diag(u)."""
+    for k, factor in enumerate(factors):
+        others = [*factors[:k], *factors[k + 1 :]]
+        match factor:
+            case ex.MatMul((*column, ex.Transpose(ex.Ones()))):
+                scales = algebra.tidy(op.DiagonalMatrix(ex.mul(*column)))
+                return mul(algebra, [scales, hadamard(algebra, others)])
+            case ex.MatMul((ex.Ones() as ones, *row)) if ones.is_column:
+                scales = algebra.tidy(op.DiagonalMatrix(ex.mul(*row).T))
+                return mul(algebra, [hadamard(algebra, others), scales])
+    return None
+
+
 def hadamard(algebra: Tidying, factors: Sequence[Expr]) -> Expr:
     shape = factors[0].shape
     if shape == ex.SCALAR:
@@ -59,6 +73,8 @@ def hadamard(algebra: Tidying, factors: Sequence[Expr]) -> Expr:
     if len(flat) > 1 and (unit := next((f for f in flat if isinstance(f, ex.SingleEntry)), None)):
         entries = [algebra.tidy(ex.Entry(f, *unit.args[2:])) for f in flat if f is not unit]
         return mul(algebra, [*scales, *entries, unit])
+    if len(flat) > 1 and (scaled := _by_rows_or_columns(algebra, flat)) is not None:
+        return mul(algebra, [*scales, scaled])
     merged = merge_powers(algebra, flat)
     scales += [split(factor).scale for factor in merged]
     matrices = [ex.mul(*split(factor).chain) for factor in merged if not factor.is_scalar]

@@ -59,6 +59,23 @@ def _cancel_inverses(expr: Expr) -> Expr:
     return expr
 
 
+def _with_norms(expr: Expr) -> Expr:
+    """‖x‖² for the squares of all its numbered entries."""
+    for vector in dict.fromkeys(entry.operand for entry in ex.visible(ex.Entry, expr)):
+        if vector.is_column and isinstance(vector.rows, ex.Num) and vector.rows.value < expr.weight:
+            squares = [vector[k + 1] ** 2 for k in range(int(vector.rows.value))]
+            expr = replace(expr, ex.add(*squares), op.Norm(vector) ** 2)
+    return expr
+
+
+def _on_the_circle(expr: Expr) -> Expr:
+    """sin² u + cos² u is 1."""
+    for sine in ex.visible(op.Sin, expr):
+        squares = [op.raised(f, ex.TWO) for f in (sine, op.Cos(sine.operand))]
+        expr = STRUCTURED.tidy(replace(expr, ex.add(*squares), ones_like(sine.shape)))
+    return expr
+
+
 def _recognised(expr: Expr) -> Expr:
     def change(node: Expr) -> Expr:
         return recognise_functions(STRUCTURED.tidy(node))
@@ -66,7 +83,7 @@ def _recognised(expr: Expr) -> Expr:
     def enter(node: Expr) -> bool:
         return ex.is_open(node) and not isinstance(node, ex.OfVariable | ex.Constant)
 
-    return ex.bottom_up(STRUCTURED.tidy(expr), change, enter)
+    return ex.bottom_up(_on_the_circle(_with_norms(STRUCTURED.tidy(expr))), change, enter)
 
 
 def _scale_inside_inverse(expr: Expr) -> Expr:

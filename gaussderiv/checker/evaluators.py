@@ -88,6 +88,10 @@ def _index(node: ex.Index, at: Point) -> Value:
 
 @evaluates(ex.Member)
 def _member(node: ex.Member, at: Point) -> Value:
+    if (value := dict(at.trial.given).get(node)) is not None:
+        return (
+            at.root.moved(node.index, at(node.index))(value) if node.index.free else at.root(value)
+        )
     members = at(node.operand)
     return members[at.position(node.index, len(members))]
 

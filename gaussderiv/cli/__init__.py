@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import shlex
 import sys
@@ -124,45 +125,61 @@ def verify(scripts: Sequence[str], out: Path, detail: str | None, config: Path |
     return REFUTED if problems else HOLDS
 
 
+def formula_options(command: Command) -> Command:
+    options = [
+        click.argument("formula"),
+        let_option,
+        click.option("--latex", is_flag=True, help="Print the derivation as a LaTeX fragment."),
+        click.option("--code", is_flag=True, help="Print a NumPy module."),
+        click.option("--json", is_flag=True, help="Print the result and the steps as JSON."),
+        detail_option,
+        config_option,
+    ]
+    return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+def _output(config: Path | None, detail: str | None, **formats: bool) -> tuple[str, Any]:
+    chosen = [name for name, is_set in formats.items() if is_set]
+    if chosen[1:]:
+        raise InputError("choose one of --latex, --code and --json")
+    return (*chosen, "text")[0], _settings(config, detail) if chosen == ["latex"] else None
+
+
 @commands.command(cls=FormulaCommand)
-@click.argument("formula")
-@click.option("--wrt", required=True, multiple=True, metavar="NAME", help="The variable.")
-@let_option
-@click.option("--latex", is_flag=True, help="Print the derivation as a LaTeX fragment.")
-@click.option("--code", is_flag=True, help="Print a NumPy module with the function `derivative`.")
-@click.option("--json", is_flag=True, help="Print the result and the steps as JSON.")
+@click.option(
+    "--wrt", required=True, multiple=True, metavar="NAME", help="The variable. May be repeated."
+)
 @click.option(
     "--method",
-    type=click.Choice(["differential", "single-entry", "expand"]),
-    default="differential",
-    show_default=True,
+    type=click.Choice(["differential", "backward", "single-entry", "expand"]),
+    help="By default backward where the variable acts through nested names, and else differential.",
 )
 @click.option(
     "--tied", is_flag=True, help="By a symmetric matrix, give the tied form 2G - diag(G)."
 )
-@detail_option
-@config_option
+@formula_options
 def diff(
     formula: str,
     wrt: Sequence[str],
     let: Sequence[str],
-    method: str,
+    method: str | None,
     tied: bool,
-    detail: str | None,
-    config: Path | None,
-    **formats: bool,
+    **output: Any,
 ) -> int:
     """Differentiate a formula step by step."""
     from gaussderiv.cli.differentiate import differentiate
 
-    chosen = [name for name, is_set in formats.items() if is_set]
-    if wrt[1:]:
-        raise InputError("give one --wrt; for a second derivative, differentiate grad(f, x)")
-    if chosen[1:]:
-        raise InputError("choose one of --latex, --code and --json")
-    output = chosen[0] if chosen else "text"
-    settings = _settings(config, detail) if output == "latex" else None
-    click.echo(differentiate(formula.strip(), wrt[0], let, method, tied, output, settings))
+    click.echo(differentiate(formula.strip(), wrt, let, method, tied, *_output(**output)))
+    return HOLDS
+
+
+@commands.command(cls=FormulaCommand)
+@formula_options
+def simplify(formula: str, let: Sequence[str], **output: Any) -> int:
+    """Work out every derivative, expectation and integral in a formula, and shorten it."""
+    from gaussderiv.cli.differentiate import simplify
+
+    click.echo(simplify(formula.strip(), let, *_output(**output)))
     return HOLDS
 
 

@@ -53,10 +53,16 @@ def with_constant(steps: Sequence[Step]) -> list[bool]:
 
 
 def definitions_in(derivation: Chain) -> list[ex.Named]:
+    """One for each name. A footnote may have its own, of symbols that stand for names."""
+    chains = derivation.walk()[::-1]
     formulas = [
-        f for chain in derivation.walk() for step in chain.steps for f in step.claim.formulas
+        derivation.start,
+        derivation.result,
+        *(f for chain in chains for f in chain.formulas),
     ]
-    return [node for node in ex.nodes(derivation.start, *formulas) if isinstance(node, ex.Named)]
+    names = [node for node in ex.nodes(*formulas) if isinstance(node, ex.Named)]
+    first = {name.name: name for name in reversed(names)}
+    return [name for name in names if first[name.name] is name]
 
 
 def _lines(chain: Chain) -> Iterator[tuple[Step, bool, bool]]:
@@ -65,9 +71,9 @@ def _lines(chain: Chain) -> Iterator[tuple[Step, bool, bool]]:
         yield step, not (k and continues(chain.steps[k - 1], step)), loose
 
 
-def to_terminal(derivation: Chain) -> str:
+def to_terminal(*derivations: Chain) -> str:
     blocks = []
-    for chain in derivation.walk():
+    for chain in dict.fromkeys(chain for each in derivations for chain in each.walk()):
         lines = [] if chain.steps else [to_unicode(chain.start)]
         lines += ["For example, with any 2×2 matrix A:"] * chain.is_example
         for step, is_new, loose in _lines(chain):
@@ -85,11 +91,12 @@ def to_terminal(derivation: Chain) -> str:
                 else f"{line}\n{reason:>{min(_WIDTH, 50 + len(reason))}}"
             )
         blocks.append("\n".join(lines))
-    where = [f"where {to_unicode(n)} = {to_unicode(n.operand)}" for n in definitions_in(derivation)]
-    where += [
-        f"given {to_unicode(symbol)} = {to_unicode(value)}" for symbol, value in derivation.given
-    ]
-    where.append(conditions_of(derivation.conditions, wording_for("en"), to_unicode))
+    names = dict.fromkeys(name for each in derivations for name in definitions_in(each))
+    where = [f"where {to_unicode(name)} = {to_unicode(name.operand)}" for name in names]
+    given = dict.fromkeys(pair for each in derivations for pair in each.given)
+    where += [f"given {to_unicode(symbol)} = {to_unicode(value)}" for symbol, value in given]
+    conditions = [*dict.fromkeys(c for each in derivations for c in each.conditions)]
+    where.append(conditions_of(conditions, wording_for("en"), to_unicode))
     return "\n\n".join([*blocks, "\n".join(where)]).strip()
 
 

@@ -9,7 +9,7 @@ from gaussderiv.errors import InputError
 from gaussderiv.expressions.calculus import require_variable
 from gaussderiv.expressions.constants import Zeros
 from gaussderiv.expressions.core import ZERO, Expr, require_same_shape
-from gaussderiv.expressions.symbols import Symbol
+from gaussderiv.expressions.symbols import Member, Symbol, base_of
 from gaussderiv.expressions.traversal import symbols_in
 
 # Conditions, each solved for one symbol: (symbol, its value).
@@ -68,13 +68,13 @@ class Claim:
 def _require_solved(given: Given) -> None:
     values = dict(given)
     for unknown, value in given:
-        if not isinstance(unknown, Symbol):
+        if not isinstance(unknown, Symbol | Member):
             raise InputError(f"a condition must be solved for one symbol, and {unknown} is not one")
         require_same_shape(unknown, value, "equate")
         if values[unknown] is not value:
             raise InputError(f"two conditions give {unknown} different values")
         reached: list[Expr] = [*symbols_in(value)]
         for symbol in reached:
-            if symbol is unknown:
+            if symbol is base_of(unknown):
                 raise InputError(f"the condition on {unknown} depends on {unknown} itself")
             reached += [s for s in symbols_in(values.get(symbol, symbol)) if s not in reached]

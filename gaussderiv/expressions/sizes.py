@@ -13,6 +13,7 @@ from gaussderiv.expressions.core import (
     Expr,
     Mul,
     Num,
+    Pow,
     add,
     as_expr,
     factors_of,
@@ -86,6 +87,8 @@ def as_size(value: object) -> Expr:
         case Num(amount) if amount.denominator == 1 and amount >= 1:
             limits.require(amount.numerator, limits.SIZE, "a size")
             return size
+        case Pow(side, Num(count)) if count in (2, 3, 4):
+            return size_product(*[as_size(side)] * int(count))
         case Add(terms):
             return size_sum(*map(as_size, terms))
         case Mul(factors):

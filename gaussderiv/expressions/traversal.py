@@ -16,9 +16,10 @@ from gaussderiv.expressions.calculus import (
     OverIndex,
     Sum,
     at,
+    parameters_of,
 )
 from gaussderiv.expressions.constants import SingleEntry
-from gaussderiv.expressions.core import Expr, ShapeError, describe
+from gaussderiv.expressions.core import Expr, Num, ShapeError, describe
 from gaussderiv.expressions.symbols import (
     SYMMETRIC_STRUCTURES,
     Block,
@@ -139,10 +140,9 @@ def _stays_closed(node: Expr, values: Mapping[Expr, Expr]) -> bool:
     if isinstance(node, Derivative | Jacobian) and isinstance(node.variable, Symbol):
         new = values.get(node.variable, node.variable)
         is_renamed = isinstance(base_of(new), Symbol | Family) and base_of(new) not in node.free
-        return not (new is node.variable or is_renamed) or _stays_closed(node.operand, values)
-    if isinstance(node, Symbol):
-        return any(parameter in values for parameter in node.parameters)
-    return isinstance(node, At)
+        if not (new is node.variable or is_renamed):
+            return True
+    return isinstance(node, At) or any(parameter in values for parameter in parameters_of(node))
 
 
 def _evaluated(node: Expr, values: Mapping[Expr, Expr]) -> Expr:
@@ -219,11 +219,22 @@ def depends(expr: Expr, variable: Expr) -> bool:
     if base_of(variable) not in expr.free:
         return False
     block = variable.operand if isinstance(variable, Entry) else variable
+    if isinstance(variable, Entry) and isinstance(block, Symbol) and block.is_column:
+        return _depends_on_entry(expr, variable)
     if not isinstance(block, Block):
         return True
     if (depends, block) not in expr.memo:
         expr.memo[depends, block] = _depends_on_block(expr, block)
     return bool(expr.memo[depends, block])
+
+
+def _depends_on_entry(expr: Expr, entry: Entry) -> bool:
+    if isinstance(expr, Entry) and expr.operand is entry.operand:
+        return expr is entry or not (isinstance(expr.i, Num) and isinstance(entry.i, Num))
+    if (depends, entry) not in expr.memo:
+        is_whole = expr is entry.operand
+        expr.memo[depends, entry] = is_whole or any(depends(child, entry) for child in expr.args)
+    return bool(expr.memo[depends, entry])
 
 
 def _depends_on_block(expr: Expr, block: Block) -> bool:

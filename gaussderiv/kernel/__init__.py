@@ -7,9 +7,19 @@ so that none can be left behind.
 
 from gaussderiv.kernel.chains import Chain, continues
 from gaussderiv.kernel.lines import Line, Premise, Reason, Rewritten
-from gaussderiv.kernel.steps import POINTS, Equivalence, Step, Unmet, unproved
+from gaussderiv.kernel.steps import POINTS, Equivalence, Step, Unmet, attainable, is_proved
 
 __all__ = [
-    "POINTS", "Chain", "Equivalence", "Line", "Premise", "Reason", "Rewritten", "Step", "Unmet",
-    "continues", "unproved",
+    "POINTS",
+    "Chain",
+    "Equivalence",
+    "Line",
+    "Premise",
+    "Reason",
+    "Rewritten",
+    "Step",
+    "Unmet",
+    "attainable",
+    "continues",
+    "is_proved",
 ]  # fmt: skip

@@ -10,7 +10,7 @@ from typing import Any, Self
 from gaussderiv import expressions as ex
 from gaussderiv.expressions import Claim, Condition, Expr
 from gaussderiv.kernel.lines import Line, Rewriter, composed
-from gaussderiv.kernel.steps import Equivalence, Step, require, unproved
+from gaussderiv.kernel.steps import Equivalence, Step, attainable, is_proved, require
 
 
 def continues(before: Step, step: Step) -> bool:
@@ -27,7 +27,7 @@ class Chain:
     preliminaries: tuple[Any, ...] = ()  # shown before it
     supposed: ex.Given = ()
     needs: tuple[Condition, ...] = ()  # besides those of its steps
-    restated: tuple[tuple[Condition, tuple[Condition, ...]], ...] = ()
+    restated: tuple[tuple[Condition, Condition], ...] = ()
     is_example: bool = False  # its symbols have nothing to do with those of other chains
 
     @functools.cached_property
@@ -56,10 +56,24 @@ class Chain:
         return tuple(dict.fromkeys([*self.supposed, *pairs]))
 
     @functools.cached_property
-    def conditions(self) -> tuple[Condition, ...]:
-        found = [*self.needs, *(condition for step in self.steps for condition in step.conditions)]
+    def demands(self) -> tuple[Condition, ...]:
+        """With those that the declarations prove, since a special case may have others."""
+        found = [*self.needs, *(condition for step in self.steps for condition in step.demands)]
         restated = dict(self.restated)
-        return tuple(dict.fromkeys(new for old in found for new in restated.get(old, [old])))
+        return tuple(dict.fromkeys(restated.get(condition, condition) for condition in found))
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        """One on plain numbers has been met, or the chain would not exist."""
+        stronger = [
+            c
+            for c in self.demands
+            if c.kind == "definite" or (c.kind == "positive" and c.formula.is_scalar)
+        ]
+        implied = {Condition("invertible", c.formula) for c in stronger}
+        return tuple(
+            c for c in self.demands if c.formula.free and not (is_proved(c) or c in implied)
+        )
 
     @property
     def claim(self) -> Claim:
@@ -121,19 +135,19 @@ class Chain:
 
     def followed_by(self, other: Chain) -> Self:
         assert other.start is self.result
-        assert not (other.supposed or other.needs)
-        return replace(self, steps=(*self.steps, *other.steps))
+        assert not other.supposed
+        return replace(self, steps=(*self.steps, *other.steps), needs=(*self.needs, *other.needs))
 
     def needing(self, *conditions: Condition) -> Self:
-        return replace(self, needs=(*self.needs, *unproved(conditions, self.given)))
+        return replace(self, needs=(*self.needs, *attainable(conditions, self.given)))
 
     def restating(self, spell: Callable[[Expr], Expr]) -> Self:
         """Its conditions, each of an equal formula."""
-        pairs = []
+        pairs: list[Any] = []
         for old in self.conditions:
             new = replace(old, formula=spell(old.formula))
             require(Claim(old.formula, new.formula, given=self.given), "a condition")
-            pairs.append((old, unproved([new], self.given)))
+            pairs.append((old, *attainable([new], self.given)))
         return replace(self, restated=(*self.restated, *pairs))
 
     def respelt(self, spell: Callable[[Expr], Expr]) -> Self:

@@ -53,8 +53,8 @@ class Premise:
         return tuple((self.put(symbol), self.put(value)) for symbol, value in self.chain.given)
 
     @property
-    def conditions(self) -> list[Condition]:
-        return [replace(c, formula=self.put(c.formula)) for c in self.chain.conditions]
+    def demands(self) -> list[Condition]:
+        return [replace(c, formula=self.put(c.formula)) for c in self.chain.demands]
 
 
 class Line:

@@ -26,13 +26,18 @@ class Unmet(Stuck):
         self.condition = condition
 
 
-def unproved(conditions: Iterable[Condition], given: ex.Given = ()) -> tuple[Condition, ...]:
-    """The conditions that do not follow from the declarations. Each must be met somewhere."""
-    left = [c for c in dict.fromkeys(conditions) if not _IS_KNOWN[c.kind](c.formula)]
-    for condition in left:
-        if not can_be_met(condition, given):
+def is_proved(condition: Condition) -> bool:
+    """Whether it follows from the declarations."""
+    return _IS_KNOWN[condition.kind](condition.formula)
+
+
+def attainable(conditions: Iterable[Condition], given: ex.Given = ()) -> tuple[Condition, ...]:
+    """The same conditions, once each has been met somewhere."""
+    distinct = tuple(dict.fromkeys(conditions))
+    for condition in distinct:
+        if not (is_proved(condition) or can_be_met(condition, given)):
             raise Unmet(condition)
-    return tuple(left)
+    return distinct
 
 
 def require(claim: Claim, what: str, is_stated: bool = False) -> Verdict:
@@ -47,7 +52,8 @@ class Equivalence:
     """Why the equation l = r has the same solutions as the earlier one, l₀ = r₀.
 
     Either each earlier side is the new one between two invertible factors; or terms were moved,
-    and l₀ − r₀ is l − r times a constant; or both sides are positive, and raised to the `power`.
+    and l₀ − r₀ is l − r times a constant; or both sides are positive, and raised to the `power`;
+    or both were transposed.
     """
 
     earlier: Claim
@@ -55,6 +61,7 @@ class Equivalence:
     right_factor: Expr = ex.ONE
     moves_terms: bool = False
     power: Expr = ex.ONE
+    transposes: bool = False
 
     @property
     def factors(self) -> list[Expr]:
@@ -66,6 +73,8 @@ class Equivalence:
         if self.power is not ex.ONE:
             raised = [Claim(new, old**self.power) for old, new in sides]
             return raised, [Condition("positive", old) for old, _ in sides]
+        if self.transposes:
+            return [Claim(new, old.T) for old, new in sides], []
         if self.moves_terms:
             assert not any(factor.free for factor in self.factors)
             sides = [(sides[0][0] - sides[1][0], sides[0][1] - sides[1][1])]
@@ -76,8 +85,10 @@ class Equivalence:
 
     def reason(self, equation: Claim) -> Reason:
         """It follows from what is demanded."""
-        if self.power is not ex.ONE or self.moves_terms:
-            name = "collect" if self.power is ex.ONE else "root"
+        if self.power is not ex.ONE:
+            name = "raise-sides" if ex.is_whole(self.power) else "root"
+        elif self.moves_terms or self.transposes:
+            name = "collect" if self.moves_terms else "transpose-sides"
         elif ex.is_zero(equation.right) and not isinstance(equation.left, ex.Symbol):
             name = "multiply-through"
         else:
@@ -95,16 +106,14 @@ class Step:
     premises: tuple[Premise, ...] = ()
     number: int = field(default=1, compare=False)
     equivalence: Equivalence | None = None
-    conditions: tuple[Condition, ...] = field(init=False, compare=False, default=())
+    demands: tuple[Condition, ...] = field(init=False, compare=False, default=())
     verdict: Verdict = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         identities, needs = self.equivalence.demands(self.claim) if self.equivalence else ([], [])
-        needs += [c for premise in self.premises if premise.values for c in premise.conditions]
-        inherited = [
-            c for premise in self.premises if not premise.values for c in premise.conditions
-        ]
-        object.__setattr__(self, "conditions", (*inherited, *unproved(needs, self.claim.given)))
+        needs += [c for premise in self.premises if premise.values for c in premise.demands]
+        inherited = [c for premise in self.premises if not premise.values for c in premise.demands]
+        object.__setattr__(self, "demands", (*inherited, *attainable(needs, self.claim.given)))
         is_stated = any(reason.kind == "stated" for reason in self.ran)
         for claim in (*identities, self.claim):
             verdict = require(claim, f"step {self.number} ({self.rule})", is_stated)

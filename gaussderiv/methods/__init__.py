@@ -2,7 +2,7 @@
 
 from gaussderiv.methods.entries import tied
 from gaussderiv.methods.expectations import covariance, expectation
-from gaussderiv.methods.gradient import gradient, worked_out
+from gaussderiv.methods.gradient import gradient, simplified, worked_out
 from gaussderiv.methods.instances import instance
 from gaussderiv.methods.integrals import integrate, marginal
 from gaussderiv.methods.partitions import (
@@ -18,5 +18,5 @@ from gaussderiv.methods.squares import Gaussian, complete_square, condition
 __all__ = [
     "Gaussian", "block_determinant", "block_inverse", "complete_square", "condition", "covariance",
     "equate", "expectation", "gradient", "instance", "integrate", "marginal", "partition",
-    "read_block", "solve", "stationary", "tied", "worked_out",
+    "read_block", "simplified", "solve", "stationary", "tied", "worked_out",
 ]  # fmt: skip

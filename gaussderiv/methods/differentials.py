@@ -9,14 +9,14 @@ from gaussderiv.kernel import Premise
 from gaussderiv.methods.passes import work_out
 from gaussderiv.rules import gradients, rewriting
 
-_CLEAN = (rewriting.cancel, rewriting.broadcast)
+CLEAN = (rewriting.cancel, rewriting.broadcast)
 
 
 def by_differentials(formula: Expr, variable: Expr) -> Derivation:
     """The derivative, or the differential where the derivative would be no matrix."""
     if variable.is_scalar:
-        return work_out(derive(ex.Derivative(formula, variable)), _CLEAN)
-    chain = work_out(derive(ex.Differential(formula, variable)), _CLEAN)
+        return work_out(derive(ex.Derivative(formula, variable)), CLEAN)
+    chain = work_out(derive(ex.Differential(formula, variable)), CLEAN)
     if not ex.has_derivative(formula, variable):
         return chain
     move = gradients.move_right if variable.is_column else gradients.trace_form

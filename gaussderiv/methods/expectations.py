@@ -12,7 +12,7 @@ from gaussderiv.checker import judge
 from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import InputError, Stuck
 from gaussderiv.expressions import Expr, Operand
-from gaussderiv.kernel import Line, unproved
+from gaussderiv.kernel import Line
 from gaussderiv.methods.opening import written_out
 from gaussderiv.methods.squares import require_whole_space
 from gaussderiv.operators import language as fn
@@ -48,7 +48,7 @@ def _work_out(
         is_symmetric = STRUCTURED.is_symmetric(C) or judge(ex.Claim(C, C.T), 1).holds
         if not is_symmetric:
             raise Stuck(f"the covariance {C} is not symmetric")
-        unproved([ex.Condition("definite", C)])
+        chain = chain.needing(ex.Condition("definite", C))
     centred, opened = moments.Centred.about(densities), written_out(formula, variables)
     terms = centred.terms(opened.formula)
     first = Line(outer).within(opened)

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from gaussderiv import expressions as ex
+from gaussderiv.algebra import STRUCTURED
 from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import InputError, Stuck
 from gaussderiv.expressions import Expr, Operand
 from gaussderiv.kernel import Line
+from gaussderiv.methods.backward import by_backward_pass, by_layers, is_layered
 from gaussderiv.methods.differentials import by_differentials
 from gaussderiv.methods.entries import by_entries, by_entry, tied
 from gaussderiv.methods.expectations import expectation
 from gaussderiv.methods.footnoted import by_expansion, with_footnotes
+from gaussderiv.methods.integrals import integrate
+from gaussderiv.methods.jacobians import by_small_entries, in_kronecker_form, is_in_entries
 from gaussderiv.methods.naming import with_repeats_named
 from gaussderiv.operators import language as fn
 from gaussderiv.rules import (
@@ -23,11 +28,14 @@ from gaussderiv.rules import (
     rewriting,
 )
 
-METHODS = ("differential", "single-entry", "expand")
+METHODS = ("differential", "backward", "single-entry", "expand")
+_WORTH_REGROUPING = 0.75  # a smaller saving does not pay for breaking up the author's terms
 
 
 def _is_unfinished(node: Expr) -> bool:
-    return derivatives.is_pending(node) or isinstance(node, ex.TiedDerivative | ex.Expectation)
+    is_jacobian = isinstance(node, ex.Jacobian) and not ex.parameters_of(node)
+    is_other = isinstance(node, ex.TiedDerivative | ex.Expectation | ex.Integral)
+    return derivatives.is_pending(node) or is_jacobian or is_other
 
 
 def _finish(node: Expr, names: Sequence[Expr]) -> Derivation:
@@ -35,9 +43,39 @@ def _finish(node: Expr, names: Sequence[Expr]) -> Derivation:
         return expectation(node)
     if isinstance(node, ex.Differential):
         raise Stuck(f"the differential {node} cannot be differentiated again; use grad(…)")
+    if isinstance(node, ex.Jacobian | ex.Integral):
+        return _after_inner_parts(node, names, _jacobian_or_integral)
     return _gradient(
         node.operand, node.args[1], "differential", isinstance(node, ex.TiedDerivative), names
     )
+
+
+def _jacobian_or_integral(node: Expr) -> Derivation:
+    formula, variable = node.args
+    if not ex.depends(formula, variable) and isinstance(node, ex.Jacobian):
+        return derive(node).by(gradients.constant)
+    chain = (
+        in_kronecker_form(node) if isinstance(node, ex.Jacobian) else integrate(formula, variable)
+    )
+    return _shortened(chain, formula)
+
+
+def _shortened(chain: Derivation, *originals: Expr) -> Derivation:
+    chain = chain.by(gradients.as_matrices, *originals)
+    return chain.polished(chain.line.by(rewriting.shorten, *originals))
+
+
+def _after_inner_parts(
+    node: Expr, names: Sequence[Expr], method: Callable[[Expr], Derivation]
+) -> Derivation:
+    """The method on an operator, once the operators inside it are worked out."""
+    inner = [*_finished_parts(node.operand, names).values()]
+    if not inner:
+        return method(node)
+    line = Line(node).by(results.insert, *inner)
+    outer = method(line.formula)
+    chain = Derivation(node, preliminaries=(*inner, *outer.preliminaries))
+    return chain.then(line).followed_by(outer)
 
 
 def _finished_parts(formula: Expr, names: Sequence[Expr] = ()) -> dict[Expr, Derivation]:
@@ -46,31 +84,50 @@ def _finished_parts(formula: Expr, names: Sequence[Expr] = ()) -> dict[Expr, Der
 
 
 def worked_out(formula: Expr) -> Expr:
-    """The formula with each grad(…) and expect(…) in it derived and checked."""
-    return ex.substitute(
-        formula, {node: chain.result for node, chain in _finished_parts(formula).items()}
+    """The formula with each derivative, expectation and integral in it derived and checked."""
+    return results.insert(formula, *_finished_parts(formula).values())  # type: ignore[no-any-return]
+
+
+def simplified(formula: Operand, names: Sequence[Expr] = ()) -> Derivation:
+    """Works out every derivative, expectation and integral, and ends in the shortest form found."""
+    start = ex.as_expr(formula)
+    parts = _finished_parts(start, names)
+    if start in parts:
+        return with_repeats_named(parts[start])
+    chain = Derivation(start, preliminaries=tuple(parts.values())).by(
+        results.insert, *parts.values()
     )
+    usable = [name for name in names if name.free <= start.free]
+    shorter = _shortened(chain, start, *usable)
+    is_worth_it = shorter.result.weight <= _WORTH_REGROUPING * STRUCTURED.tidy(chain.result).weight
+    if parts and isinstance(start, ex.Add) and not is_worth_it:
+        return chain.amended(chain.line.by(rewriting.cancel).by(rewriting.respell, start))
+    return shorter
 
 
 def gradient(
     formula: Operand | Derivation,
     variable: Operand,
-    method: str = "differential",
+    method: str | None = None,
     convention: Literal["symmetric", "tied"] = "symmetric",
     names: Sequence[Expr] = (),
 ) -> Derivation:
     """Derives a gradient, a Jacobian or a derivative by a scalar; for matrices, the differential.
 
-    The methods "single-entry" and "expand" (for a vector) work on scalar formulas.
+    The methods "backward", "single-entry" and "expand" (for a vector) work on scalar formulas.
+    The default is "backward" where the variable acts through nested names, and else "differential".
     The result may use the definitions in `names`, besides the formula's own.
     """
-    if method not in METHODS:
+    if method not in (*METHODS, None):
         raise InputError(f"unknown method {method!r}; use one of {', '.join(METHODS)}")
     if convention not in ("symmetric", "tied"):
         raise InputError(f"unknown convention {convention!r}; use symmetric or tied")
     expr, moved = fn.require_occurs(
         formula.result if isinstance(formula, Derivation) else formula, variable
     )
+    is_plain = convention != "tied" and not any(map(_is_unfinished, ex.nodes(expr)))
+    may_go_backward = method is None and is_plain and is_layered(expr, moved)
+    method = method or "differential"
     if convention == "tied":
         ex.TiedDerivative(expr, moved)  # refuses what the convention does not cover
     if method != "differential" and not expr.is_scalar:
@@ -78,7 +135,15 @@ def gradient(
     if method == "expand" and not moved.is_column:
         raise InputError(f"the method 'expand' is for a vector, and {moved} is not one")
     usable = [name for name in names if name.free <= expr.free]
-    return with_repeats_named(_gradient(expr, moved, method, convention == "tied", usable))
+    derived = functools.partial(_gradient, expr, moved, method, convention == "tied", usable)
+    chain = with_repeats_named(
+        by_layers(expr, moved, derived, _direct) if may_go_backward else derived()
+    )
+    return chain.needing(*formula.demands) if isinstance(formula, Derivation) else chain
+
+
+def _direct(formula: Expr, variable: Expr, names: tuple[Expr, ...]) -> Derivation:
+    return _gradient(formula, variable, "differential", False, names)
 
 
 def _gradient(
@@ -92,18 +157,21 @@ def _gradient(
         line = chain.line.within(Line(name).by(rewriting.definition))
         return chain.then(line.by(rewriting.cancel).by(rewriting.respell, formula))
     operator = ex.Derivative if ex.has_derivative(formula, variable) else ex.Differential
-    if inner := _finished_parts(formula, names):
-        plain = ex.substitute(formula, {node: chain.result for node, chain in inner.items()})
-        outer = _gradient(plain, variable, method, False, names)
-        chain = Derivation(
-            operator(formula, variable), preliminaries=(*inner.values(), *outer.preliminaries)
+    if any(map(_is_unfinished, ex.nodes(formula))):
+        return _after_inner_parts(
+            operator(formula, variable),
+            names,
+            lambda n: _gradient(n.operand, variable, method, False, names),
         )
-        return chain.by(results.insert, *inner.values()).followed_by(outer)
     if not ex.depends(formula, variable):
         return derive(operator(formula, variable)).by(gradients.constant)
     if isinstance(variable, ex.Entry) and formula.is_scalar and formula is not variable:
         return by_entry(formula, variable)
-    if method == "differential" or variable.is_scalar:
+    if method == "backward":
+        return by_backward_pass(formula, variable, _direct)
+    if method == "differential" and is_in_entries(formula, variable):
+        chain = by_small_entries(formula, variable)
+    elif method == "differential" or variable.is_scalar:
         chain = by_differentials(formula, variable)
     else:
         chain = with_footnotes(
@@ -115,4 +183,4 @@ def _gradient(
         raise Stuck(
             f"{formula} is an unknown function of {variable}, so there is nothing to derive"
         )
-    return chain.polished(chain.line.by(rewriting.shorten, formula, *names))
+    return _shortened(chain, formula, *names)

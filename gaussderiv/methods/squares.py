@@ -14,7 +14,7 @@ from gaussderiv.checker import judge
 from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import InputError, Stuck
 from gaussderiv.expressions import Condition, Expr, Operand
-from gaussderiv.kernel import Line, unproved
+from gaussderiv.kernel import Line, attainable
 from gaussderiv.methods.naming import unused_name
 from gaussderiv.methods.opening import written_out
 from gaussderiv.operators import language as fn
@@ -125,10 +125,10 @@ def definiteness(form: Quadratic, density: Expr) -> tuple[Condition, ...]:
     normals = [node for node in ex.nodes(density) if isinstance(node, op.Normal)]
     is_proper = any({form.variable, ex.base_of(form.variable)} & {*n.args[:2]} for n in normals)
     if _is_density(density) and is_proper and all(ex.is_definite(n.covariance) for n in normals):
-        return ()
+        return tuple(Condition("definite", normal.covariance) for normal in normals)
     if not (_is_density(density) or ex.is_semidefinite(form.precision)):
         raise Stuck(f"the precision {form.precision} is not known to be positive definite")
-    return unproved([Condition("definite", form.precision)])
+    return attainable([Condition("definite", form.precision)])
 
 
 def recognised(
@@ -158,7 +158,7 @@ def recognised(
         line = chain.line.by(gaussians.normalised, gaussian, *earlier)
     chain = chain.then(line)
     parameters = _covariance(spread), _mean(middle, spread, square.start)
-    return Gaussian(chain, *(each.needing(*chain.conditions) for each in parameters))
+    return Gaussian(chain, *(each.needing(*chain.demands) for each in parameters))
 
 
 def _mean(mean: ex.Named, covariance: ex.Named, original: Expr) -> Derivation:

@@ -267,6 +267,9 @@ class Layout:
     ) -> None:
         """Defines the names that are new, and states the conditions."""
         self.introduced.update([derivation.start] if _defines(derivation) else [])
+        last = derivation.steps[-1].claim if derivation.steps else None
+        if last and isinstance(last.right, ex.Named) and last.right.operand is last.left:
+            self.introduced.add(last.right)
         names = ex.visible(ex.Named, *formulas)
         for name in names:
             names += [

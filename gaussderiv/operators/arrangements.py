@@ -42,7 +42,13 @@ class DiagonalMatrix(Operator):
             case ex.Ones():
                 return ex.Eye(self.rows)
             case DiagonalOf() as inner if algebra.structured:
-                return inner.operand if ex.triangle(inner.operand) == "diagonal" else None
+                chain = ex.chain_of(inner.operand)
+                is_diagonal = [f.is_square and ex.triangle(f) == "diagonal" for f in chain]
+                if all(is_diagonal):
+                    return inner.operand
+                if is_diagonal[0] or is_diagonal[-1]:
+                    end, rest = (chain[0], chain[1:]) if is_diagonal[0] else (chain[-1], chain[:-1])
+                    return algebra.tidy(end @ DiagonalMatrix(DiagonalOf(ex.mul(*rest))))
         return None
 
     def adjoint(self, weight: Expr, place: int, algebra: Tidying) -> Expr:

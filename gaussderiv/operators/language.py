@@ -241,6 +241,28 @@ def hessian(formula: Operand, variable: Operand) -> Expr:
 
 
 @_function
+def taylor(formula: Operand, variable: Operand, about: Operand, order: Operand = 2) -> Expr:
+    """The Taylor polynomial about a point: of order 1, or for a scalar of order 2."""
+    expr, moved = require_occurs(formula, variable)
+    if as_expr(order) not in (ex.ONE, ex.TWO) or (as_expr(order) is ex.TWO and not expr.is_scalar):
+        raise InputError("a Taylor polynomial has the order 1, or for a scalar the order 2")
+    centre = ex.zero_like(moved.shape) if as_expr(about) is ex.ZERO else as_expr(about)
+    shift, slope = moved - centre, at(grad(expr, moved), moved, centre)
+    if expr.is_scalar and not moved.is_scalar:
+        linear = slope.T @ shift if moved.is_column else op.Trace(slope.T @ shift)
+    else:
+        linear = slope @ shift
+    if as_expr(order) is ex.ONE:
+        return at(expr, moved, centre) + linear
+    if moved.cols is not ex.ONE:
+        shift = (op.Vech if ex.Jacobian(expr, moved).is_by_half else op.Vec)(shift)
+    square = ex.mul(
+        shift if shift.is_scalar else shift.T, at(hessian(expr, moved), moved, centre), shift
+    )
+    return at(expr, moved, centre) + linear + square / 2
+
+
+@_function
 def tied_grad(formula: Operand, variable: Operand) -> Expr:
     """The gradient by a symmetric matrix, with X_ji tied to X_ij."""
     return ex.TiedDerivative(*require_occurs(formula, variable))

@@ -80,6 +80,63 @@ def read_jacobian(expr: Expr, differential: Premise) -> Expr | None:
     return _multiplier(expr, differential)
 
 
+@rule("vectorise", "vec(B @ dX @ B) = kron(B.T, B) @ vec(dX)", "B, X: matrix(n, n)", reach="method")
+def vectorise(expr: Expr, jacobian: ex.Jacobian) -> Rewritten:
+    form, direction, moves = STRUCTURED.tidy(expr), ex.Direction(jacobian.variable), al.Moves()
+    matrix = al.kronecker_matrix(form, direction, moves)
+    stacked: Expr = direction if direction.cols is ex.ONE else op.Vec(direction)
+    if jacobian.is_by_half and not direction.is_scalar:
+        duplication, stacked = op.Duplication.of(direction.rows), op.Vech(direction)
+        matrix = STRUCTURED.mul(matrix, duplication)
+        letter = ex.symbol("S", *direction.shape, "symmetric")
+        moves.append(ex.Claim(op.Vec(letter), duplication @ op.Vech(letter)))
+    return _having_moved(form, ex.mul(matrix, stacked), moves, vectorise.reason)
+
+
+@read_jacobian.also
+def read_kronecker(expr: Expr, vectorised: Premise) -> Expr:
+    """From the line J vec(dX)."""
+    direction, line = ex.Direction(expr.args[1]), vectorised.chain.result
+    column = al.placeholder(ex.zero_like((expr.cols, ex.ONE)), "v")
+    holders = [node for node in ex.nodes(line) if direction in node.free]
+    stacked = {next(node for node in holders if node.shape == column.shape): column}
+    return al.matrix_of(STRUCTURED.tidy(ex.substitute(line, stacked)), column)
+
+
+@rule(
+    "entry-by-entry",
+    "grad(x[1] * x[2], x) = block([[grad(x[1] * x[2], x[1])], [grad(x[1] * x[2], x[2])]])",
+    "x: vector(2)", reach="method",
+)  # fmt: skip
+def entry_by_entry(expr: Expr) -> Expr:
+    formula, vector = expr.args
+    opened = ex.unfold(formula, lambda name: name is formula)
+
+    def entries(column: Expr) -> list[Expr]:
+        places = [ex.number(k + 1) for k in range(column.rows.data[0])]
+        return [STRUCTURED.tidy(ex.Entry(column, k, ex.ONE)) for k in places]
+
+    def slope(f: Expr, x: Expr) -> Expr:
+        return ex.Derivative(f, x) if ex.depends(f, x) else ex.ZERO
+
+    cells = opened.args if isinstance(opened, ex.BlockMatrix) else ()
+    outputs = cells if cells and all(cell.is_scalar for cell in cells) else entries(opened)
+    grid = [[slope(f, x) for x in entries(vector)] for f in outputs]
+    return ex.block_matrix([[cell] for cell in grid[0]] if formula.is_scalar else grid)
+
+
+@rule("backward", reach="method", presupposes_structure=True)
+def backward(expr: Expr, *shares: Premise) -> Expr:
+    """The chain rule: the sum of what comes back from each name that uses the variable."""
+    return ex.add(*[share.put(share.chain.result) for share in shares])
+
+
+@rule("as-matrices", "sum(a[i] * x[i], i, n) = sum(hadamard(a, x))", _FORM, reach="whole")
+def as_matrices(expr: Expr, *originals: Expr) -> Expr:
+    names = [node for node in ex.nodes(expr, *originals) if isinstance(node, ex.Named)]
+    return al.vectorised(expr, names)
+
+
 @rule("reassemble", reach="method", presupposes_structure=True)
 def reassemble(expr: Expr, by_entry: Premise) -> Expr:
     """From the derivative by the entry (i, j), whose terms are products of such entries."""

@@ -54,6 +54,11 @@ def name(expr: Expr, *names: ex.Named) -> Expr:
 
 
 @name.also
+def name_whole(expr: Expr, whole: ex.Named) -> Expr | None:
+    return whole if whole.operand is expr else None
+
+
+@name.also
 def name_rest(expr: Expr, rest: ex.Named) -> Expr | None:
     """For all terms but the first."""
     first, *others = ex.terms_of(expr)

@@ -115,7 +115,7 @@ class _Statement:
 
     def typed(self, *children: Any) -> list[Expr]:
         *items, kind = children
-        token, arguments, count = kind.children
+        token, arguments, count, second = kind.children
         arguments = arguments.children if arguments else []
         self.at = token.start_pos
         if token == "split":
@@ -128,6 +128,10 @@ class _Statement:
             example = ", ".join(["m", "n"][2 - _KINDS[token][0] :])
             raise InputError(f"write {token}({example})" if example else f"{token} takes no size")
         sizes = [self.size(argument) for argument in arguments]
+        if second is not None:  # scalars along two axes are the entries of a matrix
+            if sizes or token not in ("scalar", "positive"):
+                raise InputError("a family with two axes is one of scalars, as in positive[N, K]")
+            sizes, count = [self.size(count), self.size(second)], None
         members = self.size(count) if count is not None else None
         return [self.declare(str(token), sizes, members, *item.children) for item in items]
 

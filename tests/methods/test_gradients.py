@@ -17,10 +17,11 @@ def length(formula):
 @pytest.mark.parametrize(("let", "formula", "variable", "book"), rows("gradients*.txt"))
 def test_the_table_of_gradients(cli, let, formula, variable, book):
     answer = json.loads(cli("diff", formula, "--wrt", variable, "--let", let, "--json").out)
-    result = gd.parse(answer["result"], let)
+    new = {name: text for name, text in answer["definitions"].items() if f"{name} =" not in let}
+    result = gd.parse(answer["result"], [let, *map(" = ".join, new.items())])
     gd.assert_identity(result, book, let=let)
     assert "grad(" not in str(result)
-    assert length(result) <= 1.5 * length(book) + 2
+    assert sum(map(length, [result, *new.values()])) <= 1.5 * length(book) + 2
     gd.lambdify(inputs_of([result]), result)  # raises unless the code agrees with the checker
 
 

@@ -42,6 +42,8 @@ ARGUMENTS = {
     "trace-form": lambda left: [part(left, "dX")],
     "move-right": lambda left: [part(left, "dx")],
     "transposed-entry": lambda left: [],
+    "entry-by-entry": lambda left: [],
+    "vectorise": lambda left: [gd.jacobian(part(left, "X"), part(left, "X"))],
     "invert-product": lambda left: [gd.derive(gd.parse("B A C", "A, B, C: matrix(n, n)"))],
 }
 

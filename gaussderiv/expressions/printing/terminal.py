@@ -31,7 +31,10 @@ class TerminalPrinter(TextPrinter):
         return super().magnitude(parts)
 
     def _print_Expr(self, expr: Expr) -> tuple[str, int]:
-        return "_".join(GREEK.get(word, word) for word in expr.name.split("_")), ATOM
+        base, *words = (GREEK.get(word, word) for word in expr.name.split("_"))
+        is_barred = words[-1:] == ["bar"]  # a combining macron
+        stem = base[0] + "\u0304" * is_barred + base[1:]
+        return "_".join([stem, *words[: len(words) - is_barred]]), ATOM
 
     def _print_Operator(self, expr: ex.Operator) -> tuple[str, int]:
         return expr.unicode(self) or super()._print_Operator(expr)
@@ -82,7 +85,7 @@ class TerminalPrinter(TextPrinter):
 
     def at(self, expr: ex.At) -> tuple[str, int]:
         values = ", ".join(f"{self(symbol)}={self(value)}" for symbol, value in expr.values.items())
-        return f"({self(expr.operand)} at {values})", ATOM
+        return f"{self(expr.operand, ATOM)}|({values})", POWER
 
     def _print_Direction(self, expr: Expr) -> tuple[str, int]:
         return f"d{self(expr.operand)}", POWER
@@ -91,6 +94,8 @@ class TerminalPrinter(TextPrinter):
         return f"d({self(expr.operand)})", ATOM
 
     def _print_Derivative(self, expr: ex.OfVariable) -> tuple[str, int]:
+        if ex.parameters_of(expr) and isinstance(expr.operand, ex.Symbol):
+            return f"(∂{self._print_Expr(expr.operand)[0]}/∂{self(expr.variable)})", ATOM
         tied = " (tied)" if isinstance(expr, ex.TiedDerivative) else ""
         return f"∂/∂{self(expr.variable)}{tied} [{self(expr.operand)}]", POWER
 
