@@ -18,7 +18,7 @@ from gaussderiv.numeric.special import BRACKET
 
 def position(lower: Scope, index: Expr) -> Operation:
     """A formula counts from 1, and code from 0."""
-    return arrays.number(index.value - 1) if isinstance(index, ex.Num) else lower(index)
+    return arrays.number(index.value - 1) if isinstance(index, ex.Num) else lower.arguments[index]
 
 
 class Code:

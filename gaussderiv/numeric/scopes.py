@@ -8,6 +8,7 @@ from typing import Any
 
 from gaussderiv import expressions as ex
 from gaussderiv.expressions import Expr
+from gaussderiv.numeric import arrays
 from gaussderiv.numeric.operations import Operation
 
 Lowerer = Callable[["Scope", Any], Operation]
@@ -55,6 +56,8 @@ class Scope:
         return self.parent.home(expr) if self.parent and self.leaves.isdisjoint(expr.free) else self
 
     def __call__(self, expr: Expr) -> Operation:
+        if isinstance(expr, ex.Index):  # its argument is a position, which counts from 0
+            return arrays.entrywise("add", self.arguments[expr], arrays.number(1))
         if expr in self.arguments:
             return self.arguments[expr]
         home = self.home(expr)
