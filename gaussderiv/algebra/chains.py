@@ -8,6 +8,7 @@ from gaussderiv import expressions as ex
 from gaussderiv import limits
 from gaussderiv import operators as op
 from gaussderiv.algebra.partitions import is_selector, multiply_blocks
+from gaussderiv.algebra.spectral import shortened
 from gaussderiv.expressions import Expr, Tidying
 from gaussderiv.expressions.terms import split
 from gaussderiv.operators.language import eye
@@ -31,9 +32,19 @@ def matrix_power(algebra: Tidying, base: Expr, exponent: int) -> Expr:
     if exponent == 0:
         return eye(base.rows)
     base = base if exponent > 0 else algebra.inverse(base)
-    if isinstance(base, ex.Mul | ex.Pow | ex.Eye | op.DiagonalMatrix | ex.Zeros):
+    is_root = isinstance(as_matrix_power(algebra, base)[0], op.MatrixPower)
+    if is_root or isinstance(base, ex.Mul | ex.Pow | ex.Eye | op.DiagonalMatrix | ex.Zeros):
         return algebra.mul(*[base] * abs(exponent))
     return ex.power(base, ex.number(abs(exponent)))
+
+
+def _as_principal_power(algebra: Tidying, factor: Expr) -> tuple[Expr, Expr]:
+    base, count = as_matrix_power(algebra, factor)
+    if isinstance(base, ex.Transpose) and isinstance(root := base.operand, op.MatrixPower):
+        return algebra.transposed(root.operand), count * root.exponent
+    if isinstance(base, op.MatrixPower):
+        return base.operand, count * base.exponent
+    return base, ex.number(count)
 
 
 def _merged(algebra: Tidying, left: Expr, right: Expr) -> Expr | None:
@@ -56,6 +67,10 @@ def _merged(algebra: Tidying, left: Expr, right: Expr) -> Expr | None:
             return None if flipped is None else algebra.transposed(flipped)
     if not (left.is_square and right.is_square):
         return None
+    (base, p), (other, q) = (_as_principal_power(algebra, factor) for factor in (left, right))
+    if not (ex.is_whole(p) and ex.is_whole(q)):
+        is_same = algebra.key(base) is algebra.key(other)
+        return algebra.tidy(op.Powm(base, p + q)) if is_same else None
     (base, first), (other, second) = as_matrix_power(algebra, left), as_matrix_power(algebra, right)
     (scale, rest), (other_scale, other_rest) = algebra.monic(base), algebra.monic(other)
     if rest is not other_rest or abs(first + second) > limits.MATRIX_POWER:
@@ -145,7 +160,7 @@ def reduce_chain(algebra: Tidying, chain: list[Expr]) -> tuple[list[Expr], list[
             stack.append(factor)
         if pending and factor.cols is not ex.ONE:
             continue
-        changed = _absorb_diagonal(algebra, _cancel_products(algebra, stack))
+        changed = _absorb_diagonal(algebra, _cancel_products(algebra, shortened(algebra, stack)))
         if changed != stack:
             stack = []
             push_back(changed)

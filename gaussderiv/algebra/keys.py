@@ -57,6 +57,8 @@ def key(algebra: Tidying, expr: Expr) -> Expr:
             return _scaled(*_closed_chain(algebra, chain, rotate=False))
         case ex.MatMul(chain):
             coefficient, rests = _monic_all(algebra, chain)
+            if any(isinstance(f, op.MatrixFunction) for f in chain) and op.commute(algebra, *chain):
+                rests.sort(key=_digest)
             return _scaled(coefficient, ex.MatMul(*rests))
         case ex.Add(terms):
             pairs = sorted(map(algebra.monic, terms), key=lambda pair: pair[1].digest)
@@ -64,6 +66,9 @@ def key(algebra: Tidying, expr: Expr) -> Expr:
             return _scaled(lead, ex.Add(*[_scaled(c / lead, rest) for c, rest in pairs]))
         case ex.Transpose(operand) if (inside := pushed(algebra, operand)) is not None:
             return algebra.key(inside)
+        case ex.Transpose(op.Sylvester() as solution):
+            a, b, c = map(algebra.transposed, solution.args)
+            return algebra.key(op.Sylvester(b, a, c))
         case ex.Inverse(operand):
             coefficient, rest = algebra.monic(operand)
             return _scaled(1 / (coefficient or ex.ONE.value), ex.Inverse(rest))

@@ -82,6 +82,8 @@ class Point:
                 return math.prod(map(self.size, factors))
             case ex.Part():
                 return len(self.span(size.data, self.size(size.operand)))
+            case ex.Operator():
+                return int(self(size).unique_fmpz())
         raise CannotEvaluate(f"{size} is not a size")
 
     def shape(self, expr: Expr) -> tuple[int, int]:

@@ -98,7 +98,7 @@ def _unvec(node: op.Unvec, at: Point) -> Value:
 @evaluates(op.Frechet)
 def _frechet(node: op.Frechet, at: Point) -> Value:
     """A power series of [[A, E], [0, A]] has the change in its upper right block."""
-    a, e = node.args
+    a, e, *rest = node.args
     both = at.matrix(ex.block_matrix([[a, e], [ex.zero_like(a.shape), a]]))
-    value, size = _REFERENCES[type(node.function)](both), at.size(a.rows)
+    value, size = _REFERENCES[type(node.function)](both, *map(at.matrix, rest)), at.size(a.rows)
     return tabulate(size, size, lambda i, j: value[i, size + j])

@@ -235,7 +235,11 @@ class FormulaReader(Grammar):
             self.choices.doubts.append(f"the superscript {text} may label a block")
         if exponent and is_sign(exponent[0], "(") and len(exponent) == 3:
             raise Unreadable(f"the superscript {text} may be a label or a power")
-        return apply(notation.raised, base, with_role(self.inner(exponent), "scalar"))
+        if text in ("†", r"\dagger"):
+            self.choices.doubts.append("the dagger may be no pseudo-inverse")
+            return apply(ex.FUNCTIONS["pinv"], base)
+        power = functools.partial(notation.raised, self.choices.doubts)
+        return apply(power, base, with_role(self.inner(exponent), "scalar"))
 
     def phrase(self) -> Expr | None:
         """Takes notation that a comment gave a meaning."""
@@ -348,7 +352,9 @@ class FormulaReader(Grammar):
             and spelling(script) != "F"
         ):
             return apply(notation.weighted_norm, inside, self.inner(script))
-        return apply(functools.partial(notation.norm, spelling(script)), inside)
+        return apply(
+            functools.partial(notation.norm, self.choices.doubts, spelling(script)), inside
+        )
 
 
 def _matrix(widths: Sequence[int], *cells: Expr) -> Expr:

@@ -43,6 +43,8 @@ def power_or_transpose(exponent: Expr, base: Expr) -> Expr:
 
 
 def weighted_norm(vector: Expr, weight: Expr) -> Expr:
+    if vector.is_column and weight.is_scalar and str(weight) in ("p", "q"):
+        return fn.norm(vector, weight)
     if weight.is_scalar or not weight.is_square:
         raise Unreadable(f"the norm with the subscript {weight} is not read")
     return fn.sqrt(vector.T @ weight @ vector)
@@ -71,9 +73,12 @@ def divided(top: Expr, bottom: Expr) -> Expr:
     return top / bottom
 
 
-def raised(base: Expr, exponent: Expr) -> Expr:
+def raised(doubts: list[str], base: Expr, exponent: Expr) -> Expr:
     exponent = STRUCTURED.tidy(exponent) if not exponent.free else exponent
     if not base.is_scalar and not (base.is_square and ex.is_whole(exponent)):
+        if base.is_square and ex.has_power(base, exponent):
+            doubts.append(f"the superscript {exponent} on {base} may be no principal power")
+            return base**exponent
         if exponent is ex.MINUS_ONE:
             return ex.Inverse(base)
         raise Unreadable(
@@ -103,11 +108,16 @@ def bars(inside: Expr) -> Expr:
     return fn.norm(inside) if inside.is_column else fn.det(inside)
 
 
-def norm(kind: str, inside: Expr) -> Expr:
+def norm(doubts: list[str], kind: str, inside: Expr) -> Expr:
     is_vector = ex.ONE in inside.shape
-    if kind not in (("", "2", "F") if is_vector else ("F", "Fro", "fro")):
-        raise Unreadable("only the 2-norm of a vector and the norm marked F of a matrix are read")
-    return fn.norm(inside)
+    if kind in (("", "2", "F") if is_vector else ("F", "Fro", "fro")):
+        return fn.norm(inside)
+    orders = {"∞": "inf", "1": 1} | ({} if is_vector else {"2": 2, "*": "nuc"})
+    if kind not in orders or inside.is_row:
+        raise Unreadable("this norm is not read; mark it with one of 1, 2, ∞, F and *")
+    if not is_vector:
+        doubts.append(f"the norm {kind} of a matrix may not be NumPy's")
+    return fn.norm(inside, orders[kind])
 
 
 def call(name: str, *arguments: Expr) -> Expr:

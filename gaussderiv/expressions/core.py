@@ -484,6 +484,12 @@ def power(base: Expr, exponent: Expr) -> Expr:
         return base
     if exponent is MINUS_ONE and not base.is_scalar:
         return Inverse(base)
+    if not (
+        base.is_scalar or base.is_column or (isinstance(exponent, Num) and exponent.data[1] == 1)
+    ):
+        from gaussderiv.expressions.facts import principal_power
+
+        return principal_power(base, exponent)
     if isinstance(base, Num) and isinstance(exponent, Num) and exponent.value.denominator == 1:
         if base is ZERO and exponent.value < 0:
             raise InputError("division by zero")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gaussderiv.expressions.calculus import Direction, Sum
 from gaussderiv.expressions.core import (
+    HALF,
     Add,
     Expr,
     Hadamard,
@@ -13,14 +14,17 @@ from gaussderiv.expressions.core import (
     Mul,
     Num,
     Pow,
+    ShapeError,
     Transpose,
+    require_square,
 )
-from gaussderiv.expressions.operator import Operator
+from gaussderiv.expressions.operator import FUNCTIONS, Operator
 from gaussderiv.expressions.sizes import Part, Size
 from gaussderiv.expressions.symbols import (
     SYMMETRIC_STRUCTURES,
     Block,
     Entry,
+    Index,
     Named,
     Pi,
     structure_of,
@@ -68,6 +72,27 @@ def is_nonnegative(expr: Expr) -> bool:
         case Named(definition):
             return is_nonnegative(definition)
     return is_positive(expr)
+
+
+def is_integer(expr: Expr) -> bool:
+    """Whether it is built of whole numbers, sizes and indices."""
+    if isinstance(expr, Add | Mul | Named):
+        return all(map(is_integer, expr.args))
+    return is_whole(expr) or isinstance(expr, Size | Part | Index)
+
+
+def has_power(matrix: Expr, exponent: Expr) -> bool:
+    return is_integer(exponent) or is_semidefinite(matrix)
+
+
+def principal_power(matrix: Expr, exponent: Expr) -> Expr:
+    require_square(matrix, "a power")
+    if not has_power(matrix, exponent):
+        raise ShapeError(
+            "the power of a matrix must be a whole number; declare the exponent as a size or the "
+            "matrix as spd, or write powm(A, p) for the principal power"
+        )
+    return FUNCTIONS["sqrtm"](matrix) if exponent is HALF else FUNCTIONS["powm"](matrix, exponent)
 
 
 def _are_transposes(left: Expr, right: Expr) -> bool:

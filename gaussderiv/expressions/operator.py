@@ -125,8 +125,17 @@ class Operator(Expr):
         """Whether a factor printed after it would seem to be part of its operand."""
         return False
 
+    @property
+    def inverted(self) -> Expr | None:
+        """What to show for its inverse, in place of a raised −1."""
+        return None
+
     def latex(self, printer: Any) -> Printed:
         printed: Printed = printer.call(rf"\operatorname{{{self.name}}}", self.args)
+        return printed
+
+    def text(self, printer: Any) -> Printed:
+        printed: Printed = printer.call(self.name, self.args)
         return printed
 
     def unicode(self, printer: Any) -> Printed | None:

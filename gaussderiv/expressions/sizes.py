@@ -64,6 +64,8 @@ def as_size(value: object) -> Expr:
     match size:
         case Size() | Part():
             return size
+        case _ if getattr(size, "is_size", False):
+            return size
         case Num(amount) if amount.denominator == 1 and amount >= 1:
             limits.require(amount.numerator, limits.SIZE, "a size")
             return size

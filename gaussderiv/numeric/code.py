@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
-from gaussderiv.algebra import PLAIN
+from gaussderiv.algebra import PLAIN, STRUCTURED
 from gaussderiv.expressions import Expr
 from gaussderiv.numeric import arrays, factorisations
 from gaussderiv.numeric import operations as ops
@@ -54,7 +54,36 @@ class Code:
         hint = "total" if routine == arrays.SUM else name
         return arrays.reduced(routine, value, range(-value.rank, 0), hint)
 
-    def frechet(self, library: Library, name: str, matrix: Expr, direction: Expr) -> Operation:
+    def primitive(self, name: str, shape: ex.Shape, *operands: Expr | Operation) -> Operation:
+        """One that takes and gives only matrices."""
+        matrices = map(self._matrix, operands)
+        return arrays.squeezed(arrays.apply(Primitive[name.upper()], *matrices, sizes=shape))
+
+    def is_symmetric(self, matrix: Expr) -> bool:
+        return STRUCTURED.is_symmetric(matrix)
+
+    def eigh(self, matrix: Expr) -> list[Operation]:
+        return self._decomposed(Primitive.EIGH, matrix, op.Eigvalsh, op.Eigvecsh)
+
+    def svd(self, matrix: Expr) -> list[Operation]:
+        return self._decomposed(Primitive.SVD, matrix, op.SvdLeft, op.Svdvals, op.SvdRight)
+
+    def _decomposed(self, how: Primitive, matrix: Expr, *records: type[Expr]) -> list[Operation]:
+        """All parts come from one decomposition, which all their uses share."""
+        home, parts = self._lower.home(matrix), [record(matrix) for record in records]
+        if parts[0] not in home.lowered:
+            whole = arrays.apply(how, self._matrix(matrix))
+            for k, part in enumerate(parts):
+                result = ops.Part((whole,), part.shape, part.name, position=k)
+                home.lowered[part] = arrays.squeezed(result)
+        return [home.lowered[part] for part in parts]
+
+    def min_size(self, *sizes: Expr) -> Operation:
+        return arrays.apply(Primitive.MIN_SIZE, *map(self.of, sizes))
+
+    def frechet(
+        self, routine: Callable[[Operation, ex.Shape], Operation], matrix: Expr, direction: Expr
+    ) -> Operation:
         """The derivative of a matrix routine f: the top right block of f([[A, E], [0, A]])."""
         a, e, edge = self._matrix(matrix), self._matrix(direction), self.of(matrix.rows)
         scale = arrays.apply(Primitive.BALANCE, a, e, sizes=())
@@ -63,9 +92,7 @@ class Code:
             a, arrays.entrywise("multiply", scale, e, hint="direction"), zeros, a
         )
         sizes = (ex.size_sum(matrix.rows, matrix.rows),) * 2
-        whole = self.call(
-            library, name, ops.Assemble(cells, sizes, "blocks", blocks_in_row=2), acts_on="matrix"
-        )
+        whole = routine(ops.Assemble(cells, sizes, "blocks", blocks_in_row=2), sizes)
         corner = ops.Index((whole, edge, edge), matrix.shape, picks=("before", "from"))
         return arrays.entrywise("divide", arrays.squeezed(corner), scale, hint="derivative")
 

@@ -33,6 +33,7 @@ _PRIMITIVES = {
     Primitive.FLOAT: "np.float64({all})",
     Primitive.INVERTED: "_inverted({all}).copy()",
     Primitive.MATRIX_POWER: "np.linalg.matrix_power({all})",
+    Primitive.MIN_SIZE: "np.minimum({all})",
     Primitive.TRIANGLE: "{first}.matrix",
     Primitive.UNIT: "np.eye(1, {all})[0]",
 }

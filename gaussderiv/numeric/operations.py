@@ -52,12 +52,28 @@ class Primitive(enum.Enum):
     LOG_ABS = "log |u|, which is −∞ at 0"
     LOG_SIGMOID = "log sigmoid(u)"
     MATRIX_POWER = "A to a whole power"
+    MIN_SIZE = "the smaller of two sizes"
     NORM = "the length of a vector, even where its square is out of range"
     PLUS_DIAG = "A + diag(v), where a v of length 1 stands for a multiple of the identity"
     SPREAD = "a value with all the axes of a batch, given those and its rank"
     SYMMETRIZED = "(A + Aᵀ) / 2"
     TRIANGLE = "L as a matrix"
     UNIT = "the vector of this length with a 1 at this place"
+
+    # These take and give only matrices. Those named EIGEN take each A as the results of EIGH.
+    EIGH = "the ascending eigenvalues of the symmetric part, and their vectors"
+    EIGEN_FRECHET = "the change of A^p / p as A moves by E, or for p = 0 that of logm(A)"
+    EIGEN_LOGM = "logm(A)"
+    EIGEN_POWM = "A^p"
+    EIGEN_SYLVESTER = "sylvester(A, B, C)"
+    HARDMAX = "1 at the first of a column's largest entries, and else 0"
+    LOGM = "the principal logarithm"
+    PINV = "the Moore–Penrose inverse"
+    POWM = "the principal power"
+    P_NORM = "the p-norm of a column"
+    SQRTM = "the principal square root"
+    SVD = "U, the descending singular values, and V"
+    SYLVESTER = "the X for which A X + X B = C"
 
 
 class Check(enum.Enum):

@@ -110,6 +110,25 @@ class Tril(Operator):
         return code.call("array", "tril", self.operand, acts_on="matrix")
 
 
+class Triu(Operator):
+    """The upper triangle, with the diagonal."""
+
+    name, linear_in = "triu", (0,)
+
+    def infer_shape(self) -> Shape:
+        return self.operand.shape
+
+    def tidied(self, algebra: Tidying) -> Expr | None:
+        is_known = algebra.structured and ex.triangle(self.operand) in ("diagonal", "upper")
+        return self.operand if is_known or isinstance(self.operand, Triu) else None
+
+    def adjoint(self, weight: Expr, place: int, algebra: Tidying) -> Expr:
+        return algebra.tidy(Triu(weight))
+
+    def lowered(self, code: Any) -> Any:
+        return code.call("array", "triu", self.operand, acts_on="matrix")
+
+
 class _Reshaping(Operator):
     linear_in = (0,)
 

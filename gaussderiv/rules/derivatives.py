@@ -137,6 +137,24 @@ def trace_power(node: Expr, d: Change, variable: Expr) -> Expr | None:
 
 
 @_differentiates(
+    op.Trace, name="trace-function", given=_M,
+    statement="grad(tr(logm(A)), t) = tr(inv(A) @ grad(A, t))",
+)  # fmt: skip
+def trace_function(node: Expr, d: Change, variable: Expr) -> Expr | None:
+    def by_slope(term: Expr) -> Expr | None:
+        *scale, call = ex.factors_of(term)
+        if not isinstance(call, op.MatrixFunction) or not (slope := call.slope):
+            return None
+        is_fixed = not any(ex.depends(part, variable) for part in (*scale, *call.args[1:]))
+        return ex.mul(*scale, slope, d(call.operand)) if is_fixed else None
+
+    terms = [term for term in ex.terms_of(node.operand) if ex.depends(term, variable)]
+    if not any(map(by_slope, terms)):
+        return None
+    return op.Trace(ex.add(*[by_slope(term) or d(term) for term in terms]))
+
+
+@_differentiates(
     op.Trace,
     name="trace-derivative",
     statement="grad(tr(A), t) = tr(grad(A, t))",
@@ -330,7 +348,8 @@ def one_part_moves(node: Expr, d: Change, variable: Expr) -> Expr | None:
 
 # The first that fits is taken, so the particular comes before the general.
 _BY_PRIORITY = (
-    own_derivative, single_entry, one_part_moves, trace_power, trace_derivative, linearity,
+    own_derivative, single_entry, one_part_moves, trace_power, trace_function, trace_derivative,
+    linearity,
     through_definition, product_rule, inverse_derivative, logdet_derivative, through_logarithm,
     log_density_derivative, log_power, log_softmax, matrix_power, norm_derivative, power_rule,
     known_derivative, chain_rule, function_derivative,

@@ -191,7 +191,8 @@ def _roles(names: Sequence[Name], scope: Scope) -> dict[str, str]:
     for name in names:
         if scope.lookup(name.text) is None and name.role not in ("ones", "zeros"):
             is_identity = name.text == "I" or name.text.startswith("I_")
-            if roles.get(name.text, "value") in ("value", "matrix"):
+            is_counter = name.role == "index" and roles.get(name.text) == "scalar"  # as in A**i
+            if is_counter or roles.get(name.text, "value") in ("value", "matrix"):
                 role = name.role if name.role != "value" else roles.get(name.text, "value")
                 roles[name.text] = "identity" if is_identity else role
     return roles

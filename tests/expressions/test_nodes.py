@@ -38,7 +38,7 @@ def test_floats_become_simple_fractions():
         (lambda: W @ W, "D×k matrix by a D×k matrix"),
         (lambda: Sigma + 1, r"eye\(D\) or ones"),
         (lambda: Sigma * Sigma, "write @"),
-        (lambda: Sigma**0.5, "whole number"),
+        (lambda: (-Sigma) ** 0.5, "whole number"),
         (lambda: gd.normal(x, mu, W), "covariance"),
         (lambda: gd.grad(x.T @ x, mu), "does not contain mu"),
         (lambda: x + "mu", "cannot be part"),

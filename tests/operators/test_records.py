@@ -20,6 +20,7 @@ A, B, S, P, x, y, s = gd.declare(
     "A, B: matrix(n, n); S: spd(n); P: positive(n, n); x, y: vector(n); s: positive"
 )
 WITH_MORE_ARGUMENTS = [
+    S**s, gd.sylvester(A, B, P), gd.norm(x, gd.declare("p: positive")[0]),
     gd.kron(A, B), gd.unvec(gd.vec(A), "n", "n"), gd.normal(x, y, S), gd.expm_frechet(A, B),
 ]  # fmt: skip
 
@@ -29,7 +30,7 @@ def examples_of(record):
     if len(record.roles) > 1:
         return [node for node in WITH_MORE_ARGUMENTS if type(node) is record]
     found = []
-    for letter in [S] if record is op.Chol else [A, P, S, x, s]:
+    for letter in [S] if record in (op.Chol, op.Logm, op.Sqrtm) else [A, P, S, x, s]:
         try:
             node = record(letter)
         except ex.ShapeError:
@@ -38,7 +39,7 @@ def examples_of(record):
     return found
 
 
-RECORDS = [r for r in (*ex.OPERATORS, op.Frechet) if not issubclass(r, ex.Constant)]
+RECORDS = [r for r in (*ex.OPERATORS, op.Frechet) if not issubclass(r, ex.Constant | op.MinSize)]
 EXAMPLES = [node for record in RECORDS for node in examples_of(record)]
 every_example = pytest.mark.parametrize("node", EXAMPLES, ids=lambda n: f"{type(n).__name__}:{n}")
 
@@ -59,7 +60,7 @@ def test_every_record_has_an_example():
 
 @every_example
 def test_it_is_read_back_from_text_latex_and_a_pickle(node):
-    scope = Scope.of(A, B, S, P, x, y, s)
+    scope = Scope.of(A, B, S, P, x, y, s, node)
     typed = str(node).replace("(", ".(", 1) if getattr(node, "is_marked", False) else str(node)
     assert holds(gd.parse(typed, scope.names.values()), node)
     assert holds(read_latex(gd.to_latex(node), scope, like=node), node)
@@ -147,7 +148,7 @@ def test_claims_about_erf_relu_and_expm(claim, status):
 @pytest.mark.parametrize(
     ("formula", "variable", "result"),
     [
-        ("tr(expm(A))", "A", "expm(A.T)"),
+        ("tr(expm(A))", "A", "expm(A).T"),
         ("expm(t A)", "t", "A @ expm(t * A)"),
         ("sum(relu(A x))", "x", "A.T @ heaviside(A @ x)"),
     ],

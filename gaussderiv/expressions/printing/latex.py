@@ -209,6 +209,8 @@ class LatexPrinter(FormulaPrinter):
         return self.raised(expr.operand, self.notation.transpose)
 
     def _print_Inverse(self, expr: Expr) -> tuple[str, int]:
+        if isinstance(expr.operand, ex.Operator) and (shown := expr.operand.inverted):
+            return self.ranked(shown)
         return self.raised(expr.operand, "-1")
 
     def _print_Hadamard(self, expr: Expr) -> tuple[str, int]:

@@ -33,7 +33,7 @@ class TerminalPrinter(TextPrinter):
     def _print_Expr(self, expr: Expr) -> tuple[str, int]:
         return "_".join(GREEK.get(word, word) for word in expr.name.split("_")), ATOM
 
-    def _print_Operator(self, expr: ex.Operator) -> tuple[str, int]:  # type: ignore[override]
+    def _print_Operator(self, expr: ex.Operator) -> tuple[str, int]:
         return expr.unicode(self) or super()._print_Operator(expr)
 
     def _print_Pi(self, expr: Expr) -> tuple[str, int]:
@@ -45,6 +45,8 @@ class TerminalPrinter(TextPrinter):
         return f"{self(expr.operand, ATOM)}ᵀ", POWER
 
     def _print_Inverse(self, expr: Expr) -> tuple[str, int]:
+        if isinstance(expr.operand, ex.Operator) and (shown := expr.operand.inverted):
+            return self.ranked(shown)
         return f"{self(expr.operand, ATOM)}⁻¹", POWER
 
     def _print_Pow(self, expr: ex.Pow) -> tuple[str, int]:

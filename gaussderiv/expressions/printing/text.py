@@ -37,7 +37,8 @@ class TextPrinter(FormulaPrinter):
     def _print_Binder(self, expr: Expr) -> tuple[str, int]:
         return self.call(expr.name, expr.args)
 
-    _print_Operator = _print_Binder
+    def _print_Operator(self, expr: ex.Operator) -> tuple[str, int]:
+        return expr.text(self)
 
     def _print_Pi(self, expr: Expr) -> tuple[str, int]:
         return "pi", ATOM

@@ -8,7 +8,7 @@ import keyword
 from dataclasses import dataclass
 from importlib import resources
 
-_KERNEL_FILES = ("arguments", "products", "triangular", "general", "ranges", "rows")
+_KERNEL_FILES = ("arguments", "products", "triangular", "general", "ranges", "rows", "spectra")
 _IMPORTS = {
     "math": ("math", None),
     "Callable": ("collections.abc", "Callable"),
