@@ -84,6 +84,8 @@ class Point:
                 return math.comb(self.size(size.operand) + 1, 2)
             case ex.Part():
                 return len(self.span(size.data, self.size(size.operand)))
+            case ex.Operator():
+                return int(self(size).unique_fmpz())
         raise CannotEvaluate(f"{size} is not a size")
 
     def shape(self, expr: Expr) -> tuple[int, int]:

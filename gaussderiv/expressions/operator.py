@@ -136,6 +136,11 @@ class Operator(Expr):
         options = [f"{key}={value!r}" for key, value in self.options.items()]
         return f"{self.name}({', '.join([*map(printer, self.args), *options])})", ATOM
 
+    @property
+    def inverted(self) -> Expr | None:
+        """What to show for its inverse, in place of a raised −1."""
+        return None
+
     def latex(self, printer: Any) -> Printed:
         printed: Printed = printer.call(rf"\operatorname{{{self.name}}}", self.args)
         return printed

@@ -84,6 +84,8 @@ def as_size(value: object) -> Expr:
             return size
         case Mul((_, side, _)) if size is TriangleSize(side).written:
             return triangle_size(as_size(side))
+        case _ if getattr(size, "is_size", False):
+            return size
         case Num(amount) if amount.denominator == 1 and amount >= 1:
             limits.require(amount.numerator, limits.SIZE, "a size")
             return size

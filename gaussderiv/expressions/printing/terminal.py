@@ -48,6 +48,8 @@ class TerminalPrinter(TextPrinter):
         return f"{self(expr.operand, ATOM)}ᵀ", POWER
 
     def _print_Inverse(self, expr: Expr) -> tuple[str, int]:
+        if isinstance(expr.operand, ex.Operator) and (shown := expr.operand.inverted):
+            return self.ranked(shown)
         return f"{self(expr.operand, ATOM)}⁻¹", POWER
 
     def _print_Pow(self, expr: ex.Pow) -> tuple[str, int]:
