@@ -185,6 +185,7 @@ def _sum(algebra: Tidying, node: ex.Sum) -> Expr | None:
             isinstance(scalar, ex.Entry)
             and scalar.operand is ex.Eye(count)
             and index in scalar.args
+            and not any(isinstance(k, ex.Add) for k in scalar.args)
         ):
             other = scalar.j if scalar.i is index else scalar.i
             return algebra.tidy(ex.substitute(body, {index: other}))

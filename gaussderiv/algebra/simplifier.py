@@ -10,6 +10,7 @@ Each bound below caps the work, and gives up only brevity.
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Iterable, Sequence
 
 from gaussderiv import expressions as ex
@@ -68,6 +69,23 @@ def _with_norms(expr: Expr) -> Expr:
     return expr
 
 
+def _with_slices(node: Expr) -> Expr:
+    """A eⱼ is a column of A, and eᵢᵀ A is a row."""
+    chain = ex.chain_of(node)
+    for k, pair in enumerate(itertools.pairwise(chain)):
+        match pair:
+            case whole, ex.SingleEntry() as unit if unit.is_column and ex.ONE not in whole.shape:
+                picked = ex.column_of(whole, unit.place[0])
+            case ex.Transpose(ex.SingleEntry() as unit), whole if (
+                unit.is_column and ex.ONE not in whole.shape
+            ):
+                picked = ex.row_of(whole, unit.place[0])
+            case _:
+                continue
+        return _with_slices(ex.mul(*chain[:k], picked, *chain[k + 2 :]))
+    return node
+
+
 def _on_the_circle(expr: Expr) -> Expr:
     """sin² u + cos² u is 1."""
     for sine in ex.visible(op.Sin, expr):
@@ -78,7 +96,7 @@ def _on_the_circle(expr: Expr) -> Expr:
 
 def _recognised(expr: Expr) -> Expr:
     def change(node: Expr) -> Expr:
-        return recognise_functions(STRUCTURED.tidy(node))
+        return recognise_functions(STRUCTURED.tidy(_with_slices(node)))
 
     def enter(node: Expr) -> bool:
         return ex.is_open(node) and not isinstance(node, ex.OfVariable | ex.Constant)

@@ -162,8 +162,9 @@ def _as_outer_product(node: Expr) -> Expr | None:
 def _picks_from_matrices(node: Expr) -> bool:
     if not isinstance(node, ex.OverIndex) or node.count is ex.ONE:
         return False
-    users = [part for part in ex.nodes(node.operand) if node.index in part.args]
-    return bool(users) and not any(isinstance(user, ex.Member) for user in users)
+    members = [part for part in ex.nodes(node.operand) if isinstance(part, ex.Member)]
+    is_whole = {*ex.index_uses(node.operand, node.index)} == {(0, node.count)}
+    return is_whole and not any(node.index in member.free for member in members)
 
 
 def _without_index(node: Expr) -> Expr:

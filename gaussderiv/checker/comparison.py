@@ -20,7 +20,7 @@ from gaussderiv.checker.point import Point
 from gaussderiv.checker.sampling import Trial, draw_entries, impose, project
 from gaussderiv.checker.trials import number_bits
 from gaussderiv.checker.values import CannotEvaluate, Undefined, Value, entries, largest, precision
-from gaussderiv.expressions import Claim, Expr, index_bounds, per_node
+from gaussderiv.expressions import Claim, Expr, per_node
 
 BITS = 192  # sides must agree to all but SLACK of these: 43 decimal digits
 SLACK = 48
@@ -84,10 +84,12 @@ def index_points(claim: Claim, point: Point) -> list[Point]:
     )
     if not indices:
         return [point]
-    bounds = [
-        min((point.size(b) for f in claim.formulas for b in index_bounds(f, index)), default=3)
-        for index in indices
-    ]
+    uses = [[use for f in claim.formulas for use in ex.index_uses(f, index)] for index in indices]
+    skipped = [max([0, *(-shift for shift, _ in own)]) for own in uses]
+    lasts = [min((point.size(size) - shift for shift, size in own), default=3) for own in uses]
+    bounds = [last - skip for last, skip in zip(lasts, skipped, strict=True)]
+    if min(bounds) < 1:
+        raise Undefined
     start = random.Random(point.trial.seed).randrange(60)
     choices = {
         tuple((start % min(bounds) + shift * k) % bound + 1 for k, bound in enumerate(bounds))
@@ -98,8 +100,8 @@ def index_points(claim: Claim, point: Point) -> list[Point]:
     points = []
     for choice in sorted(choices):
         placed = point
-        for index, value in zip(indices, choice, strict=True):
-            placed = placed.moved(index, arb(value))
+        for index, value, skip in zip(indices, choice, skipped, strict=True):
+            placed = placed.moved(index, arb(value + skip))
         points.append(placed)
     return points
 

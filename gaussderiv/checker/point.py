@@ -70,6 +70,8 @@ class Point:
     def size(self, size: Expr) -> int:
         if size not in self.sizes:
             self.sizes[size] = self._size(size)
+        if self.sizes[size] < 1 and isinstance(size, ex.Add):
+            raise Undefined
         return self.sizes[size]
 
     def _size(self, size: Expr) -> int:
@@ -104,7 +106,7 @@ class Point:
     def position(self, index: Expr, bound: int) -> int:
         """An index, counted from 0."""
         value = int(index.value) if isinstance(index, ex.Num) else int(self(index).unique_fmpz())
-        if value > bound:
+        if not 1 <= value <= bound:
             raise Undefined
         return value - 1
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from gaussderiv import expressions as ex
 from gaussderiv.api import scope_from
@@ -14,6 +15,7 @@ from gaussderiv.explaining.plain import plain_convention
 from gaussderiv.expressions import Expr
 from gaussderiv.expressions.names import plain_name
 from gaussderiv.methods import gradient, simplified, worked_out
+from gaussderiv.methods.backward import is_layered
 from gaussderiv.notes import Notes
 from gaussderiv.notes.settings import Settings
 from gaussderiv.syntax import (
@@ -122,11 +124,12 @@ def differentiate(
     output: str, settings: Settings | None,
 ) -> str:  # fmt: skip
     question = _Question.read(text, let)
+    formula, variables = question.formula, [*dict.fromkeys(map(question.variable, wrt))]
+    if variables[1:] and not (method or tied) and any(is_layered(formula, v) for v in variables):
+        method = "backward"  # so that all share the adjoints
+    convention: Any = "tied" if tied else "symmetric"
     derivations = [
-        gradient(
-            question.formula, variable, method, "tied" if tied else "symmetric", question.names
-        )
-        for variable in dict.fromkeys(map(question.variable, wrt))
+        gradient(formula, each, method, convention, question.names) for each in variables
     ]
     return question.answer(derivations, output, settings, is_diff=True)
 

@@ -69,7 +69,11 @@ def reason_of(
         by_structure.setdefault(kind, []).append(math(_as_shown(symbol, step)))
     for kind, names in by_structure.items():
         parts.append(
-            words("are" if names[1:] else "is", names=words.listed(names), what=words(kind))
+            words(
+                "are" if names[1:] else "is",
+                names=words.listed(names),
+                what=words("cholesky" if kind == "lower" else kind),
+            )
         )
     reason = words("semicolon").join(filter(None, parts))
     return (

@@ -92,7 +92,12 @@ def as_size(value: object) -> Expr:
         case Pow(side, Num(count)) if count in (2, 3, 4):
             return size_product(*[as_size(side)] * int(count))
         case Add(terms):
-            return size_sum(*map(as_size, terms))
+            is_less = [isinstance(t, Num) and t.value < 0 and t.value % 1 == 0 for t in terms]
+            if size.free or not any(is_less):
+                return size_sum(
+                    *[t if less else as_size(t) for t, less in zip(terms, is_less, strict=True)]
+                )
+            return as_size(number(sum(term.value for term in terms if isinstance(term, Num))))
         case Mul(factors):
             return size_product(*map(as_size, factors))
     raise InputError(f"a size is a name or a positive whole number, not {size}")
@@ -115,7 +120,7 @@ def size_sum(*sizes: Expr) -> Expr:
             counts[ONE] += complete * int(piece.operand.value)
         else:
             counts[piece.operand] += complete
-    ordered = sorted(+counts, key=lambda size: (size is ONE, str(size)))
+    ordered = sorted(filter(counts.get, counts), key=lambda size: (size is ONE, str(size)))
     return add(*[mul(number(counts[size]), size) for size in ordered])
 
 

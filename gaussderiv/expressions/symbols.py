@@ -9,14 +9,18 @@ from gaussderiv.errors import InputError
 from gaussderiv.expressions.core import (
     ONE,
     SCALAR,
+    ZERO,
     Expr,
     Num,
     Operand,
     Shape,
     ShapeError,
+    add,
     as_expr,
     describe,
+    number,
     require_equal,
+    terms_of,
 )
 from gaussderiv.expressions.sizes import as_size, part
 
@@ -127,15 +131,30 @@ class Family(Expr):
         return 1
 
 
+def shift_of(index: Expr) -> tuple[Expr, int]:
+    """t − 1 is t and −1."""
+    terms = [term for part in terms_of(index) for term in terms_of(part)]
+    whole = [term for term in terms if isinstance(term, Num) and term.value.denominator == 1]
+    rest = [term for term in terms if term not in whole]
+    return add(*rest or [ZERO]), int(sum(term.value for term in whole))
+
+
+class Indexed(Expr):
+    """Its first child is picked from, by the others."""
+
+    def rebuild(self, args: Sequence[Expr]) -> Expr:
+        return type(self)(*self.data, args[0], *map(as_index, args[1:]))
+
+
 def require_index(index: Expr, bound: Expr) -> None:
     if isinstance(index, Num) and index.value.denominator == 1:
         if index.value < 1 or (isinstance(bound, Num) and index.value > bound.value):
             raise InputError(f"the index {index} is outside 1 … {bound}")
-    elif not isinstance(index, Index):
-        raise InputError(f"an index is a letter such as i or a whole number, not {index}")
+    elif not isinstance(shift_of(index)[0], Index):
+        raise InputError(f"an index is a letter as in i or t - 1, or a whole number, not {index}")
 
 
-class Member(Expr):
+class Member(Indexed):
     """Member(family, index)."""
 
     __match_args__ = ("operand", "index")
@@ -152,7 +171,7 @@ class Member(Expr):
         return 2
 
 
-class Entry(Expr):
+class Entry(Indexed):
     """Entry(matrix, i, j). For a vector, j is 1."""
 
     linear_in = (0,)
@@ -172,7 +191,7 @@ class Entry(Expr):
         return SCALAR
 
 
-class Slice(Expr):
+class Slice(Indexed):
     """Slice(axis, matrix, index): the row (axis 0) or the column (axis 1) with that index."""
 
     fields, linear_in = 1, (0,)
@@ -259,7 +278,8 @@ def structure_of(variable: Expr) -> str:
 
 
 def as_index(value: Operand | str) -> Expr:
-    return Index(value) if isinstance(value, str) else as_expr(value)
+    letter, shift = shift_of(Index(value) if isinstance(value, str) else as_expr(value))
+    return letter if not shift else number(shift) if letter is ZERO else letter + shift
 
 
 def subscript(target: Expr, *keys: Operand | str | slice) -> Expr:

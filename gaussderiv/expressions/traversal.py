@@ -31,6 +31,7 @@ from gaussderiv.expressions.symbols import (
     Slice,
     Symbol,
     base_of,
+    shift_of,
     structure_of,
 )
 
@@ -253,15 +254,20 @@ def _overlap(first: Block, second: Block) -> bool:
     )
 
 
-def index_bounds(expr: Expr, index: Expr) -> list[Expr]:
-    """The sizes that a free index runs over."""
-    bounds: list[Expr] = []
+def index_uses(expr: Expr, index: Expr) -> list[tuple[int, Expr]]:
+    """Wherever a free index picks something: how far it is shifted, and the size it picks from."""
+    pairs: list[tuple[Expr, Expr]] = []
     for node in nodes(expr, enter=lambda node: index in node.free):
-        if isinstance(node, Member) and node.index is index:
-            bounds.append(node.operand.args[1])
-        elif isinstance(node, Slice) and node.index is index:
-            bounds.append(node.operand.shape[node.axis])
+        if isinstance(node, Member):
+            pairs.append((node.index, node.operand.args[1]))
+        elif isinstance(node, Slice):
+            pairs.append((node.index, node.operand.shape[node.axis]))
         elif isinstance(node, Entry | SingleEntry):
             shape = node.operand.shape if isinstance(node, Entry) else node.shape
-            bounds += [size for size, k in zip(shape, node.args[-2:], strict=True) if k is index]
-    return bounds
+            pairs += zip(node.args[-2:], shape, strict=True)
+    return [(shift_of(key)[1], size) for key, size in pairs if index in key.free]
+
+
+def index_bounds(expr: Expr, index: Expr) -> list[Expr]:
+    """The sizes that a free index runs over."""
+    return [size for _, size in index_uses(expr, index)]

@@ -15,7 +15,7 @@ from gaussderiv.methods.naming import unused_name
 from gaussderiv.rules import gradients, results, rewriting
 
 _MOST_FLATTENED = 4  # layers; each more can double the length and the time
-_COLLAPSE = 1.5  # how much shorter one formula must be than all the adjoints together
+_COLLAPSE = 1.35  # how much shorter one formula must be than all the adjoints together
 Direct = Callable[[Expr, Expr, tuple[Expr, ...]], Derivation]  # with the names that it may use
 
 

@@ -26,8 +26,8 @@ from gaussderiv.rules import (
 
 Inner = Callable[[Expr, Expr], Derivation]
 _BY_TABLE = (
-    gradients.linear_form, gradients.quadratic_trace, traces.scalar_as_trace, traces.cyclic_trace,
-    gradients.transposed_derivative,
+    gradients.linear_form, gradients.quadratic_trace, traces.scalar_as_trace,
+    gradients.transposed_derivative, traces.cyclic_trace,
 )  # fmt: skip
 
 

@@ -69,6 +69,8 @@ def _solved(expr: Expr, wanted: Expr, first: Rule, support: Sequence[Derivation]
     found = al.isolate(ex.substitute(expr, {unknown: letter}), letter)
 
     def shown(formula: Expr) -> Expr:
+        if isinstance(wanted, ex.Named):
+            return ex.transform(formula, {wanted.operand: wanted}.get)
         return ex.substitute(formula, {letter: unknown}) if letter is not unknown else formula
 
     side, cleared = found.side, found.cleared

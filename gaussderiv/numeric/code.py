@@ -18,7 +18,11 @@ from gaussderiv.numeric.special import BRACKET
 
 def position(lower: Scope, index: Expr) -> Operation:
     """A formula counts from 1, and code from 0."""
-    return arrays.number(index.value - 1) if isinstance(index, ex.Num) else lower.arguments[index]
+    letter, shift = ex.shift_of(index)
+    if letter is ex.ZERO:
+        return arrays.number(shift - 1)
+    counter = lower.arguments[letter]
+    return arrays.entrywise("add", counter, arrays.number(shift)) if shift else counter
 
 
 class Code:

@@ -40,7 +40,8 @@ def with_shared_scatter(outputs: Sequence[Expr]) -> list[Expr]:
 def _only_picks_members(total: ex.Sum) -> bool:
     users = ex.nodes(total.operand, enter=lambda node: total.index in node.free)
     direct = [node for node in users if total.index in node.args and total.index in node.free]
-    return bool(direct) and all(isinstance(node, ex.Member) for node in direct)
+    is_whole = {*ex.index_uses(total.operand, total.index)} == {(0, total.count)}
+    return is_whole and all(isinstance(node, ex.Member) for node in direct)
 
 
 def _reduced(inner: Scope, total: ex.Sum) -> Operation:

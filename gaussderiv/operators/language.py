@@ -14,7 +14,6 @@ from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import FUNCTIONS, Expr, Operand, as_expr
-from gaussderiv.expressions.core import require_equal
 
 Function = TypeVar("Function", bound=Callable[..., Expr])
 
@@ -98,12 +97,13 @@ def _over(
     if count is None:
         raise InputError(f"an index needs its count, as in {kind.name}(term, i, N)")
     node = kind(as_expr(term), ex.as_index(index), ex.as_size(count))
-    for bound in ex.index_bounds(node.operand, node.index):
-        require_equal(
-            bound,
-            node.count,
-            lambda b=bound: f"{index} runs to {count}, but indexes a size {b}",  # type: ignore[misc]
-        )
+    length, spare = ex.shift_of(node.count)
+    for shift, bound in ex.index_uses(node.operand, node.index):
+        whole, extra = ex.shift_of(bound)
+        if shift < 0 or whole is not length or spare + shift > extra:
+            used = ex.as_index(node.index + shift)
+            message = f"{index} runs from 1 to {node.count}, but {used} indexes a size {bound}"
+            raise ex.ShapeError(message, None if shift else (bound, node.count))
     return node
 
 
@@ -123,10 +123,19 @@ def _is_whole(matrix: Expr, axis: Operand | None) -> bool:
 
 @_function
 def sum(
-    term: Operand, index: Expr | str | None = None, count: Operand | str | None = None, *,
-    axis: Operand | None = None,
+    term: Operand, index: Expr | str | None = None, count: Operand | str | None = None,
+    last: Operand | str | None = None, *, axis: Operand | None = None,
 ) -> Expr:  # fmt: skip
-    """sum(A) adds the entries, or along an axis; sum(term, i, N) adds the terms for i = 1 … N."""
+    """sum(A) adds the entries, or along an axis. sum(term, i, N) adds the terms for i = 1 … N,
+    and sum(term, i, 2, N) those for i = 2 … N.
+    """
+    if index is not None and last is not None:
+        first, letter = ex.as_size(count), ex.as_index(index)
+        if not isinstance(first, ex.Num):
+            raise InputError(f"a sum starts at a whole number, not at {first}")
+        shift = first.value - 1
+        term = ex.substitute(as_expr(term), {letter: ex.as_index(letter + shift)})
+        count = ex.as_size(last) - shift if shift else last
     if index is not None:
         return _over(ex.Sum, term, index, count)
     matrix = as_expr(term)

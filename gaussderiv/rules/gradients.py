@@ -45,6 +45,8 @@ def trace_form(expr: Expr, part: Expr, algebra: al.Algebra = STRUCTURED) -> Rewr
     term = ex.split(algebra.transposed(al.coefficient(form, part, algebra=algebra, moves=moves)))
     chain = [factor for factor in term.chain if not isinstance(factor, ex.Eye)]
     is_zero = any(map(ex.is_zero, chain))
+    if part not in ex.nodes(expr, enter=lambda node: not isinstance(node, op.Trace)):
+        moves = [move for move in moves if move != "as-trace"]  # only tidying made it a scalar
     line = ex.ZERO if is_zero else ex.mul(term.scale, op.Trace(ex.mul(*chain, part)))
     return _having_moved(form, line, moves, trace_form.reason)
 

@@ -464,7 +464,7 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
             if isinstance(arguments[1], Name) and arguments[1].text in ("inf", "Inf"):
                 arguments[1] = Apply(lambda: "inf", (), 0)
         elif name in ("sum", "prod", "entries") and arguments[1:]:
-            roles = ("value", "index", "size", "index", "size")
+            roles = ("value", "index", "size", "index" if name == "entries" else "size", "size")
             _refuse_flat_member(arguments[0], arguments[1], self.scope)
         elif name == "hadamard_power":
             roles = ("matrix", "scalar")

@@ -6,7 +6,9 @@ from random_formulas import LET, Formulas
 from tables import rows
 
 import gaussderiv as gd
+from gaussderiv.api import scope_from
 from gaussderiv.derivations import gaussian_derivatives as article
+from gaussderiv.methods.passes import pending
 from gaussderiv.numeric import inputs_of
 
 
@@ -17,10 +19,11 @@ def length(formula):
 @pytest.mark.parametrize(("let", "formula", "variable", "book"), rows("gradients*.txt"))
 def test_the_table_of_gradients(cli, let, formula, variable, book):
     answer = json.loads(cli("diff", formula, "--wrt", variable, "--let", let, "--json").out)
-    new = {name: text for name, text in answer["definitions"].items() if f"{name} =" not in let}
+    given = scope_from(let).names
+    new = {name: text for name, text in answer["definitions"].items() if name not in given}
     result = gd.parse(answer["result"], [let, *map(" = ".join, new.items())])
     gd.assert_identity(result, book, let=let)
-    assert "grad(" not in str(result)
+    assert not pending(result)
     assert sum(map(length, [result, *new.values()])) <= 1.5 * length(book) + 2
     gd.lambdify(inputs_of([result]), result)  # raises unless the code agrees with the checker
 

@@ -84,3 +84,75 @@ def test_a_gaussian_in_a_likelihood_alone_needs_full_rank():
     posterior = gd.condition(of("normal(b, X a, I)"), of("a"))
     assert "Xᵀ X to be positive definite" in str(posterior.mean)
     assert not gd.condition(of("normal(b, X a, I) normal(a, 0, S)"), of("a")).mean.conditions
+
+
+MIXTURE = (
+    "x: vector(D)[N]; mu: vector(D)[K]; S: spd(D)[K]; r: positive[N, K]; w, s: positive(K); "
+    "m, a, b, u: vector(D); W: diagonal(D); v: positive(D); sigma: positive; variance = sigma^2; "
+    "X, A, B: matrix(D, D); P: spd(D); c: scalar"
+)
+EXPECTED = "sum(sum(r[i, j] (log(w[j]) + log(normal(x[i], mu[j], S[j]))), j, K), i, N)"
+SQUARES = "sum((x[i] - m) (x[i] - m)', i, N) / N"
+
+
+@pytest.mark.parametrize(
+    ("objective", "unknown", "constraints", "solution"),
+    [
+        (EXPECTED, "mu[k]", None, "sum(r[i, k] x[i], i, N) / sum(r[i, k], i, N)"),
+        (
+            EXPECTED,
+            "S[k]",
+            None,
+            "sum(r[i, k] (x[i] - mu[k]) (x[i] - mu[k])', i, N) / sum(r[:, k])",
+        ),
+        (EXPECTED, "w", ["sum(w) - 1"], "sum(r, axis=0) / sum(r)"),
+        ("sum(log(normal(x[i], m, W)), i, N)", "W", None, f"diag(diag({SQUARES}))"),
+        ("sum(log(normal(x[i], m, diag(v))), i, N)", "v", None, f"diag({SQUARES})"),
+        ("sum(log(normal(x[i], m, sigma^2 eye(D))), i, N)", "sigma^2", None, f"tr({SQUARES}) / D"),
+        (
+            "sum(log(normal(x[i], m, variance eye(D))), i, N)",
+            "variance",
+            None,
+            f"tr({SQUARES}) / D",
+        ),
+        ("logdet(X) - tr(A X)", "X", None, "inv(A)"),
+        ("u' u", "u", ["a' u - 1", "b' u"], "((b' b) a - (a' b) b) / ((a' a) (b' b) - (a' b)^2)"),
+    ],
+)
+def test_members_diagonals_powers_and_several_constraints(
+    objective, unknown, constraints, solution
+):
+    objective, unknown = gd.parse(objective, MIXTURE), gd.parse(unknown, MIXTURE)
+    constraints = constraints and [gd.parse(each, MIXTURE) for each in constraints]
+    found = gd.stationary(objective, unknown, subject_to=constraints)
+    assert found.claim.left is unknown
+    gd.assert_identity(found.result, gd.parse(solution, MIXTURE))
+
+
+def test_a_member_that_is_tied_to_the_others_is_not_solved_for():
+    with pytest.raises(gd.Stuck, match="other members of mu"):
+        gd.stationary(gd.parse("norm(sum(mu[j], j, K) - m)^2", MIXTURE), gd.parse("mu[k]", MIXTURE))
+
+
+def test_the_equation_must_be_defined_at_its_solution():
+    assert [str(c.formula) for c in gd.solve(of("c / t - 1"), of("t")).conditions] == ["c"]
+    assert len(gd.solve(gd.parse("A inv(X) - B", MIXTURE), gd.parse("X", MIXTURE)).conditions) == 2
+
+
+@pytest.mark.parametrize(
+    ("derive", "old", "new", "needs"),
+    [
+        (lambda: gd.solve(of("p - q"), of("p")), "q", "c", "c to be positive"),
+        (lambda: gd.solve(of("P a - S a"), of("a")), "P", "c P", "c P − S to be invertible"),
+        (lambda: gd.solve(of("q t - 1"), of("t")), "q", "c", "c to be nonzero"),
+        (lambda: gd.integrate(of("exp(-q t^2)"), of("t")), "q", "c", "c to be positive definite"),
+        (lambda: gd.solve(of("p - q"), of("p")), "q", "-1", None),
+        (lambda: gd.stationary(of("tr(P S) - logdet(S)"), of("S")), "P", "-P", None),
+    ],
+)
+def test_a_special_case_needs_what_the_declarations_gave(derive, old, new, needs):
+    if needs:
+        assert needs in str(gd.instance(derive(), {of(old): of(new)}))
+    else:
+        with pytest.raises(gd.Stuck, match="is never"):
+            gd.instance(derive(), {of(old): of(new)})

@@ -123,7 +123,7 @@ class LatexPrinter(FormulaPrinter):
         return rf"\mathbf{{{base}}}" if bold else base
 
     def indices(self, *indices: Expr) -> str:
-        texts = [self(index) for index in indices]
+        texts = [self.whole(index) for index in indices]
         return ("," if any(text[1:] for text in texts) else "").join(texts)
 
     def factors(self, factors: Sequence[Expr]) -> str:
@@ -226,7 +226,7 @@ class LatexPrinter(FormulaPrinter):
         return text
 
     def _print_Member(self, expr: ex.Member) -> tuple[str, int]:
-        return self.name(expr.operand.name, not expr.is_scalar, self(expr.index)), ATOM
+        return self.name(expr.operand.name, not expr.is_scalar, self.whole(expr.index)), ATOM
 
     def _print_Entry(self, expr: ex.Entry) -> tuple[str, int]:
         whole = expr.operand
@@ -248,7 +248,7 @@ class LatexPrinter(FormulaPrinter):
         return rf"\begin{{pmatrix}} {unbroken(rows)} \end{{pmatrix}}", ATOM
 
     def _print_Sum(self, expr: ex.Sum) -> tuple[str, int]:
-        limits = f"_{{{self(expr.index)}=1}}^{{{self(expr.count)}}}"
+        limits = f"_{{{self(expr.index)}=1}}^{{{self.whole(expr.count)}}}"
         return rf"\sum{limits} {self(expr.operand, PRODUCT)}", PRODUCT
 
     def _print_Stack(self, expr: ex.Stack) -> tuple[str, int]:

@@ -1,0 +1,60 @@
+import json
+
+import numpy as np
+import pytest
+
+import gaussderiv as gd
+from gaussderiv.checker import judge
+from gaussderiv.methods import simplified
+
+LET = (
+    "A, X, B: matrix(n, n); S: spd(n); x, m, b: vector(n); h(x): vector(n); f(x): scalar; "
+    "p: vector(2)"
+)
+
+
+def of(text):
+    return gd.parse(text, LET)
+
+
+@pytest.mark.parametrize(
+    ("formula", "book"),
+    [
+        ("jacobian(A X B, X)", "kron(B.T, A)"),
+        ("jacobian(inv(X), X)", "-kron(inv(X).T, inv(X))"),
+        ("jacobian(X .* X, X)", "2 * diag(vec(X))"),
+        ("jacobian(X', X)", "commutation(n, n)"),
+        ("jacobian(x x', x)", "kron(x, eye(n)) + kron(eye(n), x)"),
+        ("jacobian(inv(S), S)", "-kron(inv(S), inv(S)) @ duplication(n)"),
+        ("hessian(norm(A X - B)^2, X)", "2 * kron(eye(n), A.T @ A)"),
+        ("hessian(logdet(S), S)", "-duplication(n).T @ kron(inv(S), inv(S)) @ duplication(n)"),
+        ("hessian(f(A x + b), x)", "A.T @ at(grad(grad(f(x), x), x), x, A @ x + b) @ A"),
+        ("hessian(p[1]^2 p[2], p)", "block([[2 * p[2], 2 * p[1]], [2 * p[1], 0]])"),
+        ("taylor(h(x), x, m, 1)", "h(m) + at(grad(h(x), x), x, m) @ (x - m)"),
+        ("taylor(exp(b' x), x, 0)", "1 + b.T @ x + (b.T @ x)**2 / 2"),
+    ],
+)
+def test_they_come_out_as_a_book_has_them(formula, book):
+    result = simplified(of(formula)).result
+    gd.assert_identity(result, of(book))
+    assert result.weight <= of(book).weight + 1
+
+
+@pytest.mark.parametrize(
+    "formula",
+    ["diag(X)", "tril(X)", "X[1, :]", "X / tr(X)", "softmax(X, axis=1)", "diag(X b)", "S X"],
+)
+def test_each_identity_that_is_shown_holds_and_the_result_runs(formula):
+    derivation = simplified(gd.jacobian(of(formula), of("X")))
+    reasons = [r for chain in derivation.walk() for step in chain.steps for r in step.rules]
+    assert all(judge(reason.identity).holds for reason in reasons if reason.identity)
+    function = gd.lambdify([of("X"), of("S"), of("b")], derivation)
+    assert function(np.eye(3) + 1, np.eye(3), np.ones(3)).shape[-1] == 9
+
+
+def test_the_command_works_out_what_a_formula_holds(cli):
+    formula = "jacobian(A X, X) vec(B) + vec(expect(x x', normal(x, 0, S)))"
+    answer = json.loads(cli("simplify", formula, "--let", LET, "--json").out)
+    gd.assert_identity(answer["result"], "vec(A B + S)", let=LET)
+    assert "def value(" in cli("simplify", formula, "--let", LET, "--code").out
+    assert "No shorter form" in cli("simplify", "A + B").out
