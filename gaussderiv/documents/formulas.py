@@ -20,7 +20,8 @@ from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import CLOSING, is_sign, is_sum
 from gaussderiv.expressions import Expr
 from gaussderiv.operators import language as fn
-from gaussderiv.syntax.parser import OPERATIONS, crossed, dotted, read_number
+from gaussderiv.syntax.parser import read_number
+from gaussderiv.syntax.products import OPERATIONS, crossed, dotted
 from gaussderiv.syntax.tree import Apply, Name, Tree, with_role
 
 _TRANSPOSES = ("T", "⊤", "t⊤", "'")

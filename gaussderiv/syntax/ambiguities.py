@@ -23,7 +23,7 @@ _WORDS = frozenset([
     "gamma", "at", "adj",
 ])  # fmt: skip
 _OPERATORS = frozenset([*FUNCTIONS, "max", "min", "argmax", "argmin", "int", "lim", "ln"])
-_LETTER = re.compile(f"(?:{'|'.join(sorted(GREEK, key=len, reverse=True))}|[A-Za-z])[0-9]*")
+LETTER = re.compile(f"(?:{'|'.join(sorted(GREEK, key=len, reverse=True))}|[A-Za-z])[0-9]*")
 _GLUED_FUNCTION = re.compile(r"(log|ln|exp|sqrt|sin|cos|det|tr|inv)([A-Z].*|[a-z][0-9]*)")
 _ENTRYWISE = ex.Add | ex.Mul | ex.Pow | ex.Hadamard | ex.HadamardPower | op.Entrywise
 
@@ -33,7 +33,7 @@ def _as_product(text: str, known: Collection[str]) -> str | None:
     if re.search(r"_[0-9]+[A-Za-z]|_[ijk][A-Za-z]_", text):
         return re.sub(r"(_[0-9]+|_[ijk])(?=[A-Za-z])", r"\1 ", text)
     stem = text.partition("_")[0]
-    letters = _LETTER.findall(stem)
+    letters = LETTER.findall(stem)
     if len(letters) < 2 or "".join(letters) != stem or stem in _WORDS or stem[0] == "d":
         return None
     is_word = (stem.islower() or stem.istitle()) and stem.isalpha() and len(letters) == len(stem)
@@ -114,28 +114,42 @@ def _may_be_a_matrix(scalar: Expr, formulas: Sequence[Expr]) -> bool:
     return False
 
 
-def refuse_doubtful_shapes(tree: Tree, reading: Reading, formulas: Sequence[Expr]) -> None:
+def _may_be_an_entry(symbol: Expr, whole: Expr, position: str) -> bool:
+    if whole.is_column:
+        return symbol.is_scalar and bool(re.fullmatch("[0-9]+|[ijknt]", position))
+    return not whole.is_scalar and bool(re.fullmatch("[ijkl]{2}", position))
+
+
+def refuse_doubtful_shapes(
+    tree: Tree, reading: Reading, formulas: Sequence[Expr], scope: Scope
+) -> None:
     """Shapes that fit may still turn the question into another one."""
     assumed = {symbol.name: symbol for symbol in reading.assumed}
     for name in names_in(tree):
         symbol = assumed.get(name.text)
+        stem, _, position = name.text.partition("_")
+        whole = assumed.get(stem) or scope.lookup(stem)
+        if symbol is not None and whole is not None and _may_be_an_entry(symbol, whole, position):
+            entry = f"{stem}[{position if whole.is_column else ', '.join(position)}]"
+            advice = (
+                f"for an entry declare {stem} and write {entry}, or {stem}_{{{position}}} in LaTeX"
+            )
+            raise InputError(
+                f"{symbol} is not declared; {advice}; for a symbol declare it", name.at
+            )
         if symbol is None or not symbol.is_scalar:
             continue
         if name.text[0].isupper() and _may_be_a_matrix(symbol, formulas):
             advice = f"if it is one, declare `{symbol}: scalar`"
             raise InputError(f"{symbol} fits only as a scalar; {advice}", name.at)
-        whole, _, position = name.text.partition("_")
-        if position.isdigit() and whole in assumed and assumed[whole].is_column:
-            advice = f"for an entry write {whole}[{position}], and for a symbol declare it"
-            raise InputError(f"{symbol} is not declared; {advice}", name.at)
         if (
             name.text[0].islower()
             and name.role == "value"
             and _may_be_a_vector(name, symbol, formulas)
         ):
             raise InputError(
-                f"{symbol} fits only as a scalar; for a vector write .* or .^, entry by entry, and "
-                f"for a scalar declare `{symbol}: scalar`",
+                f"{symbol} fits only as a scalar; for a vector write .* or .^ (in LaTeX, \\odot), "
+                f"entry by entry, and for a scalar declare `{symbol}: scalar`",
                 name.at,
             )
     for total in ex.visible(op.Total, *formulas):

@@ -26,8 +26,8 @@ SURE_SCALARS = (
 )  # fmt: skip
 USUAL_SCALARS = (*SURE_SCALARS, "beta", "n", "m", "k", "N", "D", "c", "s", "t")
 LIKELY_SCALARS = (*USUAL_SCALARS, "a", "b", "h", "mu")
-_SCALAR_CAPITALS = ("N", "D", "C", "K", "L", "M", "T")
-_USUAL_VECTORS = ("x", "u", "v", "w", "z")
+SCALAR_CAPITALS = ("N", "D", "C", "K", "L", "M", "T")
+USUAL_VECTORS = ("x", "u", "v", "w", "z")
 _SIZE_NAMES = "nmkpqrl"
 _SEARCH_WORK = 20_000  # names read while trying scalars in place of vectors
 
@@ -39,7 +39,7 @@ class Reading:
     open_sizes: tuple[Expr, ...] = ()  # sizes that nothing declared decides
 
 
-def _is_unknown(size: Expr) -> bool:
+def is_unknown(size: Expr) -> bool:
     return isinstance(size, ex.Size) and size.name.startswith("?")
 
 
@@ -105,7 +105,7 @@ class _Attempt:
 
     def unify(self, sizes: ex.Shape | None) -> bool:
         for unknown, other in itertools.permutations(sizes or (), 2):
-            if _is_unknown(unknown) and other is not ex.ONE and unknown not in other.free:
+            if is_unknown(unknown) and other is not ex.ONE and unknown not in other.free:
                 if unknown in self.solved:
                     return False
                 self.solved[unknown] = other
@@ -161,7 +161,7 @@ def _is_odd(node: Expr, vectors: Collection[Expr]) -> bool:
             return not node.free.isdisjoint(vectors)
         case ex.HadamardPower(base, _):
             divisors = [factor.name for factor in ex.factors_of(base) if factor in vectors]
-            return any(name not in (*_USUAL_VECTORS, "p", "q", "y") for name in divisors)
+            return any(name not in (*USUAL_VECTORS, "p", "q", "y") for name in divisors)
         case ex.MatMul((first, *_)):
             return first in vectors and first.name in SURE_SCALARS
         case ex.Mul() if beside_scalar:
@@ -178,12 +178,12 @@ def _oddities(reading: Reading, candidates: Sequence[str]) -> int:
     formulas = reading.value if isinstance(reading.value, list) else [reading.value]
     parts = ex.nodes(*formulas) if free else []
     vectors = {symbol for symbol in free if symbol.is_column}
-    loose = [s for s in free if s.name not in _USUAL_VECTORS and _is_coefficient(s, reading, parts)]
+    loose = [s for s in free if s.name not in USUAL_VECTORS and _is_coefficient(s, reading, parts)]
     return len(loose) + sum(_is_odd(node, vectors) for node in parts)
 
 
 def _scalar_choices(candidates: Sequence[str], most: int) -> Iterator[Sequence[str]]:
-    subsets = (itertools.combinations(candidates, k) for k in range(len(candidates)))
+    subsets = (itertools.combinations(candidates, k) for k in range(len(candidates) + 1))
     yield from itertools.islice(itertools.chain.from_iterable(subsets), most)
     yield [name for name in candidates if name[0].islower() or name in USUAL_SCALARS]
 
@@ -207,7 +207,7 @@ def elaborate(tree: Tree, scope: Scope, all_scalars: bool = False) -> Reading:
         (
             n
             for n, role in roles.items()
-            if role == "value" and (n[0].islower() or n in _SCALAR_CAPITALS)
+            if role == "value" and (n[0].islower() or n in SCALAR_CAPITALS)
         ),
         key=lambda n: (name_parts(n).base not in USUAL_SCALARS, n[0].isupper(), n[0] in "xywvu"),
     )

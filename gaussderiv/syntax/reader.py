@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gaussderiv import expressions as ex
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr
-from gaussderiv.syntax import ambiguities
+from gaussderiv.syntax import ambiguities, numpy_text
 from gaussderiv.syntax.inference import Reading, elaborate
 from gaussderiv.syntax.parser import TreeBuilder, parse
 from gaussderiv.syntax.scope import Scope
@@ -35,13 +35,13 @@ def pointing_into(text: str) -> Iterator[None]:
         raise
 
 
-def _meant(tree: Tree, scope: Scope) -> Reading:
+def meant(tree: Tree, scope: Scope) -> Reading:
     """The reading of one formula or of a claim's sides, unless it may not be what was meant."""
     ambiguities.refuse_glued_names(tree, scope)
 
     def vetted(reading: Reading) -> Reading:
         sides = reading.value if isinstance(reading.value, list) else [reading.value]
-        ambiguities.refuse_doubtful_shapes(tree, reading, sides)
+        ambiguities.refuse_doubtful_shapes(tree, reading, sides, scope)
         ambiguities.refuse_matrix_functions(reading, sides, scope)
         return reading
 
@@ -56,17 +56,22 @@ def _meant(tree: Tree, scope: Scope) -> Reading:
         raise
 
 
+def _tree(text: str, scope: Scope) -> Tree:
+    if numpy_text.is_numpy(text):
+        return numpy_text.tree_of(text)
+    tree: Tree = TreeBuilder(text, scope).build(parse(text, "formula", scope))
+    return tree
+
+
 def read_formula(text: str, scope: Scope) -> Reading:
     with pointing_into(text):
-        tree = TreeBuilder(text, scope).build(parse(text, "formula", scope))
-        return _meant(Apply(ex.as_expr, (tree,), 0), scope)
+        return meant(Apply(ex.as_expr, (_tree(text, scope),), 0), scope)
 
 
 def read_declared(text: str, scope: Scope) -> Expr:
     """A formula in which every name is known. It may be a family."""
     with pointing_into(text):
-        tree = TreeBuilder(text, scope).build(parse(text, "formula", scope))
-        return require_declared(tree, scope)
+        return require_declared(_tree(text, scope), scope)
 
 
 def require_declared(tree: Tree, scope: Scope) -> Expr:
@@ -88,25 +93,35 @@ def _without_constant(side: Tree) -> tuple[Tree, bool]:
 def read_claims(text: str, scope: Scope, varying: str | None = None) -> tuple[list[Claim], Reading]:
     """One claim for each relation sign. `varying` is the variable of "∝" and "+ const"."""
     with pointing_into(text):
-        parts = TreeBuilder(text, scope).build(parse(text, "claim", scope))
-        sides, constants = zip(*map(_without_constant, parts[::2]), strict=True)
-        signs = parts[1::2]
+        if numpy_text.is_numpy(text):
+            sides, signs = numpy_text.sides_of(text)
+        else:
+            parts = TreeBuilder(text, scope).build(parse(text, "claim", scope))
+            sides, signs = parts[::2], [(str(sign), sign.start_pos) for sign in parts[1::2]]
+        return claims_of(sides, signs, scope, varying)
 
-        def compare(*values: Expr) -> list[Expr]:
-            for sign, (left, right) in zip(signs, itertools.pairwise(values), strict=True):
-                try:
-                    Claim(ex.as_expr(left), ex.as_expr(right))
-                except InputError as error:
-                    error.at = sign.start_pos
-                    raise
-            return list(values)
 
-        reading = ambiguities.with_named_size(_meant(Apply(compare, sides, 0), scope))
+def claims_of(
+    written: Sequence[Tree], signs: Sequence[tuple[str, int]], scope: Scope, varying: str | None
+) -> tuple[list[Claim], Reading]:
+    """Each of the `signs` comes with its place."""
+    sides, constants = zip(*map(_without_constant, written), strict=True)
+
+    def compare(*values: Expr) -> list[Expr]:
+        for (_, at), (left, right) in zip(signs, itertools.pairwise(values), strict=True):
+            try:
+                Claim(ex.as_expr(left), ex.as_expr(right))
+            except InputError as error:
+                error.at = at
+                raise
+        return list(values)
+
+    reading = ambiguities.with_named_size(meant(Apply(compare, sides, 0), scope))
     known = Scope(scope.names | {s.name: s for s in reading.assumed}, scope.splits)
     variables = (read_declared(varying, known),) if varying else ()
     claims = []
     for k, (left, right) in enumerate(itertools.pairwise(reading.value)):
-        if signs[k] == "∝":
+        if signs[k][0] == "∝":
             relation = ex.Relation("proportional", variables)
         elif constants[k] or constants[k + 1]:
             relation = ex.Relation("constant", variables)

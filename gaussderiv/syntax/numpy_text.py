@@ -1,0 +1,199 @@
+"""Reads an expression from NumPy code. It is parsed, and never run.
+
+There, * and ** act entry by entry and indices count from 0. An array with one axis is a column.
+"""
+
+from __future__ import annotations
+
+import ast
+import functools
+import itertools
+import re
+from collections.abc import Callable
+from typing import Any
+
+from gaussderiv import expressions as ex
+from gaussderiv.errors import InputError
+from gaussderiv.expressions import Expr
+from gaussderiv.expressions.names import plain_name
+from gaussderiv.operators import language as fn
+from gaussderiv.syntax import spellings
+from gaussderiv.syntax.inference import SURE_SCALARS
+from gaussderiv.syntax.parser import read_number, require_modest
+from gaussderiv.syntax.products import OPERATIONS, by_entries
+from gaussderiv.syntax.tree import Apply, Name, Tree, with_role
+
+_LIBRARY = r"(np|numpy|jnp|jax|scipy|sp|torch|math|linalg|special|LA|la)"
+_MODULE = re.compile(rf"{_LIBRARY}(\.(linalg|special|nn|numpy|scipy|functional))*")
+_MARK = re.compile(rf"\b{_LIBRARY}\.(?!T\b)[a-z]|[\w)\]]\.([a-z]\w+\(|shape\b)|\bslogdet\(")
+_LAMBDA = "lambd_"  # in place of the keyword, which is a usual name in a formula
+_WITH_AXIS = ("sum", "mean", "logsumexp", "softmax")
+
+
+def is_numpy(text: str) -> bool:
+    return bool(_MARK.search(text))
+
+
+def _matmul(left: Expr, right: Expr) -> Expr:
+    if left.is_column and right.is_row:
+        raise InputError("x @ y.T depends on the arrays' axes; write np.outer(x, y) or x @ y")
+    if left.is_column and not right.is_scalar:
+        return left.T @ right if right.is_column else right.T @ left
+    return left @ right
+
+
+def _power(base: Expr, exponent: Expr) -> Expr:
+    return base**exponent if base.is_scalar else fn.hadamard_power(base, exponent)
+
+
+def _picked(target: Expr, *keys: Any) -> Expr:
+    """A row has one axis, like any vector."""
+    is_matrix = not isinstance(target, ex.Family) and ex.ONE not in target.shape
+    part = ex.subscript(target, *keys, *[slice(None)] * (is_matrix and len(keys) == 1))
+    return part.T if part.is_row else part
+
+
+_OPERATORS: dict[type[ast.AST], Callable[..., Expr]] = {
+    ast.Add: Expr.__add__,
+    ast.Sub: Expr.__sub__,
+    ast.Mult: by_entries,
+    ast.Div: lambda a, b: a / b if b.is_scalar else OPERATIONS["./"](a, b),
+    ast.Pow: _power,
+    ast.MatMult: _matmul,
+    ast.USub: Expr.__neg__,
+    ast.UAdd: ex.as_expr,
+}
+_FUNCTIONS: dict[str, Callable[..., Expr]] = spellings.FUNCTIONS | {
+    **dict.fromkeys(("dot", "matmul", "mm", "mv"), _matmul),
+    **dict.fromkeys(("inner", "vdot"), spellings.dot),
+    **dict.fromkeys(("power", "pow"), _power),
+    "multiply": by_entries,
+    "divide": _OPERATORS[ast.Div],
+    "square": lambda base: _power(base, ex.TWO),
+    "matrix_power": Expr.__pow__,
+    "logaddexp": lambda first, second: fn.log(fn.exp(first) + fn.exp(second)),
+    "len": lambda array: array.count if isinstance(array, ex.Family) else array.rows,
+}
+_RENAMED = {
+    "absolute": "abs", "expit": "sigmoid", "identity": "eye", "cholesky": "chol",
+    "matrix_exp": "expm",
+}  # fmt: skip
+
+
+class _Reader:
+    def __init__(self, text: str, start: int) -> None:
+        self.source, self.start = "(" + re.sub(r"\blambda\b", _LAMBDA, text) + ")", start - 1
+
+    def refusal(self, node: ast.expr, advice: str = "") -> InputError:
+        message = f"cannot read {ast.unparse(node)} in NumPy's spelling{advice and '; '}{advice}"
+        return InputError(message, self.start + node.col_offset)
+
+    def tree(self, node: ast.expr) -> Tree:
+        at = self.start + node.col_offset
+
+        def apply(build: Callable[..., Any], *operands: ast.expr) -> Tree:
+            return Apply(build, tuple(map(self.tree, operands)), at)
+
+        match node:
+            case ast.Constant(int() | float() as value) if not isinstance(value, bool):
+                typed = ast.get_source_segment(self.source, node) or ""
+                return read_number(typed if isinstance(value, float) else str(value))
+            case ast.Name(word):
+                name = "lambda" if word == _LAMBDA else plain_name(word)
+                return Name(name, at, "scalar" if name in SURE_SCALARS else "value")
+            case ast.BinOp(left, ast.MatMult(), right):
+                return Apply(_matmul, (self.array(left), self.array(right)), at)
+            case ast.BinOp(left, ast.Pow(), right):
+                return Apply(_power, (self.tree(left), with_role(self.tree(right), "scalar")), at)
+            case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
+                return apply(_OPERATORS[type(sign)], left, right)
+            case ast.BinOp(op=ast.BitXor()):
+                raise self.refusal(node, "for a power write **")
+            case ast.UnaryOp(unary, operand) if type(unary) in _OPERATORS:
+                return apply(_OPERATORS[type(unary)], operand)
+            case ast.Attribute(array, "T"):
+                return Apply(ex.Transpose, (self.array(array),), at)
+            case ast.Attribute(module, "pi") if _MODULE.fullmatch(ast.unparse(module)):
+                return fn.pi
+            case ast.Subscript(ast.Attribute(array, "shape"), ast.Constant(0 | 1 as axis)):
+                size = (lambda matrix: matrix.cols) if axis else _FUNCTIONS["len"]
+                return Apply(size, (self.array(array),), at)
+            case ast.Subscript(ast.Call(called, [matrix], []), ast.Constant(1)) if ast.unparse(
+                called
+            ).endswith("slogdet"):
+                return Apply(ex.FUNCTIONS["logdet"], (self.array(matrix),), at)
+            case ast.Subscript(array, keys):
+                listed = keys.elts if isinstance(keys, ast.Tuple) else [keys]
+                return Apply(_picked, (self.array(array), *map(self.key, listed)), at)
+            case ast.Call():
+                return self.call(node, at)
+        raise self.refusal(node)
+
+    def array(self, node: ast.expr) -> Tree:
+        tree = self.tree(node)
+        return Name(tree.text, tree.at, "matrix") if isinstance(tree, Name) else tree
+
+    def key(self, node: ast.expr) -> Tree:
+        match node:
+            case ast.Slice(None, None, None):
+                return Apply(lambda: slice(None), (), 0)
+            case ast.Constant(int(position)):
+                return ex.number(position + 1)
+            case ast.Name():
+                return with_role(self.tree(node), "index")
+        raise self.refusal(node, "an index is a name, a whole number from 0, or :")
+
+    def argument(self, node: ast.expr) -> Tree:
+        word = ast.unparse(node).rpartition(".")[2].strip("'")
+        is_order = word in spellings.ORDERS and not isinstance(node, ast.Name)
+        return Apply(lambda: spellings.ORDERS[word], (), 0) if is_order else self.tree(node)
+
+    def call(self, node: ast.Call, at: int) -> Tree:
+        owner, _, word = ast.unparse(node.func).rpartition(".")
+        given, options = [*node.args], {each.arg: each.value for each in node.keywords}
+        if isinstance(node.func, ast.Attribute) and not _MODULE.fullmatch(owner):
+            given.insert(0, node.func.value)  # a method
+        name = _RENAMED.get(word) or fn.aliases().get(word, word)
+        if name in ("ones", "zeros") and given and isinstance(given[0], ast.Tuple):
+            given[:1] = given[0].elts
+        if name in _WITH_AXIS and (given[1:2] or "dim" in options):
+            options["axis"] = options.pop("dim", None) or given.pop(1)
+        elif (owner, name) == ("", "sum"):
+            options.setdefault("axis", ast.parse("0", mode="eval").body)  # Python's own sum
+        given += [options.pop("ord")] if "ord" in options else []
+        function = _FUNCTIONS.get(name) or ex.FUNCTIONS.get(name)
+        is_another = (
+            (word in ("max", "min") and owner)
+            or (
+                word == "cholesky" and not re.match("np|numpy|jnp|torch", owner)
+            )  # SciPy's is upper
+            or (word == "norm" and given[1:] and owner and not re.search("linalg|LA|la", owner))
+        )
+        if is_another or not function or not fn.takes(function, len(given), *map(str, options)):
+            raise self.refusal(node, "for log|det| write slogdet(A)[1]" * (word == "slogdet"))
+        arguments = [self.argument(each) for each in given]
+        if name not in ("power", "pow", "square", "multiply", "divide", "logaddexp"):
+            spellings.mark_arguments(name, arguments)
+        build = functools.partial(spellings.call, function, [*map(str, options)])
+        return Apply(build, (*arguments, *map(self.tree, options.values())), at)
+
+
+def tree_of(text: str, start: int = 0) -> Tree:
+    require_modest(text)
+    reader = _Reader(text.replace("\n", " "), start)
+    try:
+        return reader.tree(ast.parse(reader.source, mode="eval").body)
+    except (SyntaxError, RecursionError, MemoryError) as error:
+        at = start + min(max((getattr(error, "offset", 0) or 0) - 2, 0), len(text))
+        raise InputError("text with NumPy's functions must be one Python expression", at) from None
+
+
+def sides_of(text: str) -> tuple[list[Tree], list[tuple[str, int]]]:
+    """The sides of a claim, and its signs with their places."""
+    levels = list(itertools.accumulate((c in "([") - (c in ")]") for c in text))
+    signs = [sign for sign in re.finditer("==?", text) if not levels[sign.start()]]
+    if not signs:
+        raise InputError("a claim needs an '=' between its two sides", len(text))
+    starts, ends = [0, *(s.end() for s in signs)], [*(s.start() for s in signs), len(text)]
+    sides = [tree_of(text[start:end], start) for start, end in zip(starts, ends, strict=True)]
+    return sides, [("=", sign.start()) for sign in signs]

@@ -1,0 +1,124 @@
+"""Bars, angles, and the functions of MATLAB and NumPy that are short for formulas of ours."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from gaussderiv import expressions as ex
+from gaussderiv.errors import InputError
+from gaussderiv.expressions import Expr, Role
+from gaussderiv.expressions.core import require_same_shape
+from gaussderiv.operators import language
+from gaussderiv.syntax.inference import is_unknown
+from gaussderiv.syntax.tree import Apply, Name, Tree, with_role
+
+GREEK_FUNCTIONS = ("sigma", "phi", "psi", "gamma", "zeta", "Gamma")
+ORDERS = {
+    **dict.fromkeys(("F", "Fro", "fro"), "fro"),
+    **dict.fromkeys(("∞", "inf", "Inf", "infty"), "inf"),
+    **dict.fromkeys(("*", "nuc"), "nuc"),
+}
+_TAKE_SCALARS_TOO = (
+    "grad", "differential", "integral", "expect", "inv", "at", "jacobian", "hessian", "log1p",
+)  # fmt: skip
+
+
+def inner(left: Expr, right: Expr) -> Expr:
+    require_same_shape(left, right, "take the inner product of")
+    return left.T @ right if left.cols is ex.ONE else language.tr(left.T @ right)
+
+
+def _vectors(*operands: Expr) -> Sequence[Expr]:
+    if not all(operand.cols is ex.ONE for operand in operands):
+        raise InputError("this needs two column vectors; for matrices write A @ B or tr(A.T @ B)")
+    return operands
+
+
+def dot(left: Expr, right: Expr) -> Expr:
+    return inner(*_vectors(left, right))
+
+
+def outer(left: Expr, right: Expr) -> Expr:
+    _vectors(left, right)
+    return left @ right.T
+
+
+def solve(matrix: Expr, right: Expr) -> Expr:
+    return language.inv(matrix) @ right
+
+
+FUNCTIONS: dict[str, Callable[..., Expr]] = {
+    "transpose": lambda matrix: ex.Transpose(matrix),
+    "dot": dot,
+    "outer": outer,
+    "solve": solve,
+    "log1p": lambda operand: language.log(1 + operand),
+    "gammaln": language.loggamma,
+}
+# Without a bracket right after them, these are symbols.
+ALSO_SYMBOLS = ("gamma", "step", "mean", "at", "max", "min", "adj", "dot", "outer", "solve")
+
+
+def function_names() -> set[str]:
+    return {*ex.FUNCTIONS, *language.aliases(), *FUNCTIONS}
+
+
+def call(function: Callable[..., Expr], keywords: Sequence[str], *values: Any) -> Expr:
+    """The last values are those of the keywords."""
+    count = len(values) - len(keywords)
+    return function(*values[:count], **dict(zip(keywords, values[count:], strict=True)))
+
+
+def mark_arguments(name: str, arguments: Sequence[Tree]) -> None:
+    """Says what an undeclared name is as an argument of this function."""
+    record = language.record_of(name)
+    roles: Sequence[Role] = record.roles if record else ()
+    if name in ("norm", "hadamard_power"):
+        roles = ("matrix", "scalar")
+    elif name in ("sum", "prod", "entries") and arguments[1:]:
+        roles = ("value", "index", "size", "index", "size")
+    elif not roles and name not in _TAKE_SCALARS_TOO:
+        roles = ["matrix" for _ in arguments]
+    for argument, role in zip(arguments, roles, strict=False):
+        with_role(argument, role)
+
+
+def may_be_square(matrix: Expr) -> bool:
+    is_open = any(map(is_unknown, matrix.shape))
+    return ex.ONE not in matrix.shape and (matrix.is_square or is_open)
+
+
+def barred(inside: Tree, at: int, is_raised: bool = False) -> Tree:
+    """|t| is a magnitude and |A| a determinant. A vector's bars are a norm only under a power."""
+
+    def build(value: Expr) -> Expr:
+        if value.is_column and not is_raised:
+            raise InputError("single bars around a vector may be ||x||, or abs(x) entry by entry")
+        if value.is_scalar:
+            return language.abs(value)
+        return language.norm(value) if value.is_column else language.det(value)
+
+    is_capital = isinstance(inside, Name) and inside.text[0].isupper()
+    return Apply(build, (with_role(inside, "matrix") if is_capital else inside,), at)
+
+
+def normed(inside: Tree, mark: str, order: Tree | None, at: int) -> Tree:
+    """‖x‖ with the subscript `mark`. If that is a formula, `order` is it: a number, or a weight."""
+
+    def build(value: Expr, given: Expr | None = None) -> Expr:
+        value, is_vector = value.T if value.is_row else value, ex.ONE in value.shape
+        if given is not None and not given.is_scalar and is_vector:
+            return language.sqrt(value.T @ given @ value)
+        if ORDERS.get(mark) == "fro" or (is_vector and mark in ("", "2")):
+            return language.norm(value)
+        if given is None and mark and mark not in ORDERS:
+            raise InputError(f"the norm with the subscript {mark} is not read")
+        if not is_vector and mark != "2" and ORDERS.get(mark) != "nuc":
+            raise InputError(
+                f"this norm of the matrix {value} has several meanings; mark it _F, _2 (spectral) "
+                "or _*, or type sum(abs(A)), or norm(A, 1) or norm(A, inf) for NumPy's"
+            )
+        return ex.FUNCTIONS["norm"](value, ORDERS.get(mark) or given)
+
+    return Apply(build, (with_role(inside, "matrix"), *([] if order is None else [order])), at)
