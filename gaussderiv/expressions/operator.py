@@ -128,6 +128,11 @@ class Operator(Expr):
         return False
 
     @property
+    def inverted(self) -> Expr | None:
+        """What to show for its inverse, in place of a raised −1."""
+        return None
+
+    @property
     def options(self) -> dict[str, object]:
         """The keyword arguments of its canonical spelling."""
         return {}
@@ -138,6 +143,10 @@ class Operator(Expr):
 
     def latex(self, printer: Any) -> Printed:
         printed: Printed = printer.call(rf"\operatorname{{{self.name}}}", self.args)
+        return printed
+
+    def text(self, printer: Any) -> Printed:
+        printed: Printed = printer.call(self.name, self.args)
         return printed
 
     def unicode(self, printer: Any) -> Printed | None:

@@ -8,7 +8,16 @@ import keyword
 from dataclasses import dataclass
 from importlib import resources
 
-_KERNEL_FILES = ("arguments", "products", "triangular", "general", "ranges", "rows", "selections")
+_KERNEL_FILES = (
+    "arguments",
+    "products",
+    "triangular",
+    "general",
+    "ranges",
+    "rows",
+    "selections",
+    "spectra",
+)
 _IMPORTS = {
     "math": ("math", None),
     "Callable": ("collections.abc", "Callable"),
