@@ -145,10 +145,6 @@ class Operator(Expr):
         printed: Printed = printer.call(rf"\operatorname{{{self.name}}}", self.args)
         return printed
 
-    def text(self, printer: Any) -> Printed:
-        printed: Printed = printer.call(self.name, self.args)
-        return printed
-
     def unicode(self, printer: Any) -> Printed | None:
         """For a terminal, if not the canonical spelling."""
         return None
