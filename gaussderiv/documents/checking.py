@@ -263,6 +263,10 @@ class Checker:
     ) -> bool:
         """Whether a line that does not hold defines a name again, or the author's own notation."""
         scope, place = self.scope, sign.token.where
+        is_marked = sign.text == ":=" and outcome.claim is not None
+        if own := definitions.own_function(question.left, self.context, is_marked):
+            self.define(own, question.right, place, is_exact=question.kind == "equal")
+            return True
         if head is not None and definitions.is_redefinition(head, question, outcome, scope, place):
             reason = (
                 f"it does not follow from the earlier {head.name}, and is taken to define it anew"

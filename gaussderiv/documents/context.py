@@ -73,6 +73,7 @@ class Context:
     given: dict[Expr, Expr] = field(default_factory=dict)
     # Assumptions that could not be read: the names that each may speak of, and its line.
     unread_assumptions: list[tuple[frozenset[str], int]] = field(default_factory=list)
+    infers: bool = False  # a formula by itself, whose undeclared symbols get the shapes that fit
     varying: tuple[Expr, ...] = ()
     phrases: dict[str, list[tuple[Items, Expr]]] = field(default_factory=dict)  # by first item
 
@@ -141,6 +142,11 @@ class Context:
         else:
             self.scope.names[name] = ex.Named(name, value)
             self.keys[name_parts(name).key] = name
+
+    def parameters_of(self, name: str) -> tuple[Expr, ...]:
+        """Of a declared function."""
+        name = self.keys.get(name_parts(name).key, name)
+        return self.scope.parameters_of(name) if name in self.scope.names else ()
 
     def lookup(self, name: str) -> Expr | None:
         """Also finds m1 for m_1, and a block for Sigma_ab."""

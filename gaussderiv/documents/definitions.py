@@ -28,6 +28,8 @@ from gaussderiv.findings import Place
 from gaussderiv.operators import language as fn
 from gaussderiv.syntax.tree import Name
 
+_OFTEN_OWN = ("lse", "LSE", "logistic", "relu", "ReLU", "softplus", "step", "heaviside")
+
 
 @dataclass(frozen=True)
 class Head:
@@ -56,6 +58,8 @@ def _reader(items: Sequence[Item], context: Context) -> FormulaReader:
 def _is_new_symbol(side: Sequence[Item], name: str, context: Context) -> bool:
     if name in context.broken or name in context.tentative:
         return True
+    if name.endswith("_plus"):  # P⁺ = … is no claim about a pseudo-inverse
+        return context.lookup(name) is None
     try:
         tree = _reader(side, context).whole()
     except InputError:
@@ -75,13 +79,13 @@ def _head_of(side: Sequence[Item], context: Context) -> Head | None:
     if reader.phrase() is not None:
         return None
     letter = reader.take()
-    is_logarithm = operators.function_name(letter) == "log"
+    is_logarithm = operators.function_name(letter, context) == "log"
     if is_logarithm:
         if reader.at_kind("group") or reader.at_sign("(", "["):
             inside = reader.bracketed()
             reader = _reader([*inside, *reader.items[reader.position :]], context)
         letter = reader.take()
-    if letter.kind not in ("letter", "word") or operators.function_name(letter):
+    if letter.kind not in ("letter", "word") or operators.function_name(letter, context):
         return None
     name = name_of(letter, *symbols.take_name(reader, letter))
     arguments = reader.bracketed() if reader.at_sign("(", "[") else None
@@ -111,6 +115,23 @@ def symbol_in(items: Items, context: Context) -> Expr | None:
     except InputError:
         return None
     return value if isinstance(value, ex.Symbol | ex.Block | ex.Named) else None
+
+
+def own_function(side: Sequence[Item], context: Context, is_marked: bool) -> Head | None:
+    """A built-in function of plain symbols, which a line that does not hold gives a new meaning.
+
+    Unless the line `is_marked` as a definition, it must be one that authors often take for theirs.
+    """
+    items = _reader(side, context).items
+    inside = tuple(items[2:-1])
+    if spelling([*items[1:2], *items[-1:]]) != "()" or not operators.function_name(
+        items[0], context
+    ):
+        return None
+    parts = arguments_of(inside)[0]
+    is_plain = all(p and p[0].kind == "letter" and all(i.kind == "_" for i in p[1:]) for p in parts)
+    is_own = is_plain and (is_marked or items[0].text in _OFTEN_OWN)
+    return Head(items[0].text, inside, False, True) if is_own else None
 
 
 def varying_in(head: Head, context: Context) -> tuple[Expr, ...]:

@@ -16,10 +16,11 @@ from gaussderiv.documents import notation, operators, symbols
 from gaussderiv.documents.context import Context, Unreadable, arguments_of
 from gaussderiv.documents.cursor import REACH, WIDE, Ambiguity, Choices
 from gaussderiv.documents.grammar import Grammar
-from gaussderiv.documents.items import Item, Items, spelling
+from gaussderiv.documents.items import Item, Items, letters_in, spelling
 from gaussderiv.documents.statements import CLOSING, is_sign, is_sum
 from gaussderiv.expressions import Expr
 from gaussderiv.operators import language as fn
+from gaussderiv.syntax import products, spellings
 from gaussderiv.syntax.parser import read_number
 from gaussderiv.syntax.products import OPERATIONS, crossed, dotted
 from gaussderiv.syntax.tree import Apply, Name, Tree, with_role
@@ -39,6 +40,10 @@ def apply(build: Callable[..., Any], *arguments: Tree) -> Tree:
 
 def _transposed(tree: Tree) -> Tree:
     return apply(notation.transposed, with_role(tree, "matrix"))
+
+
+def _is_transposed(tree: Tree) -> bool:
+    return getattr(tree, "build", None) in (notation.transposed, notation.prime)
 
 
 def _product(*factors: Expr) -> Expr:
@@ -101,6 +106,8 @@ class FormulaReader(Grammar):
         item = self.peek()
         if item is None or is_sign(item, "+", "-", "·", "×", "*", "/", "∘", "⊗", ":", *CLOSING):
             return False
+        if item.kind == "at":
+            return False
         if self.open_bars and is_sign(item, "|", "‖"):
             return item.text != self.open_bars[-1][0]
         return not self.ends_term(item)
@@ -116,18 +123,26 @@ class FormulaReader(Grammar):
         """Entry-by-entry and Kronecker products bind less tightly than the matrix product."""
         tree = self.product(first)
         while self.at_sign("∘", "⊗"):
-            tree = apply(OPERATIONS[self.operator()], tree, self.product())
+            operation = OPERATIONS[self.operator()]
+            tree = apply(operation, with_role(tree, "matrix"), with_role(self.product(), "matrix"))
         if self.accept(":"):
-            self.choices.doubts.append("a colon was read as the Frobenius product")
+            self.cautions.append("a colon was read as the Frobenius product")
             tree = apply(notation.frobenius, tree, self.signed(self.product))
         return tree
 
+    def multiplied(self, factors: Sequence[Tree]) -> Tree:
+        for left, right in itertools.pairwise(factors):
+            products.mark_applied(left, right, _is_transposed(left), self.context.scope)
+        return apply(_product, *factors) if factors[1:] else factors[0]
+
     def product(self, first: Tree | None = None) -> Tree:
+        start = self.position
         factors = [self.factor() if first is None else first]
         while True:
             if self.accept("/"):
-                top = apply(_product, *factors)
-                factors = [apply(notation.divided, top, self.divisor())]
+                factors = [self.quotient(self.multiplied(factors))]
+            elif self.at_kind("at") and first is None:  # outside an operator such as ∇
+                factors[-1] = self.evaluated(factors[-1], start)
             elif self.at_sign("·", "×", "*") and not any(
                 map(self.ends_term, self.items[self.position + 1 :][:1])
             ):
@@ -135,12 +150,15 @@ class FormulaReader(Grammar):
                     notation.times, by=crossed if self.operator() == "×" else dotted
                 )
                 factors = [
-                    apply(meaning, apply(_product, *factors), self.signed(self.run_of_factors))
+                    apply(meaning, self.multiplied(factors), self.signed(self.run_of_factors))
                 ]
             elif self.at_factor():
-                factors.append(self.factor())
+                start = self.position
+                factor = self.factor()
+                is_ones = self.context.infers and factor is ex.ONE
+                factors.append(Name("1", 0, "ones") if is_ones else factor)
             else:
-                return apply(_product, *factors) if factors[1:] else factors[0]
+                return self.multiplied(factors)
 
     def operator(self) -> str:
         sign = self.take().text
@@ -155,14 +173,37 @@ class FormulaReader(Grammar):
         factors = [self.factor()]
         while self.at_factor():
             factors.append(self.factor())
-        return apply(_product, *factors) if factors[1:] else factors[0]
+        return self.multiplied(factors)
 
-    def divisor(self) -> Tree:
-        """a/2σ² usually divides by all of 2σ², and 1/2 xᵀx by 2 alone."""
-        return self.run(
-            usually_all=self.position < 2
-            or spelling(self.items[self.position - 2 : self.position]) != "1/"
-        )
+    def quotient(self, top: Tree) -> Tree:
+        """a/2σ² usually divides by all of 2σ², and 1/2 xᵀx by 2 alone.
+
+        A formula by itself has no other side to show a slip, and is read as typed text is.
+        """
+        is_of_one = spelling(self.items[max(self.position - 2, 0) : self.position]) == "1/"
+        if not self.context.infers:
+            return apply(notation.divided, top, self.run(usually_all=not is_of_one))
+        divisor = self.factor()
+        if _is_transposed(divisor) and self.at_factor():
+            divisor = self.multiplied([divisor, self.run()])
+        tree = apply(notation.divided, top, divisor)
+        if not self.at_factor():
+            return tree
+        is_apart = self.at_kind("word") or self.at_sign("∑", "∏", "‖", "|")
+        is_glued = not is_apart and (not is_of_one or self.at_kind("letter"))
+        factor = self.factor()
+        return apply(products.after_divisor(factor, "scalar" if is_glued else "norm"), tree, factor)
+
+    def evaluated(self, tree: Tree, start: int) -> Tree:
+        """f|_{x = a}, for the factor f that begins at `start`."""
+        earlier = itertools.takewhile(lambda item: item.kind != "at", self.items[:start][::-1])
+        others, pairs = letters_in([*earlier]), []
+        for part in arguments_of(self.take().parts[0])[0]:
+            sign = next((k for k, item in enumerate(part) if is_sign(item, "=")), 0)
+            pairs += [self.inner(part[:sign]), self.inner(part[sign + 1 :])]
+            if part[0].text in others:
+                self.choices.doubts.append("the bar may reach further to the left")
+        return apply(fn.at, tree, *pairs)
 
     def run(self, usually_all: bool = True) -> Tree:
         """The operand of a slash or of a function without brackets: plain factors in a row."""
@@ -178,7 +219,7 @@ class FormulaReader(Grammar):
         if goes_on() and self.choices.is_usual(_RUN) == usually_all:
             while goes_on():
                 factors.append(self.factor())
-        return apply(_product, *factors) if factors[1:] else factors[0]
+        return self.multiplied(factors)
 
     def operand(self, reach: Ambiguity = REACH) -> Tree:
         """What a prefix operator acts on: the rest of the product, or else only the next factor.
@@ -216,10 +257,13 @@ class FormulaReader(Grammar):
 
     def raised(self, base: Tree, exponent: Items) -> Tree:
         text = spelling(exponent)
+        is_bare = text in ("t", "H", "*") and self.context.lookup(text) is None
+        if is_bare and self.context.infers:
+            raise Unreadable(f"for a transpose write ^T; for a power, declare {text}")
         if text in ("'", "t") and isinstance(base, Expr):
             self.choices.shape_doubts.append(f"the {text} after {base} may be no transpose")
         if text == "'":
-            return apply(notation.prime, base)
+            return apply(notation.prime, with_role(base, "matrix"))
         is_transpose = text.removeprefix("-") in _TRANSPOSES or (
             text == "t" and not getattr(self.context.lookup("t"), "is_scalar", False)
         )
@@ -236,10 +280,10 @@ class FormulaReader(Grammar):
             self.choices.doubts.append(f"the superscript {text} may label a block")
         if exponent and is_sign(exponent[0], "(") and len(exponent) == 3:
             raise Unreadable(f"the superscript {text} may be a label or a power")
-        if text in ("†", r"\dagger"):
-            self.choices.doubts.append("the dagger may be no pseudo-inverse")
-            return apply(ex.FUNCTIONS["pinv"], base)
-        power = functools.partial(notation.raised, self.choices.doubts)
+        if text in ("†", r"\dagger", "+"):
+            self.cautions.append(f"the superscript {text} may be no pseudo-inverse")
+            return apply(notation.pseudo_inverse, with_role(base, "matrix"))
+        power = functools.partial(notation.raised, self.cautions)
         return apply(power, base, with_role(self.inner(exponent), "scalar"))
 
     def phrase(self) -> Expr | None:
@@ -299,21 +343,24 @@ class FormulaReader(Grammar):
 
     def join_function_name(self) -> None:
         """tr(…), typed without a backslash, is the trace unless t and r are both declared."""
-        ahead = self.items[self.position : self.position + 6]
+        ahead = self.items[self.position : self.position + 10]
         letters = list(itertools.takewhile(lambda item: item.kind == "letter", ahead))
-        for length in range(2, len(letters) + 1):
-            word = replace(letters[0], kind="word", text=spelling(letters[:length]))
-            is_product = all(
-                self.context.lookup(item.text) is not None for item in letters[:length]
-            )
-            if operators.function_name(word) and not is_product:
+        for length in range(len(letters), 1, -1):
+            run = letters[:length]
+            word = replace(run[0], kind="word", text=spelling(run))
+            is_product = all(self.context.lookup(item.text) is not None for item in run)
+            is_apart = run[-1].token.offset - run[0].token.offset >= length
+            if operators.built_in(word) and not (is_product or is_apart):
                 self.items[self.position : self.position + length] = [word]
                 return
 
     def number(self, first: Item) -> Tree:
-        if first.text == "1" and (first.is_bold or first.accents) and not self.at_kind("digit"):
+        is_row = spelling(self.items[self.position :][:1]) in ("^{T}", "^{⊤}", "'")
+        is_marked = first.is_bold or first.accents or is_row
+        if first.text == "1" and is_marked and not self.at_kind("digit"):
             size = self.script("_")
-            if first.accents and self.choices.is_usual(_ONES):
+            if first.accents and not is_row and self.choices.is_usual(_ONES):
+                self.choices.doubts += ["the hollow 1 may be all ones"] * self.context.infers
                 return Name("I", 0, "identity")
             if size is None:
                 return Name("1", 0, "ones")
@@ -344,18 +391,18 @@ class FormulaReader(Grammar):
         if not self.accept(bar.text) or (is_double and not self.accept("|")):
             raise Unreadable("a bar is not closed, or stands for a condition")
         if bar.text == "|" and not is_double:
+            if self.context.infers:
+                return spellings.barred(inside, 0, is_raised=self.at_kind("^"))
             return apply(notation.bars, inside)
         script = self.script("_") or ()
-        if (
-            script
-            and script[0].kind == "letter"
-            and self.context.lookup(script[0].text) is not None
-            and spelling(script) != "F"
-        ):
-            return apply(notation.weighted_norm, inside, self.inner(script))
-        return apply(
-            functools.partial(notation.norm, self.choices.doubts, spelling(script)), inside
-        )
+        script = script[1].parts[0] if spelling(script[:2]).startswith("ell_") else script
+        mark = spelling(script)
+        is_known = bool(script) and self.context.lookup(script[0].text) is not None
+        is_guessed = self.context.infers and not mark.startswith("L")
+        is_formula = (is_known or is_guessed or mark[:1].isdigit()) and "," not in mark
+        order = self.inner(script) if is_formula and mark not in ("", *spellings.ORDERS) else None
+        doubts = None if self.context.infers else self.choices.doubts
+        return spellings.normed(inside, mark, order, 0, doubts)
 
 
 def _matrix(widths: Sequence[int], *cells: Expr) -> Expr:

@@ -15,6 +15,11 @@ class Grammar(Cursor, ABC):
     context: Context
     choices: Choices
 
+    @property
+    def cautions(self) -> list[str]:
+        """The doubts, for notation whose usual meaning is sure enough in a formula by itself."""
+        return [] if self.context.infers else self.choices.doubts
+
     @abstractmethod
     def reader(self, items: Sequence[Item]) -> Grammar: ...
     @abstractmethod

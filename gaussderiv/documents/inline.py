@@ -66,6 +66,9 @@ def _state(left: Sequence[Item], sign: Item, right: Sequence[Item], scope: Meani
         with contextlib.suppress(InputError):
             first, second = read_sides([left, right], context, Choices())
             claim = ex.Claim(first, second)
+        own = definitions.own_function(left, context, sign.text == ":=" and claim is not None)
+        if own and not (claim and judge(claim).holds):
+            return _define(own, right, scope, line)
         is_anew = sign.text == ":=" or scope.lead.sentences[-1].starts_anew
         if head and is_anew and definitions.is_defined(head, context):
             return not (claim and judge(claim).holds) and _define(head, right, scope, line)

@@ -82,7 +82,8 @@ _SYNONYMS = {
 @dataclass(frozen=True)
 class Item:
     """`kind` is letter, word, digit, sign, remark, directive, gap, tab, row or unknown;
-    or, with `parts`: group, frac, sqrt, ^, _ or matrix (whose parts are rows of groups)."""
+    or, with `parts`: group, frac, sqrt, ^, _, at (the bar of f|_{x=a}) or matrix (whose parts
+    are rows of groups)."""
 
     kind: str
     text: str
@@ -171,7 +172,11 @@ class _Reader:
         elif text == "{":
             self.braced(token)
         elif text in ("^", "_"):
-            self.add(text, text, token, self.argument())
+            script = self.argument()
+            if spelling(self.items[-1:]) == "|" and any(item.text == "=" for item in script):
+                self.items[-1] = Item("at", "|", token, (script,))
+            else:
+                self.add(text, text, token, script)
         elif text in ("&", "~", r"\quad", r"\qquad", "\u3000"):
             self.add("tab" if text == "&" else "gap", text, token)
         elif text in ("\\\\", r"\cr", r"\newline"):

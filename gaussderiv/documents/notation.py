@@ -6,10 +6,13 @@ import functools
 from collections.abc import Callable, Sequence
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.documents.context import Unreadable
 from gaussderiv.expressions import Expr, index_bounds
 from gaussderiv.operators import language as fn
+from gaussderiv.syntax.inference import Ambiguous
+from gaussderiv.syntax.spellings import may_be_square
 
 # The other conventions that a file may keep to.
 ROWS, TRANSPOSED, DENOMINATOR, TIED = (
@@ -42,14 +45,6 @@ def power_or_transpose(exponent: Expr, base: Expr) -> Expr:
     return base**exponent if is_letter else transposed(base)
 
 
-def weighted_norm(vector: Expr, weight: Expr) -> Expr:
-    if vector.is_column and weight.is_scalar and str(weight) in ("p", "q"):
-        return fn.norm(vector, weight)
-    if weight.is_scalar or not weight.is_square:
-        raise Unreadable(f"the norm with the subscript {weight} is not read")
-    return fn.sqrt(vector.T @ weight @ vector)
-
-
 def frobenius(left: Expr, right: Expr) -> Expr:
     if left.is_scalar or left.shape != right.shape:
         raise Unreadable("cannot read : here")
@@ -75,7 +70,7 @@ def divided(top: Expr, bottom: Expr) -> Expr:
 
 def raised(doubts: list[str], base: Expr, exponent: Expr) -> Expr:
     exponent = STRUCTURED.tidy(exponent) if not exponent.free else exponent
-    if not base.is_scalar and not (base.is_square and ex.is_whole(exponent)):
+    if not base.is_scalar and not (may_be_square(base) and ex.is_whole(exponent)):
         if base.is_square and ex.has_power(base, exponent):
             doubts.append(f"the superscript {exponent} on {base} may be no principal power")
             return base**exponent
@@ -95,7 +90,7 @@ def prime(base: Expr) -> Expr:
         if isinstance(symbol, ex.Symbol)
         for p in symbol.parameters
     }
-    if len(parameters) == 1:
+    if len(parameters) == 1 and all(p.is_scalar for p in parameters):
         return ex.Derivative(base, *parameters)
     if base.is_scalar and not isinstance(base, ex.MatMul):
         raise Unreadable("a prime on a scalar may be a derivative or a new name")
@@ -108,22 +103,43 @@ def bars(inside: Expr) -> Expr:
     return fn.norm(inside) if inside.is_column else fn.det(inside)
 
 
-def norm(doubts: list[str], kind: str, inside: Expr) -> Expr:
-    is_vector = ex.ONE in inside.shape
-    if kind in (("", "2", "F") if is_vector else ("F", "Fro", "fro")):
-        return fn.norm(inside)
-    orders = {"∞": "inf", "1": 1} | ({} if is_vector else {"2": 2, "*": "nuc"})
-    if kind not in orders or inside.is_row:
-        raise Unreadable("this norm is not read; mark it with one of 1, 2, ∞, F and *")
-    if not is_vector:
-        doubts.append(f"the norm {kind} of a matrix may not be NumPy's")
-    return fn.norm(inside, orders[kind])
+def power_of_e(exponent: Expr) -> Expr:
+    return ex.FUNCTIONS["expm" if may_be_square(exponent) else "exp"](exponent)
+
+
+def pseudo_inverse(base: Expr) -> Expr:
+    if ex.ONE in base.shape:
+        raise Unreadable(
+            rf"this mark on {base} may be the positive part; for that write \max(0, …)"
+        )
+    return ex.FUNCTIONS["pinv"](base)
+
+
+def extreme(name: str, matrix: Expr) -> Expr:
+    """λ_min(S), λ_max(S) or σ_max(A)."""
+    is_eigenvalue = name.startswith("lambda")
+    if is_eigenvalue and not (matrix.is_square and STRUCTURED.is_symmetric(matrix)):
+        raise Unreadable(f"{name} is read only of a matrix that is declared or plainly symmetric")
+    if not is_eigenvalue:
+        return ex.FUNCTIONS["norm"](matrix, 2)
+    least = ex.FUNCTIONS["eigvalsh"]
+    return least(matrix)[1] if name.endswith("min") else -least(-matrix)[1]
+
+
+def by_entries(term: Expr, indices: Sequence[Expr]) -> Expr | None:
+    """[a_i b_j]_ij is the matrix with those entries."""
+    bounds = [index_bounds(term, index) if index in term.free else [] for index in indices]
+    if not (term.is_scalar and all(bounds) and len(indices) in (1, 2)):
+        return None
+    ranges = [part for i, own in zip(indices, bounds, strict=True) for part in (i, own[0])]
+    return ex.FUNCTIONS["entries"](term, *ranges)
 
 
 def call(name: str, *arguments: Expr) -> Expr:
-    if fn.is_also_of_matrices(name) and arguments[0].is_square and not arguments[0].is_scalar:
-        raise Unreadable(
-            f"{name} of a square matrix may be the matrix function; entry by entry, write "
+    if fn.is_also_of_matrices(name) and may_be_square(arguments[0]):
+        whole = rf" \operatorname{{{name}m}}" * (f"{name}m" in ex.FUNCTIONS)
+        raise Ambiguous(
+            f"{name} of a square matrix may be the matrix function{whole}; entry by entry, write "
             + (r"A^{\circ 1/2}" if name == "sqrt" else rf"\{name}^\circ")
         )
     if name == "diag" and arguments[1:]:
@@ -157,6 +173,16 @@ def derivative(conventions: frozenset[str], met: set[str], formula: Expr, variab
     if isinstance(variable, ex.Pow) and isinstance(inner, ex.Symbol) and inner.is_scalar:
         return ex.Derivative(formula, inner) / ex.Derivative(variable, inner)
     moved = variable.operand if isinstance(variable, ex.Transpose) else variable
+    if isinstance(moved, op.Vec | op.Vech) and formula.cols is ex.ONE:
+        jacobian = ex.Jacobian(
+            formula.operand if isinstance(formula, op.Vec) else formula, moved.operand
+        )
+        if jacobian.is_by_half != isinstance(moved, op.Vech):
+            raise Unreadable("a derivative is read by vech of a symmetric matrix, and else by vec")
+        family = family_of(formula, variable)
+        met.update([family] if family else [])
+        is_gradient = formula.is_scalar and moved is variable
+        return jacobian.T if is_gradient != (family in conventions) else jacobian
     if formula.is_row and moved.is_column:
         return derivative(conventions - {DENOMINATOR}, set(), formula.T, moved).T
     if not ex.has_derivative(formula, moved):
@@ -201,10 +227,7 @@ def multiplied(term: Expr, index: Expr, count: Expr | None = None) -> Expr:
     if not term.is_scalar:
         raise Unreadable("a product of matrices over an index is not in the formula language")
     total = summed(fn.log(term), index, count)
-    if ex.is_positive(term):
-        return fn.exp(total)
-    unit = fn.single_entry(total.args[2], 1, index, 1)  # a logarithm would lose the signs
-    return fn.det(fn.diag(fn.sum(term * unit, *total.args[1:])))
+    return fn.exp(total) if ex.is_positive(term) else fn.prod(term, *total.args[1:])
 
 
 def expectation(densities: Sequence[Expr], is_named: bool, formula: Expr) -> Expr:

@@ -12,15 +12,16 @@ from typing import Any
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.documents import notation
-from gaussderiv.documents.context import Unreadable, arguments_of, name_of
+from gaussderiv.documents.context import Context, Unreadable, arguments_of, name_of
 from gaussderiv.documents.cursor import DERIVATIVE_REACH, WIDE, Ambiguity
 from gaussderiv.documents.grammar import Grammar
 from gaussderiv.documents.items import Item, Items, letters_in, spelling
 from gaussderiv.documents.statements import depths, is_sign, is_sum
-from gaussderiv.documents.symbols import indices_in
+from gaussderiv.documents.symbols import at_point, indices_in
 from gaussderiv.errors import InputError, LimitError
 from gaussderiv.expressions import Expr
 from gaussderiv.operators import language as fn
+from gaussderiv.syntax import spellings
 from gaussderiv.syntax.inference import elaborate
 from gaussderiv.syntax.tree import Apply, Tree, with_role
 
@@ -41,7 +42,16 @@ def _apply(build: Callable[..., Expr], *leading: object) -> Callable[..., Tree]:
     return lambda *trees: Apply(functools.partial(build, *leading), trees, 0)
 
 
-def function_name(word: Item) -> str | None:
+def function_name(word: Item, context: Context) -> str | None:
+    """A built-in function, unless the document has its own meaning for the word."""
+    is_command = word.token.text == f"\\{word.text}"
+    is_symbol = context.lookup(word.text) is not None or word.text in context.broken
+    return (
+        None if word.text in context.functions or (is_symbol and not is_command) else built_in(word)
+    )
+
+
+def built_in(word: Item) -> str | None:
     if word.kind != "word":
         return None
     name = fn.aliases().get(word.text, word.text)
@@ -54,7 +64,7 @@ def function_name(word: Item) -> str | None:
 def named(reader: Grammar, item: Item) -> Tree | None:
     """A standard function or operator that starts with this letter or word, if there is one."""
     context, name = reader.context, name_of(item)
-    if function := function_name(item):
+    if function := function_name(item, context):
         return _function(reader, function)
     is_free = context.lookup(name) is None
     inside = reader.peek_bracketed()
@@ -87,10 +97,10 @@ def named(reader: Grammar, item: Item) -> Tree | None:
                 "`gaussderiv: vary NAME`"
             )
         return _apply(notation.differential, context.varying)(reader.factor())
-    if name in _GREEK_FUNCTIONS and is_free and inside and not item.is_bold:
-        reader.choices.doubts += ["Φ was read as the normal distribution function"] * (
-            name == "Phi"
-        )
+    is_standard = name in STANDARD or not (name in context.functions or name in context.broken)
+    if name in _GREEK_FUNCTIONS and is_free and is_standard and inside and not item.is_bold:
+        if name == "Phi":
+            reader.choices.doubts.append("Φ was read as the normal distribution function")
         return _apply(_GREEK_FUNCTIONS[name])(reader.inner(reader.bracketed()))
     return None
 
@@ -123,9 +133,14 @@ def _function(reader: Grammar, name: str) -> Tree:
     if name == "log" and (line := reader.context.customs.get("log")):
         reader.choices.doubts.append(f"the text before line {line} may use another base")
     exponent = reader.script("^")
-    call = _apply(notation.call, name)
+    build: Callable[..., Expr] = functools.partial(notation.call, name)
     if spelling(exponent or ()) == "∘" and getattr(fn.record_of(name), "is_entrywise", False):
-        call, exponent = _apply(ex.FUNCTIONS[name]), None
+        build, exponent = ex.FUNCTIONS[name], None
+
+    def call(*arguments: Tree) -> Tree:
+        spellings.mark_arguments(name, arguments)
+        return Apply(build, arguments, 0)
+
     if reader.at_sign("(", "[") or reader.at_kind("group"):
         start = reader.position
         inside = reader.bracketed()
@@ -247,7 +262,9 @@ def angled(reader: Grammar, inside: Items) -> Tree:
     arguments = arguments_of(inside)[0]
     script = reader.script("_")
     if len(arguments) == 2 and spelling(script or ()) in ("", "F"):
-        return _apply(lambda a, b: fn.tr(a.T @ b))(*map(reader.inner, arguments))
+        return _apply(lambda a, b: fn.tr(a.T @ b))(
+            *(with_role(reader.inner(a), "matrix") for a in arguments)
+        )
     return _apply(notation.expectation, *_densities(reader, script))(reader.inner(inside))
 
 
@@ -312,7 +329,10 @@ def derivative(reader: Grammar, top: Items, bottom: Items) -> Tree | None:
             raise Unreadable("a derivative at another point than the function's own is not read")
         reader.bracketed()
     formula = head.whole() if head.peek() else reader.operand(DERIVATIVE_REACH)
-    return _differentiated(reader, formula, variables, is_tied)
+    tree = _differentiated(reader, formula, variables, is_tied)
+    parameters = reader.context.parameters_of(spelling(head.items))
+    is_point = not is_sum(reader.peek_bracketed() or ())
+    return at_point(reader, tree, parameters if is_point else ())
 
 
 def _partial(reader: Grammar, sign: Item) -> Tree:
@@ -333,6 +353,10 @@ def _nabla(reader: Grammar, sign: Item) -> Tree:
     callees = reader.context.functions.get(following.text if following else "", {})
     own = [p for callee in callees.values() for p in callee.parameters]
     known = reader.context.varying or (own if len(own) == 1 else ())
+    declared = reader.context.parameters_of(following.text if following else "")
+    if len(declared) == 1 and not (script or order) and reader.at_sign("(", ahead=1):
+        slope = _differentiated(reader, reader.inner([reader.take()]), declared)
+        return at_point(reader, slope, declared)
     variable = reader.inner(script) if script else known[0] if len(known) == 1 else None
     if variable is None or order not in ("", "2"):
         raise Unreadable("∇ does not name its variable; add the comment `gaussderiv: vary NAME`")

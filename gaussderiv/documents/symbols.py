@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from gaussderiv import expressions as ex
 from gaussderiv.documents import notation
@@ -20,14 +20,18 @@ from gaussderiv.documents.context import (
 from gaussderiv.documents.cursor import Ambiguity
 from gaussderiv.documents.grammar import Grammar
 from gaussderiv.documents.items import Item, Items, spelling
-from gaussderiv.documents.statements import is_sign
+from gaussderiv.documents.statements import is_sign, is_sum
 from gaussderiv.expressions import Expr
 from gaussderiv.operators import language as fn
-from gaussderiv.syntax.tree import Apply, Name, Tree
+from gaussderiv.syntax import spellings
+from gaussderiv.syntax.tree import Apply, Name, Tree, with_role
 
 _USUAL_INDICES = "ijklmnpqrst"
 PROBABILITIES = ("p", "P", "q", "Q", "Pr")
 _NAME_MARKS = ("*", "+", "-", "new", "old", "ML", "MLE", "MAP")
+_EXTREMES = ("lambda_max", "lambda_min", "sigma_max")
+_OF_SIZES = {("K", 2): "commutation", ("D", 1): "duplication"}
+_FACTOR = Ambiguity("the bracket after a function's name is a factor")
 _ENTRY_OF_MEMBER = Ambiguity("a subscript picks an entry, and no member", is_by_shape=True)
 _OF_THE_ENTRY = Ambiguity("the power is of the entry or block, and not of the matrix")
 _OF_THE_MATRIX = Ambiguity("the power is of the matrix, and not of the entry or block")
@@ -79,8 +83,29 @@ def _picked(reader: Grammar, whole: Expr, script: Items, is_bold: bool = False) 
     return ex.subscript(whole, *indices)
 
 
+def _is_slice(script: Items) -> bool:
+    return bool(re.fullmatch(r"[a-z0-9],?:|:,?[a-z0-9]", spelling(script)))
+
+
+def _positive_part(value: Expr) -> Expr:
+    if value.is_square and not value.is_scalar:
+        raise Unreadable("the positive part of a square matrix may be that of its eigenvalues")
+    return ex.FUNCTIONS["relu"](value)
+
+
 def subscripted(reader: Grammar, tree: Tree, script: Items) -> Tree:
+    if spelling(script) == "+":
+        reader.cautions.append("the subscript + may be no positive part")
+        return Apply(_positive_part, (tree,), 0)
+    if _is_slice(script):
+        index = indices_in(tuple(item for item in script if item.kind != "sign")) or []
+        keys: list[Expr | slice] = [*index]
+        keys.insert(script[0].text != ":", slice(None))
+        return Apply(lambda whole: ex.subscript(whole, *keys), (with_role(tree, "matrix"),), 0)
+
     def pick(whole: Expr) -> Expr:
+        if (matrix := notation.by_entries(whole, indices_in(script) or ())) is not None:
+            return matrix
         found = reader.context.scope.block(whole, spelling(script).replace(",", ""))
         found = _picked(reader, whole, script) if found is None else found
         if found is None:
@@ -172,6 +197,15 @@ def _standard(reader: Grammar, letter: Item, subscript: Items) -> Tree | None:
         return Name("I", 0, "identity")
     if letter.accents:
         return None
+    if name_of(letter, subscript) in _EXTREMES and reader.at_sign("("):
+        extreme = functools.partial(notation.extreme, name_of(letter, subscript))
+        return Apply(extreme, (with_role(reader.inner(reader.bracketed()), "matrix"),), 0)
+    if letter.is_upright and (letter.text, len(indices or ())) in _OF_SIZES:
+        sizes = [
+            i if isinstance(i, ex.Num) else reader.context.lookup(str(i)) for i in indices or ()
+        ]
+        if all(isinstance(size, ex.Size | ex.Num) for size in sizes):
+            return ex.FUNCTIONS[_OF_SIZES[letter.text, len(sizes)]](*sizes)
     before = reader.items[reader.position - 2].text if reader.position > 1 else ""
     if (before, letter.text) == ("pi", "e") and not subscript and not reader.at_kind("^"):
         return fn.exp(ex.ONE)
@@ -192,9 +226,7 @@ def _standard(reader: Grammar, letter: Item, subscript: Items) -> Tree | None:
                 lambda like: ex.SingleEntry(*like.shape, *places), (Name("0", 0, "zeros"),), 0
             )
         if letter.text == "e" and spelling(exponent) not in ("T", "⊤"):
-            return Apply(
-                functools.partial(notation.call, "exp"), (reader.inner(reader.take().parts[0]),), 0
-            )
+            return Apply(notation.power_of_e, (reader.inner(reader.take().parts[0]),), 0)
     return None
 
 
@@ -287,11 +319,61 @@ def _is_entry_of_power(reader: Grammar, letter: Item) -> bool:
     return is_chosen
 
 
+def at_point(reader: Grammar, tree: Tree, parameters: Sequence[Expr]) -> Tree:
+    """A declared function or its derivative, at the arguments that follow, if any do."""
+    inside = reader.peek_bracketed() if parameters and reader.at_sign("(") else None
+    arguments = arguments_of(inside)[0] if inside else []
+    if not inside or len(arguments) != len(parameters):
+        return tree
+    if spelling(inside) == ",".join(map(str, parameters)):
+        reader.bracketed()
+        return tree
+    if not reader.choices.is_usual(_FACTOR):
+        return tree
+    reader.bracketed()
+    values = map(reader.inner, arguments)
+    return Apply(lambda f, *at: spellings.applied(f, parameters, *at), (tree, *values), 0)
+
+
+def _declared_call(reader: Grammar, function: Expr, parameters: Sequence[Expr]) -> Tree:
+    if reader.at_sign("'") and reader.at_sign("(", ahead=1) and len(parameters) == 1:
+        start, slope = reader.position + 1, ex.Derivative(function, *parameters)
+        reader.position = start
+        tree = at_point(reader, slope, parameters)
+        if reader.position > start:
+            return tree
+        reader.position -= 1
+    return at_point(reader, function, parameters)
+
+
+def _undeclared(reader: Grammar, letter: Item, name: str) -> Tree:
+    """In a formula by itself, it gets a shape. So it must be no function and no differential."""
+    is_primed = reader.at_sign("'") and reader.at_sign("(", ahead=1)
+    ahead = reader.reader(reader.items[reader.position + is_primed :])
+    inside = ahead.bracketed() if ahead.at_sign("(") else ()
+    is_usual_function = letter.text in (*spellings.GREEK_FUNCTIONS, *"fgh", "ell", "varphi")
+    is_needless = not (is_sum(inside) or ahead.at_kind("^") or ahead.at_sign("'"))
+    is_single = sum(item.kind != "_" for item in inside) == 1
+    is_multiplier = letter.text == "lambda" and spelling(inside[:1]).islower()  # λ(A) is none
+    is_coefficient = (
+        letter.text in (*"abcmny", "alpha", "beta", "eta") or is_multiplier
+    ) and not is_single
+    if inside and (
+        is_usual_function or "cal" in letter.accents or (is_needless and not is_coefficient)
+    ):
+        raise Unreadable(rf"{name} may be a function; declare it, or put \cdot after it")
+    is_prefix = reader.at_kind("letter") and reader.items[reader.position].text != "I"
+    if name in ("d", "delta", "Delta") and (inside or is_prefix):
+        raise Unreadable(f"{name} may mark a change; for a symbol, declare it")
+    return Name(name, 0, "matrix" if letter.is_bold else "value")
+
+
 def symbol(reader: Grammar, letter: Item) -> Tree:
     context = reader.context
     if letter.kind == "word" and re.fullmatch("arg|(arg)?(max|min)", letter.text):
         raise Unreadable(f"{letter.text} is not in the formula language")
-    if _is_entry_of_power(reader, letter):
+    is_sliced = reader.at_kind("_") and _is_slice(reader.items[reader.position].parts[0])
+    if is_sliced or _is_entry_of_power(reader, letter):
         return reader.inner([letter])
     subscript, mark = take_name(reader, letter)
     name = name_of(letter, subscript, mark)
@@ -310,15 +392,18 @@ def symbol(reader: Grammar, letter: Item) -> Tree:
         reader.choices.doubts.append(str(obstacle))
         return standard
     value = _known(reader, letter, subscript, mark)
+    if value is None and spelling(mark) == "+" and not subscript:
+        whole = context.lookup(name_of(letter))
+        if ex.ONE not in whole.shape if whole else context.infers and letter.text[0].isupper():
+            return reader.raised(reader.inner([letter]), mark)
+    if value is not None and (parameters := context.parameters_of(name)):
+        return _declared_call(reader, value, parameters)
     if name == "I" and isinstance(value, ex.Named) and not reader.choices.is_usual(_IDENTITY):
         value = None  # the identity again
     inside = reader.peek_bracketed()
     has_arguments = inside is not None and len(arguments_of(inside)[0]) > 1
     if value is not None and not has_arguments:
-        parameters = value.parameters if isinstance(value, ex.Symbol) else ()
-        if inside and parameters and spelling(inside) == ",".join(map(str, parameters)):
-            reader.bracketed()
-        elif inside and len(inside) == 1 and inside[0].kind == "letter":
+        if inside and len(inside) == 1 and inside[0].kind == "letter":
             reader.choices.doubts.append(f"{name}({spelling(inside)}) was read as a product")
         if isinstance(value, ex.Family):
             reader.choices.doubts.append(f"{name} is a family, and stands here without an index")
@@ -329,5 +414,6 @@ def symbol(reader: Grammar, letter: Item) -> Tree:
     if inside is not None and (
         has_arguments or letter.kind == "word" or name in (*"fghpq", "sigma")
     ):
-        raise Unreadable(f"the function {name}({spelling(inside)}) has not been defined")
-    return Name(name, 0)
+        advice = r"; for the logistic function write \operatorname{sigmoid}" * (name == "sigma")
+        raise Unreadable(f"the function {name}({spelling(inside)}) has not been defined{advice}")
+    return _undeclared(reader, letter, name) if context.infers else Name(name, 0)

@@ -25,6 +25,7 @@ _WORDS = frozenset([
 _OPERATORS = frozenset([*FUNCTIONS, "max", "min", "argmax", "argmin", "int", "lim", "ln"])
 LETTER = re.compile(f"(?:{'|'.join(sorted(GREEK, key=len, reverse=True))}|[A-Za-z])[0-9]*")
 _GLUED_FUNCTION = re.compile(r"(log|ln|exp|sqrt|sin|cos|det|tr|inv)([A-Z].*|[a-z][0-9]*)")
+_OF_MATRICES = op.Trace | op.Det | op.Norm | op.OneNorm | op.InfNorm
 _ENTRYWISE = ex.Add | ex.Mul | ex.Pow | ex.Hadamard | ex.HadamardPower | op.Entrywise
 
 
@@ -108,7 +109,7 @@ def _may_be_a_matrix(scalar: Expr, formulas: Sequence[Expr]) -> bool:
         scalars = [f for f in node.args if f.is_scalar and f is not ex.Pow(scalar, ex.MINUS_ONE)]
         is_held = any(scalar in _entrywise_parts(factor) for factor in scalars)
         is_scaling = isinstance(node, ex.Mul) and not node.is_scalar and scalar.name != "N"
-        is_traced = isinstance(node, op.Trace | op.Det) and not ex.visible(ex.MatMul, node)
+        is_traced = isinstance(node, _OF_MATRICES) and not ex.visible(ex.MatMul, node)
         if is_held and (is_scaling or is_traced):
             return True
     return False

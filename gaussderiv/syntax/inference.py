@@ -32,6 +32,10 @@ _SIZE_NAMES = "nmkpqrl"
 _SEARCH_WORK = 20_000  # names read while trying scalars in place of vectors
 
 
+class Ambiguous(InputError):
+    """The shapes fit, and the text has two meanings. That says more than any misfit."""
+
+
 @dataclass(frozen=True)
 class Reading:
     value: Any
@@ -130,8 +134,8 @@ class _Attempt:
     def read(self, tree: Tree) -> Reading:
         try:
             value = self.build(tree)
-        except InputError:
-            if not self.unknowns:
+        except InputError as error:
+            if not self.unknowns or isinstance(error, Ambiguous):
                 raise
             self.name_open_sizes()  # so that the message shows readable sizes
             self.build(tree)
@@ -162,6 +166,8 @@ def _is_odd(node: Expr, vectors: Collection[Expr]) -> bool:
         case ex.HadamardPower(base, _):
             divisors = [factor.name for factor in ex.factors_of(base) if factor in vectors]
             return any(name not in (*USUAL_VECTORS, "p", "q", "y") for name in divisors)
+        case ex.Hadamard():
+            return any(name_parts(name).base in SURE_SCALARS for name in named)
         case ex.MatMul((first, *_)):
             return first in vectors and first.name in SURE_SCALARS
         case ex.Mul() if beside_scalar:
@@ -221,7 +227,7 @@ def elaborate(tree: Tree, scope: Scope, all_scalars: bool = False) -> Reading:
         except LimitError:
             raise
         except InputError as error:
-            failure = failure or error
+            failure = error if failure is None or isinstance(error, Ambiguous) else failure
             continue
         oddities = _oddities(reading, candidates)
         if not oddities:

@@ -18,7 +18,7 @@ from gaussderiv.expressions import Expr
 from gaussderiv.expressions.names import plain_name
 from gaussderiv.operators import language as fn
 from gaussderiv.syntax import spellings
-from gaussderiv.syntax.inference import SURE_SCALARS
+from gaussderiv.syntax.inference import USUAL_VECTORS
 from gaussderiv.syntax.parser import read_number, require_modest
 from gaussderiv.syntax.products import OPERATIONS, by_entries
 from gaussderiv.syntax.tree import Apply, Name, Tree, with_role
@@ -38,7 +38,8 @@ def _matmul(left: Expr, right: Expr) -> Expr:
     if left.is_column and right.is_row:
         raise InputError("x @ y.T depends on the arrays' axes; write np.outer(x, y) or x @ y")
     if left.is_column and not right.is_scalar:
-        return left.T @ right if right.is_column else right.T @ left
+        row = left.operand if isinstance(left, ex.Transpose) else left.T
+        return row @ right if right.is_column else (row @ right).T
     return left @ right
 
 
@@ -56,10 +57,7 @@ def _picked(target: Expr, *keys: Any) -> Expr:
 _OPERATORS: dict[type[ast.AST], Callable[..., Expr]] = {
     ast.Add: Expr.__add__,
     ast.Sub: Expr.__sub__,
-    ast.Mult: by_entries,
     ast.Div: lambda a, b: a / b if b.is_scalar else OPERATIONS["./"](a, b),
-    ast.Pow: _power,
-    ast.MatMult: _matmul,
     ast.USub: Expr.__neg__,
     ast.UAdd: ex.as_expr,
 }
@@ -99,12 +97,19 @@ class _Reader:
                 typed = ast.get_source_segment(self.source, node) or ""
                 return read_number(typed if isinstance(value, float) else str(value))
             case ast.Name(word):
-                name = "lambda" if word == _LAMBDA else plain_name(word)
-                return Name(name, at, "scalar" if name in SURE_SCALARS else "value")
+                return Name("lambda" if word == _LAMBDA else plain_name(word), at)
             case ast.BinOp(left, ast.MatMult(), right):
                 return Apply(_matmul, (self.array(left), self.array(right)), at)
             case ast.BinOp(left, ast.Pow(), right):
                 return Apply(_power, (self.tree(left), with_role(self.tree(right), "scalar")), at)
+            case ast.BinOp(left, ast.Mult(), right):  # the w of X * w is broadcast, and no scalar
+                pair = [
+                    (self.array if getattr(n, "id", "") in USUAL_VECTORS else self.tree)(n)
+                    for n in (left, right)
+                ]
+                return Apply(by_entries, tuple(pair), at)
+            case ast.BinOp(left, ast.Div(), ast.Name("N" | "D" | "T" | "K") as count):
+                return Apply(Expr.__truediv__, (self.tree(left), self.tree(count)), at)
             case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
                 return apply(_OPERATORS[type(sign)], left, right)
             case ast.BinOp(op=ast.BitXor()):
@@ -130,8 +135,7 @@ class _Reader:
         raise self.refusal(node)
 
     def array(self, node: ast.expr) -> Tree:
-        tree = self.tree(node)
-        return Name(tree.text, tree.at, "matrix") if isinstance(tree, Name) else tree
+        return with_role(self.tree(node), "matrix")
 
     def key(self, node: ast.expr) -> Tree:
         match node:
@@ -157,7 +161,7 @@ class _Reader:
         if name in ("ones", "zeros") and given and isinstance(given[0], ast.Tuple):
             given[:1] = given[0].elts
         if name in _WITH_AXIS and (given[1:2] or "dim" in options):
-            options["axis"] = options.pop("dim", None) or given.pop(1)
+            options["axis"] = options.pop("dim") if "dim" in options else given.pop(1)
         elif (owner, name) == ("", "sum"):
             options.setdefault("axis", ast.parse("0", mode="eval").body)  # Python's own sum
         given += [options.pop("ord")] if "ord" in options else []

@@ -210,10 +210,10 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         if re.match(r"[0-9]|[FT]\b", self.text[closing.end_pos :]):
             raise InputError("write an order as in ||x||_2, and a power with ^", closing.end_pos)
         order: Tree | None = None
-        if mark[:1].isdigit():
+        if re.fullmatch(r"[0-9]+(\.[0-9]+)?", mark):
             order = read_number(mark)
         elif mark.isidentifier() and mark not in spellings.ORDERS:
-            order = Name(mark, closing.start_pos, "scalar" if mark.islower() else "matrix")
+            order = Name(mark, closing.start_pos)
         return spellings.normed(inside, mark, order, opening.start_pos)
 
     def inner(self, children: list[Any]) -> Tree:
@@ -221,7 +221,6 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         return Apply(spellings.inner, pair, _start(pair[0]))
 
     def applied(self, children: list[Any]) -> Tree:
-        """An unknown function or a definition with arguments, at its own or at others."""
         token, arguments = children
         name = plain_name(token)
         formula, parameters = self.scope.names[name], self.scope.parameters_of(name)
@@ -230,14 +229,7 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
             raise InputError(
                 f"{name} is a function of {own}; for a product write {name} * (…)", token.start_pos
             )
-
-        def at(*values: Expr) -> Expr:
-            pairs = dict(zip(parameters, map(ex.as_expr, values), strict=True))
-            is_own = values == parameters or not isinstance(formula, ex.Named)
-            return language.at(
-                formula if is_own else formula.operand, *itertools.chain(*pairs.items())
-            )
-
+        at = functools.partial(spellings.applied, formula, parameters)
         return Apply(at, tuple(arguments), token.start_pos)
 
     def signed(self, children: list[Any]) -> Tree:

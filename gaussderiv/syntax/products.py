@@ -11,7 +11,13 @@ from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr
 from gaussderiv.operators import language
 from gaussderiv.syntax import spellings
-from gaussderiv.syntax.inference import SCALAR_CAPITALS, SURE_SCALARS, USUAL_SCALARS, USUAL_VECTORS
+from gaussderiv.syntax.inference import (
+    SCALAR_CAPITALS,
+    SURE_SCALARS,
+    USUAL_SCALARS,
+    USUAL_VECTORS,
+    Ambiguous,
+)
 from gaussderiv.syntax.scope import Scope
 from gaussderiv.syntax.tree import Name, Tree, with_role
 
@@ -124,7 +130,7 @@ def after_divisor(
         )
         is_doubtful = doubtful == "scalar" or (doubtful == "letter" and is_letter) or is_repeated
         if right.is_scalar and is_doubtful:
-            raise InputError(
+            raise Ambiguous(
                 f"{right} may stand under the slash; write a / (b * {right}) or (a / b) * {right}"
             )
         return left @ right

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,7 +12,7 @@ from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr, Role
 from gaussderiv.expressions.core import require_same_shape
 from gaussderiv.operators import language
-from gaussderiv.syntax.inference import is_unknown
+from gaussderiv.syntax.inference import Ambiguous, is_unknown
 from gaussderiv.syntax.tree import Apply, Name, Tree, with_role
 
 GREEK_FUNCTIONS = ("sigma", "phi", "psi", "gamma", "zeta", "Gamma")
@@ -19,6 +21,7 @@ ORDERS = {
     **dict.fromkeys(("∞", "inf", "Inf", "infty"), "inf"),
     **dict.fromkeys(("*", "nuc"), "nuc"),
 }
+_ORDER = re.compile("[0-9.]+|[pq]")
 _TAKE_SCALARS_TOO = (
     "grad", "differential", "integral", "expect", "inv", "at", "jacobian", "hessian", "log1p",
 )  # fmt: skip
@@ -103,22 +106,37 @@ def barred(inside: Tree, at: int, is_raised: bool = False) -> Tree:
     return Apply(build, (with_role(inside, "matrix") if is_capital else inside,), at)
 
 
-def normed(inside: Tree, mark: str, order: Tree | None, at: int) -> Tree:
-    """‖x‖ with the subscript `mark`. If that is a formula, `order` is it: a number, or a weight."""
+def normed(
+    inside: Tree, mark: str, order: Tree | None, at: int, doubts: list[str] | None = None
+) -> Tree:
+    """‖x‖ with the subscript `mark`. If that is a formula, `order` is it: a number, or a weight.
+
+    Authors differ on ‖A‖₁, so it is read only where there are `doubts` to add to.
+    """
 
     def build(value: Expr, given: Expr | None = None) -> Expr:
-        value, is_vector = value.T if value.is_row else value, ex.ONE in value.shape
-        if given is not None and not given.is_scalar and is_vector:
-            return language.sqrt(value.T @ given @ value)
-        if ORDERS.get(mark) == "fro" or (is_vector and mark in ("", "2")):
+        is_vector, named = ex.ONE in value.shape, ORDERS.get(mark)
+        if named == "fro" or (is_vector and mark in ("", "2")):
             return language.norm(value)
-        if given is None and mark and mark not in ORDERS:
+        if given is not None and value.is_column and may_be_square(given):
+            return language.sqrt(value.T @ given @ value)
+        if mark and not named and not (given is not None and _ORDER.fullmatch(mark)):
             raise InputError(f"the norm with the subscript {mark} is not read")
-        if not is_vector and mark != "2" and ORDERS.get(mark) != "nuc":
-            raise InputError(
+        if not is_vector and doubts is not None and mark in ("1", "2", "∞", "*"):
+            doubts.append(f"the norm {mark} of a matrix may not be NumPy's")
+        elif not is_vector and mark != "2" and named != "nuc":
+            raise Ambiguous(
                 f"this norm of the matrix {value} has several meanings; mark it _F, _2 (spectral) "
                 "or _*, or type sum(abs(A)), or norm(A, 1) or norm(A, inf) for NumPy's"
             )
-        return ex.FUNCTIONS["norm"](value, ORDERS.get(mark) or given)
+        return ex.FUNCTIONS["norm"](value.T if value.is_row else value, named or given)
 
-    return Apply(build, (with_role(inside, "matrix"), *([] if order is None else [order])), at)
+    given = [] if order is None else [with_role(order, "scalar" if mark.islower() else "matrix")]
+    return Apply(build, (with_role(inside, "matrix"), *given), at)
+
+
+def applied(formula: Expr, parameters: Sequence[Expr], *values: Expr) -> Expr:
+    """An unknown function or a definition with arguments, at its own or at others."""
+    pairs = zip(parameters, map(ex.as_expr, values), strict=True)
+    is_own = values == tuple(parameters) or not isinstance(formula, ex.Named)
+    return language.at(formula if is_own else formula.operand, *itertools.chain(*pairs))

@@ -22,7 +22,8 @@ _ONE_NAME = re.compile(r"\( *\w+ *\)")
 _SMALL_GREEK = "|".join(name for name in GREEK if name.islower())
 # Letters that nobody takes for one name. In Ak, Xt and sigmax the last one may be a label.
 _PLAIN_PRODUCT = re.compile(
-    rf"(?!MSE|SSE|RSS|NLL|ELBO|SNR|KL|.+T)(([abcst]|{_SMALL_GREEK})?([A-Z][0-9]?){{1,5}}"
+    rf"(?!MSE|SSE|RSS|NLL|ELBO|SNR|KL|.+T)"
+    rf"(([abcst]|alpha|beta|eta|lambda|({_SMALL_GREEK})(?=I))?([A-Z][0-9]?){{1,5}}"
     rf"([abhpquvwxyz][0-9]?|{_SMALL_GREEK})?|[abckwxy][wxyz])"
 )
 
@@ -99,7 +100,7 @@ class Words:
             self._is_known(token)
             or self._is_known(stem)
             or stem in self.functions
-            or after.startswith("(")
+            or after.startswith(("(", "[", ".T"))
             or re.search(r"([/^]|\*\*|[^0-9 ] *\*) *-?$", before[-20:])  # as in e^tA and x'*Sb
             or re.match(r" *\*(?!\*)", after)
         )

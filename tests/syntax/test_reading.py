@@ -47,10 +47,10 @@ def test_undeclared_symbols_get_general_shapes(typed, declarations):
     [
         ("A @ A * A", "column 7: .* ambiguous"),
         ("x + A", "column 3: cannot add a n×1 vector and a n×n matrix"),
-        ("x' Ax", "for a product write A x"),
+        ("x' @ Ax", "for a product write A x"),
         ("trce(A)", "did you mean trace"),
         ("inv(A", "not closed"),
-        ("|A|", r"det\(A\)"),
+        ("|A", "a bar is not closed"),
         ("__import__('os')", "unknown function|unexpected"),
         ("tr(A, A)", "cannot take 2"),
         ("", "empty"),

@@ -1,0 +1,107 @@
+"""Reads a formula or a claim in LaTeX that stands by itself, and infers shapes as for typed text.
+
+It has its usual reading or none, and a doubt that a document would note is a refusal.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from gaussderiv import expressions as ex
+from gaussderiv.documents.context import Context
+from gaussderiv.documents.cursor import Choices
+from gaussderiv.documents.formulas import FormulaReader
+from gaussderiv.documents.items import Item, Items
+from gaussderiv.documents.snippets import items_of
+from gaussderiv.documents.statements import is_sign, statements_of
+from gaussderiv.errors import InputError
+from gaussderiv.expressions import Claim, Expr
+from gaussderiv.expressions.names import GREEK
+from gaussderiv.operators import language
+from gaussderiv.syntax import Reading, Scope
+from gaussderiv.syntax.parser import require_modest
+from gaussderiv.syntax.reader import claims_of, meant
+from gaussderiv.syntax.tree import Apply, Tree, names_in
+
+_FENCE = re.compile(r"(?:\$\$?|\\[\[(])(.*?)(?:\$\$?|\\[\])])[.,]?", re.S)
+_NO_PRODUCT = re.compile(
+    r"(_|\\(operatorname\*?|text\w*|math(rm|sf|it|tt)|mbox|begin|end|label|tag))\s*\{[^{}]*\}"
+    r"|\\rm\b[^}]*|\\[A-Za-z]+"
+)
+
+
+def _items(latex: str, scope: Scope) -> Items:
+    require_modest(latex)
+    fenced = _FENCE.fullmatch(latex.strip())
+    latex = fenced[1] if fenced else latex
+    if "$" in latex:
+        raise InputError("give one formula, with or without $ at both ends")
+    for word in re.findall("[A-Za-z]{2,}", _NO_PRODUCT.sub(" ", latex)):
+        is_function = language.record_of(language.aliases().get(word, word)) or word == "inv"
+        is_word = re.search("[a-z]{3}", word) and not {*word} <= {*scope.names, *"abcwxyz"}
+        if word in GREEK or word in scope.names or (is_word and not is_function):
+            spelt = f"\\{word}" if word in GREEK else rf"\mathrm{{{word}}}"
+            raise InputError(
+                f"in LaTeX, {word} is a product of letters; for one name write {spelt}, and for "
+                "the product put spaces between them"
+            )
+    items = list(items_of(latex))
+    while items and (is_sign(items[-1], ".", ",") or items[-1].kind == "gap" or not items[-1].text):
+        items.pop()
+    return tuple(items)
+
+
+def _indices(tree: Tree) -> set[str]:
+    if isinstance(tree, Apply):
+        return {index for argument in tree.args for index in _indices(argument)}
+    return {tree.name} if isinstance(tree, ex.Index) else set()
+
+
+def _tree(items: Sequence[Item], context: Context, choices: Choices) -> Tree:
+    """An undeclared x_i would be one symbol, the same in every term of a sum over i."""
+    tree = FormulaReader(items, context, choices).whole()
+    indices = _indices(tree)
+    for name in names_in(tree):
+        stem, _, subscript = name.text.rpartition("_")
+        if stem and indices & {*subscript} and len(subscript) < 3:
+            raise InputError(
+                f"{name.text} needs a declaration: `{stem}: vector(D)[N]` or `{stem}: scalar[N]` "
+                "for a family, or that of the vector or matrix whose entry it is"
+            )
+    return tree
+
+
+def _refuse_doubts(reading: Reading, formulas: Sequence[Expr], choices: Choices) -> None:
+    if choices.doubts:
+        raise InputError(f"this LaTeX may mean something else: {choices.doubts[0]}")
+    for node in ex.nodes(*formulas):
+        if isinstance(node, ex.Derivative) and not node.operand.free.isdisjoint(reading.assumed):
+            is_row = isinstance(node.variable, ex.Transpose)
+            language.require_occurs(
+                node.operand, node.variable.operand if is_row else node.variable
+            )
+
+
+def read_formula(latex: str, scope: Scope) -> Reading:
+    choices = Choices()
+    tree = _tree(_items(latex, scope), Context(scope, infers=True), choices)
+    reading = meant(Apply(ex.as_expr, (tree,), 0), scope)
+    _refuse_doubts(reading, [reading.value], choices)
+    return reading
+
+
+def read_claims(latex: str, scope: Scope, varying: str | None) -> tuple[list[Claim], Reading]:
+    items = _items(latex, scope)
+    statements = statements_of(items)
+    signs = [(sign.text, 0) for statement in statements for sign in statement.signs]
+    if len(statements) != 1 or any(sign not in ("=", "∝") for sign, _ in signs):
+        raise InputError("a claim is one chain of sides with '=' or '∝' between them")
+    kept = {id(item) for side in (*statements[0].sides, statements[0].signs) for item in side}
+    if any(id(item) not in kept and item.kind not in ("gap", "tab", "row") for item in items):
+        raise InputError("cannot read what stands beside the claim; put it in a file to check it")
+    context, choices = Context(scope, infers=True), Choices()
+    sides = [_tree(side, context, choices) for side in statements[0].sides]
+    claims, reading = claims_of(sides, signs, scope, varying)
+    _refuse_doubts(reading, reading.value, choices)
+    return claims, reading
