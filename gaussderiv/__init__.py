@@ -5,6 +5,7 @@ Names load on first use, so that the command line starts without SymPy.
 
 import importlib
 from importlib.util import find_spec
+from types import FunctionType
 from typing import Any
 
 _NAMES = {
@@ -26,7 +27,10 @@ _HOMES = {name: module for module, names in _NAMES.items() for name in names.spl
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
-        return getattr(importlib.import_module(f"gaussderiv.{_HOMES[name]}"), name)
+        value = getattr(importlib.import_module(f"gaussderiv.{_HOMES[name]}"), name)
+        if not isinstance(value, FunctionType):
+            return value
+        return importlib.import_module("gaussderiv.api").accepting_text(value)
     if name == "__all__" or not (name.startswith("_") or find_spec(f"gaussderiv.{name}")):
         functions = importlib.import_module("gaussderiv.operators.language").FUNCTIONS
         if name == "__all__" or name in functions:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import functools
+import inspect
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import sympy
@@ -15,11 +18,12 @@ from gaussderiv.expressions import Claim, Expr, Operand, printing, stock
 from gaussderiv.failures import failure
 from gaussderiv.methods import worked_out
 from gaussderiv.notes.notes import Formula, conditions_of, formula_of
-from gaussderiv.syntax import (
-    Scope,
-    read_claims,
-    read_declarations,
-    read_formula,
+from gaussderiv.reading import read_claims, read_formula
+from gaussderiv.syntax import Scope, read_declarations
+
+_FORMULAS = re.compile(r"(?!.*\bstr\b).*\b(Expr|Operand|Formula)\b")  # a str has its own meaning
+_LET = inspect.Parameter(
+    "let", inspect.Parameter.KEYWORD_ONLY, default="", annotation="str | Iterable[str | Expr]"
 )
 
 
@@ -34,6 +38,66 @@ def scope_from(let: str | Iterable[str | Expr]) -> Scope:
             scope.names |= earlier.names
             scope.splits |= earlier.splits
     return scope
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, dict | list | tuple):
+        for item in value.items() if isinstance(value, dict) else value:
+            yield from _leaves(item)
+    else:
+        yield value
+
+
+def _mapped(change: Callable[[Any], Any], value: Any) -> Any:
+    if isinstance(value, dict):
+        return {change(key): change(item) for key, item in value.items()}
+    is_many = isinstance(value, list | tuple)
+    return type(value)(_mapped(change, item) for item in value) if is_many else change(value)
+
+
+def _read_together(values: Sequence[Any], let: str | Iterable[str | Expr]) -> dict[str, Expr]:
+    """The texts among the values, which share their symbols with each other and the formulas."""
+    texts = [value for value in values if isinstance(value, str)]
+    if not texts:
+        return {}
+    formulas = [f for v in values for f in (v.formulas if isinstance(v, Derivation) else [v])]
+    declared = [let] if isinstance(let, str | Expr) else let
+    scope = scope_from([*(f for f in formulas if isinstance(f, Expr)), *declared])
+    read = {}
+    for text in sorted(texts, key=str.isidentifier):  # a bare name shows no shape
+        known = scope.lookup(text)  # which may be a family
+        read[text] = read_formula(text, scope).value if known is None else known
+        scope.names |= Scope.of(read[text]).names
+    return read
+
+
+@functools.cache
+def accepting_text(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function, with text and derivations allowed wherever it is annotated to take formulas."""
+    signature = inspect.signature(function)
+    kinds = {p.name: str(p.annotation) for p in signature.parameters.values()}
+    kinds = {name: kind for name, kind in kinds.items() if _FORMULAS.match(kind)}
+    if not kinds or "let" in signature.parameters:
+        return function
+
+    @functools.wraps(function)
+    def wrapper(*arguments: Any, let: str | Iterable[str | Expr] = "", **keywords: Any) -> Any:
+        bound = signature.bind(*arguments, **keywords)
+        given = {name: value for name, value in bound.arguments.items() if name in kinds}
+        read = _read_together([*_leaves([*given.values()])], let)
+
+        def formula(kind: str, value: Any) -> Any:
+            is_plain = isinstance(value, Derivation) and not re.search("Derivation|Formula", kind)
+            return (
+                read[value] if isinstance(value, str) else formula_of(value) if is_plain else value
+            )
+
+        for name, value in given.items():
+            bound.arguments[name] = _mapped(functools.partial(formula, kinds[name]), value)
+        return function(*bound.args, **bound.kwargs)
+
+    wrapper.__signature__ = signature.replace(parameters=[*signature.parameters.values(), _LET])  # type: ignore[attr-defined]
+    return wrapper
 
 
 def declare(text: str) -> tuple[Expr, ...]:

@@ -14,7 +14,8 @@ from typing import Any
 from gaussderiv.api import scope_from
 from gaussderiv.checker import judge
 from gaussderiv.findings import Finding, Findings, Mention, Place, finding
-from gaussderiv.syntax import read_claims, write_assumed
+from gaussderiv.reading import read_claims
+from gaussderiv.syntax import write_assumed
 
 _LOOKS_LIKE_FILE = re.compile(r"[^=∝]*\.[A-Za-z]{2,8}")
 _WORKFLOW_COMMAND = re.compile(r"(?<=:)(?=:)|(?<=##)(?=\[)")  # a space there breaks one

@@ -15,10 +15,10 @@ from gaussderiv.expressions.names import plain_name
 from gaussderiv.methods import gradient, worked_out
 from gaussderiv.notes import Notes
 from gaussderiv.notes.settings import Settings
+from gaussderiv.reading import read_formula
 from gaussderiv.syntax import (
     Scope,
     read_declared,
-    read_formula,
     write_assumed,
 )
 

@@ -1,0 +1,80 @@
+import inspect
+import json
+
+import pytest
+from tables import rows
+
+import gaussderiv as gd
+
+LET = (
+    "X: matrix(m, n); A: matrix(n, n); S: symmetric(n); x: vector(n); b: vector(m); s, t: scalar; "
+    "h(x): vector(m); f(b): scalar; g(t, s): scalar"
+)
+
+
+@pytest.mark.parametrize(("let", "text", "variable", "meant", "duty"), rows("typed.txt"))
+def test_text_is_read_as_meant_or_refused(cli, let, text, variable, meant, duty):
+    let = "" if let == "-" else let
+    if duty == "must refuse":
+        with pytest.raises(gd.InputError) as refusal:
+            gd.parse(text, let)
+        assert meant in str(refusal.value)
+        return
+    found = json.loads(cli("diff", text, "--wrt", variable, "--let", let, "--json").out)
+    assert gd.check(found["result"], meant, let=[let, found["assumed"]]).holds
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "entries(X[i, j]^2, i, m, j, n)", "entries(x[i]^2, i, n)", "X[i, :]", "(X A)[:, j]",
+        "f(h(A x))", "g(s, t)", "h(x)' b", "X' at(grad(f, b), b, X x)", "jacobian(X A, X)",
+        "jacobian(X S, S)", "commutation(m, n) vec(X)", "duplication(n) vech(S)", "prod(x)",
+        "maximum(x, 0)", "norm(x, 1)", "pinv(X)", "expm(t A)",
+    ],
+)  # fmt: skip
+def test_our_own_latex_is_read_back(text):
+    formula = gd.parse(text, LET)
+    assert gd.check(gd.parse(f"${gd.to_latex(formula)}$", LET), formula).holds
+
+
+@pytest.mark.parametrize(
+    ("claim", "status"),
+    [
+        (r"(AB)^\top = B^\top A^\top.", "holds"),
+        (r"$(AB)^{-1} = A^{-1} B^{-1}$", "refuted"),
+        (r"\nabla_x x^T A x = 2Ax", "refuted"),
+        (r"\frac{\partial}{\partial X} \log|X| = X^{-T}", "holds"),
+        (r"\|Ax\|^2 &= (Ax)^T Ax \\ &= x^T A^T A x", "holds"),
+        (r"\det e^A = e^{\operatorname{tr} A}", "holds"),
+        ("e^(A + B) = e^A e^B", "refuted"),
+        ("||x + y||^2 = ||x||^2 + 2<x, y> + ||y||^2", "holds"),
+        ("np.sum(A * B, axis=0).sum() == np.trace(A.T @ B)", "holds"),
+    ],
+)
+def test_a_claim_is_checked_in_any_spelling(claim, status):
+    assert gd.check(claim).status == status
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        r"$Ax = xA$", r"x^T y \le 1", r"a = b, \quad c = d", r"\frac{\partial y}{\partial x} = a",
+        r"A = A^T \quad \text{if A is symmetric}", r"d(\alpha X) = \alpha dX",
+    ],
+)  # fmt: skip
+def test_latex_that_is_no_plain_claim_is_refused(claim):
+    with pytest.raises(gd.InputError):
+        gd.check(claim)
+
+
+def test_methods_take_text_and_derivations():
+    slope = gd.gradient(r"\|Ax - b\|^2", "x")
+    assert str(slope.result) == "2 * A.T @ (A @ x - b)"
+    assert gd.solve(slope, "x").result is gd.stationary("||Ax - b||^2", "x").result
+    assert gd.check(gd.simplify(slope), gd.derive(slope)).holds
+    mean = gd.expectation("x' x", "normal(x, mu, S)", let="x, mu: vector(n); S: spd(n)")
+    assert gd.check(mean, "tr(S) + mu' mu").holds
+    assert gd.lambdify(["A", "x"], "A x")([[1.0, 2.0]], [3.0, 4.0]).tolist() == [11.0]
+    assert "let" in inspect.signature(gd.gradient).parameters
+    assert gd.gradient.__doc__
