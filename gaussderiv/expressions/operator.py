@@ -128,11 +128,6 @@ class Operator(Expr):
         return False
 
     @property
-    def inverted(self) -> Expr | None:
-        """What to show for its inverse, in place of a raised −1."""
-        return None
-
-    @property
     def options(self) -> dict[str, object]:
         """The keyword arguments of its canonical spelling."""
         return {}
@@ -140,6 +135,11 @@ class Operator(Expr):
     def text(self, printer: Any) -> Printed:
         options = [f"{key}={value!r}" for key, value in self.options.items()]
         return f"{self.name}({', '.join([*map(printer, self.args), *options])})", ATOM
+
+    @property
+    def inverted(self) -> Expr | None:
+        """What to show for its inverse, in place of a raised −1."""
+        return None
 
     def latex(self, printer: Any) -> Printed:
         printed: Printed = printer.call(rf"\operatorname{{{self.name}}}", self.args)
