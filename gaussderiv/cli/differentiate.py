@@ -18,10 +18,10 @@ from gaussderiv.methods import gradient, simplified, worked_out
 from gaussderiv.methods.backward import is_layered
 from gaussderiv.notes import Notes
 from gaussderiv.notes.settings import Settings
+from gaussderiv.reading import read_formula
 from gaussderiv.syntax import (
     Scope,
     read_declared,
-    read_formula,
     write_assumed,
 )
 

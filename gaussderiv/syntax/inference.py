@@ -26,10 +26,14 @@ SURE_SCALARS = (
 )  # fmt: skip
 USUAL_SCALARS = (*SURE_SCALARS, "beta", "n", "m", "k", "N", "D", "c", "s", "t")
 LIKELY_SCALARS = (*USUAL_SCALARS, "a", "b", "h", "mu")
-_SCALAR_CAPITALS = ("N", "D", "C", "K", "L", "M", "T")
-_USUAL_VECTORS = ("x", "u", "v", "w", "z")
+SCALAR_CAPITALS = ("N", "D", "C", "K", "L", "M", "T")
+USUAL_VECTORS = ("x", "u", "v", "w", "z")
 _SIZE_NAMES = "nmkpqrl"
 _SEARCH_WORK = 20_000  # names read while trying scalars in place of vectors
+
+
+class Ambiguous(InputError):
+    """The shapes fit, and the text has two meanings. That says more than any misfit."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class Reading:
     open_sizes: tuple[Expr, ...] = ()  # sizes that nothing declared decides
 
 
-def _is_unknown(size: Expr) -> bool:
+def is_unknown(size: Expr) -> bool:
     return isinstance(size, ex.Size) and size.name.startswith("?")
 
 
@@ -105,7 +109,7 @@ class _Attempt:
 
     def unify(self, sizes: ex.Shape | None) -> bool:
         for unknown, other in itertools.permutations(sizes or (), 2):
-            if _is_unknown(unknown) and other is not ex.ONE and unknown not in other.free:
+            if is_unknown(unknown) and other is not ex.ONE and unknown not in other.free:
                 if unknown in self.solved:
                     return False
                 self.solved[unknown] = other
@@ -130,8 +134,8 @@ class _Attempt:
     def read(self, tree: Tree) -> Reading:
         try:
             value = self.build(tree)
-        except InputError:
-            if not self.unknowns:
+        except InputError as error:
+            if not self.unknowns or isinstance(error, Ambiguous):
                 raise
             self.name_open_sizes()  # so that the message shows readable sizes
             self.build(tree)
@@ -161,7 +165,9 @@ def _is_odd(node: Expr, vectors: Collection[Expr]) -> bool:
             return not node.free.isdisjoint(vectors)
         case ex.HadamardPower(base, _):
             divisors = [factor.name for factor in ex.factors_of(base) if factor in vectors]
-            return any(name not in (*_USUAL_VECTORS, "p", "q", "y") for name in divisors)
+            return any(name not in (*USUAL_VECTORS, "p", "q", "y") for name in divisors)
+        case ex.Hadamard():
+            return any(name_parts(name).base in SURE_SCALARS for name in named)
         case ex.MatMul((first, *_)):
             return first in vectors and first.name in SURE_SCALARS
         case ex.Mul() if beside_scalar:
@@ -178,12 +184,12 @@ def _oddities(reading: Reading, candidates: Sequence[str]) -> int:
     formulas = reading.value if isinstance(reading.value, list) else [reading.value]
     parts = ex.nodes(*formulas) if free else []
     vectors = {symbol for symbol in free if symbol.is_column}
-    loose = [s for s in free if s.name not in _USUAL_VECTORS and _is_coefficient(s, reading, parts)]
+    loose = [s for s in free if s.name not in USUAL_VECTORS and _is_coefficient(s, reading, parts)]
     return len(loose) + sum(_is_odd(node, vectors) for node in parts)
 
 
 def _scalar_choices(candidates: Sequence[str], most: int) -> Iterator[Sequence[str]]:
-    subsets = (itertools.combinations(candidates, k) for k in range(len(candidates)))
+    subsets = (itertools.combinations(candidates, k) for k in range(len(candidates) + 1))
     yield from itertools.islice(itertools.chain.from_iterable(subsets), most)
     yield [name for name in candidates if name[0].islower() or name in USUAL_SCALARS]
 
@@ -208,7 +214,7 @@ def elaborate(tree: Tree, scope: Scope, all_scalars: bool = False) -> Reading:
         (
             n
             for n, role in roles.items()
-            if role == "value" and (n[0].islower() or n in _SCALAR_CAPITALS)
+            if role == "value" and (n[0].islower() or n in SCALAR_CAPITALS)
         ),
         key=lambda n: (name_parts(n).base not in USUAL_SCALARS, n[0].isupper(), n[0] in "xywvu"),
     )
@@ -221,7 +227,7 @@ def elaborate(tree: Tree, scope: Scope, all_scalars: bool = False) -> Reading:
         except LimitError:
             raise
         except InputError as error:
-            failure = failure or error
+            failure = error if failure is None or isinstance(error, Ambiguous) else failure
             continue
         oddities = _oddities(reading, candidates)
         if not oddities:
