@@ -20,11 +20,16 @@ def number(value: Fraction | float | None) -> Operation:
     return ops.Number((), value=value)
 
 
+def deepened(value: Operation, depth: int) -> Operation:
+    if value.is_number or value.depth >= depth:
+        return value
+    return ops.Each((value,), value.sizes, count=depth - value.depth)
+
+
 def aligned(*operands: Operation) -> tuple[Operation, ...]:
-    """If one has an axis for members, all get one."""
-    if not any(operand.per_member for operand in operands):
-        return operands
-    return tuple(o if o.per_member or o.is_number else ops.Each((o,), o.sizes) for o in operands)
+    """All with the same member axes."""
+    depth = max(operand.depth for operand in operands)
+    return tuple(deepened(operand, depth) for operand in operands)
 
 
 def apply(
@@ -104,12 +109,33 @@ def outer(left: Operation, right: Operation) -> Operation:
     return entrywise("multiply", as_matrix(left), as_matrix(right, is_row=True), hint="outer")
 
 
+def _unscaled(vector: Operation) -> tuple[Operation, ...]:
+    """The vector without a factor that all members share, and then that factor."""
+    if isinstance(vector, ops.Arithmetic) and vector.operator in ("multiply", "divide"):
+        pair = vector.operands
+        for rest, scale in [pair] if vector.operator == "divide" else [pair, pair[::-1]]:
+            if isinstance(scale, ops.Each) and not scale.operands[0].depth:
+                inverse = entrywise("divide", number(1), scale.operands[0], hint="reciprocal")
+                return rest, inverse if vector.operator == "divide" else scale.operands[0]
+    return (vector,)
+
+
+def distance(primitive: Primitive, left: Operation, right: Operation) -> Operation | None:
+    """If both are multiples of one difference of pairs of members, that need not be built."""
+    (u, *first), (v, *second) = _unscaled(left), _unscaled(right)
+    if u is v and u.depth > 1 and isinstance(u, ops.Arithmetic) and u.operator == "subtract":
+        scales = first if primitive is Primitive.DISTANCE else first + second
+        return apply(primitive, *u.operands, *scales, sizes=())
+    return None
+
+
 def product(left: Operation, right: Operation, hint: Hint = "") -> Operation:
     if left.rank == right.rank == 1:
-        return ops.Dot(aligned(left, right), (), "squared_length" if left is right else "dot")
+        dot = ops.Dot(aligned(left, right), (), "squared_length" if left is right else "dot")
+        return distance(Primitive.SQUARED_DISTANCE, left, right) or dot
     if left.rank == 1:
         left, right = transposed(right), left
     sizes, hint = (left.sizes[0], *right.sizes[1:]), hint or (left, right)
-    if right.rank == 1 and right.per_member and not left.per_member:
+    if right.rank == right.depth == 1 and not left.depth:
         return ops.Product((right, transposed(left)), sizes, hint)
     return ops.Product(aligned(left, right), sizes, hint)

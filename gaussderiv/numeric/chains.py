@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
@@ -107,7 +107,7 @@ class Planner:
             return 0.0, 0
         if len(chain) == 1:
             return (rows * cols * rows if _is_operator(chain) else 0.0), 0
-        members = _NOMINAL_MEMBERS if any(map(self.lower.varies_by_member, chain)) else 1.0
+        members = _NOMINAL_MEMBERS ** len(self.lower.indices_in(*chain))
         options = []
         for k in range(1, len(chain)) if len(chain) <= _LONGEST_SEARCHED else [1]:
             left, right = chain[:k], chain[k:]
@@ -184,7 +184,19 @@ class Planner:
         return ops.Dot(arrays.aligned(*halves), (matrix.rows,), "diagonal")
 
 
+def _row_sizes(lower: Scope) -> Iterator[tuple[Expr, ...]]:
+    for node in lower.lowered:
+        counts = [axis.size for axis in lower.axes if axis.bound in node.free]
+        is_column = isinstance(node, ex.Slice) and node.axis == 1  # a block of them is scattered
+        if not lower.axes or (lower.axes[0].bound in node.free and not is_column):
+            yield *counts[1:], *node.shape
+    for inner in lower.nested.values():
+        yield from _row_sizes(inner)
+
+
 def width(lower: Scope) -> Operation:
     """How many numbers the largest value in an inner function has for each row."""
-    largest = max(lower.lowered, key=lambda e: nominal(e.rows) * nominal(e.cols), default=ex.ONE)
-    return lower(ex.size_product(*largest.shape))
+    largest = max(
+        _row_sizes(lower), key=lambda s: (math.prod(map(nominal, s)), len(s)), default=ex.SCALAR
+    )
+    return lower(ex.size_product(*largest))

@@ -12,13 +12,9 @@ from gaussderiv.numeric import arrays, factorisations
 from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.chains import Planner
 from gaussderiv.numeric.operations import Extent, Library, Operation, Primitive, Routine
+from gaussderiv.numeric.picks import counted, delta, position
 from gaussderiv.numeric.scopes import Scope
 from gaussderiv.numeric.special import BRACKET
-
-
-def position(lower: Scope, index: Expr) -> Operation:
-    """A formula counts from 1, and code from 0."""
-    return arrays.number(index.value - 1) if isinstance(index, ex.Num) else lower(index)
 
 
 class Code:
@@ -125,6 +121,8 @@ class Code:
         value = self.of(operand)
         if operand.is_scalar:
             return arrays.call(Routine("array", "abs"), value, hint="length")
+        if value.rank == 1 and (length := arrays.distance(Primitive.DISTANCE, value, value)):
+            return length
         if value.rank == 2:  # row by row, which needs no copy
             value = ops.Reshaped((arrays.transposed(value),), (ex.size_product(*value.sizes),))
         return arrays.apply(Primitive.NORM, value, sizes=(), hint="length")
@@ -148,7 +146,7 @@ class Code:
 
     def single_entry(self, rows: Expr, cols: Expr, i: Expr, j: Expr) -> Operation:
         units = [
-            arrays.apply(Primitive.UNIT, self.of(size), position(self._lower, k), sizes=[size])
+            delta(counted(self._lower, size), position(self._lower, k))
             for size, k in ((rows, i), (cols, j))
         ]
         return arrays.squeezed(arrays.outer(*units))

@@ -107,7 +107,7 @@ def inverse(lower: Scope, node: Expr) -> Operation:
 def solve(lower: Scope, node: Expr, right: Operation, transposed: bool) -> Operation:
     """node @ right, or node.T @ right, for an Inverse or a Whitener."""
     factor = _factor(lower, node.operand)
-    if factor.per_member != right.per_member and (factor.per_member or right.rank == 2):
+    if factor.depth != right.depth and (factor.depth, right.depth, right.rank) != (0, 1, 1):
         return arrays.product(arrays.transposed(lower(node)) if transposed else lower(node), right)
     hint = "whitened" if isinstance(node, Whitener) and not transposed else "solved"
     return ops.Solve((factor, right), right.sizes, hint, transposed=transposed)

@@ -69,7 +69,7 @@ def _row_arguments(signature: Signature, outputs: Sequence[Expr]) -> list[Expr]:
     """The vectors that only feed cheap work, so that a large batch of them can go in blocks."""
     costly = [
         node for node in ex.nodes(*outputs)
-        if isinstance(node, ex.Inverse | op.Det | op.LogDet | ex.Sum)
+        if isinstance(node, ex.Inverse | op.Det | op.LogDet | ex.OverIndex)
     ]  # fmt: skip
     return [
         node for node in signature.arrays
@@ -131,7 +131,11 @@ def _positives(function: Function, signature: Signature) -> list[Expr]:
 
 def _require_covariances(signature: Signature, results: Iterable[Operation]) -> None:
     """A factorisation checks its own matrix, and any other covariance needs a check."""
-    factored = {op.matrix for op in ops.reachable(results) if isinstance(op, ops.Factor)}
+    factors = [op for op in ops.reachable(results) if isinstance(op, ops.Factor)]
+    factored = {
+        op.matrix.operand if op.depth and isinstance(op.matrix, ex.Member) else op.matrix
+        for op in factors
+    }
     for node in signature.arrays:
         if ex.structure_of(node) == "spd" and not node.is_scalar and node not in factored:
             signature.require(Check.SEMIDEFINITE, signature.known[node].name, signature.known[node])
@@ -140,7 +144,7 @@ def _require_covariances(signature: Signature, results: Iterable[Operation]) -> 
 def lower_function(function: Function) -> Program:
     signature = Signature(function.inputs, function.outputs)
     outputs = with_shared_scatter([stable(output, function.pinned) for output in function.outputs])
-    lower = Scope(Context(LOWERERS, outputs, signature.indices), signature.known)
+    lower = Scope(Context(LOWERERS, outputs, signature.indices, signature.batch), signature.known)
     body = ops.Body(function.name, (), _results(signature, lower, outputs))
     _require_covariances(signature, body.results)
     positives = _positives(function, signature)

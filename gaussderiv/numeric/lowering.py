@@ -22,10 +22,11 @@ from gaussderiv.expressions.printing.layout import is_negative, quotient
 from gaussderiv.numeric import arrays, chains, factorisations, special
 from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.arrays import entrywise
-from gaussderiv.numeric.code import Code, position
+from gaussderiv.numeric.code import Code
 from gaussderiv.numeric.operations import Operation, Primitive, Routine
+from gaussderiv.numeric.picks import delta, picked, position
 from gaussderiv.numeric.scopes import Lowerer, Scope
-from gaussderiv.numeric.sums import summed
+from gaussderiv.numeric.sums import over_index
 
 _HIGHEST_WRITTEN_OUT = 4  # above this power, repeated squaring takes fewer products
 LOWERERS: dict[type, Lowerer] = {
@@ -33,7 +34,9 @@ LOWERERS: dict[type, Lowerer] = {
     ex.Transpose: lambda lower, node: arrays.transposed(lower(node.operand)),
     ex.Eye: lambda lower, node: ops.Filled((lower(node.rows),), node.shape, "identity", kind="eye"),
     special.DetSign: lambda lower, node: factorisations.sign(lower, node.operand),
-    **dict.fromkeys([ex.Sum, special.LogSum], summed),
+    **dict.fromkeys([ex.Sum, special.LogSum, ex.Stack], over_index),
+    ex.Index: lambda lower, node: entrywise("add", position(lower, node), arrays.number(1)),
+    ex.Member: lambda lower, node: picked(lower, lower(node.operand), node.index),
     **dict.fromkeys([ex.Inverse, factorisations.Whitener], factorisations.inverse),
     ex.BlockMatrix: lambda lower, node: Code(lower).blocks(node.grid),
 }
@@ -104,38 +107,20 @@ def _filled(lower: Scope, node: ex.Constant) -> Operation:
     )
 
 
-@_lowers(ex.Entry)
-def _entry(lower: Scope, node: ex.Entry) -> Operation:
-    axes = zip((node.i, node.j), node.operand.shape, strict=True)
-    places = [position(lower, k) for k, size in axes if size is not ex.ONE]
-    picks = tuple[ops.Pick, ...]("at" for _ in places)
-    return ops.Index((lower(node.operand), *places), (), "entry", picks=picks)
+@_lowers(ex.Entry, ex.Slice)
+def _picked(lower: Scope, node: ex.Entry | ex.Slice) -> Operation:
+    indices: Sequence[Expr | None] = node.args[1:]
+    if isinstance(node, ex.Slice):
+        indices = (None, node.index) if node.axis else (node.index, None)
+    elif isinstance(node.operand, ex.Eye):
+        return delta(position(lower, node.i), position(lower, node.j))
+    axes = zip(indices, node.operand.shape, strict=True)
+    return picked(lower, lower(node.operand), *[k for k, size in axes if size is not ex.ONE])
 
 
 @_lowers(ex.TriangleSize)
 def _triangle_size(lower: Scope, node: ex.TriangleSize) -> Operation:
     return arrays.apply(Primitive.TRIANGLE_SIZE, lower(node.operand), sizes=(), hint="count")
-
-
-@_lowers(ex.Slice)
-def _slice(lower: Scope, node: ex.Slice) -> Operation:
-    picks: tuple[ops.Pick, ...] = ("all", "at") if node.axis else ("at", "all")
-    return ops.Index(
-        (lower(node.operand), position(lower, node.index)), arrays.sizes_of(node), picks=picks
-    )
-
-
-@_lowers(ex.Stack)
-def _stack(lower: Scope, node: ex.Stack) -> Operation:
-    unit = ex.SingleEntry(node.count, ex.ONE, node.index, ex.ONE)
-    return lower(ex.Sum(ex.mul(unit, node.operand), node.index, node.count))
-
-
-@_lowers(ex.Member)
-def _member(lower: Scope, node: ex.Member) -> Operation:
-    family, sizes = lower(node.operand), arrays.sizes_of(node)
-    whole = tuple[ops.Pick, ...]("all" for _ in sizes)
-    return ops.Index((family, position(lower, node.index)), sizes, picks=("at", *whole))
 
 
 @_lowers(ex.Block)
@@ -168,7 +153,8 @@ def _plus(lower: Scope, total: Operation, term: Expr, is_constant: bool) -> Oper
     hint: ops.Hint = "constant" if is_constant else "difference" if is_minus else "total"
     if isinstance(total, ops.Variable) and isinstance(other, ops.Variable):
         hint = total, "minus" if is_minus else "plus", other
-    return entrywise("subtract" if is_minus else "add", total, other, hint=hint)
+    value = entrywise("subtract" if is_minus else "add", total, other, hint=hint)
+    return lower.additions.setdefault((total, is_minus, other), value)  # as a row or as a column
 
 
 @_lowers(ex.Add)
@@ -243,6 +229,8 @@ def _power(lower: Scope, node: Expr) -> Operation:
         return _matrix_power(lower, node, int(exponent.value))
     if isinstance(base, op.Norm) and exponent is ex.TWO:
         base = base.operand
+        if base.is_row or base.is_column:
+            return arrays.product(lower(base), lower(base))
         if not base.is_scalar:
             return ops.Dot((lower(base), lower(base)), (), "squared_norm")
     if exponent is ex.HALF:

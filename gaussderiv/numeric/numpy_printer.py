@@ -30,11 +30,12 @@ _PICKS = {"all": ":", "new": "None", "first": "0", "at": "{}", "before": ":{}", 
 _PRIMITIVES = {
     Primitive.CONCATENATE: "np.concatenate([{all}])",
     Primitive.COPY: "{first}.copy()",
+    Primitive.DELTA: "np.float64(np.equal({all}))",
     Primitive.FLOAT: "np.float64({all})",
     Primitive.INVERTED: "_inverted({all}).copy()",
     Primitive.MATRIX_POWER: "np.linalg.matrix_power({all})",
+    Primitive.RANGE: "np.arange({all}, dtype=float)",
     Primitive.TRIANGLE: "{first}.matrix",
-    Primitive.UNIT: "np.eye(1, {all})[0]",
 }
 _WITHOUT_SHAPE = (
     Check.SEMIDEFINITE, Check.RECIPROCALS, Check.WHOLE, Check.BELOW, Check.INDICES, Check.REMAINING,
@@ -50,6 +51,8 @@ def _listed(items: Iterable[object]) -> str:
 
 
 def _routine(routine: ops.Routine) -> str:
+    if routine.name == "logsumexp":  # SciPy's takes several times as long
+        return "_logsumexp"
     return f"{_LIBRARIES[routine.library]}.{routine.name}"
 
 
@@ -79,7 +82,7 @@ def _is_of_given_rows(op: Operation) -> bool:
     """Whether it takes two vectors, of which one may still be laid out as the caller had it."""
     sources = [o.operands[0] if isinstance(o, ops.Each) else o for o in op.operands]
     are_vectors = op.rank == 1 and all(source.sizes == op.sizes for source in sources)
-    return are_vectors and any(isinstance(source, ops.View) for source in sources)
+    return (are_vectors or op.depth > 1) and any(isinstance(source, ops.View) for source in sources)
 
 
 def _arithmetic(op: ops.Arithmetic, *operands: Text) -> str:
@@ -136,7 +139,7 @@ def _solve(op: ops.Solve, factor: Text, right: Text) -> str:
     kernel = "_solve" if is_lu else "_solve_lower"
     if op.rank == 2:
         return _called(kernel, factor, right, *flags)
-    if op.per_member and not source.per_member:  # the members are the columns
+    if op.depth > source.depth:  # the members are the columns
         return _called(kernel, factor, f"{right.bound()}.mT", *flags) + ".mT"
     if is_lu:
         return _called(kernel, factor, f"{right.bound()}[..., :, None]", *flags) + "[..., 0]"
@@ -150,9 +153,9 @@ def _map_rows(op: ops.MapRows, body: str, width: Text, batch: Text, *arrays: Tex
     return _called("_map_rows", body, rows, shared, batch, ranks, width)
 
 
-def _sum_rows(op: ops.SumRows, body: str, width: Text, *families: Text) -> str:
-    ranked = [f"({text}, {p.rank})" for text, p in zip(families, op.body.parameters, strict=True)]
-    return _called("_sum_rows", body, _listed(ranked), width)
+def _sum_rows(op: ops.SumRows, *operands: str) -> str:
+    combine = [] if op.combine.name == "add" else [_routine(op.combine)]
+    return _called("_sum_rows", *operands, *combine)
 
 
 def _require(op: ops.Require, value: Text, *rest: str) -> str:
@@ -171,8 +174,10 @@ SPELLINGS: dict[type, Callable[..., str]] = {
     ops.Transposed: lambda op, matrix: f"{matrix.bound()}.mT",
     ops.Diagonal: lambda op, matrix: f"{matrix.bound()}.diagonal(0, -2, -1)",
     ops.Reshaped: lambda op, *operands: _called("_unvec" if op.rank == 2 else "_vec", *operands),
-    ops.Each: lambda op, value: _called("_each", value, op.rank),
+    ops.Each: lambda op, value: _called("_each", value, op.rank, *[op.count] * (op.count > 1)),
     ops.Stacked: lambda op, value: value,
+    ops.Unstacked: lambda op, value: value,
+    ops.Matched: lambda op, value: _called("_matched", value, op.rank, op.depth - op.level),
     ops.Index: _index,
     ops.Take: _take,
     ops.Number: _number,
@@ -194,7 +199,7 @@ SPELLINGS: dict[type, Callable[..., str]] = {
     ops.Part: lambda op, results: f"{results}[{op.position}]",
     ops.MapRows: _map_rows,
     ops.SumRows: _sum_rows,
-    ops.Loop: lambda op, body, count: _called("_accumulate", body, count, _routine(op.combine)),
+    ops.StackRows: lambda op, *operands: _called("_stack_rows", *operands, op.body.results[0].rank),
     ops.Require: _require,
     ops.Length: lambda op, a: f"len({a})" if op.operands[0].is_number else f"{a}.shape[{op.axis}]",
     ops.Batch: _batch,

@@ -1,8 +1,9 @@
 """The operations that a formula is lowered to. They know no target; a printer spells them.
 
 A vector, whether a row or a column, has one axis and a matrix has two. Batch axes may stand before
-those, and no operation names them. A value `per_member` has one more axis between the two groups,
-which runs over a block of the members of a family.
+those, and no operation names them. Between the two groups, a value has one member axis for each
+bound index, outermost first, down to its `depth`. Such an axis has length 1, or is missing at the
+front, where the value does not depend on that index.
 """
 
 from __future__ import annotations
@@ -42,7 +43,9 @@ class Primitive(enum.Enum):
     COMMUTATION = "the commutation matrix of these two sizes"
     CONCATENATE = "lists of indices, one after the other"
     COPY = "the same value in memory of its own"
+    DELTA = "1 where two indices are equal, and 0 elsewhere"
     DIAG = "the matrix with this diagonal"
+    DISTANCE = "norm(u − v), or norm(s ∘ (u − v))"
     DIVIDE_OR_ZERO = "u / norm(u) from u and its norm, or 0 at 0"
     DUPLICATION = "the duplication matrix of this size"
     FLOAT = "a plain number as an array"
@@ -56,12 +59,13 @@ class Primitive(enum.Enum):
     MATRIX_POWER = "A to a whole power"
     NORM = "the length of a vector, even where its square is out of range"
     PLUS_DIAG = "A + diag(v), where a v of length 1 stands for a multiple of the identity"
+    RANGE = "0 … n − 1"
     SPREAD = "a value with all the axes of a batch, given those and its rank"
+    SQUARED_DISTANCE = "the sum of (u − v)², times up to two more vectors"
     SYMMETRIZED = "(A + Aᵀ) / 2"
     TIMES_EXP = "w exp(u), even where exp(u) alone overflows"
     TRIANGLE = "L as a matrix"
     TRIANGLE_SIZE = "n (n + 1) / 2, as a whole number"
-    UNIT = "the vector of this length with a 1 at this place"
 
 
 class Check(enum.Enum):
@@ -100,11 +104,12 @@ class Operation:
         return len(self.sizes)
 
     @cached_property
-    def per_member(self) -> bool:
-        if isinstance(self, Variable):
-            return self.holds == "members"
-        sources = self.body.results if isinstance(self, Repeated) else self.operands
-        return not isinstance(self, Stacked) and any(source.per_member for source in sources)
+    def depth(self) -> int:
+        """The number of its member axes."""
+        deepest = max((operand.depth for operand in self.operands), default=0)
+        if isinstance(self, Each):
+            return deepest + self.count
+        return deepest + isinstance(self, Unstacked) - isinstance(self, Stacked)
 
     @cached_property
     def is_number(self) -> bool:
@@ -122,7 +127,7 @@ class Variable(View):
     """An argument, a size, or a parameter of an inner function."""
 
     name: str
-    holds: Literal["array", "members", "number"] = "array"
+    holds: Literal["array", "number", "slice"] = "array"
 
 
 class Transposed(View):
@@ -138,11 +143,23 @@ class Reshaped(View):
 
 
 class Each(View):
-    """A value that all members share, lined up with those that have one for each."""
+    """A value with more member axes, of length 1, to line it up with a deeper one."""
+
+    count: int
 
 
 class Stacked(View):
-    """A value for each member, with the members as its first ordinary axis."""
+    """The last member axis as the first ordinary one."""
+
+
+class Unstacked(View):
+    """The first ordinary axis as one more member axis."""
+
+
+class Matched(View):
+    """Along the first ordinary axis, the entry at each place of a member axis that it has."""
+
+    level: int  # which member axis, counted from 1
 
 
 class Index(View):
@@ -242,13 +259,13 @@ class MapRows(Repeated):
 
 
 class SumRows(Repeated):
-    """Adds up over blocks of members. Operands: a member's width, then the families."""
-
-
-class Loop(Repeated):
-    """Combines the terms for 0 … count − 1."""
+    """Combines the results for slices of 0 … count − 1. Operands: a row's width, batch, count."""
 
     combine: Routine
+
+
+class StackRows(Repeated):
+    """As `SumRows`, but the results are joined along their first axis."""
 
 
 class Require(Operation):

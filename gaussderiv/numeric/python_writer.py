@@ -106,7 +106,7 @@ class Writer:
         for part in self.schedule.parts(op):
             targets[part.position] = self._fresh_name(self.schedule.hint(part))
             self.text[part] = Text(targets[part.position])
-        parameters = [f"{p.name}: {'int' if p.is_number else 'Array'}" for p in op.body.parameters]
+        parameters = [f"{p.name}: {p.holds.replace('array', 'Array')}" for p in op.body.parameters]
         header = f"def {name}({', '.join(parameters)}) -> tuple[Array, ...]:"
         return ["", header, *lines, "", f"{_tuple(targets)} = {self._spelled(op, name)}"]
 

@@ -1,4 +1,7 @@
-"""Sums over data: matrix products over blocks of members, all in one pass where possible."""
+"""Sums and stacks over an index, which becomes an axis. The outermost goes in blocks.
+
+A sum is a matrix product where its term allows, and sums over the same index share one pass.
+"""
 
 from __future__ import annotations
 
@@ -11,8 +14,9 @@ from gaussderiv.expressions import Expr
 from gaussderiv.numeric import arrays
 from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.chains import width
-from gaussderiv.numeric.operations import Operation
-from gaussderiv.numeric.scopes import Scope
+from gaussderiv.numeric.operations import Operation, Routine
+from gaussderiv.numeric.picks import picked
+from gaussderiv.numeric.scopes import Axis, Scope
 from gaussderiv.numeric.signature import python_name
 from gaussderiv.numeric.special import LogSum
 
@@ -37,74 +41,92 @@ def with_shared_scatter(outputs: Sequence[Expr]) -> list[Expr]:
     return [ex.transform(output, change) for output in outputs]
 
 
-def _only_picks_members(total: ex.Sum) -> bool:
-    users = ex.nodes(total.operand, enter=lambda node: total.index in node.free)
-    direct = [node for node in users if total.index in node.args and total.index in node.free]
-    return bool(direct) and all(isinstance(node, ex.Member) for node in direct)
+def _stacked(inner: Scope, term: Expr) -> Operation:
+    """The term for each value of the innermost index."""
+    value, (index, count, _) = inner(term), inner.axes[-1]
+    if value.depth < len(inner.axes):
+        ones = ops.Filled((inner(count),), (count,), "ones", kind="ones")
+        value = arrays.entrywise("multiply", value, picked(inner, ones, index), hint="repeated")
+    return ops.Stacked((value,), (count, *value.sizes))
 
 
-def _reduced(inner: Scope, total: ex.Sum) -> Operation:
-    """The sum over a block's members. An outer product for each member is never built."""
-
-    def stacked(value: Operation) -> Operation:
-        return ops.Stacked((value,), (total.count, *value.sizes))
-
-    parts = ex.split(total.operand)
-    is_weighted = len(parts.chain) == 1 and parts.scale is not ex.ONE and ex.ONE in total.shape
+def _sides(inner: Scope, term: Expr) -> tuple[Expr, Expr]:
+    """Two factors of the term, so that its sum is their matrix product."""
+    parts = ex.split(term)
     if (start := ex.outer_split(parts.chain)) is not None:
-        left = inner(ex.mul(parts.scale, *parts.chain[:start]))
-        right, hint = inner(ex.mul(*parts.chain[start:])), "scatter"
-        if left is right:
-            return arrays.gram(stacked(left), hint)
-    elif is_weighted:
-        right, left, hint = inner(parts.scale), inner(parts.chain[0]), "weighted_total"
-    if (start is not None or is_weighted) and left.per_member and right.per_member:
-        return arrays.product(arrays.transposed(stacked(left)), stacked(right), hint)
-    terms = stacked(inner(total.operand))
-    return arrays.reduced(arrays.SUM, terms, [-terms.rank], "total")
+        return ex.mul(parts.scale, *parts.chain[:start]), ex.mul(*parts.chain[start:])
+    if len(parts.chain) == 1 and ex.ONE in term.shape:
+        return parts.chain[0], parts.scale
+    if term.is_scalar and inner.axes[1:]:  # by whether they depend on the next index out
+        near = [f for f in ex.factors_of(term) if inner.axes[-2].bound in f.free]
+        return ex.mul(*near), ex.mul(*[f for f in ex.factors_of(term) if f not in near])
+    return term, ex.ONE
 
 
-def _can_join(lower: Scope, first: ex.Sum, other: ex.Sum) -> bool:
-    """Sums share a pass when they run over the same members and hold no unfinished sum."""
+def _reduced(inner: Scope, node: ex.OverIndex) -> Operation:
+    """Over the innermost member axis. An outer product for each member is never built."""
+    left, right = _sides(inner, node.operand)
+    if type(node) is ex.Sum and node.index in left.free & right.free:
+        hint = "weighted_total" if right.is_scalar else "scatter"
+        if inner(left) is inner(right) and not right.is_scalar:
+            return arrays.gram(_stacked(inner, left), hint)
+        columns = arrays.transposed(_stacked(inner, left))
+        return arrays.product(columns, _stacked(inner, right), hint)
+    terms = _stacked(inner, node.operand)
+    if isinstance(node, ex.Stack):
+        return arrays.squeezed(terms)
+    routine = Routine("special", "logsumexp") if isinstance(node, LogSum) else arrays.SUM
+    return arrays.reduced(routine, terms, [-terms.rank], "total")
+
+
+def _in_blocks(lower: Scope, index: Expr, count: Expr) -> tuple[Scope, ops.Variable]:
+    rows = ops.Variable((), name=f"{python_name(index)}_", holds="slice")
+    return lower.along(Axis(index, count, rows)), rows
+
+
+def _tabulated(lower: Scope, term: Expr, index: Expr, count: Expr) -> Operation:
+    """The term, of any shape, for each value of the index."""
+    inner, rows = _in_blocks(lower, index, count)
+    body = ops.Body("block_entries", (rows,), (_stacked(inner, term),))
+    table = ops.StackRows((width(inner), lower.context.batch, lower(count)), body=body)
+    return ops.Part((table,), body.results[0].sizes, "entries", position=0)
+
+
+def _has_index(node: Expr) -> bool:
+    return any(isinstance(leaf, ex.Index) for leaf in node.free)
+
+
+def _can_join(lower: Scope, first: ex.OverIndex, other: ex.Sum) -> bool:
+    """Sums share a pass when they run over the same members and wait for no other sum."""
     inside = [n for n in ex.nodes(first.operand, other.operand) if type(n) is ex.Sum]
     return (
-        other.args[1:] == first.args[1:]
+        (type(other), *other.args[1:]) == (type(first), *first.args[1:])
         and STRUCTURED.key(other) not in lower.totals
-        and not any(isinstance(leaf, ex.Index) for leaf in other.free | first.free)
-        and _only_picks_members(other)
-        and all(STRUCTURED.key(total) in lower.totals for total in inside)
+        and not (_has_index(first) or _has_index(other))
+        and all(_has_index(total) or STRUCTURED.key(total) in lower.totals for total in inside)
     )
 
 
-def _one_pass(lower: Scope, candidates: Sequence[ex.Sum]) -> None:
-    totals = {STRUCTURED.key(total): total for total in candidates}
-    index = candidates[0].index
-    blocks: dict[Expr, ops.Variable] = {}
-    for node in ex.nodes(*[total.operand for total in totals.values()]):
-        if isinstance(node, ex.Member) and node.index is index:
-            stem, sizes = python_name(node.operand), arrays.sizes_of(node)
-            blocks[node] = ops.Variable((), sizes, stem, name=f"{stem}_rows", holds="members")
-    inner = lower.within([index], blocks, member=index)
-    results = tuple(_reduced(inner, total) for total in totals.values())
-    body = ops.Body("block_sums", tuple(blocks.values()), results)
-    sums = ops.SumRows((width(inner), *[lower(member.operand) for member in blocks]), body=body)
-    for k, (key, result) in enumerate(zip(totals, results, strict=True)):
+def _one_pass(lower: Scope, first: ex.OverIndex) -> None:
+    others = [total for total in lower.context.sums if _can_join(lower, first, total)]
+    totals = {STRUCTURED.key(total): total for total in (first, *others)}
+    inner, rows = _in_blocks(lower, first.index, first.count)
+    body = ops.Body("block_sums", (rows,), tuple(_reduced(inner, t) for t in totals.values()))
+    combine = Routine("array", "logaddexp" if isinstance(first, LogSum) else "add")
+    operands = width(inner), lower.context.batch, lower(first.count)
+    sums = ops.SumRows(operands, body=body, combine=combine)
+    for k, (key, result) in enumerate(zip(totals, body.results, strict=True)):
         lower.totals[key] = ops.Part((sums,), result.sizes, result.hint, position=k)
 
 
-def _looped(lower: Scope, node: ex.Sum) -> Operation:
-    """One term at a time: for a sum inside a sum, or over the entries of a matrix."""
-    counter = ops.Variable((), name=f"{node.index}_", holds="number")
-    term = arrays.as_array(lower.within([node.index], {node.index: counter})(node.operand))
-    combine = ops.Routine("array", "logaddexp" if isinstance(node, LogSum) else "add")
-    body = ops.Body("term", (counter,), (term,))
-    loop = ops.Loop((lower(node.count),), body=body, combine=combine)
-    return ops.Part((loop,), term.sizes, "total", position=0)
-
-
-def summed(lower: Scope, node: ex.Sum) -> Operation:
-    if lower.varies_by_member(node) or not _only_picks_members(node) or isinstance(node, LogSum):
-        return _looped(lower, node)
+def over_index(lower: Scope, node: ex.OverIndex) -> Operation:
+    if lower.axes[1:] and len(lower.indices_in(node)) == 1:  # it can have blocks of its own
+        index, count, _ = lower.axes[-1]
+        return picked(lower, _tabulated(lower.home(count), node, index, count), index)
+    if lower.axes:
+        return _reduced(lower.along(Axis(node.index, node.count)), node)
+    if isinstance(node, ex.Stack):
+        return arrays.squeezed(_tabulated(lower, *node.args))
     if STRUCTURED.key(node) not in lower.totals:
-        _one_pass(lower, [node, *(s for s in lower.context.sums if _can_join(lower, node, s))])
+        _one_pass(lower, node)
     return lower.totals[STRUCTURED.key(node)]

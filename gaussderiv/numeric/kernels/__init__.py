@@ -8,7 +8,9 @@ import keyword
 from dataclasses import dataclass
 from importlib import resources
 
-_KERNEL_FILES = ("arguments", "products", "triangular", "general", "ranges", "rows", "selections")
+_KERNEL_FILES = (
+    "arguments", "products", "triangular", "general", "ranges", "distances", "rows", "selections",
+)  # fmt: skip
 _IMPORTS = {
     "math": ("math", None),
     "Callable": ("collections.abc", "Callable"),
@@ -22,6 +24,7 @@ _IMPORTS = {
     "blas": ("scipy.linalg", "blas"),
     "issymmetric": ("scipy.linalg", "issymmetric"),
     "lapack": ("scipy.linalg", "lapack"),
+    "cdist": ("scipy.spatial.distance", "cdist"),
 }
 
 
@@ -56,7 +59,7 @@ def is_reserved(name: str) -> bool:
         keyword.iskeyword(name)
         or name in _IMPORTS
         or name in kernels()
-        or name in ("batch", "len", "range", "sum", "int", "tuple", "float", "zip")
+        or name in ("batch", "len", "range", "slice", "sum", "int", "tuple", "float", "zip")
     )
 
 

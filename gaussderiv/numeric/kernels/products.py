@@ -1,5 +1,7 @@
 """Products. Large ones go to SciPy's BLAS, which shares its threads with the factorisations."""
 
+import math
+
 import numpy as np
 from scipy.linalg import blas
 
@@ -10,7 +12,13 @@ _NARROW = 16  # many rows this short are faster when stored column by column
 
 
 def _minus(left: Array, right: Array) -> Array:
-    """left - right for vectors, laid out for speed."""
+    """left - right, laid out for speed."""
+    if left.ndim > 2 or right.ndim > 2:  # the longest axis goes innermost
+        shape = np.broadcast(left, right).shape
+        if shape[-1] <= _NARROW and math.prod(shape) >= _LARGE:
+            order = np.argsort(shape)
+            out = np.empty(sorted(shape)).transpose(order.argsort())
+            return np.subtract(np.asfortranarray(left), np.asfortranarray(right), out=out)
     if left.size < _LARGE and right.size < _LARGE:
         return left - right
     return np.subtract(left, right, order="F" if left.shape[-1] <= _NARROW else "K")
@@ -33,7 +41,9 @@ def _matmul(left: Array, right: Array) -> Array:
 
 def _matvec(matrix: Array, vector: Array) -> Array:
     product: Array
-    if matrix.ndim != 2:
+    if matrix.ndim == vector.ndim == 3:  # each matrix takes its vectors at once
+        product = (matrix @ vector.transpose(1, 2, 0)).transpose(2, 0, 1)
+    elif matrix.ndim != 2:
         product = np.einsum("...ij,...j->...i", matrix, vector)
     elif vector.ndim != 1:
         rows = _matmul(vector.reshape(-1, vector.shape[-1]), matrix.T)
@@ -49,6 +59,10 @@ def _matvec(matrix: Array, vector: Array) -> Array:
 def _dot(left: Array, right: Array) -> Array:
     if left.ndim == right.ndim == 1 and left.size < _LARGE:
         product: Array = left.dot(right)
+    elif left.ndim > 2 and left.shape[-2] == 1 and right.ndim == 2:  # of all pairs
+        product = _matvec(right, left[..., 0, :])
+    elif right.ndim > 2 and right.shape[-2] == 1 and left.ndim == 2:
+        product = _matvec(left, right[..., 0, :])
     elif left.strides[-1] == right.strides[-1] == 8 and left.shape[-1] < _LARGE:
         product = np.vecdot(left, right)
     else:

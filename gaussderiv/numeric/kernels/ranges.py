@@ -9,18 +9,15 @@ from gaussderiv.numeric.kernels.arguments import Array
 
 def _norm(vector: Array) -> Array:
     """Rescales only where the squares have overflowed or underflowed."""
-    if vector.ndim == 1:
-        squares = blas.ddot(vector, vector)
-        is_safe = 1e-280 < squares < np.inf
-    else:
-        squares = np.einsum("...i,...i->...", vector, vector)
-        is_safe = squares.min(initial=1) > 1e-280 and squares.max(initial=1) < np.inf
-    if is_safe:
-        length: Array = np.sqrt(squares)
-    else:
-        shift = np.frexp(np.abs(vector).max(-1))[1]
-        length = np.ldexp(np.linalg.norm(np.ldexp(vector, -shift[..., None]), axis=-1), shift)
-    return length
+    if vector.ndim == 1 and 1e-280 < (square := blas.ddot(vector, vector)) < np.inf:
+        length: Array = np.sqrt(square)
+        return length
+    length = np.asarray(np.sqrt(np.einsum("...i,...i->...", vector, vector)))
+    if not (length.min(initial=1) > 1e-140 and length.max(initial=1) < np.inf):
+        unsafe = ~((length > 1e-140) & (length < np.inf))
+        shift = np.frexp(np.abs(rows := vector[unsafe]).max(-1))[1]
+        length[unsafe] = np.ldexp(np.linalg.norm(np.ldexp(rows, -shift[:, None]), axis=-1), shift)
+    return length[()]
 
 
 def _divide_or_zero(vector: Array, length: Array) -> Array:
@@ -35,6 +32,15 @@ def _log_sigmoid(score: Array) -> Array:
         logarithm = special.log_expit(score)
     else:
         logarithm = np.minimum(score, 0) - np.log1p(np.exp(-np.abs(score)))
+    return logarithm
+
+
+def _logsumexp(array: Array, axis: int | tuple[int, ...]) -> Array:
+    top = array.max(axis, keepdims=True)
+    if not np.isfinite(top).all():
+        return np.asarray(special.logsumexp(array, axis))
+    shifted = array - top
+    logarithm: Array = np.log(np.exp(shifted, out=shifted).sum(axis)) + top.squeeze(axis)
     return logarithm
 
 

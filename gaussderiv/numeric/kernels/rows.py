@@ -63,23 +63,46 @@ def _map_rows(
     return results
 
 
-def _sum_rows(body: _Body, families: Sequence[_Ranked], width: int) -> Sequence[Array]:
-    """The sum of body(*families) over blocks of members."""
-    step, totals = _block_length(width), list[Array]()
-    for start in range(0, families[0][0].shape[-families[0][1] - 1], step):
-        rows = slice(start, start + step)
-        parts = body(*[_rows_of(array, -rank - 1, rows) for array, rank in families])
-        totals = [a + b for a, b in zip(totals, parts, strict=True)] if start else list(parts)
+def _blocks(width: int, batch: tuple[int, ...], count: int) -> list[slice]:
+    step = _block_length(width * (math.prod(batch) or 1))
+    return [slice(start, start + step) for start in range(0, count, step)]
+
+
+def _sum_rows(
+    body: _Body, width: int, batch: tuple[int, ...], count: int, combine: np.ufunc = np.add
+) -> Sequence[Array]:
+    """The sum of body(rows) over blocks of rows."""
+    totals: Sequence[Array] = ()
+    for rows in _blocks(width, batch, count):
+        totals = list(map(combine, totals, body(rows))) if totals else body(rows)
     return totals
 
 
-def _each(array: Array, rank: int) -> Array:
-    """Gives a batched value an axis for the members of a family."""
-    return array if array.ndim == rank else np.expand_dims(array, -rank - 1)
+def _stack_rows(
+    body: _Body, width: int, batch: tuple[int, ...], count: int, rank: int
+) -> Sequence[Array]:
+    """body(rows) for blocks of rows, one below the other."""
+    for rows in _blocks(width, batch, count):
+        (part,) = body(rows)
+        if not rows.start:
+            if rows.stop >= count and part.flags.owndata:
+                return (part,)
+            whole = np.empty((*part.shape[:-rank], count, *part.shape[part.ndim - rank + 1 :]))
+        _rows_of(whole, -rank, rows)[...] = part
+    return (whole,)
 
 
-def _accumulate(term: _Body, count: int, combine: np.ufunc) -> Sequence[Array]:
-    total = term(0)[0].copy()
-    for index in range(1, count):
-        total = combine(total, *term(index))
-    return (total,)
+def _each(array: Array, rank: int, count: int = 1) -> Array:
+    """Puts axes of length 1 before the last `rank`, for indices that the value does not have."""
+    if not (split := array.ndim - rank):
+        return array
+    return array.reshape(array.shape[:split] + (1,) * count + array.shape[split:])
+
+
+def _matched(array: Array, rank: int, between: int) -> Array:
+    """The diagonal of the axis before the last `rank` and an earlier one, in that one's place."""
+    own, shared = -rank - 1, -rank - between - 2
+    array = array[(None,) * (-shared - array.ndim)]
+    if array.shape[shared] == 1:
+        return array.swapaxes(own, shared).squeeze(own)
+    return np.moveaxis(array.diagonal(0, shared, own), -1, shared + 1)
