@@ -41,6 +41,8 @@ OF_ARRAYS = {
     op.Atan2: np.arctan2,
     op.Product: np.prod,
     op.Vech: lambda a: a.T[np.triu_indices(len(a))][:, None],
+    op.Commutation: lambda m, n: columns_for(m, n, lambda unit: unit.T),
+    op.Duplication: lambda n: columns_for(n, n, lambda unit: np.maximum(unit, unit.T), np.tril),
     ex.TriangleSize: lambda n: n * (n + 1) / 2,
     op.Chol: lambda a: np.linalg.cholesky((a + a.T) / 2),
     op.Expm: linalg.expm,
@@ -208,6 +210,13 @@ class Reference:
             case ex.Integral(formula, x):
                 return self.integral(formula, x)
         return OF_ARRAYS[type(expr)](*map(self, expr.args))
+
+
+def columns_for(rows, cols, change, kept=np.asarray):
+    """The matrix that takes each kept entry of a vectorised matrix to vec(change(its unit))."""
+    shape = int(rows.item()), int(cols.item())
+    units = [unit.reshape(shape, order="F") for unit in np.eye(math.prod(shape))]
+    return np.transpose([change(unit).ravel("F") for unit in units if kept(unit).any()])
 
 
 def projected(matrix, structure):

@@ -1,6 +1,7 @@
 """A scalar and a matrix that have a value together, where they may have none apart.
 
 det(A) inv(A) is the adjugate, u / norm(u) is a unit vector, and exp(u) / sum(exp(u)) is a softmax.
+prod(u) / u has the products of all entries but one.
 """
 
 from __future__ import annotations
@@ -72,6 +73,8 @@ def _change_for(base: Expr, is_divisor: bool) -> Change | None:
     match base:
         case op.Det(matrix) if not is_divisor and not ex.is_invertible(matrix):
             return _times_determinant(matrix)
+        case op.Product(u) if not is_divisor:
+            return _replacing(ex.HadamardPower(u, ex.MINUS_ONE), Special("other_products", u))
         case op.Norm(u) if is_divisor:
             return _replacing(u, Special("divide_or_zero", u, base))
         case op.Total(op.Exp(u)) if is_divisor and u.is_column:

@@ -43,6 +43,8 @@ def apply(
 def transposed(value: Operation) -> Operation:
     if isinstance(value, ops.Transposed):
         return value.operands[0]
+    if isinstance(value, ops.Tiled):
+        return ops.Tiled(tuple(map(transposed, value.operands)), value.sizes[::-1], value.hint)
     return value if value.rank < 2 else ops.Transposed((value,), value.sizes[::-1], (value, "T"))
 
 
@@ -81,13 +83,23 @@ def broadcast(*operands: Operation) -> tuple[tuple[Operation, ...], tuple[Expr, 
 
 
 def entrywise(operator: ops.Operator, *operands: Operation, hint: Hint = "") -> Operation:
-    return ops.Arithmetic(*broadcast(*operands), hint, operator=operator)
+    """A repeated column or row is broadcast, and the result repeated only if it must be."""
+    thin = [o.operands[0] if isinstance(o, ops.Tiled) else o for o in operands]
+    value = ops.Arithmetic(*broadcast(*thin), hint, operator=operator)
+    for operand in operands:
+        if isinstance(operand, ops.Tiled) and operand.sizes != value.sizes:
+            return ops.Tiled((value, operand.operands[1]), operand.sizes, hint)
+    return value
 
 
 def call(routine: Routine, *operands: Operation, hint: Hint = "") -> Operation:
     if operands[1:] and all(operand.is_number for operand in operands):
         operands = tuple(map(as_array, operands))  # or whole numbers could give a whole number
     return ops.Call(*broadcast(*operands), hint or (routine.name, operands[0]), routine=routine)
+
+
+def gated(gate: Operation, value: Operation) -> Operation:
+    return ops.Apply(*broadcast(gate, value), "gated", primitive=Primitive.GATED)
 
 
 def reduced(routine: Routine, value: Operation, axes: Sequence[int], hint: Hint) -> Operation:
@@ -101,12 +113,25 @@ def taken(value: Operation, indices: Operation, axis: int, hint: Hint) -> Operat
     return ops.Take((value, indices), tuple(s for s in sizes if s is not ONE), hint, axis=axis)
 
 
+def selected(name: str, *sizes: Operation, rows: Expr) -> Operation:
+    """The column of the 1 in each row of a commutation or a duplication matrix."""
+    return apply(Primitive[name.upper()], *sizes, sizes=[rows], hint="sources")
+
+
 def gram(matrix: Operation, hint: Hint) -> Operation:
     return apply(Primitive.GRAM, matrix, sizes=matrix.sizes[1:] * 2, hint=hint)
 
 
+def _is_ones(value: Operation) -> bool:
+    return isinstance(value, ops.Filled) and value.kind == "ones"
+
+
 def outer(left: Operation, right: Operation) -> Operation:
-    return entrywise("multiply", as_matrix(left), as_matrix(right, is_row=True), hint="outer")
+    column, row = as_matrix(left), as_matrix(right, is_row=True)
+    if _is_ones(left) or _is_ones(right):
+        pair = (row, column) if _is_ones(left) else (column, row)
+        return ops.Tiled(pair, left.sizes + right.sizes, "repeated")
+    return entrywise("multiply", column, row, hint="outer")
 
 
 def _unscaled(vector: Operation) -> tuple[Operation, ...]:
@@ -130,6 +155,9 @@ def distance(primitive: Primitive, left: Operation, right: Operation) -> Operati
 
 
 def product(left: Operation, right: Operation, hint: Hint = "") -> Operation:
+    for value, ones, axis in ((left, right, -1), (right, left, -right.rank)):
+        if _is_ones(ones) and ones.rank == 1:
+            return reduced(SUM, value, [axis], "total")
     if left.rank == right.rank == 1:
         dot = ops.Dot(aligned(left, right), (), "squared_length" if left is right else "dot")
         return distance(Primitive.SQUARED_DISTANCE, left, right) or dot

@@ -16,9 +16,11 @@ from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.factorisations import Whitener, kind_of, solve
 from gaussderiv.numeric.operations import Operation, Primitive
 from gaussderiv.numeric.scopes import Scope
-from gaussderiv.numeric.special import BRACKET
+from gaussderiv.numeric.special import BRACKET, is_gate
 
 Chain = tuple[Expr, ...]
+_SELECTIONS = op.Commutation | op.Duplication
+_APPLIED = ex.Inverse | Whitener | op.Kron | _SELECTIONS
 _NOMINAL_SIZE = 100.0  # for a size known only at run time: large, so the order of growth decides
 _NOMINAL_MEMBERS = 1000.0  # data usually outnumber dimensions, so shared work is done first
 _LONGEST_SEARCHED = 40  # the search is cubic in a chain's length
@@ -52,7 +54,13 @@ def _is_operator(chain: Chain) -> bool:
     """Whether it is one factor that is applied to its neighbour, and not built."""
     if len(chain) > 1 or _is_definite_inverse(chain[0]):  # which `factors` left, as it is at hand
         return False
-    return _is_diagonal(chain[0]) or isinstance(_bare(chain[0]), ex.Inverse | Whitener | op.Kron)
+    return _is_diagonal(chain[0]) or isinstance(_bare(chain[0]), _APPLIED)
+
+
+def _operator_among(left: Chain, right: Chain) -> Chain | None:
+    """Of two operators one must be built, and indexing is the cheapest to apply."""
+    is_selection = len(right) == 1 and isinstance(_bare(right[0]), _SELECTIONS)
+    return right if is_selection else next(filter(_is_operator, (left, right)), None)
 
 
 def flipped(chain: Chain) -> Chain:
@@ -112,8 +120,9 @@ class Planner:
         for k in range(1, len(chain)) if len(chain) <= _LONGEST_SEARCHED else [1]:
             left, right = chain[:k], chain[k:]
             work = rows * nominal(right[0].rows) * cols * members
-            if applied := next(filter(_is_operator, (left, right)), None):
-                work *= 1 / nominal(right[0].rows) if _is_diagonal(applied[0]) else 0.5
+            if applied := _operator_among(left, right):
+                is_sparse = _is_diagonal(applied[0]) or isinstance(_bare(applied[0]), _SELECTIONS)
+                work *= 1 / nominal(right[0].rows) if is_sparse else 0.5
                 cost = work + self.plan(right if applied is left else left)[0]
             elif flipped(left) == right:
                 cost = work / 2 + self.plan(right)[0]
@@ -133,11 +142,15 @@ class Planner:
         return self.done[chain]
 
     def _joined(self, left: Chain, right: Chain) -> Operation:
-        if _is_operator(left):
+        if (applied := _operator_among(left, right)) is left:
             return self._applied(left[0], self.product(right))
-        if _is_operator(right):
+        if applied:
             return arrays.transposed(self._applied(flipped(right)[0], self.product(flipped(left))))
         second = self.product(right)
+        for gate, rest in ((left, right), (right, left)):
+            if len(gate) == 1 and is_gate(gate[0]) and left[0].rows is right[-1].cols is ex.ONE:
+                terms = arrays.gated(self.product(gate), self.product(rest))
+                return arrays.reduced(arrays.SUM, terms, [-1], "dot")
         if flipped(left) == right and second.rank == 2:
             return arrays.gram(second, ("gram", second))
         join = arrays.outer if right[0].rows is ex.ONE else arrays.product
@@ -148,7 +161,15 @@ class Planner:
         if _is_diagonal(operator):
             diagonal = self.lower(op.DiagonalOf(operator))
             scales = arrays.as_matrix(diagonal) if right.rank == 2 else diagonal
+            if isinstance(operator, op.DiagonalMatrix) and is_gate(operator.operand):
+                return arrays.gated(scales, right)
             return arrays.entrywise("multiply", scales, right, hint="scaled")
+        if isinstance(bare, _SELECTIONS):
+            sources = arrays.selected(bare.name, *map(self.lower, bare.args), rows=bare.rows)
+            if bare is operator:
+                return arrays.taken(right, sources, -right.rank, "moved")
+            axis, shape = arrays.number(-right.rank), (operator.rows, *right.sizes[1:])
+            return arrays.apply(Primitive.ADDED_AT, right, sources, axis, sizes=shape, hint="moved")
         if isinstance(bare, op.Kron):
             pair = [arrays.as_matrix(self.lower(f), f.is_row) for f in bare.args]
             pair = pair if bare is operator else [arrays.transposed(f) for f in pair]

@@ -152,7 +152,9 @@ class Code:
         return arrays.squeezed(arrays.outer(*units))
 
     def selection(self, name: str, *sizes: Expr, shape: ex.Shape) -> Operation:
-        return arrays.apply(Primitive[name.upper()], *map(self.of, sizes), sizes=shape, hint=name)
+        sources = arrays.selected(name, *map(self.of, sizes), rows=shape[0])
+        columns = arrays.as_matrix(counted(self._lower, shape[1]), is_row=True)
+        return delta(arrays.as_matrix(sources), columns)
 
     def blocks(self, grid: Sequence[Sequence[Expr]]) -> Operation:
         cells = arrays.aligned(*[self._matrix(cell) for row in grid for cell in row])

@@ -17,11 +17,10 @@ from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.expressions import Expr, per_node
 from gaussderiv.numeric.brackets import added, bracketed, rebuilt
-from gaussderiv.numeric.special import BRACKET, DetSign, Largest, LogSum, Special, is_fixed
+from gaussderiv.numeric.special import BRACKET, PICKS, DetSign, Largest, LogSum, Special, is_fixed
 from gaussderiv.operators import language as fn
 
 ORDINARY, VANISHING, UNBOUNDED = range(3)
-_PICKS = ex.Transpose | ex.Entry
 _LINEAR = ex.MatMul | op.Total | op.DiagonalMatrix
 
 
@@ -36,7 +35,7 @@ def reach(node: Expr) -> int:
     match node:
         case op.Exp(_) | Special("expm1", _) | op.Det():
             return UNBOUNDED if node.free else ORDINARY
-        case op.Sigmoid(_) | op.Softmax():
+        case op.Sigmoid(_) | op.NormalCdf(_) | op.Softmax() | op.SoftmaxAlong():
             return VANISHING
         case ex.Add(terms):
             return UNBOUNDED if UNBOUNDED in map(reach, terms) else min(map(reach, terms))
@@ -47,14 +46,14 @@ def reach(node: Expr) -> int:
     base, exponent = al.as_power(node)
     if base is not node:
         return reach(base) and (reach(base) if ex.is_positive(exponent) else UNBOUNDED)
-    is_linear = isinstance(node, ex.Mul | ex.Hadamard | _PICKS | _LINEAR)
+    is_linear = isinstance(node, ex.Mul | ex.Hadamard | PICKS | _LINEAR)
     return max(map(reach, node.args)) if is_linear else ORDINARY
 
 
 @per_node
 def _is_of_matrix(node: Expr) -> bool:
     """Whether it comes from a matrix's exponentials, whose rows may each need their own scale."""
-    if isinstance(node, op.Entrywise) and not isinstance(node, op.Abs):
+    if isinstance(node, op.Entrywise | op.SoftmaxAlong) and not isinstance(node, op.Abs):
         return bool(reach(node)) and ex.ONE not in node.shape
     return bool(reach(node)) and any(map(_is_of_matrix, node.args))
 
@@ -174,6 +173,14 @@ def _of_function(node: Expr) -> Scaled | None:
             return Scaled(ones, Special("log_sigmoid", in_range(u)))
         case op.Softmax(u):
             return Scaled(ones, ex.ZERO if u.is_scalar else Special("log_softmax", in_range(u)))
+        case op.SoftmaxAlong() if ex.ONE not in node.shape:
+            rows = in_range(node.operand if node.axis else STRUCTURED.transposed(node.operand))
+            logarithm = Special("log_softmax", rows)
+            return Scaled(ones, logarithm if node.axis else logarithm.T)
+        case op.SoftmaxAlong():
+            return Scaled(rebuilt(node, [in_range(node.operand)]), ex.ZERO)
+        case op.NormalCdf(u):
+            return Scaled(ones, Special("log_ndtr", in_range(u)))
         case op.Det(matrix):
             sign = ones if ex.is_positive(node) else DetSign(in_range(matrix))
             return Scaled(sign, op.LogDet(in_range(matrix)))
@@ -207,7 +214,7 @@ def _scaled(node: Expr) -> Scaled:
     (mantissa, exponent), others = _scaled(node.operand), [*map(in_range, node.args[1:])]
     if isinstance(node, ex.Pow | ex.HadamardPower):
         exponent = STRUCTURED.mul(others[0], exponent)
-    elif isinstance(node, _PICKS) and not exponent.is_scalar:
+    elif isinstance(node, PICKS) and not exponent.is_scalar:
         exponent = rebuilt(node, [exponent, *others])
     is_bracket = isinstance(node, ex.Named)
     return Scaled(mantissa if is_bracket else rebuilt(node, [mantissa, *others]), exponent)

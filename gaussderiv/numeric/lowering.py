@@ -29,6 +29,10 @@ from gaussderiv.numeric.scopes import Lowerer, Scope
 from gaussderiv.numeric.sums import over_index
 
 _HIGHEST_WRITTEN_OUT = 4  # above this power, repeated squaring takes fewer products
+_ROUTINES = {
+    "log_softmax": Routine("special", "log_softmax", "vector"),
+    "log_ndtr": Routine("special", "log_ndtr"),
+}
 LOWERERS: dict[type, Lowerer] = {
     ex.Pi: lambda lower, node: arrays.number(math.pi),
     ex.Transpose: lambda lower, node: arrays.transposed(lower(node.operand)),
@@ -63,9 +67,8 @@ def _special(lower: Scope, node: special.Special) -> Operation:
     values = [*map(lower, node.args)]
     if primitive := Primitive.__members__.get(node.name.upper()):
         return ops.Apply(*arrays.broadcast(*values), node.name, primitive=primitive)
-    if node.name == "log_softmax":
-        return arrays.call(Routine("special", node.name, "vector"), *values, hint=node.name)
-    return arrays.call(Routine("array", node.name), *values, hint=node.name)
+    routine = _ROUTINES.get(node.name, Routine("array", node.name))
+    return arrays.call(routine, *values, hint=node.name)
 
 
 @_lowers(special.Largest)
@@ -187,8 +190,22 @@ def _multiplied(lower: Scope, number: int, factors: Sequence[Expr]) -> Operation
     return functools.reduce(_times, values) if values else None
 
 
+def _without_gate(node: Expr) -> tuple[Expr, Expr] | None:
+    """A step among the factors, and the product of the others."""
+    for k, factor in enumerate(node.args):
+        before, after = node.args[:k], node.args[k + 1 :]
+        if special.is_gate(factor):
+            rest = before + after
+            return factor, node.rebuild(rest) if rest[1:] else rest[0]
+        if isinstance(factor, ex.Mul | ex.Hadamard) and (inside := _without_gate(factor)):
+            return inside[0], node.rebuild([*before, inside[1], *after])
+    return None
+
+
 @_lowers(ex.Mul, ex.Hadamard)
 def _product(lower: Scope, node: Expr) -> Operation:
+    if (split := _without_gate(node)) is not None:
+        return arrays.gated(*map(lower, split))
     parts = quotient(node)
     top, bottom = parts.coefficient.as_integer_ratio()
     if bottom in (2, 4, 8) and parts.top and abs(top) < 64:  # exact in binary, and one pass fewer

@@ -183,6 +183,7 @@ SPELLINGS: dict[type, Callable[..., str]] = {
     ops.Number: _number,
     ops.Filled: _filled,
     ops.Arithmetic: _arithmetic,
+    ops.Tiled: lambda op, thin, ones: Text(f"{thin.bound()} * {ones}", py.PRODUCT),
     ops.Call: _call,
     ops.Reduce: _reduce,
     ops.Apply: _apply,

@@ -36,19 +36,21 @@ class Routine:
 class Primitive(enum.Enum):
     """What each target implements for itself. L is a triangular or a Cholesky `Factor`."""
 
+    ADDED_AT = "the sums of the entries that a list of indices sends to each place, along an axis"
     ADJUGATE = "det(A) inv(A) B"
     BALANCE = "the power of 2 that brings the second matrix to the size of the first, or at most 1"
     CAPPED_EXP = "exp(u), but finite"
     CHOLESKY_INVERSE = "inv(L Lᵀ)"
-    COMMUTATION = "the commutation matrix of these two sizes"
+    COMMUTATION = "the column of the 1 in each row of the commutation matrix of these two sizes"
     CONCATENATE = "lists of indices, one after the other"
     COPY = "the same value in memory of its own"
     DELTA = "1 where two indices are equal, and 0 elsewhere"
     DIAG = "the matrix with this diagonal"
     DISTANCE = "norm(u − v), or norm(s ∘ (u − v))"
     DIVIDE_OR_ZERO = "u / norm(u) from u and its norm, or 0 at 0"
-    DUPLICATION = "the duplication matrix of this size"
+    DUPLICATION = "the same for the duplication matrix of this size"
     FLOAT = "a plain number as an array"
+    GATED = "s u, which is 0 where s is, whatever u is there"
     GRAM = "Aᵀ A, exactly symmetric"
     INVERTED = "inv(L)"
     KRON = "kron(A, B)"
@@ -58,6 +60,7 @@ class Primitive(enum.Enum):
     LOG_SIGMOID = "log sigmoid(u)"
     MATRIX_POWER = "A to a whole power"
     NORM = "the length of a vector, even where its square is out of range"
+    OTHER_PRODUCTS = "for each entry of a vector, the product of all the others"
     PLUS_DIAG = "A + diag(v), where a v of length 1 stands for a multiple of the identity"
     RANGE = "0 … n − 1"
     SPREAD = "a value with all the axes of a batch, given those and its rank"
@@ -188,6 +191,10 @@ class Arithmetic(Operation):
     """Entry by entry. Only a positive plain number has its "log" here."""
 
     operator: Operator
+
+
+class Tiled(Operation):
+    """A column or a row, times a row or a column of ones."""
 
 
 class Call(Operation):

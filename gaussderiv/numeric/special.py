@@ -6,10 +6,12 @@ import textwrap
 
 from gaussderiv import expressions as ex
 from gaussderiv import limits
+from gaussderiv import operators as op
 from gaussderiv.expressions import Expr
 
 PINNED = "?pinned"  # the name of a part that is computed exactly as it was written
 BRACKET = "?bracket"  # the name of a part that tidying must not open
+PICKS = ex.Transpose | ex.Entry | ex.Slice  # they commute with a function of each entry
 
 
 class Special(Expr):
@@ -53,6 +55,12 @@ def is_fixed(node: Expr) -> bool:
     if isinstance(node, ex.Named):
         return node.name == PINNED
     return not node.args or not ex.is_open(node) or isinstance(node, ex.OfVariable | ex.Constant)
+
+
+def is_gate(factor: Expr) -> bool:
+    """Whether it is a step, whose zeros make a product 0 whatever the other factors are."""
+    is_wrapped = isinstance(factor, ex.Named | PICKS)
+    return is_gate(factor.operand) if is_wrapped else isinstance(factor, op.UnitStep)
 
 
 def label(formula: Expr) -> str:

@@ -21,7 +21,7 @@ from gaussderiv.numeric.absorbing import absorbed
 from gaussderiv.numeric.brackets import contracted, rebuilt
 from gaussderiv.numeric.chains import flipped
 from gaussderiv.numeric.exponentials import in_range, reach
-from gaussderiv.numeric.special import BRACKET, PINNED, Special, is_fixed
+from gaussderiv.numeric.special import BRACKET, PICKS, PINNED, Special, is_fixed
 from gaussderiv.operators import language as fn
 from gaussderiv.rules import gaussians
 
@@ -37,15 +37,15 @@ def _width(node: Expr) -> int:
 
 def _hides_a_form(definition: Expr) -> bool:
     bases = [al.as_power(factor)[0] for factor in ex.factors_of(definition)]
-    is_wanted = reach(definition) or any(isinstance(base, op.Norm) for base in bases)
+    is_wanted = reach(definition) or any(isinstance(base, op.Norm | op.Expm) for base in bases)
     return bool(is_wanted) and _width(definition) <= _WIDEST_OPENED
 
 
 def _complement(node: Expr) -> Expr | None:
     """1 − node, with no subtraction."""
-    if isinstance(node, op.Sigmoid):
-        return fn.sigmoid(STRUCTURED.negated(node.operand))
-    if isinstance(node, ex.Entry | ex.Transpose) and (inner := _complement(node.operand)):
+    if isinstance(node, op.Sigmoid | op.NormalCdf):
+        return node.rebuild([STRUCTURED.negated(node.operand)])
+    if isinstance(node, PICKS) and (inner := _complement(node.operand)):
         return node.rebuild([inner, *node.args[1:]])
     return None
 
@@ -64,7 +64,10 @@ def _difference(first: Expr, second: Expr) -> Expr | None:
 def _determinant(node: Expr) -> Expr:
     """From those of the factors."""
     kind, matrix = type(node), node.operand
-    if isinstance(matrix, ex.MatMul) and all(factor.is_square for factor in matrix.args):
+    if isinstance(matrix, op.Expm):
+        trace = op.Trace(matrix.operand)
+        parts: list[Expr] = [fn.exp(trace) if kind is op.Det else trace]
+    elif isinstance(matrix, ex.MatMul) and all(factor.is_square for factor in matrix.args):
         parts = [kind(factor) for factor in matrix.args]
     elif isinstance(matrix, op.Kron) and matrix.operand.is_square:
         pairs = itertools.permutations(matrix.args)
@@ -91,6 +94,8 @@ def _recognised(node: Expr) -> Expr:
     match node:
         case op.Det() | op.LogDet():
             return _determinant(node)
+        case ex.Inverse(op.Expm() as power):
+            return op.Expm(STRUCTURED.negated(power.operand))
         case ex.Add((first, second)):
             return _difference(first, second) or _difference(second, first) or node
         case ex.Mul() | ex.Hadamard() | ex.Pow() | ex.HadamardPower():

@@ -18,7 +18,7 @@ from gaussderiv.numeric.operations import Operation, Routine
 from gaussderiv.numeric.picks import picked
 from gaussderiv.numeric.scopes import Axis, Scope
 from gaussderiv.numeric.signature import python_name
-from gaussderiv.numeric.special import LogSum
+from gaussderiv.numeric.special import LogSum, is_gate
 
 
 def with_shared_scatter(outputs: Sequence[Expr]) -> list[Expr]:
@@ -66,7 +66,8 @@ def _sides(inner: Scope, term: Expr) -> tuple[Expr, Expr]:
 def _reduced(inner: Scope, node: ex.OverIndex) -> Operation:
     """Over the innermost member axis. An outer product for each member is never built."""
     left, right = _sides(inner, node.operand)
-    if type(node) is ex.Sum and node.index in left.free & right.free:
+    is_gated = any(map(is_gate, ex.factors_of(node.operand)))
+    if type(node) is ex.Sum and node.index in left.free & right.free and not is_gated:
         hint = "weighted_total" if right.is_scalar else "scatter"
         if inner(left) is inner(right) and not right.is_scalar:
             return arrays.gram(_stacked(inner, left), hint)

@@ -34,7 +34,7 @@ FORMULAS = [
     "sum(norm(X[:, j]), j, n)",
     "sum(logsumexp((X[i, :] @ A).T), i, N)",
     "sum(log(sum(p[k] * normal(x[i], mu[k], C[k]), k, n)), i, N)",
-    "entries(sum(normal(x[i], mu[k], C[k]) / sum(normal(x[i], mu[j], C[j]), j, n) x[i]', i, N), k, n)",
+    "entries(sum(normal(x[i], mu[k], S) / sum(normal(x[i], mu[j], S), j, n) x[i]', i, N), k, n)",
     "log(sum(exp(v[i]), i, N))",
     "entries(1 / (i + j - 1), i, n, j, N)",
     "entries(t, i, n, j, N)",

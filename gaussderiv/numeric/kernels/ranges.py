@@ -25,6 +25,20 @@ def _divide_or_zero(vector: Array, length: Array) -> Array:
     return unit
 
 
+def _gated(step: Array, value: Array) -> Array:
+    """step * value, which is 0 where the step is, even if the value is not finite there."""
+    product: Array = step * (value if np.isfinite(value).all() else np.where(step, value, 0))
+    return product
+
+
+def _other_products(vector: Array) -> Array:
+    """prod(vector) / vector, without the division."""
+    products = np.ones(vector.shape)
+    products[..., 1:] = vector[..., :-1].cumprod(-1)
+    products[..., :-1] *= vector[..., :0:-1].cumprod(-1)[..., ::-1]
+    return products
+
+
 def _log_sigmoid(score: Array) -> Array:
     """On long arrays, NumPy's own loops are several times as fast as SciPy's."""
     logarithm: Array

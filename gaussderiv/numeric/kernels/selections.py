@@ -1,19 +1,25 @@
-"""Matrices of zeros and ones that move the entries of a vectorised matrix."""
+"""Matrices with one 1 in each row, held as the columns of those ones."""
 
 import numpy as np
 
-from gaussderiv.numeric.kernels.arguments import Array
+from gaussderiv.numeric.kernels.arguments import Array, Indices
 
 
-def _commutation(rows: int, cols: int) -> Array:
-    sources = np.arange(rows * cols).reshape(cols, rows).ravel("F")
-    return np.asarray(sources[:, None] == np.arange(rows * cols), float)
+def _commutation(rows: int, cols: int) -> Indices:
+    return np.arange(rows * cols).reshape(cols, rows).ravel("F")
 
 
-def _duplication(size: int) -> Array:
-    halves, places = np.arange(_triangle_size(size)), np.zeros((size, size), int)
-    places[np.triu_indices(size)] = places.T[np.triu_indices(size)] = halves
-    return np.asarray(places.reshape(-1, 1) == halves, float)
+def _duplication(size: int) -> Indices:
+    places, upper = np.zeros((size, size), np.intp), np.triu_indices(size)
+    places[upper] = places.T[upper] = np.arange(_triangle_size(size))
+    return places.ravel()
+
+
+def _added_at(array: Array, places: Indices, axis: int) -> Array:
+    """The product with the transpose of such a matrix, if it has no empty column."""
+    order = places.argsort(kind="stable")
+    starts = np.flatnonzero(np.diff(places[order], prepend=-1))
+    return np.add.reduceat(array.take(order, axis), starts, axis)
 
 
 def _triangle_size(size: int) -> int:
