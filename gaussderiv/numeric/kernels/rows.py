@@ -82,7 +82,7 @@ def _stack_rows(
     body: _Body, width: int, batch: tuple[int, ...], count: int, rank: int
 ) -> Sequence[Array]:
     """body(rows) for blocks of rows, one below the other."""
-    for rows in _blocks(width, batch, count):
+    for rows in _blocks(4 * width, batch, count):  # small, so that their memory is reused
         (part,) = body(rows)
         if not rows.start:
             if rows.stop >= count and part.flags.owndata:
