@@ -65,6 +65,11 @@ class Program:
     positives: Sequence[Expr]  # the formulas that it requires to be positive
 
 
+def _reads(signature: Signature, *outputs: Expr) -> set[Expr]:
+    """The nodes that are computed or read, so not the x of an unknown h(x)."""
+    return {*ex.nodes(*outputs, enter=lambda node: node not in signature.arrays)}
+
+
 def _row_arguments(signature: Signature, outputs: Sequence[Expr]) -> list[Expr]:
     """The vectors that only feed cheap work, so that a large batch of them can go in blocks."""
     costly = [
@@ -74,7 +79,7 @@ def _row_arguments(signature: Signature, outputs: Sequence[Expr]) -> list[Expr]:
     return [
         node for node in signature.arrays
         if len(arrays.sizes_of(node)) == 1 and not isinstance(node, ex.Family)
-        and any(node in ex.nodes(output) for output in outputs)
+        and node in _reads(signature, *outputs)
         and not any(ex.base_of(node) in other.free for other in costly)
         and isinstance(ex.base_of(node), ex.Symbol)
     ]  # fmt: skip
@@ -117,7 +122,7 @@ def _results(signature: Signature, lower: Scope, outputs: Sequence[Expr]) -> tup
     """The first has all batch axes, even those of an argument that it does not use."""
     mapped = _mapped(signature, lower, outputs)
     first, *rest = _owned(mapped.get(output) or lower(output) for output in outputs)
-    if outputs[0] not in mapped and not {*signature.arrays} <= {*ex.nodes(outputs[0])}:
+    if outputs[0] not in mapped and not {*signature.arrays} <= _reads(signature, outputs[0]):
         rank = arrays.number(first.rank)
         first = arrays.apply(ops.Primitive.SPREAD, first, signature.batch, rank, hint="result")
     return first, *rest

@@ -15,7 +15,7 @@ from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.functions import Program
 from gaussderiv.numeric.kernels import is_reserved
 from gaussderiv.numeric.operations import Operation
-from gaussderiv.numeric.signature import axes_of, python_name
+from gaussderiv.numeric.signature import axes_of, is_unknown, python_name
 
 SUM, PRODUCT, UNARY, POWER, ATOM = range(5)
 LINE_LENGTH = 100
@@ -142,23 +142,48 @@ def _shape_text(node: Expr) -> str:
     return f"({', '.join(['...', *map(str, axes_of(node))])})"
 
 
+def _meaning(node: Expr) -> str:
+    """Of an unknown function's value or derivative."""
+    if isinstance(node, ex.At):
+        places = ", ".join(f"{symbol} = {value}" for symbol, value in node.values.items())
+        return f"{_meaning(node.operand)} at {places}"
+    if not isinstance(node, ex.Derivative | ex.Jacobian):
+        return f"{python_name(node)}({', '.join(map(str, ex.parameters_of(node)))})"
+    inner, by = node.operand, node.variable
+    kind = "derivative" if by.is_scalar else "gradient" if inner.is_scalar else "Jacobian"
+    is_second = isinstance(inner, ex.Derivative) and inner.variable is by
+    if is_second and (by.is_scalar or inner.operand.is_scalar):
+        kind, inner = "second derivative" if by.is_scalar else "Hessian", inner.operand
+    of_matrix, by_matrix = (kind == "Jacobian" and not e.is_column for e in (inner, by))
+    stacked = "vech" if ex.structure_of(by) in ex.SYMMETRIC_STRUCTURES else "vec"
+    return (
+        f"the {kind} of {'vec of ' * of_matrix}{_meaning(inner)} by {f'{stacked} ' * by_matrix}{by}"
+    )
+
+
 def _described(node: Expr) -> str:
     if isinstance(node, ex.Size | ex.Index):
         return "an index, from 0" if isinstance(node, ex.Index) else "a size"
     words = _WORDS.get(ex.structure_of(node), ex.structure_of(node))
-    return _shape_text(node) + f", {words}" * bool(words)
+    meaning = _meaning(node) if is_unknown(node) else ""
+    return ", ".join(filter(None, [_shape_text(node), words, meaning]))
+
+
+def _item(text: str) -> list[str]:
+    return textwrap.wrap(text, 88, initial_indent=" " * 4, subsequent_indent=" " * 8)
 
 
 def _quoted(label: str, formula: Expr) -> list[str]:
     text = to_text(formula) if formula.weight <= _MOST_QUOTED else "(too long to quote)"
-    return textwrap.wrap(f"{label}{text}", 88, initial_indent=" " * 4, subsequent_indent=" " * 8)
+    return _item(label + text)
 
 
 def documentation(program: Program) -> list[str]:
     function, signature = program.function, program.signature
     summary = textwrap.wrap(function.doc, 88) or [f"Computes {function.name}."]
     lines = [*summary, "", "Leading axes (...) are a batch.", "", "Args:"]
-    lines += [f"    {python_name(node)}: {_described(node)}" for node in signature.inputs]
+    for node in signature.inputs:
+        lines += _item(f"{python_name(node)}: {_described(node)}")
     for name in signature.blocks:
         lines.append(f"    {name}: the indices of that block, from 0; by default the last ones")
     names = [node for node in ex.nodes(*function.outputs) if isinstance(node, ex.Named)]

@@ -20,13 +20,18 @@ _CHECKS = {
     "symmetric": Check.SYMMETRIC, "spd": Check.SYMMETRIC, "positive": Check.POSITIVE,
     "lower": Check.LOWER, "diagonal": Check.DIAGONAL, "orthogonal": Check.ORTHOGONAL,
 }  # fmt: skip
+_SIGNS = {"+": "plus", "-": "minus", "/": "over", "**": "to"}
 _ANY = arrays.number(None)  # a size that is not known yet
+
+
+def is_unknown(node: Expr) -> bool:
+    """Whether it is the value of an unknown function, or of one of its derivatives."""
+    return bool(ex.parameters_of(node.operand if isinstance(node, ex.At) else node))
 
 
 def is_input(node: Expr) -> bool:
     """Whether a caller must supply its value: this includes dX, and dK/dθ for an unknown K."""
-    is_unknown = ex.parameters_of(node.operand if isinstance(node, ex.At) else node)
-    return bool(is_unknown) or isinstance(node, ex.Symbol | ex.Family | ex.Direction)
+    return is_unknown(node) or isinstance(node, ex.Symbol | ex.Family | ex.Direction)
 
 
 def inputs_of(formulas: Sequence[Expr], given: Sequence[Expr] = ()) -> list[Expr]:
@@ -35,11 +40,28 @@ def inputs_of(formulas: Sequence[Expr], given: Sequence[Expr] = ()) -> list[Expr
     return [node for node in found if is_input(node) and node not in given]
 
 
+def _in_words(value: Expr) -> str:
+    """A @ x - b as A_x_minus_b, so that different places have different names."""
+    text = re.sub(r"\*\*|[-+/]", lambda sign: f" {_SIGNS[sign[0]]} ", str(value))
+    return "_".join(re.findall(r"\w+", text))
+
+
+def _differentiated(node: Expr) -> tuple[Expr, list[str]]:
+    """The function under all derivatives, and dx for each of them, innermost first."""
+    if not isinstance(node, ex.Derivative | ex.Jacobian):
+        return node, []
+    function, variables = _differentiated(node.operand)
+    return function, [*variables, f"d{node.variable}"]
+
+
 def python_name(node: Expr) -> str:
     if isinstance(node, ex.Derivative | ex.Jacobian):
-        return f"d{python_name(node.operand)}_d{node.variable}"
+        function, variables = _differentiated(node)
+        order = str(len(variables)) if variables[1:] else ""
+        by = variables[0] + order if len({*variables}) == 1 else "_".join(variables)
+        return f"d{order}{python_name(function)}_{by}"
     if isinstance(node, ex.At):
-        return "_".join([python_name(node.operand), "at", *map(python_name, node.values.values())])
+        return "_".join([python_name(node.operand), "at", *map(_in_words, node.values.values())])
     if isinstance(node, ex.Direction):
         return f"d{python_name(node.operand)}"
     name = (
