@@ -85,6 +85,12 @@ def test_the_paths_for_large_matrices(size):
         np.testing.assert_allclose(found, expected, atol=1e-7 * np.abs(expected).max())
 
 
+def test_a_stack_of_large_matrices_is_inverted():
+    root = np.random.default_rng(0).normal(size=(2, 3, 70, 70))
+    stack = root @ root.mT + np.eye(70)
+    np.testing.assert_allclose(compiled("inv(S)")(stack), np.linalg.inv(stack), atol=1e-12)
+
+
 def test_code_that_disagrees_with_the_checker_is_not_written(monkeypatch):
     load = modules.load
     monkeypatch.setattr(modules, "load", lambda source: load(source.replace("x + v", "x - v")))

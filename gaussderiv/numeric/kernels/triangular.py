@@ -41,6 +41,10 @@ def _inverted(lower: _Triangle) -> Array:
         inverse = np.zeros(matrix.shape, order="F")
         if matrix.ndim == 2:
             _invert_by_halves(matrix, inverse)
+        elif matrix.shape[-1] > 32:  # one at a time, each stored by columns
+            inverse = np.zeros(matrix.shape).mT
+            for place in np.ndindex(matrix.shape[:-2]):
+                _invert_by_halves(matrix[place], inverse[place])
         else:
             matrix = np.asfortranarray(matrix)  # the stack's axes innermost
             for i in range(matrix.shape[-1]):
