@@ -148,7 +148,8 @@ def _unscaled(vector: Operation) -> tuple[Operation, ...]:
 def distance(primitive: Primitive, left: Operation, right: Operation) -> Operation | None:
     """If both are multiples of one difference of pairs of members, that need not be built."""
     (u, *first), (v, *second) = _unscaled(left), _unscaled(right)
-    if u is v and u.depth > 1 and isinstance(u, ops.Arithmetic) and u.operator == "subtract":
+    is_difference = isinstance(u, ops.Arithmetic) and u.operator == "subtract"
+    if u is v and is_difference and u.depth > 1 and not any(o.is_number for o in u.operands):
         scales = first if primitive is Primitive.DISTANCE else first + second
         return apply(primitive, *u.operands, *scales, sizes=())
     return None

@@ -79,10 +79,11 @@ def _take(op: ops.Take, array: Text, indices: Text) -> str:
 
 
 def _is_of_given_rows(op: Operation) -> bool:
-    """Whether it takes two vectors, of which one may still be laid out as the caller had it."""
+    """Whether it takes vectors or pairs, one of which may be laid out as the caller had it."""
     sources = [o.operands[0] if isinstance(o, ops.Each) else o for o in op.operands]
     are_vectors = op.rank == 1 and all(source.sizes == op.sizes for source in sources)
-    return (are_vectors or op.depth > 1) and any(isinstance(source, ops.View) for source in sources)
+    are_pairs = op.depth > 1 and not any(source.is_number for source in sources)
+    return (are_vectors or are_pairs) and any(isinstance(source, ops.View) for source in sources)
 
 
 def _arithmetic(op: ops.Arithmetic, *operands: Text) -> str:

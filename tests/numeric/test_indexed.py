@@ -38,6 +38,7 @@ FORMULAS = [
     "log(sum(exp(v[i]), i, N))",
     "entries(1 / (i + j - 1), i, n, j, N)",
     "entries(t, i, n, j, N)",
+    "entries(sin(1 - W[i, j]) + norm(ones(n) - B[j] x[i]), i, N, j, N)",
     "entries(w', i, N)",
     "entries(X[i, :], i, N)",
     "entries(sum(X[i, k] Z[j, k], k, n), i, N, j, N)",
