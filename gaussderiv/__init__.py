@@ -9,7 +9,7 @@ from types import FunctionType
 from typing import Any
 
 _NAMES = {
-    "api": "assert_identity check declare lambdify parse simplify substitute to_latex to_sympy",
+    "api": "assert_identity check declare lambdify parse substitute to_latex to_sympy",
     "derivation": "Derivation derive",
     "drift": "assert_matches",
     "errors": "InputError Refuted Stuck Unchecked",
@@ -17,7 +17,7 @@ _NAMES = {
     "expressions.stock": "from_sympy",
     "methods": (
         "block_determinant block_inverse complete_square condition covariance equate "
-        "expectation gradient instance integrate marginal partition read_block solve "
+        "expectation gradient instance integrate marginal partition read_block simplify solve "
         "stationary tied "
     ),
     "notes": "Notes",

@@ -12,7 +12,7 @@ import sympy
 
 from gaussderiv import expressions as ex
 from gaussderiv.checker import Verdict, judge
-from gaussderiv.derivation import Derivation, derive
+from gaussderiv.derivation import Derivation
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr, Operand, printing, stock
 from gaussderiv.failures import failure
@@ -129,11 +129,6 @@ def to_latex(formula: Formula) -> str:
 def to_sympy(formula: Formula) -> Any:
     """The stock SymPy form. Definitions are written out, and declared structure is lost."""
     return stock.to_sympy(formula_of(formula))
-
-
-def simplify(formula: Operand) -> Derivation:
-    """A checked chain that ends in the shortest form found."""
-    return derive(formula).simplify()
 
 
 def lambdify(

@@ -86,6 +86,12 @@ def key(algebra: Tidying, expr: Expr) -> Expr:
         case op.Norm(operand):
             coefficient, rest = algebra.monic(operand)
             return _scaled(abs(coefficient), op.Norm(rest))
+        case ex.Entry(ex.Named(ex.Stack()) as whole, i, j) if i.digest > j.digest:
+            return (
+                ex.Entry(whole, j, i)
+                if algebra.structured and algebra.is_symmetric(whole)
+                else expr
+            )
         case ex.OverIndex(term, index, count):
             standard = ex.Index(f"#{term.depth}")
             coefficient, rest = algebra.monic(ex.substitute(term, {index: standard}))

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from gaussderiv import expressions as ex
+from gaussderiv import methods
 from gaussderiv.api import scope_from
 from gaussderiv.derivation import Derivation
 from gaussderiv.explaining import to_data, to_terminal
 from gaussderiv.explaining.plain import plain_convention
 from gaussderiv.expressions import Expr
 from gaussderiv.expressions.names import plain_name
-from gaussderiv.methods import gradient, simplified, worked_out
+from gaussderiv.methods import gradient, worked_out
 from gaussderiv.methods.backward import is_layered
 from gaussderiv.notes import Notes
 from gaussderiv.notes.settings import Settings
@@ -42,10 +43,11 @@ def _code(formula: Expr, derivations: Sequence[Derivation], assumed: str, is_dif
     conventions = " ".join(dict.fromkeys(map(plain_convention, derivations)))
     doc = f"The derivative{'s' * bool(results[1:])} of {formula} by {variables}. {conventions}"
     value = worked_out(formula)
-    inputs = numeric.inputs_of([*ex.symbols_in(formula), *results])
+    symbols = [symbol for symbol in ex.symbols_in(formula) if not ex.parameters_of(symbol)]
+    inputs = numeric.inputs_of([*symbols, *results])
     function = numeric.Function("derivative", tuple(inputs), results, doc, conditions=needs)
     of_value = numeric.Function(
-        "value", tuple(numeric.inputs_of([*inputs, value])), (value,), "The formula itself."
+        "value", tuple(numeric.inputs_of([*symbols, value])), (value,), "The formula itself."
     )
     return numeric.generate([function, of_value], title).rstrip()
 
@@ -136,5 +138,5 @@ def differentiate(
 
 def simplify(text: str, let: Sequence[str], output: str, settings: Settings | None) -> str:
     question = _Question.read(text, let)
-    derivation = simplified(question.formula, question.names)
+    derivation = methods.simplify(question.formula, question.names)
     return question.answer([derivation], output, settings, is_diff=False)

@@ -54,7 +54,9 @@ def _share(user: Expr, weight: Expr, variable: Expr, direct: Direct) -> Premise 
         frozen[weight] = _frozen(weight)
     objective = al.paired(frozen.get(weight, weight), body)
     names = (ex.Named(user.name, body),) if isinstance(user, ex.Named) else ()
-    return Premise(direct(objective, variable, names), tuple((s, n) for n, s in frozen.items()))
+    chain = direct(objective, variable, names)
+    is_linear = {al.degree(t, variable) for t in ex.terms_of(al.expand(objective))} <= {0, 1}
+    return Premise(chain, tuple((s, n) for n, s in frozen.items()), is_cited=not is_linear)
 
 
 @functools.lru_cache(maxsize=64)  # so that gradients by several variables share their adjoints

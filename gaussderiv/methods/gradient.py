@@ -13,13 +13,14 @@ from gaussderiv.errors import InputError, Stuck
 from gaussderiv.expressions import Expr, Operand
 from gaussderiv.kernel import Line
 from gaussderiv.methods.backward import by_backward_pass, by_layers, is_layered
-from gaussderiv.methods.differentials import by_differentials
+from gaussderiv.methods.differentials import CLEAN, by_differentials
 from gaussderiv.methods.entries import by_entries, by_entry, tied
 from gaussderiv.methods.expectations import expectation
 from gaussderiv.methods.footnoted import by_expansion, with_footnotes
 from gaussderiv.methods.integrals import integrate
 from gaussderiv.methods.jacobians import by_small_entries, in_kronecker_form, is_in_entries
 from gaussderiv.methods.naming import with_repeats_named
+from gaussderiv.methods.passes import work_out
 from gaussderiv.operators import language as fn
 from gaussderiv.rules import (
     derivatives,
@@ -42,7 +43,9 @@ def _finish(node: Expr, names: Sequence[Expr]) -> Derivation:
     if isinstance(node, ex.Expectation):
         return expectation(node)
     if isinstance(node, ex.Differential):
-        raise Stuck(f"the differential {node} cannot be differentiated again; use grad(…)")
+        return _after_inner_parts(
+            node, names, lambda n: _shortened(work_out(derive(n), CLEAN), n.operand)
+        )
     if isinstance(node, ex.Jacobian | ex.Integral):
         return _after_inner_parts(node, names, _jacobian_or_integral)
     return _gradient(
@@ -88,7 +91,7 @@ def worked_out(formula: Expr) -> Expr:
     return results.insert(formula, *_finished_parts(formula).values())  # type: ignore[no-any-return]
 
 
-def simplified(formula: Operand, names: Sequence[Expr] = ()) -> Derivation:
+def simplify(formula: Operand, names: Sequence[Expr] = ()) -> Derivation:
     """Works out every derivative, expectation and integral, and ends in the shortest form found."""
     start = ex.as_expr(formula)
     parts = _finished_parts(start, names)
@@ -156,6 +159,8 @@ def _gradient(
         name = next(node for node in ex.visible(ex.Named, chain.result))
         line = chain.line.within(Line(name).by(rewriting.definition))
         return chain.then(line.by(rewriting.cancel).by(rewriting.respell, formula))
+    for node in (node for node in ex.nodes(formula) if isinstance(node, ex.Differential)):
+        raise Stuck(f"the differential {node} cannot be differentiated again; use grad(…)")
     operator = ex.Derivative if ex.has_derivative(formula, variable) else ex.Differential
     if any(map(_is_unfinished, ex.nodes(formula))):
         return _after_inner_parts(

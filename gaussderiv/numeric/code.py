@@ -12,17 +12,9 @@ from gaussderiv.numeric import arrays, factorisations
 from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.chains import Planner
 from gaussderiv.numeric.operations import Extent, Library, Operation, Primitive, Routine
+from gaussderiv.numeric.picks import counted, delta, position
 from gaussderiv.numeric.scopes import Scope
 from gaussderiv.numeric.special import BRACKET
-
-
-def position(lower: Scope, index: Expr) -> Operation:
-    """A formula counts from 1, and code from 0."""
-    letter, shift = ex.shift_of(index)
-    if letter is ex.ZERO:
-        return arrays.number(shift - 1)
-    counter = lower.arguments[letter]
-    return arrays.entrywise("add", counter, arrays.number(shift)) if shift else counter
 
 
 class Code:
@@ -156,6 +148,8 @@ class Code:
         value = self.of(operand)
         if operand.is_scalar:
             return arrays.call(Routine("array", "abs"), value, hint="length")
+        if value.rank == 1 and (length := arrays.distance(Primitive.DISTANCE, value, value)):
+            return length
         if value.rank == 2:  # row by row, which needs no copy
             value = ops.Reshaped((arrays.transposed(value),), (ex.size_product(*value.sizes),))
         return arrays.apply(Primitive.NORM, value, sizes=(), hint="length")
@@ -179,13 +173,15 @@ class Code:
 
     def single_entry(self, rows: Expr, cols: Expr, i: Expr, j: Expr) -> Operation:
         units = [
-            arrays.apply(Primitive.UNIT, self.of(size), position(self._lower, k), sizes=[size])
+            delta(counted(self._lower, size), position(self._lower, k))
             for size, k in ((rows, i), (cols, j))
         ]
         return arrays.squeezed(arrays.outer(*units))
 
     def selection(self, name: str, *sizes: Expr, shape: ex.Shape) -> Operation:
-        return arrays.apply(Primitive[name.upper()], *map(self.of, sizes), sizes=shape, hint=name)
+        sources = arrays.selected(name, *map(self.of, sizes), rows=shape[0])
+        columns = arrays.as_matrix(counted(self._lower, shape[1]), is_row=True)
+        return delta(arrays.as_matrix(sources), columns)
 
     def blocks(self, grid: Sequence[Sequence[Expr]]) -> Operation:
         cells = arrays.aligned(*[self._matrix(cell) for row in grid for cell in row])

@@ -65,16 +65,21 @@ class Program:
     positives: Sequence[Expr]  # the formulas that it requires to be positive
 
 
+def _reads(signature: Signature, *outputs: Expr) -> set[Expr]:
+    """The nodes that are computed or read, so not the x of an unknown h(x)."""
+    return {*ex.nodes(*outputs, enter=lambda node: node not in signature.arrays)}
+
+
 def _row_arguments(signature: Signature, outputs: Sequence[Expr]) -> list[Expr]:
     """The vectors that only feed cheap work, so that a large batch of them can go in blocks."""
     costly = [
         node for node in ex.nodes(*outputs)
-        if isinstance(node, ex.Inverse | op.Det | op.LogDet | ex.Sum)
+        if isinstance(node, ex.Inverse | op.Det | op.LogDet | ex.OverIndex)
     ]  # fmt: skip
     return [
         node for node in signature.arrays
         if len(arrays.sizes_of(node)) == 1 and not isinstance(node, ex.Family)
-        and any(node in ex.nodes(output) for output in outputs)
+        and node in _reads(signature, *outputs)
         and not any(ex.base_of(node) in other.free for other in costly)
         and isinstance(ex.base_of(node), ex.Symbol)
     ]  # fmt: skip
@@ -117,7 +122,7 @@ def _results(signature: Signature, lower: Scope, outputs: Sequence[Expr]) -> tup
     """The first has all batch axes, even those of an argument that it does not use."""
     mapped = _mapped(signature, lower, outputs)
     first, *rest = _owned(mapped.get(output) or lower(output) for output in outputs)
-    if outputs[0] not in mapped and not {*signature.arrays} <= {*ex.nodes(outputs[0])}:
+    if outputs[0] not in mapped and not {*signature.arrays} <= _reads(signature, outputs[0]):
         rank = arrays.number(first.rank)
         first = arrays.apply(ops.Primitive.SPREAD, first, signature.batch, rank, hint="result")
     return first, *rest
@@ -131,7 +136,11 @@ def _positives(function: Function, signature: Signature) -> list[Expr]:
 
 def _require_covariances(signature: Signature, results: Iterable[Operation]) -> None:
     """A factorisation checks its own matrix, and any other covariance needs a check."""
-    factored = {op.matrix for op in ops.reachable(results) if isinstance(op, ops.Factor)}
+    factors = [op for op in ops.reachable(results) if isinstance(op, ops.Factor)]
+    factored = {
+        op.matrix.operand if op.depth and isinstance(op.matrix, ex.Member) else op.matrix
+        for op in factors
+    }
     for node in signature.arrays:
         if ex.structure_of(node) == "spd" and not node.is_scalar and node not in factored:
             signature.require(Check.SEMIDEFINITE, signature.known[node].name, signature.known[node])
@@ -140,7 +149,7 @@ def _require_covariances(signature: Signature, results: Iterable[Operation]) -> 
 def lower_function(function: Function) -> Program:
     signature = Signature(function.inputs, function.outputs)
     outputs = with_shared_scatter([stable(output, function.pinned) for output in function.outputs])
-    lower = Scope(Context(LOWERERS, outputs, signature.indices), signature.known)
+    lower = Scope(Context(LOWERERS, outputs, signature.indices, signature.batch), signature.known)
     body = ops.Body(function.name, (), _results(signature, lower, outputs))
     _require_covariances(signature, body.results)
     positives = _positives(function, signature)

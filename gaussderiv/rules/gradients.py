@@ -128,9 +128,18 @@ def entry_by_entry(expr: Expr) -> Expr:
 
 
 @rule("backward", reach="method", presupposes_structure=True)
-def backward(expr: Expr, *shares: Premise) -> Expr:
-    """The chain rule: the sum of what comes back from each name that uses the variable."""
-    return ex.add(*[share.put(share.chain.result) for share in shares])
+def backward(expr: Expr, *shares: Premise) -> Rewritten:
+    """The chain rule: the sum of what comes back from each name that uses the variable.
+
+    A share that has no footnote shows here the identities that it used.
+    """
+    hidden = [share.chain for share in shares if not share.is_cited]
+    ran = [
+        r for chain in hidden for each in chain.walk() for step in each.steps for r in step.rules
+    ]
+    moves = [r for r in ran if r.identity or r.name == "adjoint" or r in _COMMON_MOVES.values()]
+    total = ex.add(*[share.put(share.chain.result) for share in shares])
+    return Rewritten(total, reasons=[backward.reason, *moves])
 
 
 @rule("as-matrices", "sum(a[i] * x[i], i, n) = sum(hadamard(a, x))", _FORM, reach="whole")

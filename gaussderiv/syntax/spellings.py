@@ -80,7 +80,7 @@ def mark_arguments(name: str, arguments: Sequence[Tree]) -> None:
     if name in ("norm", "hadamard_power"):
         roles = ("matrix", "scalar")
     elif name in ("sum", "prod", "entries") and arguments[1:]:
-        roles = ("value", "index", "size", "index", "size")
+        roles = ("value", "index", "size", "index" if name == "entries" else "size", "size")
     elif not roles and name not in _TAKE_SCALARS_TOO:
         roles = ["matrix" for _ in arguments]
     for argument, role in zip(arguments, roles, strict=False):

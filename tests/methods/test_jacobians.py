@@ -5,7 +5,7 @@ import pytest
 
 import gaussderiv as gd
 from gaussderiv.checker import judge
-from gaussderiv.methods import simplified
+from gaussderiv.methods import simplify
 
 LET = (
     "A, X, B: matrix(n, n); S: spd(n); x, m, b: vector(n); h(x): vector(n); f(x): scalar; "
@@ -35,7 +35,7 @@ def of(text):
     ],
 )
 def test_they_come_out_as_a_book_has_them(formula, book):
-    result = simplified(of(formula)).result
+    result = simplify(of(formula)).result
     gd.assert_identity(result, of(book))
     assert result.weight <= of(book).weight + 1
 
@@ -45,7 +45,7 @@ def test_they_come_out_as_a_book_has_them(formula, book):
     ["diag(X)", "tril(X)", "X[1, :]", "X / tr(X)", "softmax(X, axis=1)", "diag(X b)", "S X"],
 )
 def test_each_identity_that_is_shown_holds_and_the_result_runs(formula):
-    derivation = simplified(gd.jacobian(of(formula), of("X")))
+    derivation = simplify(gd.jacobian(of(formula), of("X")))
     reasons = [r for chain in derivation.walk() for step in chain.steps for r in step.rules]
     assert all(judge(reason.identity).holds for reason in reasons if reason.identity)
     function = gd.lambdify([of("X"), of("S"), of("b")], derivation)

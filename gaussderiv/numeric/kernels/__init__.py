@@ -9,15 +9,9 @@ from dataclasses import dataclass
 from importlib import resources
 
 _KERNEL_FILES = (
-    "arguments",
-    "products",
-    "triangular",
-    "general",
-    "ranges",
-    "rows",
-    "selections",
+    "arguments", "products", "triangular", "general", "ranges", "distances", "rows", "selections",
     "spectra",
-)
+)  # fmt: skip
 _IMPORTS = {
     "math": ("math", None),
     "Callable": ("collections.abc", "Callable"),
@@ -31,6 +25,7 @@ _IMPORTS = {
     "blas": ("scipy.linalg", "blas"),
     "issymmetric": ("scipy.linalg", "issymmetric"),
     "lapack": ("scipy.linalg", "lapack"),
+    "cdist": ("scipy.spatial.distance", "cdist"),
 }
 
 
@@ -65,7 +60,7 @@ def is_reserved(name: str) -> bool:
         keyword.iskeyword(name)
         or name in _IMPORTS
         or name in kernels()
-        or name in ("batch", "len", "range", "sum", "int", "tuple", "float", "zip")
+        or name in ("batch", "len", "range", "slice", "sum", "int", "tuple", "float", "zip")
     )
 
 
