@@ -19,6 +19,16 @@ CASES = {
     "log density by Σ": (GAUSSIAN, "log(normal(x, mu, Sigma))", "Sigma"),
     "KL by Σ₁": ("m0, m1: vector(n); S0, S1: spd(n)", KL, "S1"),
     "logistic Hessian": ("X: matrix(m, n); w: vector(n)", "grad(sum(log(1 + exp(X @ w))), w)", "w"),
+    "softmax regression": (
+        "X: matrix(m, n); W: matrix(n, k); Y: matrix(m, k)",
+        "-tr(Y.T @ log(softmax(X @ W, axis=1)))",
+        "W",
+    ),
+    "attention": (
+        "Q, K, V, G: matrix(m, n)",
+        "tr(G.T @ softmax(Q @ K.T / 8, axis=1) @ V)",
+        "Q",
+    ),
 }
 
 
@@ -43,6 +53,16 @@ def tensorgrad(case):
     if case == "logistic Hessian":
         loss = F.sum(F.log(1 + F.exp(Variable("X", m, i) @ x)))
         return lambda: loss.grad(x, {"i": "a"}).grad(x, {"i": "b"}).full_simplify()
+    if case == "softmax regression":
+        k = sympy.Symbol("k")
+        W = Variable("W", i, k)
+        loss = -F.sum(Variable("Y", m, k) * F.log(F.softmax(Variable("X", m, i) @ W, dim="k")))
+        return lambda: loss.grad(W, {"i": "a", "k": "b"}).full_simplify()
+    if case == "attention":
+        Q, G = (Variable(name, m, i) for name in "QG")
+        K, V = (Variable(name, t=m, i=i) for name in "KV")
+        loss = F.sum(G * (F.softmax(Q @ K / 8, dim="t") @ V))
+        return lambda: loss.grad(Q, {"m": "a", "i": "b"}).full_simplify()
     if case.startswith("KL"):
         formula = (precision @ other + distance + F.log(F.det(sigma)) - F.log(F.det(other))) / 2
     elif case.startswith("log"):

@@ -7,7 +7,7 @@ x, m, P, v, y, R, H, K = gd.declare(
     "x, m: vector(n); P: spd(n); v, y: vector(k); R: spd(k); H: matrix(k, n); K: matrix(n, k)"
 )
 estimate = m + K @ (y - H @ m)
-error = (gd.eye("n") - K @ H) @ (x - m) - K @ v
+laws = normal(x, m, P), normal(v, 0, R)
 notes = gd.Notes(
     "The Kalman update",
     "A state $`x`$ with mean $`m`$ and covariance $`P`$ is observed as $`H @ x + v`$, where "
@@ -19,9 +19,9 @@ notes.section(
     "The Joseph form",
     "First we write the error of the corrected mean in its two independent parts.",
 )
-notes.show(gd.derive(x - gd.substitute(estimate, {y: H @ x + v})).state(error, "regroup"))
+error = notes.show(gd.centred(x - gd.substitute(estimate, {y: H @ x + v}), *laws)).result
 joseph = notes.show(
-    gd.expectation(error @ error.T, normal(x, m, P), normal(v, 0, R)),
+    gd.expectation(error @ error.T, *laws),
     "Its covariance is valid for any gain.",
     label="joseph",
 )

@@ -16,7 +16,7 @@ _NAMES = {
     "operators.language": "define pi",
     "expressions.stock": "from_sympy",
     "methods": (
-        "block_determinant block_inverse complete_square condition covariance equate "
+        "block_determinant block_inverse centred complete_square condition covariance equate "
         "expectation gradient instance integrate marginal partition read_block simplify solve "
         "stationary tied "
     ),

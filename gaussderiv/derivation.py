@@ -45,7 +45,7 @@ class Derivation(Chain):
     def simplify(self) -> Derivation:
         is_opened = isinstance(self.start, ex.Named) and self.steps
         original = self.start.operand if is_opened else self.start
-        return self.polished(self.line.by(rewriting.shorten, original, self.result))
+        return self.polished(self.line.by(rewriting.shorten_further, original, self.result))
 
     def state(self, line: Operand | str, reason: str) -> Derivation:
         """A line of the author's own: a formula, text, or $LaTeX$. It is checked like any other."""

@@ -114,11 +114,18 @@ class Reference:
             "general": lambda: a,
         }[structure]()
 
+    def bend(self, function, argument):
+        if argument.size == 1:
+            return np.sin(argument) * self.draw(function, "spd", "bend") / 20
+        shape = self.shape(function)
+        weights = np.random.default_rng(self.seed).normal(size=(math.prod(shape), argument.size))
+        return np.sin(weights @ argument.ravel()).reshape(shape)
+
     def span(self, cut, size):
         return np.array_split(np.arange(size), len(cut[0]))[cut[1]] if cut else np.arange(size)
 
     def moved(self, variable, change):
-        if isinstance(variable, ex.Symbol):
+        if isinstance(variable, ex.Symbol | ex.Named):
             return self.at(variable, self(variable) + change)
         whole = np.zeros(self.shape(variable.operand))
         if isinstance(variable, ex.Entry):
@@ -184,9 +191,7 @@ class Reference:
             case ex.Symbol() if expr in self.given:
                 return Reference(self.seed, self.size, self.given)(self.given[expr])
             case ex.Symbol():
-                bends = (
-                    np.sin(self(p)) * self.draw(expr, "spd", "bend") / 20 for p in expr.parameters
-                )
+                bends = (self.bend(expr, self(p)) for p in expr.parameters)
                 return self.draw(expr, expr.structure, expr.name) + sum(bends)
             case ex.Member(family, index):
                 return self.draw(expr, family.structure, f"{family.name}{self.count(index)}")
@@ -207,6 +212,11 @@ class Reference:
                 return special.softmax(self(operand), axis=expr.axis)
             case op.LogSumExpAlong(operand):
                 return special.logsumexp(self(operand), axis=expr.axis)[:, None]
+            case ex.At(formula):
+                point = self
+                for symbol, value in expr.values.items():
+                    point = point.at(symbol, self(value))
+                return point(formula)
             case ex.Slice(whole, index):
                 return np.take(self(whole), [self.count(index) - 1], axis=expr.axis)
             case ex.Stack(term, index, count):

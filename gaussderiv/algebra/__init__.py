@@ -7,13 +7,16 @@ from gaussderiv.algebra.factoring import factor
 from gaussderiv.algebra.isolating import isolate
 from gaussderiv.algebra.jacobians import matrix_of
 from gaussderiv.algebra.kronecker import kronecker_matrix
+from gaussderiv.algebra.logarithms import with_plain_logarithms
 from gaussderiv.algebra.logistic import recognise_functions
 from gaussderiv.algebra.matching import reduce_by, replace
 from gaussderiv.algebra.partitions import cell_of, multiply_blocks
 from gaussderiv.algebra.polynomials import degree, distinguish, placeholder
 from gaussderiv.algebra.powers import as_power
 from gaussderiv.algebra.quadratics import Quadratic, natural_centres, quadratic
-from gaussderiv.algebra.simplifier import broadcast, fold, respell, simplify
+from gaussderiv.algebra.recognising import fold
+from gaussderiv.algebra.simplifier import simplify, simplify_further
+from gaussderiv.algebra.spelling import broadcast, respell
 from gaussderiv.algebra.vectorising import vectorised
 
 __all__ = [
@@ -48,5 +51,7 @@ __all__ = [
     "replace",
     "respell",
     "simplify",
+    "simplify_further",
     "vectorised",
+    "with_plain_logarithms",
 ]  # fmt: skip

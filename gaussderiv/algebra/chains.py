@@ -52,6 +52,12 @@ def _merged(algebra: Tidying, left: Expr, right: Expr) -> Expr | None:
     match left, right:
         case ex.BlockMatrix(), ex.BlockMatrix() if is_selector(left) or is_selector(right):
             return multiply_blocks(algebra, left, right)
+        case op.Chol(matrix), ex.Transpose(other) if other is left and algebra.is_symmetric(matrix):
+            return left.operand
+        case ex.Transpose(other), ex.Inverse(op.Chol(matrix)) if (
+            other is right and algebra.is_symmetric(matrix)
+        ):
+            return algebra.inverse(matrix)
         case op.DiagonalMatrix(u), op.DiagonalMatrix(v):
             return algebra.tidy(op.DiagonalMatrix(algebra.hadamard(u, v)))
         case op.Kron(), op.Kron() if (

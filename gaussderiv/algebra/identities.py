@@ -170,7 +170,7 @@ def _stack(algebra: Tidying, node: ex.Stack) -> Expr | None:
 
 @_identity(ex.At)
 def _at(algebra: Tidying, node: ex.At) -> Expr:
-    inside = ex.substitute(node.operand, node.values)
+    inside = ex.FUNCTIONS["at"](*node.args)
     return inside if isinstance(inside, ex.At) else algebra.tidy(inside)
 
 

@@ -36,6 +36,12 @@ class Quadratic:
         return STRUCTURED.mul(STRUCTURED.inverse(self.precision), STRUCTURED.tidy(self.slope))
 
 
+def _with_number_outside(total: Expr) -> Expr:
+    numbers = {ex.split(term).coefficient for term in ex.terms_of(total)}
+    shared = ex.number(numbers.pop()) if len(numbers) == 1 else ex.ONE
+    return STRUCTURED.mul(shared, STRUCTURED.add(*[term / shared for term in ex.terms_of(total)]))
+
+
 def quadratic(formula: Expr, variable: Expr, centre: Expr | None = None) -> Quadratic:
     if not formula.is_scalar or variable.cols is not ex.ONE:
         raise InputError("a square is completed in a scalar formula, for a vector or a scalar")
@@ -61,7 +67,7 @@ def quadratic(formula: Expr, variable: Expr, centre: Expr | None = None) -> Quad
         variable,
         origin,
         tuple(ex.substitute(term, back) for term in ordered),
-        precision,
+        _with_number_outside(precision),
         coefficient(STRUCTURED.add(*by_degree[1]), u),
         STRUCTURED.add(*by_degree[0]),
     )

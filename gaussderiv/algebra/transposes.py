@@ -6,6 +6,8 @@ from gaussderiv import expressions as ex
 from gaussderiv.expressions import Expr, Tidying
 from gaussderiv.expressions.terms import ones_like, split
 
+_MOST_OPENED = 30  # the weight of a sum whose names are opened at each transposition
+
 
 def pushed(algebra: Tidying, expr: Expr) -> Expr | None:
     """The transpose moved one level down, for the operations that it commutes with."""
@@ -40,9 +42,19 @@ def transposed(algebra: Tidying, expr: Expr) -> Expr:
         return expr if _is_symmetric_atom(algebra, expr) else ex.Transpose(expr)
     if expr.is_square and algebra.key(inside) is algebra.key(expr):
         return expr
+    if isinstance(expr, ex.Inverse) and _is_symmetric_by_definitions(algebra, expr.operand):
+        return expr
     keeps_shape = isinstance(expr, ex.Add) and (expr.is_row or inside.weight <= expr.weight)
     has_several = isinstance(expr, ex.Operator) and len(expr.args) > 1
     return inside if keeps_shape or has_several or isinstance(expr, ex.Pow) else ex.Transpose(expr)
+
+
+def _is_symmetric_by_definitions(algebra: Tidying, matrix: Expr) -> bool:
+    """As P − G A P is, where G is a gain."""
+    if not (algebra.structured and isinstance(matrix, ex.Add) and matrix.weight < _MOST_OPENED):
+        return False
+    opened = ex.transform(matrix, lambda node: node.operand if isinstance(node, ex.Named) else None)
+    return opened is not matrix and algebra.is_symmetric(opened)
 
 
 def _is_symmetric_atom(algebra: Tidying, expr: Expr) -> bool:

@@ -89,6 +89,8 @@ class _Over:
                 )
             case op.Entrywise(operand):
                 return u.rebuild([self.rows(operand)])
+            case op.Normal(point) if point.is_scalar:
+                return self.rows(algebra.tidy(u.definition))
             case op.OfPair():
                 return u.rebuild([*map(self.rows, u.pair)])
             case op.Total(vector) | op.LogSumExp(vector) | op.Softmax(vector) if vector.is_column:

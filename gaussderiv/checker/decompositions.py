@@ -105,6 +105,8 @@ def _of_symmetric(function: Callable[[Value], Value], matrix: Value) -> Value:
 def pinv(matrix: Value) -> Value:
     if matrix.nrows() < matrix.ncols():
         return pinv(matrix.transpose()).transpose()
+    if all(entry.contains(0) for entry in matrix.entries()):
+        return arb_mat(matrix.ncols(), matrix.nrows())
     gram = matrix.transpose() * matrix
     if gram.det().contains(0):
         return _of_symmetric(lambda u: u if u.is_zero() else 1 / u, gram) * matrix.transpose()

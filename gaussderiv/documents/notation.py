@@ -129,7 +129,8 @@ def extreme(name: str, matrix: Expr) -> Expr:
 def by_entries(term: Expr, indices: Sequence[Expr]) -> Expr | None:
     """[a_i b_j]_ij is the matrix with those entries."""
     bounds = [index_bounds(term, index) if index in term.free else [] for index in indices]
-    if not (term.is_scalar and all(bounds) and len(indices) in (1, 2)):
+    fits = len(indices) in (1, 2) if term.is_scalar else term.is_row and len(indices) == 1
+    if not (fits and all(bounds)):
         return None
     ranges = [part for i, own in zip(indices, bounds, strict=True) for part in (i, own[0])]
     return ex.FUNCTIONS["entries"](term, *ranges)

@@ -146,11 +146,16 @@ class Indexed(Expr):
         return type(self)(*self.data, args[0], *map(as_index, args[1:]))
 
 
+def _is_from_the_end(index: Expr, bound: Expr) -> bool:
+    letter, shift = shift_of(index)
+    return letter is bound and shift <= 0
+
+
 def require_index(index: Expr, bound: Expr) -> None:
     if isinstance(index, Num) and index.value.denominator == 1:
         if index.value < 1 or (isinstance(bound, Num) and index.value > bound.value):
             raise InputError(f"the index {index} is outside 1 … {bound}")
-    elif not isinstance(shift_of(index)[0], Index):
+    elif not isinstance(shift_of(index)[0], Index) and not _is_from_the_end(index, bound):
         raise InputError(f"an index is a letter as in i or t - 1, or a whole number, not {index}")
 
 

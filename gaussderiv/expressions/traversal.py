@@ -126,6 +126,10 @@ def substitute(expr: Expr, values: Mapping[Expr, Expr]) -> Expr:
     def change(node: Expr) -> Expr | None:
         if node in values:
             return values[node]
+        if isinstance(node, OverIndex) and all(
+            v.is_variable and v not in node.free for v in values
+        ):
+            return node
         if isinstance(node, OverIndex) and (node.index in values or node.index in incoming):
             rest = {old: new for old, new in values.items() if node.index not in old.free}
             index = fresh_index(node, *rest.values(), prefer=node.index)
@@ -271,3 +275,9 @@ def index_uses(expr: Expr, index: Expr) -> list[tuple[int, Expr]]:
 def index_bounds(expr: Expr, index: Expr) -> list[Expr]:
     """The sizes that a free index runs over."""
     return [size for _, size in index_uses(expr, index)]
+
+
+def partial_counts(*roots: Expr) -> list[Expr]:
+    """The counts such as T − 1, which must be positive."""
+    counts = dict.fromkeys(node.count for node in nodes(*roots) if isinstance(node, OverIndex))
+    return [count for count in counts if shift_of(count)[1] < 0]

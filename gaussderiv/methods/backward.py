@@ -84,7 +84,7 @@ def _adjoint(loss: Expr, name: ex.Named, direct: Direct) -> Derivation:
     """It ends in a name, unless it is an earlier one, or a constant that is as short."""
     chain = _step(loss, name, direct)
     earlier = [_adjoint(loss, user, direct).result for user in _layers(loss, name)]
-    if chain.result in earlier or (chain.result.weight <= 1 and not ex.depends(chain.result, name)):
+    if chain.result in earlier or (chain.result.weight <= 2 and not ex.depends(chain.result, name)):
         return chain
     adjoint = ex.Named(unused_name(f"{name.name}_bar", loss), chain.result)
     return chain.by(results.name_whole, adjoint)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from gaussderiv import expressions as ex
@@ -12,6 +13,7 @@ from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import InputError, Stuck
 from gaussderiv.expressions import Expr, Operand
 from gaussderiv.kernel import Line
+from gaussderiv.methods import lemmas
 from gaussderiv.methods.backward import by_backward_pass, by_layers, is_layered
 from gaussderiv.methods.differentials import CLEAN, by_differentials
 from gaussderiv.methods.entries import by_entries, by_entry, tied
@@ -23,13 +25,16 @@ from gaussderiv.methods.naming import with_repeats_named
 from gaussderiv.methods.passes import work_out
 from gaussderiv.operators import language as fn
 from gaussderiv.rules import (
+    Rule,
     derivatives,
     gradients,
+    linear_gaussian,
     results,
     rewriting,
 )
 
 METHODS = ("differential", "backward", "single-entry", "expand")
+_MUCH_SHORTER = 0.5  # then a formula is tidied before it is differentiated
 _WORTH_REGROUPING = 0.75  # a smaller saving does not pay for breaking up the author's terms
 
 
@@ -41,31 +46,32 @@ def _is_unfinished(node: Expr) -> bool:
 
 def _finish(node: Expr, names: Sequence[Expr]) -> Derivation:
     if isinstance(node, ex.Expectation):
-        return expectation(node)
+        known = Line(node).by(linear_gaussian.expected_log_density)
+        return lemmas.cited(known) if known.reasons else expectation(node)
     if isinstance(node, ex.Differential):
         return _after_inner_parts(
             node, names, lambda n: _shortened(work_out(derive(n), CLEAN), n.operand)
         )
     if isinstance(node, ex.Jacobian | ex.Integral):
-        return _after_inner_parts(node, names, _jacobian_or_integral)
+        return _after_inner_parts(node, names, lambda n: _jacobian_or_integral(n, names))
     return _gradient(
         node.operand, node.args[1], "differential", isinstance(node, ex.TiedDerivative), names
     )
 
 
-def _jacobian_or_integral(node: Expr) -> Derivation:
+def _jacobian_or_integral(node: Expr, names: Sequence[Expr]) -> Derivation:
     formula, variable = node.args
     if not ex.depends(formula, variable) and isinstance(node, ex.Jacobian):
         return derive(node).by(gradients.constant)
     chain = (
         in_kronecker_form(node) if isinstance(node, ex.Jacobian) else integrate(formula, variable)
     )
-    return _shortened(chain, formula)
+    return _shortened(chain, formula, *names)
 
 
-def _shortened(chain: Derivation, *originals: Expr) -> Derivation:
+def _shortened(chain: Derivation, *originals: Expr, how: Rule = rewriting.shorten) -> Derivation:
     chain = chain.by(gradients.as_matrices, *originals)
-    return chain.polished(chain.line.by(rewriting.shorten, *originals))
+    return chain.polished(chain.line.by(how, *originals))
 
 
 def _after_inner_parts(
@@ -93,15 +99,16 @@ def worked_out(formula: Expr) -> Expr:
 
 def simplify(formula: Operand, names: Sequence[Expr] = ()) -> Derivation:
     """Works out every derivative, expectation and integral, and ends in the shortest form found."""
-    start = ex.as_expr(formula)
-    parts = _finished_parts(start, names)
-    if start in parts:
-        return with_repeats_named(parts[start])
-    chain = Derivation(start, preliminaries=tuple(parts.values())).by(
-        results.insert, *parts.values()
-    )
+    chain = derive(formula).needing(*_ranges(ex.as_expr(formula)))
+    if isinstance(chain.start, ex.Named) and _finished_parts(chain.start):
+        chain = chain.by(rewriting.definition)
+    start = chain.result
     usable = [name for name in names if name.free <= start.free]
-    shorter = _shortened(chain, start, *usable)
+    parts = _finished_parts(start, usable)
+    if chain.start in parts:
+        return with_repeats_named(parts[start]).needing(*chain.needs)
+    chain = replace(chain, preliminaries=tuple(parts.values())).by(results.insert, *parts.values())
+    shorter = _shortened(chain, start, *usable, how=rewriting.shorten_further)
     is_worth_it = shorter.result.weight <= _WORTH_REGROUPING * STRUCTURED.tidy(chain.result).weight
     if parts and isinstance(start, ex.Add) and not is_worth_it:
         return chain.amended(chain.line.by(rewriting.cancel).by(rewriting.respell, start))
@@ -142,7 +149,12 @@ def gradient(
     chain = with_repeats_named(
         by_layers(expr, moved, derived, _direct) if may_go_backward else derived()
     )
+    chain = chain.needing(*_ranges(expr))
     return chain.needing(*formula.demands) if isinstance(formula, Derivation) else chain
+
+
+def _ranges(formula: Expr) -> list[ex.Condition]:
+    return [ex.Condition("positive", count) for count in ex.partial_counts(formula)]
 
 
 def _direct(formula: Expr, variable: Expr, names: tuple[Expr, ...]) -> Derivation:
@@ -170,8 +182,17 @@ def _gradient(
         )
     if not ex.depends(formula, variable):
         return derive(operator(formula, variable)).by(gradients.constant)
-    if isinstance(variable, ex.Entry) and formula.is_scalar and formula is not variable:
+    if isinstance(variable, ex.Entry) and formula.is_scalar and variable not in ex.nodes(formula):
         return by_entry(formula, variable)
+    shorter = Line(formula).by(rewriting.cancel)
+    if (
+        method == "differential"
+        and isinstance(variable, ex.Symbol)
+        and shorter.formula.weight <= _MUCH_SHORTER * formula.weight
+    ):
+        line = Line(operator(formula, variable)).within(shorter)
+        rest = _gradient(shorter.formula, variable, method, False, names)
+        return Derivation(line.start, preliminaries=rest.preliminaries).then(line).followed_by(rest)
     if method == "backward":
         return by_backward_pass(formula, variable, _direct)
     if method == "differential" and is_in_entries(formula, variable):

@@ -9,20 +9,26 @@ from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.derivation import Derivation
+from gaussderiv.errors import InputError, Stuck
 from gaussderiv.expressions import Expr, Operand
+from gaussderiv.kernel import Line
+from gaussderiv.methods import lemmas
 from gaussderiv.methods.naming import unused_name
 from gaussderiv.methods.opening import written_out
 from gaussderiv.methods.squares import (
     Gaussian,
+    centred_exactly,
     collected,
     definiteness,
     recognised,
     require_positive,
     require_whole_space,
+    with_parameters,
 )
 from gaussderiv.operators import language as fn
 from gaussderiv.rules import (
     gaussians,
+    linear_gaussian,
     results,
     rewriting,
 )
@@ -36,7 +42,11 @@ def _own_mean(density: Expr, variable: Expr) -> Expr | None:
                 return factor.mean
             if isinstance(variable, ex.Block) and factor.operand is variable.operand:
                 return STRUCTURED.tidy(ex.Block(*variable.data, factor.mean))
-    return None
+    return (
+        centred_exactly(written_out(fn.log(density), [variable]).formula, variable)
+        if isinstance(variable, ex.Symbol)
+        else None
+    )
 
 
 def _integrated(density: Expr, variable: Expr, kept: Sequence[Expr], precision: str) -> Derivation:
@@ -67,19 +77,58 @@ def _integrated(density: Expr, variable: Expr, kept: Sequence[Expr], precision: 
     return chain.then(line.by(rewriting.drop_constant_factors, kept))
 
 
-def integrate(density: Operand, variable: Expr, precision: str = "Lambda") -> Derivation:
-    """The exact integral over a vector, of a positive formula whose log is quadratic in it."""
+def integrate(
+    density: Operand, variable: Expr, precision: str = "Lambda", cite: Gaussian | bool = True
+) -> Derivation:
+    """The exact integral over a vector, of a positive formula whose log is quadratic in it.
+
+    It cites what is known of Gaussians where that suffices, unless `cite` is False. `cite` may
+    also be the result of condition(…) for this formula, whose names the integral then uses.
+    """
     expr, variable = fn.require_occurs(density, variable)
-    return _integrated(expr, variable, [], precision)
+    require_whole_space(variable)
+    line = Line(ex.Integral(expr, variable))
+    if isinstance(cite, Gaussian):
+        if not (
+            line := line.by(linear_gaussian.at_the_peak, cite.density).by(rewriting.cancel)
+        ).reasons:
+            raise InputError(f"what is cited is not the result of condition({expr}, {variable})")
+    elif cite:
+        known = line.within(Line(expr).by(_with_plain_factors))
+        known = known.by(linear_gaussian.total_probability).by(linear_gaussian.linear_marginal)
+        line = line if isinstance(known.formula, ex.Integral) else known
+    return lemmas.cited(line) if line.reasons else _integrated(expr, variable, [], precision)
+
+
+_with_plain_factors = rewriting.logarithms.also(
+    lambda density: ex.mul(
+        *[
+            al.with_plain_logarithms(STRUCTURED.tidy(f)) if isinstance(f, op.Exp) else f
+            for f in ex.factors_of(density)
+        ]
+    )
+)
 
 
 def marginal(
     density: Operand, variable: Expr, over: Expr, mean: str = "m", covariance: str = "S",
-    precision: str = "Lambda",
+    precision: str = "Lambda", cite: bool = False,
 ) -> Gaussian:  # fmt: skip
-    """The Gaussian in `variable` that is left when `over` is integrated out."""
+    """The Gaussian in `variable` that is left when `over` is integrated out.
+
+    With `cite`, the linear-Gaussian result is used and not derived.
+    """
     expr, variable = fn.require_occurs(density, variable)
     fn.require_occurs(expr, over)
+    if cite:
+        require_whole_space(over)
+        own = [unused_name(name, expr) for name in (mean, covariance)]
+        chain = lemmas.named_marginal(ex.Integral(expr, over), *own)
+        if ex.factors_of(chain.result)[-1].operand is not variable:
+            raise Stuck(
+                f"the linear-Gaussian result gives {chain.result}, no density of {variable}"
+            )
+        return with_parameters(chain)
     chain = _integrated(expr, over, [variable], precision)
     exponent = al.expand_logarithms(fn.log(chain.result))
     head = Derivation(chain.start, preliminaries=(chain,))

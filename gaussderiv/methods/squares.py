@@ -15,12 +15,14 @@ from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import InputError, Stuck
 from gaussderiv.expressions import Condition, Expr, Operand
 from gaussderiv.kernel import Line, attainable
+from gaussderiv.methods import lemmas
 from gaussderiv.methods.naming import unused_name
 from gaussderiv.methods.opening import written_out
 from gaussderiv.operators import language as fn
 from gaussderiv.rules import (
     blocks,
     gaussians,
+    linear_gaussian,
     results,
     rewriting,
     updates,
@@ -81,20 +83,30 @@ def _length(total: Expr) -> int:
 
 
 def complete_square(
-    formula: Operand, variable: Expr, about: Operand | None = None, exact: bool = False
-) -> Derivation:
+    formula: Operand, variable: Expr, about: Operand | None = None, exact: bool = False,
+    names: Sequence[Expr] = (),
+) -> Derivation:  # fmt: skip
     """Derives −½ (x − m)ᵀ P (x − m) + const, or with `exact` the constant too.
 
-    With `about`, the formula is first expanded in x − about.
+    With `about`, the formula is first expanded in x − about. The result may use the `names`.
     """
     expr, variable = fn.require_occurs(formula, variable)
     centre = None if about is None else ex.as_expr(about)
     variables = [] if exact else [variable]
     chain, form = collected(expr, variable, variables, centre, "Lambda")
-    return chain.by(gaussians.complete_square, form, variables)
+    chain = chain.by(gaussians.complete_square, form, variables)
+    return chain.by(_shorten_both, *names) if names else chain
 
 
-def _centred_exactly(exponent: Expr, variable: Expr) -> Expr | None:
+@rewriting.simplify.also
+def _shorten_both(expr: Expr, *names: ex.Named) -> Expr:
+    """The square stays a square."""
+    square, *rest = ex.terms_of(expr)
+    parts = [al.fold(square, names), al.simplify(nonzero_sum(rest), *names)]
+    return nonzero_sum(map(al.respell, parts))
+
+
+def centred_exactly(exponent: Expr, variable: Expr) -> Expr | None:
     """A centre about which there is no linear term, if the exponent shows one."""
     for centre in natural_centres(exponent, variable):
         with contextlib.suppress(Stuck):
@@ -138,7 +150,7 @@ def recognised(
 ) -> Gaussian:  # fmt: skip
     """Goes on from a chain whose last line is proportional to exp(exponent)."""
     centre = (
-        _centred_exactly(written_out(exponent, [variable]).formula, variable)
+        centred_exactly(written_out(exponent, [variable]).formula, variable)
         if about is None
         else about
     )
@@ -173,20 +185,45 @@ def _mean(mean: ex.Named, covariance: ex.Named, original: Expr) -> Derivation:
 def _covariance(covariance: ex.Named) -> Derivation:
     chain = derive(covariance).by(rewriting.definition)
     line = chain.line.by(updates.woodbury)
-    return chain.then(line).simplify() if line.formula.weight < line.start.weight else chain
+    return (
+        chain.then(line).simplify() if line.formula.weight < line.start.weight else _shorter(chain)
+    )
+
+
+def _shorter(chain: Derivation) -> Derivation:
+    other = chain.simplify()
+    return other if other.result.weight < chain.result.weight - 1 else chain
+
+
+def with_parameters(chain: Derivation) -> Gaussian:
+    """For a chain that ends in a Gaussian whose parameters have names."""
+    _, mean, covariance = ex.factors_of(chain.result)[-1].args
+    passing = [density.covariance for density in ex.visible(op.Normal, chain.start)]
+    parameters = (
+        lemmas.definition_of(name, passing).needing(*chain.demands) for name in (covariance, mean)
+    )
+    return Gaussian(chain, *parameters)
 
 
 def condition(
     density: Operand, variable: Expr, mean: str = "m", covariance: str = "S",
-    precision: str = "Lambda", about: Operand | None = None,
+    precision: str = "Lambda", about: Operand | None = None, cite: bool = False,
+    gain: str = "", innovation: str = "C",
 ) -> Gaussian:  # fmt: skip
     """The Gaussian in `variable` that a joint density or a product of them is proportional to.
 
     `mean` and `covariance` name its parameters. `precision` names the inverse covariance of a
-    density that has to be partitioned.
+    density that has to be partitioned. With `cite`, the linear-Gaussian result is used and not
+    derived. So it is with `gain`, which asks for that form and names the gain; `innovation` then
+    names the observation's covariance.
     """
     expr, variable = fn.require_occurs(density, variable)
     require_positive(expr)
+    if cite or gain:
+        require_whole_space(variable)
+        names = [name and unused_name(name, expr) for name in (mean, covariance, gain, innovation)]
+        line = Line(expr).by(linear_gaussian.linear_posterior, variable, *names)
+        return with_parameters(lemmas.cited(lemmas.require_observation(line, variable)))
     centre = None if about is None else ex.as_expr(about)
     return recognised(
         derive(expr), fn.log(expr), variable, expr, mean, covariance, precision, centre

@@ -131,6 +131,7 @@ def _results(signature: Signature, lower: Scope, outputs: Sequence[Expr]) -> tup
 def _positives(function: Function, signature: Signature) -> list[Expr]:
     """What the conditions need to be positive, where the arguments are enough to tell."""
     formulas = [worked_out(c.formula) for c in function.conditions if c.kind == "positive"]
+    formulas += ex.partial_counts(*function.outputs)
     return [formula for formula in dict.fromkeys(formulas) if signature.determines(formula)]
 
 

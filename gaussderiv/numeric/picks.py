@@ -24,6 +24,8 @@ def position(lower: Scope, index: Expr) -> Operation:
     letter, shift = ex.shift_of(index)
     if shift and letter is not ex.ZERO:
         return arrays.entrywise("add", position(lower, letter), arrays.number(shift))
+    if isinstance(index, ex.Size):
+        return arrays.entrywise("add", lower(index), arrays.number(-1))
     if level := _level(lower, index):
         return picked(lower, counted(lower, lower.axes[level - 1].size), index)
     return arrays.number(index.value - 1) if isinstance(index, ex.Num) else lower.arguments[index]

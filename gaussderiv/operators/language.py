@@ -97,6 +97,8 @@ def _over(
     if count is None:
         raise InputError(f"an index needs its count, as in {kind.name}(term, i, N)")
     node = kind(as_expr(term), ex.as_index(index), ex.as_size(count))
+    if ex.Size(node.index.name) in node.count.free:
+        raise InputError(f"{index} cannot be both an index and its own count")
     length, spare = ex.shift_of(node.count)
     for shift, bound in ex.index_uses(node.operand, node.index):
         whole, extra = ex.shift_of(bound)
@@ -130,8 +132,8 @@ def sum(
     and sum(term, i, 2, N) those for i = 2 … N.
     """
     if index is not None and last is not None:
-        first, letter = ex.as_size(count), ex.as_index(index)
-        if not isinstance(first, ex.Num):
+        first, letter = ex.as_index(count or 0), ex.as_index(index)
+        if not (isinstance(first, ex.Num) and ex.is_whole(first)):
             raise InputError(f"a sum starts at a whole number, not at {first}")
         shift = first.value - 1
         term = ex.substitute(as_expr(term), {letter: ex.as_index(letter + shift)})
@@ -212,7 +214,10 @@ def at(formula: Operand, variable: Expr, value: Operand, *others: Operand) -> Ex
     pairs = [*map(as_expr, (variable, value, *others))]
     if len(pairs) % 2:
         raise InputError("at(…) takes a formula, and then each symbol with its value")
-    return ex.substitute(as_expr(formula), ex.At(ex.ONE, *pairs).values)
+    values = ex.At(ex.ONE, *pairs).values
+    moving = {symbol for symbol in values if values[symbol] is not symbol}
+    # A name stands for its formula at the symbols' own values.
+    return ex.substitute(ex.unfold(as_expr(formula), lambda name: bool(name.free & moving)), values)
 
 
 def require_occurs(formula: Operand, variable: Operand) -> tuple[Expr, Expr]:

@@ -5,6 +5,7 @@ from gaussderiv.rules import (
     derivatives,
     gaussians,
     gradients,
+    linear_gaussian,
     moments,
     results,
     rewriting,
@@ -14,6 +15,17 @@ from gaussderiv.rules import (
 from gaussderiv.rules.rule import RULES, Rule, rule_named
 
 __all__ = [
-    "RULES", "Rule", "blocks", "derivatives", "gaussians", "gradients", "moments", "results",
-    "rewriting", "rule_named", "traces", "updates",
+    "RULES",
+    "Rule",
+    "blocks",
+    "derivatives",
+    "gaussians",
+    "gradients",
+    "linear_gaussian",
+    "moments",
+    "results",
+    "rewriting",
+    "rule_named",
+    "traces",
+    "updates",
 ]  # fmt: skip

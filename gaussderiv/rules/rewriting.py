@@ -29,10 +29,11 @@ flatten = tidy.quietly(al.flattened)
 
 @rule("simplify", reach="whole")
 def simplify(expr: Expr) -> Expr:
-    return al.simplify(expr, expr)
+    return al.simplify_further(expr, expr)
 
 
 shorten = simplify.also(al.simplify)
+shorten_further = simplify.also(al.simplify_further)
 
 
 @rule("expand", "A @ (B + C) = A @ B + A @ C", _SQUARE, reach="whole")

@@ -3,78 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
+from gaussderiv.algebra.updates import as_update
 from gaussderiv.expressions import Expr
-from gaussderiv.operators import language as fn
 from gaussderiv.rules.rule import rule
 
 _UPDATE = "A: matrix(n, n); U: matrix(n, k); C: matrix(k, k); V: matrix(k, n)"
-
-
-@dataclass(frozen=True)
-class _Update:
-    """base + left core right."""
-
-    base: Expr
-    left: Expr
-    core: Expr
-    right: Expr
-
-    @property
-    def capacitance(self) -> Expr:
-        inverse = STRUCTURED.inverse
-        return STRUCTURED.add(
-            inverse(self.core), STRUCTURED.mul(self.right, inverse(self.base), self.left)
-        )
-
-
-def _core_span(chain: Sequence[Expr]) -> tuple[int, int]:
-    """The inverse of a sum if there is one; else the inner size that differs, near the middle."""
-    for k, factor in enumerate(chain):
-        if isinstance(factor, ex.Inverse) and isinstance(factor.operand, ex.Add):
-            return k, k + 1
-    spans = [(k, k + 1) for k, factor in enumerate(chain) if factor.is_square]
-    spans += [(k, k) for k in range(1, len(chain))]
-
-    def badness(span: tuple[int, int]) -> tuple[bool, int]:
-        return chain[span[0]].rows is chain[0].rows, abs(sum(span) - len(chain))
-
-    return min(spans, key=badness)
-
-
-def _as_update(total: Expr) -> _Update | None:
-    total = STRUCTURED.tidy(total)
-    if not isinstance(total, ex.Add) or total.is_scalar or not total.is_square:
-        return None
-    term = max(reversed(total.args), key=lambda t: len(ex.spread(ex.split(t).chain)))
-    chain = ex.spread(ex.split(term).chain)
-    start, stop = _core_span(chain)
-
-    def product(factors: Sequence[Expr], size: Expr) -> Expr:
-        return STRUCTURED.mul(*factors) if factors else fn.eye(size)
-
-    return _Update(
-        base=STRUCTURED.add(*[other for other in total.args if other is not term]),
-        left=product(chain[:start], total.rows),
-        core=STRUCTURED.mul(ex.split(term).scale, product(chain[start:stop], chain[start].rows)),
-        right=product(chain[stop:], total.rows),
-    )
-
-
-def _short(expr: Expr) -> Expr:
-    return al.respell(min(expr, al.expand(expr), key=lambda form: form.weight))
-
-
-def _inverted(update: _Update) -> Expr:
-    outer = STRUCTURED.inverse(update.base)
-    inner = STRUCTURED.inverse(STRUCTURED.tidy(_short(update.capacitance)))
-    correction = STRUCTURED.mul(outer, update.left, inner, update.right, outer)
-    return al.respell(STRUCTURED.subtract(outer, correction))
 
 
 @rule(
@@ -85,8 +23,8 @@ def _inverted(update: _Update) -> Expr:
     tidies=True,
 )
 def woodbury(node: Expr) -> Expr | None:
-    update = _as_update(node.operand) if isinstance(node, ex.Inverse) else None
-    return _inverted(update) if update else None
+    update = as_update(node.operand) if isinstance(node, ex.Inverse) else None
+    return al.respell(update.inverse) if update else None
 
 
 @rule(
@@ -97,14 +35,14 @@ def woodbury(node: Expr) -> Expr | None:
     tidies=True,
 )
 def woodbury_backwards(node: Expr) -> Expr | None:
-    update = _as_update(node) if isinstance(node, ex.Add) else None
-    result = STRUCTURED.inverse(STRUCTURED.tidy(_inverted(update))) if update else node
+    update = as_update(node) if isinstance(node, ex.Add) else None
+    result = STRUCTURED.inverse(STRUCTURED.tidy(al.respell(update.inverse))) if update else node
     return result if result.weight < node.weight else None
 
 
 def _pushed_right(chain: Sequence[Expr]) -> Expr | None:
     for k, factor in enumerate(chain):
-        update = _as_update(factor.operand) if isinstance(factor, ex.Inverse) else None
+        update = as_update(factor.operand) if isinstance(factor, ex.Inverse) else None
         wanted = ex.split(update.left).chain if update else ()
         if update and wanted and tuple(chain[k + 1 : k + 1 + len(wanted)]) == wanted:
             inverse = STRUCTURED.inverse
@@ -153,7 +91,7 @@ def push_through(node: Expr) -> Expr | None:
 )
 def determinant_lemma(node: Expr) -> Expr | None:
     """Applied to the determinant on the right, it leads back to the one on the left."""
-    update = _as_update(node.operand) if isinstance(node, op.Det | op.LogDet) else None
+    update = as_update(node.operand) if isinstance(node, op.Det | op.LogDet) else None
     if update is None:
         return None
     parts = [type(node)(part) for part in (update.base, update.core, update.capacitance)]

@@ -286,7 +286,7 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
     def subscript(self, children: list[Any]) -> Tree:
         target, keys = children
         indices = [with_role(key, "index") for key in keys]
-        return Apply(ex.subscript, (with_role(target, "matrix"), *indices), _start(target))
+        return Apply(_subscript, (with_role(target, "matrix"), *indices), _start(target))
 
     def block_of(self, children: list[Any]) -> Tree:
         whole, label = children
@@ -348,6 +348,13 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
 class _Keyword(NamedTuple):
     name: str
     value: Tree
+
+
+def _subscript(target: Expr, *keys: Any) -> Expr:
+    """An axis's own size picks its last entry, as in u[T]."""
+    sizes = [target.count] if isinstance(target, ex.Family) else target.shape
+    own = [size if str(size) == str(key) else key for key, size in zip(keys, sizes, strict=False)]
+    return ex.subscript(target, *own, *keys[len(own) :])
 
 
 def _refuse_flat_member(term: Tree, index: Tree, scope: Scope) -> None:

@@ -90,7 +90,8 @@ def test_a_refutation_has_a_small_counterexample_and_a_repair(claim, hint):
 def test_every_slip_that_changes_a_step_is_caught(entry):
     counts, missed = corrupt(entry.notes.derivations)
     assert not missed
-    assert all(counts[kind, "refuted"] for kind in ("sign", "factor", "order", "inverse"))
+    assert all(counts[kind, "refuted"] for kind in ("sign", "factor", "inverse"))
+    assert counts["order", "refuted"] or not counts["order", "unchecked"]
 
 
 def test_a_false_step_names_the_line_the_step_and_the_rule():

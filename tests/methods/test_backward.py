@@ -56,7 +56,7 @@ def test_each_layer_has_one_adjoint_from_the_one_before():
     ],
 )
 def test_the_backward_pass_agrees_with_finite_differences(let, variable):
-    derivation, at = backward(let, variable), Reference(3)
+    derivation, at = backward(let, variable, method="backward"), Reference(3)
     assert adjoints(derivation)
     np.testing.assert_allclose(at(derivation.result), at(derivation.start), rtol=1e-5, atol=1e-7)
 

@@ -58,3 +58,13 @@ def test_the_command_works_out_what_a_formula_holds(cli):
     gd.assert_identity(answer["result"], "vec(A B + S)", let=LET)
     assert "def value(" in cli("simplify", formula, "--let", LET, "--code").out
     assert "No shorter form" in cli("simplify", "A + B").out
+
+
+def test_an_empty_range_is_a_condition_that_the_code_checks():
+    u, c = gd.declare("u: vector(T); c: scalar")
+    slope = gd.gradient("sum(c, t, 4, T) + c sum(u)", c, let=[u, c])
+    assert "T − 3 to be positive" in str(slope)
+    assert gd.lambdify([u], slope)(np.zeros(5)) == 2
+    for formula in (slope, gd.parse("sum(u[t], t, 3, T)", [u])):
+        with pytest.raises(ValueError, match="T - [23]"):
+            gd.lambdify([u], formula)(np.zeros(2))

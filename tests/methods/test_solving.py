@@ -143,7 +143,7 @@ def test_the_equation_must_be_defined_at_its_solution():
     ("derive", "old", "new", "needs"),
     [
         (lambda: gd.solve(of("p - q"), of("p")), "q", "c", "c to be positive"),
-        (lambda: gd.solve(of("P a - S a"), of("a")), "P", "c P", "c P − S to be invertible"),
+        (lambda: gd.solve(of("P a - r"), of("a")), "P", "A", "A to be invertible"),
         (lambda: gd.solve(of("q t - 1"), of("t")), "q", "c", "c to be nonzero"),
         (lambda: gd.integrate(of("exp(-q t^2)"), of("t")), "q", "c", "c to be positive definite"),
         (lambda: gd.solve(of("p - q"), of("p")), "q", "-1", None),

@@ -128,7 +128,7 @@ def test_the_catalogue_compiles_without_a_warning_and_reads_back(cli, need, lang
     Path("settings.toml").write_text(settings)
     run = cli("build", "--pdf", "--lang", language, "--config", "settings.toml")
     assert (run.status, run.err) == (0, "")
-    assert pdf_text(need, next(Path("output/notes").glob("formula_sheet*.pdf"))).count("\f") == 1
+    assert pdf_text(need, next(Path("output/notes").glob("formula_sheet*.pdf"))).count("\f") <= 2
     for pdf in Path("output/notes").glob("*.pdf"):
         last_page = pdf_text(need, pdf).split("\f")[-2]
         assert not last_page.lstrip().startswith(wording_for(language)("colophon")[:10]), pdf

@@ -1,4 +1,4 @@
-"""The gradients of a Gaussian process's evidence by its kernel's parameters and inputs."""
+"""Gradients of a Gaussian process's evidence by its kernel's parameters."""
 
 import gaussderiv as gd
 

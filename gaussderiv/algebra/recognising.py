@@ -1,0 +1,93 @@
+"""Finds known functions and the author's names in a formula."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable
+
+from gaussderiv import expressions as ex
+from gaussderiv import operators as op
+from gaussderiv.algebra.algebra import STRUCTURED
+from gaussderiv.algebra.expansion import expand
+from gaussderiv.algebra.logarithms import with_plain_logarithms
+from gaussderiv.algebra.logistic import recognise_functions
+from gaussderiv.algebra.matching import replace
+from gaussderiv.expressions import Expr
+from gaussderiv.expressions.terms import ones_like, split
+
+
+def _with_norms(expr: Expr) -> Expr:
+    """‖x‖² for the squares of all its numbered entries."""
+    for vector in dict.fromkeys(entry.operand for entry in ex.visible(ex.Entry, expr)):
+        if vector.is_column and isinstance(vector.rows, ex.Num) and vector.rows.value < expr.weight:
+            squares = [vector[k + 1] ** 2 for k in range(int(vector.rows.value))]
+            expr = replace(expr, ex.add(*squares), op.Norm(vector) ** 2)
+    return expr
+
+
+def _with_slices(node: Expr) -> Expr:
+    """A eⱼ is a column of A, and eᵢᵀ A is a row."""
+    chain = ex.chain_of(node)
+    for k, pair in enumerate(itertools.pairwise(chain)):
+        match pair:
+            case whole, ex.SingleEntry() as unit if unit.is_column and ex.ONE not in whole.shape:
+                picked = ex.column_of(whole, unit.place[0])
+            case ex.Transpose(ex.SingleEntry() as unit), whole if (
+                unit.is_column and ex.ONE not in whole.shape
+            ):
+                picked = ex.row_of(whole, unit.place[0])
+            case _:
+                continue
+        return _with_slices(ex.mul(*chain[:k], picked, *chain[k + 2 :]))
+    return node
+
+
+def _on_the_circle(expr: Expr) -> Expr:
+    """sin² u + cos² u is 1."""
+    for sine in ex.visible(op.Sin, expr):
+        squares = [op.raised(f, ex.TWO) for f in (sine, op.Cos(sine.operand))]
+        expr = STRUCTURED.tidy(replace(expr, ex.add(*squares), ones_like(sine.shape)))
+    return expr
+
+
+def _vanished(node: Expr) -> Expr:
+    """A total that is 0 by a definition, as that of a centred vector is."""
+    is_of_name = isinstance(node, op.Total) and isinstance(node.operand, ex.Named)
+    return ex.ZERO if is_of_name and ex.is_zero(expand(op.Total(node.operand.operand))) else node
+
+
+def recognised(expr: Expr) -> Expr:
+    def change(node: Expr) -> Expr:
+        return recognise_functions(
+            with_plain_logarithms(_vanished(STRUCTURED.tidy(_with_slices(node))))
+        )
+
+    def enter(node: Expr) -> bool:
+        return ex.is_open(node) and not isinstance(node, ex.OfVariable | ex.Constant)
+
+    return ex.bottom_up(_on_the_circle(_with_norms(STRUCTURED.tidy(expr))), change, enter)
+
+
+def _by_heaviest_factor(expr: Expr, form: Expr, name: ex.Named) -> Expr:
+    """For a name of c u, u is the name over c, even where c has moved away or cancelled."""
+    term = split(STRUCTURED.tidy(form))
+    core = (
+        ex.mul(*term.chain)
+        if term.chain
+        else max(term.scalars, key=lambda s: s.weight, default=form)
+    )
+    scale = STRUCTURED.mul(ex.number(term.coefficient), *[s for s in term.scalars if s is not core])
+    if scale is ex.ONE or not ex.is_invertible(scale) or core.is_variable:
+        return expr
+    other = STRUCTURED.tidy(replace(expr, core, name / scale))
+    return other if other.weight <= expr.weight else expr
+
+
+def fold(expr: Expr, names: Iterable[ex.Named]) -> Expr:
+    """Puts names back where their definitions appear."""
+    for name in names:
+        for form in dict.fromkeys([name.operand, recognised(name.operand)]):
+            if form.weight > 1:
+                expr = STRUCTURED.tidy(replace(expr, form, name))
+                expr = _by_heaviest_factor(expr, form, name)
+    return expr
