@@ -83,6 +83,8 @@ def kronecker_matrix(form: Expr, part: Expr, moves: Moves) -> Expr:
         match node:
             case ex.Add(terms):
                 return algebra.add(*map(of, terms))
+            case op.Vech():
+                return of(algebra.tidy(node.definition))
             case ex.Sum(term, index, count):
                 return algebra.tidy(ex.Sum(of(term), index, count))
         place = only_holder(node, holds)

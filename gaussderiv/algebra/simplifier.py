@@ -165,4 +165,5 @@ def simplify_further(expr: Expr, *originals: Expr) -> Expr:
             starts.append(ex.substitute(best, {inverse: update.inverse}))
     kept = [] if expr in originals else written_sums(originals)
     others = [_searched(s, originals, kept) for s in starts if s is not STRUCTURED.tidy(best)]
-    return _lightest([best, *others])
+    other = _lightest(others or [best])  # its terms may meet only once they are short
+    return _lightest([best, other, *([_searched(other, originals, kept)] if others else [])])

@@ -192,7 +192,8 @@ def _with_entries_of(expr: Expr, name: ex.Named) -> Expr:
     factors = ex.factors_of(algebra.tidy(term))
     core = ex.mul(*[factor for factor in factors if not factor.free.isdisjoint(ranges[::2])])
     scale = algebra.mul(core, algebra.inverse(algebra.tidy(term)))
-    for indices in itertools.product(*choices) if core.weight > 4 else ():
+    is_wanted = core.weight > 4 and not isinstance(core, op.Norm)  # u / ‖u‖ must show, for u = 0
+    for indices in itertools.product(*choices) if is_wanted else ():
         own = ex.substitute(core, dict(zip(ranges[::2], indices, strict=True)))
         if len({*indices}) == len(indices):
             expr = algebra.tidy(replace(expr, own, scale * ex.subscript(name, *indices)))

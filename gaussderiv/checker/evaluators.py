@@ -9,10 +9,12 @@ import operator
 from flint import arb, arb_mat, fmpq
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.checker.point import Point, evaluates
 from gaussderiv.checker.sampling import Trial, draw_entries, impose
 from gaussderiv.checker.values import (
     CannotEvaluate,
+    OverZeroLength,
     Value,
     entries,
     finite,
@@ -143,7 +145,18 @@ def _add(node: ex.Add, at: Point) -> Value:
 
 @evaluates(ex.Mul, ex.MatMul)
 def _product(node: Expr, at: Point) -> Value:
-    return functools.reduce(operator.mul, [at(factor) for factor in node.args])
+    """u / ‖u‖ is 0 at 0, as in the code, so that the diagonal of a distance matrix has a slope."""
+    values, is_over_zero = [], False
+    for factor in node.args:
+        try:
+            values.append(at(factor))
+        except OverZeroLength:
+            is_over_zero = True
+    if not is_over_zero:
+        return functools.reduce(operator.mul, values)
+    if not any(all(u.is_zero() for u in entries(value)) for value in values):
+        raise OverZeroLength
+    return arb_mat(*at.shape(node))
 
 
 def _scalar_power(base: Value, exponent: Expr, at: Point) -> Value:
@@ -159,6 +172,8 @@ def _scalar_power(base: Value, exponent: Expr, at: Point) -> Value:
 def _power(node: ex.Pow, at: Point) -> Value:
     base = at(node.operand)
     if node.is_scalar:
+        if isinstance(node.operand, op.Norm) and base.is_zero() and node.exponent is ex.MINUS_ONE:
+            raise OverZeroLength
         return _scalar_power(base, node.exponent, at)
     exponent = at.size(node.exponent)
     return (base if exponent >= 0 else inverse(base)) ** abs(exponent)

@@ -18,6 +18,10 @@ class Undefined(Exception):
     """The formula has no value at this point."""
 
 
+class OverZeroLength(Undefined):
+    """A division by the norm of a vector that is exactly 0."""
+
+
 class CannotEvaluate(Exception):
     """The checker cannot evaluate the formula at any point."""
 

@@ -69,10 +69,15 @@ class Directives:
                 if self.declared.splits.get(s) != labels
             },
         )
+        reused = [
+            n
+            for n, v in changed.names.items()
+            if isinstance(v, ex.Size) and n in self.declared.names
+        ]
         self.declared = Scope(
             self.declared.names | changed.names, self.declared.splits | changed.splits
         )
-        statements = write_declarations(changed)
+        statements = [*(f"{name}: size" for name in reused), *write_declarations(changed)]
         moved = [
             n.variable if isinstance(n, ex.Differential) else n.operand
             for n in ex.nodes(*formulas)

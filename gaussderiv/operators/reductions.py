@@ -16,7 +16,7 @@ from gaussderiv.operators.arrangements import (
     Vec,
     has_positive_diagonal,
 )
-from gaussderiv.operators.entrywise import Abs, Exp, Log, Sqrt
+from gaussderiv.operators.entrywise import Abs, Exp, Log, Sign, Sqrt
 
 
 def _traced(product: Expr) -> Expr:
@@ -193,6 +193,8 @@ class Norm(Operator):
         return Sqrt(self.inner(self.operand))
 
     def differential(self, d: Change) -> Expr:
+        if self.operand.is_scalar:
+            return Sign(self.operand) * d(self.operand)
         return ex.power(self, ex.MINUS_ONE) * self.inner(d(self.operand))
 
     def latex(self, printer: Any) -> Printed:

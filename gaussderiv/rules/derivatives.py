@@ -377,6 +377,8 @@ def _first_order(function: Expr, parameter: Expr, values: dict[Expr, Expr], chan
 )  # fmt: skip
 def function_chain_rule(node: Expr, d: Change, variable: Expr) -> Expr | None:
     function, values = (node.operand, node.values) if isinstance(node, ex.At) else (node, {})
+    if values and not ex.parameters_of(function):
+        return d(fn.at(*node.args))
     moving = [p for p in ex.parameters_of(function) if ex.depends(values.get(p, p), variable)]
     terms = [_first_order(function, p, values, d(values.get(p, p))) for p in moving]
     return ex.add(*terms) if terms else None

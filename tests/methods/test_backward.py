@@ -99,3 +99,10 @@ def test_several_variables_share_their_adjoints(cli):
     assert [by_W.item(), by_b.item(), *by_V.ravel()] == pytest.approx(
         [error, error, 3 * error, -3 * error]
     )
+
+
+def test_a_distance_matrix_has_a_gradient_though_its_diagonal_is_0():
+    let = "X: matrix(3, 1); R[i, j] = norm(X[i, :] - X[j, :]); L = sum(R)"
+    slope = gd.lambdify(gd.declare("X: matrix(3, 1)"), backward(let, "X"))
+    assert slope([0, 1, 5]).tolist() == [-4, 0, 4]
+    assert gd.check("x / norm(x - x) = 0", let="x: vector(n)").status == "unchecked"

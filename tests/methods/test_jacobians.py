@@ -65,6 +65,7 @@ def test_an_empty_range_is_a_condition_that_the_code_checks():
     slope = gd.gradient("sum(c, t, 4, T) + c sum(u)", c, let=[u, c])
     assert "T − 3 to be positive" in str(slope)
     assert gd.lambdify([u], slope)(np.zeros(5)) == 2
-    for formula in (slope, gd.parse("sum(u[t], t, 3, T)", [u])):
-        with pytest.raises(ValueError, match="T - [23]"):
+    assert gd.lambdify([u], gd.parse("sum(u[t], t, 3, T)", [u]))(np.ones(2)) == 0
+    for formula in (slope, gd.parse("sum(u[t], t, 4, T)", [u])):
+        with pytest.raises(ValueError, match="T - 3 must be positive"):
             gd.lambdify([u], formula)(np.zeros(2))

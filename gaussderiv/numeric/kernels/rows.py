@@ -65,7 +65,7 @@ def _map_rows(
 
 def _blocks(width: int, batch: tuple[int, ...], count: int) -> list[slice]:
     step = _block_length(width * (math.prod(batch) or 1))
-    return [slice(start, start + step) for start in range(0, count, step)]
+    return [slice(start, start + step) for start in range(0, count or 1, step)]
 
 
 def _sum_rows(
