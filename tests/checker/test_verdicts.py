@@ -28,7 +28,7 @@ def test_the_table_of_identities(cli, let, claim, verdict):
             "expect((x' A x)^2, normal(x, 0, Sigma)) = tr(A Sigma)^2 + tr(A Sigma A Sigma)",
             "refuted",
         ),
-        ("expect(exp(t), normal(t, 0, s)) = exp(s / 2)", "unchecked"),
+        ("expect(exp(t), normal(t, 0, s)) = exp(s / 2)", "holds"),
         ("integral(x normal(x, mu, Sigma), x) = mu", "holds"),
         ("integral(exp(-t^2), t) = sqrt(2 pi)", "refuted"),
         ("grad(grad(grad(grad(sin(t), t), t), t), t) = sin(t)", "holds"),
