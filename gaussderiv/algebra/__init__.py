@@ -10,7 +10,13 @@ from gaussderiv.algebra.kronecker import kronecker_matrix
 from gaussderiv.algebra.logistic import recognise_functions
 from gaussderiv.algebra.matching import reduce_by, replace
 from gaussderiv.algebra.partitions import cell_of, multiply_blocks
-from gaussderiv.algebra.polynomials import degree, distinguish, placeholder
+from gaussderiv.algebra.polynomials import (
+    degree,
+    distinguish,
+    multiplied_out,
+    placeholder,
+    with_blocks_joined,
+)
 from gaussderiv.algebra.powers import as_power
 from gaussderiv.algebra.quadratics import Quadratic, natural_centres, quadratic
 from gaussderiv.algebra.simplifier import broadcast, fold, respell, simplify
@@ -38,6 +44,7 @@ __all__ = [
     "isolate",
     "kronecker_matrix",
     "matrix_of",
+    "multiplied_out",
     "multiply_blocks",
     "natural_centres",
     "paired",
@@ -49,4 +56,5 @@ __all__ = [
     "respell",
     "simplify",
     "vectorised",
+    "with_blocks_joined",
 ]  # fmt: skip

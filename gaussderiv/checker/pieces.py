@@ -68,10 +68,11 @@ def pieces(formula: Expr, degrees: Degrees) -> list[Piece]:
                 return [Piece(entry * unit, 0, entry, ((i, node.rows), (j, node.cols)))]
             case ex.Sum(term, index, count) | ex.Stack(term, index, count):
                 i = next(_UNUSED)
-                unit = (
-                    ex.ONE if isinstance(node, ex.Sum) else ex.SingleEntry(count, ex.ONE, i, ex.ONE)
+                row, unit = (
+                    ex.substitute(term, {index: i}),
+                    ex.SingleEntry(count, ex.ONE, i, ex.ONE),
                 )
-                found = of(unit @ ex.substitute(term, {index: i}))
+                found = of(row if isinstance(node, ex.Sum) else unit @ row)
                 return [piece._replace(ranges=(*piece.ranges, (i, count))) for piece in found]
             case ex.Pow(op.Norm(inner), ex.TWO):
                 return of(op.Total(ex.Hadamard(inner, inner)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import replace
 from typing import Any
 
@@ -16,10 +17,7 @@ from gaussderiv.kernel import Line
 from gaussderiv.methods.opening import written_out
 from gaussderiv.methods.squares import require_whole_space
 from gaussderiv.operators import language as fn
-from gaussderiv.rules import (
-    moments,
-    rewriting,
-)
+from gaussderiv.rules import gradients, moment_forms, moments, rewriting, tilting
 
 
 def _innermost(expr: Expr) -> tuple[Expr, Expr, list[Any]] | None:
@@ -48,17 +46,51 @@ def _work_out(
         is_symmetric = STRUCTURED.is_symmetric(C) or judge(ex.Claim(C, C.T), 1).holds
         if not is_symmetric:
             raise Stuck(f"the covariance {C} is not symmetric")
-        chain = chain.needing(ex.Condition("definite", C))
-    centred, opened = moments.Centred.about(densities), written_out(formula, variables)
-    terms = centred.terms(opened.formula)
+        if not (isinstance(C, ex.Inverse) and ex.Condition("definite", C.operand) in chain.needs):
+            chain = chain.needing(ex.Condition("definite", C))
+    opened = written_out(formula, variables)
     first = Line(outer).within(opened)
-    second = Line(first.formula).by(moments.linear_expectation, centred, terms)
-    values = [_moment(centred, term) for term in terms if any(centred.degrees(term))]
-    third = Line(second.formula).within(*values).by(rewriting.cancel)
+    blocks = Line(first.formula).by(moments.block_by_block, opened.formula, densities)
+    if blocks.reasons:
+        lines = [blocks]
+    elif any(tilting.exponentials(opened.formula, variable) for variable in variables):
+        inner = ex.Expectation(opened.formula, densities[-1])
+        if tilting.exponentials(opened.formula, inner.variable):
+            line, needs = _of_exponentials(inner)
+            chain, lines = chain.needing(*needs), [line]
+        else:
+            lines = _of_polynomial(inner, opened.formula, densities[-1:])
+        lines = [line.inside(first.formula, inner) for line in lines]
+    else:
+        lines = _of_polynomial(first.formula, opened.formula, densities)
     whole = chain.result
-    for line in (first, second, third):
+    if any(isinstance(index, ex.Index) for index in outer.free - whole.free):  # within a sum
+        line = chain.line.within(functools.reduce(Line.then, lines, first))
+        if line.formula is whole:
+            raise Stuck(f"{outer} is within a sum in a definition; write the definition out")
+        return chain.then(line)
+    for line in (first, *lines):
         chain = chain.then(line.inside(whole, outer))
     return chain
+
+
+def _of_exponentials(expectation: ex.Expectation) -> tuple[Line, list[ex.Condition]]:
+    """One move: a sum is taken apart, or one exponential goes into the density."""
+    line = Line(expectation).by(tilting.spread)
+    if line.reasons:
+        return line, []
+    if (line := line.by(tilting.shifted_mean)).reasons:
+        return line, []
+    finite = ex.Condition("definite", tilting.tilted_precision(expectation))
+    return line.by(tilting.tilted_gaussian), [finite]
+
+
+def _of_polynomial(whole: Expr, formula: Expr, densities: list[op.Normal]) -> list[Line]:
+    centred = moments.Centred.about(densities)
+    terms = centred.terms(formula)
+    spread = Line(whole).by(moments.linear_expectation, centred, terms)
+    values = [_moment(centred, term) for term in terms if any(centred.degrees(term))]
+    return [spread, Line(spread.formula).within(*values).by(rewriting.cancel)]
 
 
 def _moment(centred: moments.Centred, term: Expr) -> Line:
@@ -76,8 +108,9 @@ def expectation(formula: Operand, *densities: Expr) -> Derivation:
         raise InputError(f"{start} holds no expectation; give a density too")
     while found := _innermost(chain.result):
         chain = _work_out(chain, *found)
-    written = [node.operand for node in ex.nodes(start) if isinstance(node, ex.Expectation)]
-    return chain.polished(chain.line.by(rewriting.shorten, *written))
+    if ex.visible(ex.SingleEntry, chain.result) or not ex.visible(ex.OverIndex, start):
+        chain = chain.by(gradients.as_matrices)
+    return chain.polished(chain.line.by(moment_forms.shorten, start))
 
 
 def covariance(first: Operand, second: Operand, *densities: Expr) -> Derivation:

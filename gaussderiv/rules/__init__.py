@@ -8,6 +8,7 @@ from gaussderiv.rules import (
     moments,
     results,
     rewriting,
+    tilting,
     traces,
     updates,
 )
@@ -15,5 +16,5 @@ from gaussderiv.rules.rule import RULES, Rule, rule_named
 
 __all__ = [
     "RULES", "Rule", "blocks", "derivatives", "gaussians", "gradients", "moments", "results",
-    "rewriting", "rule_named", "traces", "updates",
+    "rewriting", "rule_named", "tilting", "traces", "updates",
 ]  # fmt: skip

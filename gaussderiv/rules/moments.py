@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,11 +13,13 @@ from gaussderiv.errors import Stuck
 from gaussderiv.expressions import Expr
 from gaussderiv.kernel import Reason, Rewritten
 from gaussderiv.operators import language as fn
+from gaussderiv.rules.pairing import paired_off
 from gaussderiv.rules.rule import rule
 
-_MOST_DEGREE = 5  # the sixth would have 15 pairings, and more points than the checker spends
-_GAUSSIAN = "x, mu, h: vector(D); Sigma, P: spd(D); A: matrix(D, D)"
-_UNDER = "normal(x, mu, Sigma)"
+# The checker's points grow as a vector's size to the power of half the degree.
+_MOST_DEGREE, _MOST_DEGREE_OF_SCALARS = 8, 20
+GAUSSIAN = "x, mu, h: vector(D); Sigma, P: spd(D); A: matrix(D, D)"
+UNDER = "normal(x, mu, Sigma)"
 
 
 @dataclass(frozen=True)
@@ -44,67 +45,24 @@ class Centred:
         found = [al.degree(term, u) for u in self.densities]
         variables = [density.operand for density in self.densities.values()]
         is_hidden = None in found or any(ex.depends(term, variable) for variable in variables)
-        if is_hidden or sum(filter(None, found)) > _MOST_DEGREE:
+        is_scalar = all(u.is_scalar for u in term.free & {*self.densities})
+        most = _MOST_DEGREE_OF_SCALARS if is_scalar else _MOST_DEGREE
+        if is_hidden or sum(filter(None, found)) > most:
             names = ", ".join(map(str, variables))
-            what = f"a polynomial of degree {_MOST_DEGREE} at most in {names}"
-            raise Stuck(f"{self.shown(term)} is not {what}")
+            what = f"a polynomial of degree {most} at most in {names}"
+            raise Stuck(f"{STRUCTURED.tidy(self.shown(term))} is not {what}")
         return [count or 0 for count in found]
 
     def terms(self, formula: Expr) -> tuple[Expr, ...]:
         centred = ex.substitute(formula, {d.operand: u + d.mean for u, d in self.densities.items()})
-        return ex.terms_of(al.expand_in(centred, *self.densities))
-
-
-def _contract(term: Expr, first: Expr, second: Expr, covariance: Expr) -> Expr:
-    """The expectation over one pair of factors, which are copies of one centred variable."""
-    if isinstance(term, ex.Add):
-        return STRUCTURED.add(*[_contract(t, first, second, covariance) for t in term.args])
-    parts = ex.split(term)
-    for one, other in ((first, second), (second, first)):
-        for scalar in (s for s in parts.scalars if one in s.free):
-            rest = ex.mul(
-                ex.number(parts.coefficient),
-                *[s for s in parts.scalars if s is not scalar],
-                *parts.chain,
-            )
-            if isinstance(scalar, ex.Sum) and other in scalar.free:
-                inner = _contract(scalar.operand, first, second, covariance)
-                return STRUCTURED.tidy(ex.mul(rest, ex.Sum(inner, *scalar.args[1:])))
-            slope = al.coefficient(scalar, one)
-            if other in slope.free:
-                return STRUCTURED.mul(
-                    rest, STRUCTURED.tidy(op.Trace(al.matrix_of(slope, other) @ covariance))
-                )
-            return al.expand_in(
-                ex.substitute(rest, {other: covariance @ slope}), *rest.free & _copies(rest)
-            )
-    for k, pair in enumerate(itertools.pairwise(parts.chain)):
-        if pair in ((first, second.T), (second, first.T)):
-            return STRUCTURED.mul(parts.scale, *parts.chain[:k], covariance, *parts.chain[k + 2 :])
-    raise Stuck("its factors cannot be paired as a linear or a quadratic form")
-
-
-def _copies(expr: Expr) -> set[Expr]:
-    return {leaf for leaf in expr.free if isinstance(leaf, ex.Symbol) and leaf.name.startswith("?")}
-
-
-def _pairings(term: Expr, copies: Sequence[Expr], covariance: Expr) -> Expr:
-    if not copies:
-        return term
-    first, *rest = copies
-    return STRUCTURED.add(*[
-        _pairings(
-            _contract(term, first, second, covariance),
-            [c for c in rest if c is not second],
-            covariance,
+        return ex.terms_of(
+            al.multiplied_out(centred, lambda n: not n.free.isdisjoint(self.densities))
         )
-        for second in rest
-    ])  # fmt: skip
 
 
 @rule(
     "linear-expectation",
-    f"expect(A @ x, {_UNDER}) = expect(A @ (x - mu), {_UNDER}) + A @ mu", _GAUSSIAN, reach="method",
+    f"expect(A @ x, {UNDER}) = expect(A @ (x - mu), {UNDER}) + A @ mu", GAUSSIAN, reach="method",
 )  # fmt: skip
 def linear_expectation(expr: Expr, centred: Centred, terms: Sequence[Expr]) -> Rewritten:
     def expected(term: Expr) -> Expr:
@@ -116,14 +74,22 @@ def linear_expectation(expr: Expr, centred: Centred, terms: Sequence[Expr]) -> R
     return Rewritten(ex.add(*map(expected, terms)), reasons=reasons)
 
 
-@rule("odd-moment", f"expect(x - mu, {_UNDER}) = 0", _GAUSSIAN, reach="method")
+@linear_expectation.also
+def block_by_block(expr: Expr, formula: Expr, densities: Sequence[Expr]) -> Expr | None:
+    blocks = al.with_blocks_joined(formula)
+    if not isinstance(blocks, ex.BlockMatrix):
+        return None
+    return blocks.rebuild([fn.expect(cell, *densities) for cell in blocks.args])
+
+
+@rule("odd-moment", f"expect(x - mu, {UNDER}) = 0", GAUSSIAN, reach="method")
 def odd_moment(expr: Expr, centred: Centred, term: Expr) -> Expr | None:
     degrees = [count for count in centred.degrees(term) if count]
     return ex.zero_like(expr.shape) if len(degrees) == 1 and degrees[0] % 2 else None
 
 
 @rule(
-    "independence", f"expect((x - mu) @ h.T, {_UNDER}, normal(h, 0, P)) = 0", _GAUSSIAN,
+    "independence", f"expect((x - mu) @ h.T, {UNDER}, normal(h, 0, P)) = 0", GAUSSIAN,
     reach="method",
 )  # fmt: skip
 def independence(expr: Expr, centred: Centred, term: Expr) -> Expr | None:
@@ -136,19 +102,15 @@ def _paired_off(centred: Centred, term: Expr) -> Expr:
     try:
         for deviation, density in centred.densities.items():
             covariance = STRUCTURED.tidy(density.covariance)
-            separate = [al.distinguish(t, deviation) for t in ex.terms_of(value)]
-            value = STRUCTURED.add(
-                *[_pairings(STRUCTURED.tidy(t), c, covariance) for t, c in separate]
-            )
-    except Stuck as obstacle:
-        raise Stuck(
-            f"the expectation of {centred.shown(bare)} is not derived: {obstacle}"
-        ) from None
+            terms = ex.terms_of(al.expand_in(value, deviation))
+            value = STRUCTURED.add(*[paired_off(t, deviation, covariance) for t in terms])
+    except Stuck:
+        raise Stuck(f"the factors of {centred.shown(bare)} cannot be paired off") from None
     return value
 
 
 @rule(
-    "second-moment", f"expect((x - mu) @ (x - mu).T, {_UNDER}) = Sigma", _GAUSSIAN,
+    "second-moment", f"expect((x - mu) @ (x - mu).T, {UNDER}) = Sigma", GAUSSIAN,
     reach="method", presupposes_structure=True,
 )  # fmt: skip
 def second_moment(expr: Expr, centred: Centred, term: Expr) -> Expr | None:
@@ -159,7 +121,7 @@ def second_moment(expr: Expr, centred: Centred, term: Expr) -> Expr | None:
     "isserlis",
     "expect((x.T @ P @ x)**2, normal(x, 0, Sigma))"
     " = tr(P @ Sigma)**2 + 2 * tr(P @ Sigma @ P @ Sigma)",
-    _GAUSSIAN, reach="method", presupposes_structure=True,
+    GAUSSIAN, reach="method", presupposes_structure=True,
 )  # fmt: skip
 def isserlis(expr: Expr, centred: Centred, term: Expr) -> Expr | None:
     degrees = centred.degrees(term)

@@ -100,7 +100,7 @@ def test_a_condition_travels_with_its_result():
             lambda: gd.marginal(normal(x, 0, gd.exp(t) * Sigma) * normal(t, 0, 1), x, over=t),
             "not quadratic in t",
         ),
-        (lambda: gd.expectation(gd.exp(y.T @ x), normal(x, mu, Sigma)), "not a polynomial"),
+        (lambda: gd.expectation(gd.tanh(y.T @ x), normal(x, mu, Sigma)), "not a polynomial"),
         (lambda: gd.stationary(gd.logsumexp(W @ z), z), "not linear in z"),
         (lambda: gd.solve(P @ F + F @ Q - eye("k"), F), "Sylvester"),
         (lambda: gd.gradient(gd.logsumexp(x), x, "expand"), "polynomial of degree 2"),

@@ -37,6 +37,7 @@ METHODS = {
         ["linear-expectation", "odd-moment", "independence", "second-moment", "isserlis"],
         gd.expectation,
     ),
+    **dict.fromkeys(["shifted-mean", "tilted-gaussian"], gd.expectation),
 }
 ARGUMENTS = {
     "trace-form": lambda left: [part(left, "dX")],
