@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
@@ -10,6 +10,7 @@ from gaussderiv.algebra.adjoints import holder_of
 from gaussderiv.algebra.algebra import STRUCTURED
 from gaussderiv.algebra.expansion import MOST_TERMS, expand
 from gaussderiv.algebra.partitions import multiply_blocks
+from gaussderiv.errors import Stuck
 from gaussderiv.expressions import Expr
 from gaussderiv.expressions.terms import is_whole
 
@@ -50,6 +51,8 @@ def _joined(node: Expr) -> Expr:
     match node:
         case ex.Mul((*scalars, ex.BlockMatrix() as whole)):
             return whole.rebuild([STRUCTURED.mul(*scalars, cell) for cell in whole.args])
+        case ex.Transpose(ex.BlockMatrix() as whole):
+            return STRUCTURED.transposed(whole)
         case ex.MatMul(chain) if parts:
             product: Expr | None = chain[0]
             for factor in chain[1:]:
@@ -86,20 +89,22 @@ def multiplied_out(expr: Expr, opens: Callable[[Expr], bool]) -> Expr:
                 if isinstance(base, op.Norm) and count % 2 == 0:
                     base, count = STRUCTURED.inner(base.operand, base.operand), count / 2
                 times = STRUCTURED.mul if isinstance(node, ex.Pow) else STRUCTURED.hadamard
-                product, factors = base, terms(base)
+                fixed = [term for term in terms(base) if not opens(term)]
+                factors = [*filter(opens, terms(base)), *([ex.add(*fixed)] if fixed else [])]
+                so_far: Sequence[Expr] = factors
                 for _ in range(int(count) - 1):
-                    if len(so_far := terms(product)) > MOST_TERMS:
-                        return node
-                    product = STRUCTURED.add(*[times(a, b) for a in so_far for b in factors])
-                return product
+                    if len(so_far) > MOST_TERMS:
+                        raise Stuck(f"a power has over {MOST_TERMS} terms when multiplied out")
+                    so_far = terms(STRUCTURED.add(*[times(a, b) for a in so_far for b in factors]))
+                return ex.add(*so_far)
             case ex.BlockMatrix() if opens(node):
                 zeros = [ex.zero_like(cell.shape) for cell in node.args]
                 cells = [(k, term) for k, cell in enumerate(node.args) for term in terms(cell)]
-                fixed = [*zeros]
+                rest = [*zeros]
                 for k, term in cells:
-                    fixed[k] = fixed[k] if opens(term) else STRUCTURED.add(fixed[k], term)
+                    rest[k] = rest[k] if opens(term) else STRUCTURED.add(rest[k], term)
                 grids = [[*zeros[:k], t, *zeros[k + 1 :]] for k, t in cells if opens(t)]
-                return ex.add(*[node.rebuild(grid) for grid in (*grids, fixed) if grid != zeros])
+                return ex.add(*[node.rebuild(grid) for grid in (*grids, rest) if grid != zeros])
         return node
 
     return ex.add(*terms(ex.bottom_up(with_blocks_joined(expr), change)))

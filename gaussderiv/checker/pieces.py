@@ -76,7 +76,7 @@ def pieces(formula: Expr, degrees: Degrees) -> list[Piece]:
                 return [piece._replace(ranges=(*piece.ranges, (i, count))) for piece in found]
             case ex.Pow(op.Norm(inner), ex.TWO):
                 return of(op.Total(ex.Hadamard(inner, inner)))
-            case ex.Pow(base, ex.Num(n)) | ex.HadamardPower(base, ex.Num(n)) if n in range(1, 9):
+            case ex.Pow(base, ex.Num(n)) | ex.HadamardPower(base, ex.Num(n)) if n in range(1, 33):
                 return product(ex.mul if isinstance(node, ex.Pow) else ex.Hadamard, [base] * int(n))
             case ex.Expectation(inner, op.Normal(variable, mean, covariance) as density) if (
                 degrees.of(mean) <= 1 and not degrees.of(covariance)

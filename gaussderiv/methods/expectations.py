@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +19,9 @@ from gaussderiv.methods.opening import written_out
 from gaussderiv.methods.squares import require_whole_space
 from gaussderiv.operators import language as fn
 from gaussderiv.rules import gradients, moment_forms, moments, rewriting, tilting
+
+# About what the checker's nested cubatures evaluate in a few seconds.
+_USUAL_SIZE, _MOST_POINTS = 5, 20_000
 
 
 def _innermost(expr: Expr) -> tuple[Expr, Expr, list[Any]] | None:
@@ -64,11 +68,8 @@ def _work_out(
     else:
         lines = _of_polynomial(first.formula, opened.formula, densities)
     whole = chain.result
-    if any(isinstance(index, ex.Index) for index in outer.free - whole.free):  # within a sum
-        line = chain.line.within(functools.reduce(Line.then, lines, first))
-        if line.formula is whole:
-            raise Stuck(f"{outer} is within a sum in a definition; write the definition out")
-        return chain.then(line)
+    if any(isinstance(n, ex.OverIndex) and n.index in outer.free for n in ex.nodes(whole)):
+        return chain.then(chain.line.within(functools.reduce(Line.then, lines, first)))
     for line in (first, *lines):
         chain = chain.then(line.inside(whole, outer))
     return chain
@@ -88,6 +89,11 @@ def _of_exponentials(expectation: ex.Expectation) -> tuple[Line, list[ex.Conditi
 def _of_polynomial(whole: Expr, formula: Expr, densities: list[op.Normal]) -> list[Line]:
     centred = moments.Centred.about(densities)
     terms = centred.terms(formula)
+    highest = [*map(max, zip(*map(centred.degrees, terms), strict=True))]
+    sizes = [1 if density.operand.is_scalar else _USUAL_SIZE for density in densities]
+    points = [math.comb(2 * n + k // 2, 2 * n) for n, k in zip(sizes, highest, strict=True)]
+    if math.prod(points) > _MOST_POINTS:
+        raise Stuck(f"the degrees {highest} of {formula} are together too high to check")
     spread = Line(whole).by(moments.linear_expectation, centred, terms)
     values = [_moment(centred, term) for term in terms if any(centred.degrees(term))]
     return [spread, Line(spread.formula).within(*values).by(rewriting.cancel)]
@@ -107,7 +113,9 @@ def expectation(formula: Operand, *densities: Expr) -> Derivation:
     if _innermost(start) is None:
         raise InputError(f"{start} holds no expectation; give a density too")
     while found := _innermost(chain.result):
-        chain = _work_out(chain, *found)
+        before, chain = chain.result, _work_out(chain, *found)
+        if chain.result is before:
+            raise Stuck(f"{found[0]} cannot be reached; write out the definition around it")
     if ex.visible(ex.SingleEntry, chain.result) or not ex.visible(ex.OverIndex, start):
         chain = chain.by(gradients.as_matrices)
     return chain.polished(chain.line.by(moment_forms.shorten, start))

@@ -26,8 +26,8 @@ def _taken_out(term: Expr, density: Expr) -> Expr:
         return ex.Expectation(term, density) if ex.depends(term, density.operand) else term
     if term.linear_in == (0,) and not any(ex.depends(c, density.operand) for c in term.args[1:]):
         return term.rebuild([ex.Expectation(term.operand, density), *term.args[1:]])
-    for total in ex.visible(ex.OverIndex, term):
-        if any(total.index in node.free for node in found):
+    for total in reversed(ex.visible(ex.OverIndex, term)):  # the outermost first
+        if exponentials(total, density.operand):
             index = ex.fresh_index(term, density, prefer=total.index)
             body = ex.substitute(total.operand, {total.index: index})
             unit = ex.SingleEntry(total.count, ex.ONE, index, ex.ONE)
@@ -79,9 +79,8 @@ def _factored(expr: ex.Expectation) -> tuple[Expr, Expr]:
     exponents: list[Expr] = [ex.ZERO]
     rest = []
     for factor in ex.factors_of(_multiplied_out(expr)):
-        if isinstance(merged := _in_one_exponential(factor), op.Exp) and ex.depends(
-            merged, expr.variable
-        ):
+        merged = _in_one_exponential(factor)
+        if isinstance(merged, op.Exp) and ex.depends(merged, expr.variable):
             exponents.append(merged.operand)
         else:
             rest.append(factor)
@@ -117,7 +116,7 @@ def shifted_mean(expr: ex.Expectation) -> Expr | None:
 def tilted_precision(expr: ex.Expectation) -> Expr:
     """The expectation is finite where this is positive definite."""
     form = al.quadratic(_factored(expr)[0], expr.variable)
-    return STRUCTURED.tidy(expr.density.covariance**-1 + form.precision)
+    return STRUCTURED.tidy(expr.density.args[2] ** -1 + form.precision)
 
 
 @rule(
@@ -135,6 +134,5 @@ def tilted_gaussian(expr: ex.Expectation) -> Expr:
             gap, both = mean - centre, covariance + form.precision**-1
             height = op.Exp(peak.constant - gap.T @ both**-1 @ gap / 2)
     width = op.Sqrt(op.Det(ex.Eye.of(x.rows) + covariance @ form.precision))
-    return _under(polynomial, x, mean + tilted @ form.slope, tilted) * STRUCTURED.tidy(
-        height / width
-    )
+    scale = STRUCTURED.tidy(height / width)
+    return _under(polynomial, x, mean + tilted @ form.slope, tilted) * scale

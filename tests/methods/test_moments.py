@@ -50,6 +50,8 @@ def test_the_exponential_of_a_quadratic_says_where_it_is_finite():
     [
         ("(x' A x)^5", "degree 8 at most"),
         ("(x x')^9", "degree 8 at most"),
+        ("(diag(x) + A)^12", "over 256 terms"),
+        ("(a' x + b' y)^8", "together too high"),
         ("t^1000", "degree 20 at most"),
         ("exp(t^3)", "not quadratic"),
         ("exp(exp(t))", "not quadratic"),
@@ -85,6 +87,11 @@ def test_what_is_out_of_reach_is_refused_quickly(formula, message):
 )
 def test_the_checker_alone(formula, value, verdict):
     assert status(formula, value) == verdict
+
+
+def test_the_covariance_of_stacked_vectors():
+    found = gd.covariance(gd.parse("block([[x], [A x]])", LET), gd.parse("normal(x, m, S)", LET))
+    assert str(found.result) == "block([[S, S @ A.T], [A @ S, A @ S @ A.T]])"
 
 
 def test_an_expectation_within_a_sum():
