@@ -5,6 +5,7 @@ from gaussderiv.rules import (
     derivatives,
     gaussians,
     gradients,
+    linear_gaussian,
     moments,
     results,
     rewriting,
@@ -15,6 +16,18 @@ from gaussderiv.rules import (
 from gaussderiv.rules.rule import RULES, Rule, rule_named
 
 __all__ = [
-    "RULES", "Rule", "blocks", "derivatives", "gaussians", "gradients", "moments", "results",
-    "rewriting", "rule_named", "tilting", "traces", "updates",
+    "RULES",
+    "Rule",
+    "blocks",
+    "derivatives",
+    "gaussians",
+    "gradients",
+    "linear_gaussian",
+    "moments",
+    "results",
+    "rewriting",
+    "rule_named",
+    "tilting",
+    "traces",
+    "updates",
 ]  # fmt: skip
