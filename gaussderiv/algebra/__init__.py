@@ -11,7 +11,13 @@ from gaussderiv.algebra.logarithms import with_plain_logarithms
 from gaussderiv.algebra.logistic import recognise_functions
 from gaussderiv.algebra.matching import reduce_by, replace
 from gaussderiv.algebra.partitions import cell_of, multiply_blocks
-from gaussderiv.algebra.polynomials import degree, distinguish, placeholder
+from gaussderiv.algebra.polynomials import (
+    degree,
+    distinguish,
+    multiplied_out,
+    placeholder,
+    with_blocks_joined,
+)
 from gaussderiv.algebra.powers import as_power
 from gaussderiv.algebra.quadratics import Quadratic, natural_centres, quadratic
 from gaussderiv.algebra.recognising import fold
@@ -41,6 +47,7 @@ __all__ = [
     "isolate",
     "kronecker_matrix",
     "matrix_of",
+    "multiplied_out",
     "multiply_blocks",
     "natural_centres",
     "paired",
@@ -53,5 +60,6 @@ __all__ = [
     "simplify",
     "simplify_further",
     "vectorised",
+    "with_blocks_joined",
     "with_plain_logarithms",
 ]  # fmt: skip

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -16,10 +18,10 @@ from gaussderiv.kernel import Line
 from gaussderiv.methods.opening import written_out
 from gaussderiv.methods.squares import require_whole_space
 from gaussderiv.operators import language as fn
-from gaussderiv.rules import (
-    moments,
-    rewriting,
-)
+from gaussderiv.rules import gradients, moment_forms, moments, rewriting, tilting
+
+# About what the checker's nested cubatures evaluate in a few seconds.
+_USUAL_SIZE, _MOST_POINTS = 5, 20_000
 
 
 def _innermost(expr: Expr) -> tuple[Expr, Expr, list[Any]] | None:
@@ -48,17 +50,53 @@ def _work_out(
         is_symmetric = STRUCTURED.is_symmetric(C) or judge(ex.Claim(C, C.T), 1).holds
         if not is_symmetric:
             raise Stuck(f"the covariance {C} is not symmetric")
-        chain = chain.needing(ex.Condition("definite", C))
-    centred, opened = moments.Centred.about(densities), written_out(formula, variables)
-    terms = centred.terms(opened.formula)
+        if not (isinstance(C, ex.Inverse) and ex.Condition("definite", C.operand) in chain.needs):
+            chain = chain.needing(ex.Condition("definite", C))
+    opened = written_out(formula, variables)
     first = Line(outer).within(opened)
-    second = Line(first.formula).by(moments.linear_expectation, centred, terms)
-    values = [_moment(centred, term) for term in terms if any(centred.degrees(term))]
-    third = Line(second.formula).within(*values).by(rewriting.cancel)
+    blocks = Line(first.formula).by(moments.block_by_block, opened.formula, densities)
+    if blocks.reasons:
+        lines = [blocks]
+    elif any(tilting.exponentials(opened.formula, variable) for variable in variables):
+        inner = ex.Expectation(opened.formula, densities[-1])
+        if tilting.exponentials(opened.formula, inner.variable):
+            line, needs = _of_exponentials(inner)
+            chain, lines = chain.needing(*needs), [line]
+        else:
+            lines = _of_polynomial(inner, opened.formula, densities[-1:])
+        lines = [line.inside(first.formula, inner) for line in lines]
+    else:
+        lines = _of_polynomial(first.formula, opened.formula, densities)
     whole = chain.result
-    for line in (first, second, third):
+    if any(isinstance(n, ex.OverIndex) and n.index in outer.free for n in ex.nodes(whole)):
+        return chain.then(chain.line.within(functools.reduce(Line.then, lines, first)))
+    for line in (first, *lines):
         chain = chain.then(line.inside(whole, outer))
     return chain
+
+
+def _of_exponentials(expectation: ex.Expectation) -> tuple[Line, list[ex.Condition]]:
+    """One move: a sum is taken apart, or one exponential goes into the density."""
+    line = Line(expectation).by(tilting.spread)
+    if line.reasons:
+        return line, []
+    if (line := line.by(tilting.shifted_mean)).reasons:
+        return line, []
+    finite = ex.Condition("definite", tilting.tilted_precision(expectation))
+    return line.by(tilting.tilted_gaussian), [finite]
+
+
+def _of_polynomial(whole: Expr, formula: Expr, densities: list[op.Normal]) -> list[Line]:
+    centred = moments.Centred.about(densities)
+    terms = centred.terms(formula)
+    highest = [*map(max, zip(*map(centred.degrees, terms), strict=True))]
+    sizes = [1 if density.operand.is_scalar else _USUAL_SIZE for density in densities]
+    points = [math.comb(2 * n + k // 2, 2 * n) for n, k in zip(sizes, highest, strict=True)]
+    if math.prod(points) > _MOST_POINTS:
+        raise Stuck(f"the degrees {highest} of {formula} are together too high to check")
+    spread = Line(whole).by(moments.linear_expectation, centred, terms)
+    values = [_moment(centred, term) for term in terms if any(centred.degrees(term))]
+    return [spread, Line(spread.formula).within(*values).by(rewriting.cancel)]
 
 
 def _moment(centred: moments.Centred, term: Expr) -> Line:
@@ -75,9 +113,12 @@ def expectation(formula: Operand, *densities: Expr) -> Derivation:
     if _innermost(start) is None:
         raise InputError(f"{start} holds no expectation; give a density too")
     while found := _innermost(chain.result):
-        chain = _work_out(chain, *found)
-    written = [node.operand for node in ex.nodes(start) if isinstance(node, ex.Expectation)]
-    return chain.polished(chain.line.by(rewriting.shorten, *written))
+        before, chain = chain.result, _work_out(chain, *found)
+        if chain.result is before:
+            raise Stuck(f"{found[0]} cannot be reached; write out the definition around it")
+    if ex.visible(ex.SingleEntry, chain.result) or not ex.visible(ex.OverIndex, start):
+        chain = chain.by(gradients.as_matrices)
+    return chain.polished(chain.line.by(moment_forms.shorten, start))
 
 
 def covariance(first: Operand, second: Operand, *densities: Expr) -> Derivation:

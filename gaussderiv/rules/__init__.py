@@ -9,6 +9,7 @@ from gaussderiv.rules import (
     moments,
     results,
     rewriting,
+    tilting,
     traces,
     updates,
 )
@@ -26,6 +27,7 @@ __all__ = [
     "results",
     "rewriting",
     "rule_named",
+    "tilting",
     "traces",
     "updates",
 ]  # fmt: skip
