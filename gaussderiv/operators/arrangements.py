@@ -202,6 +202,8 @@ class Kron(Operator):
     def tidied(self, algebra: Tidying) -> Expr | None:
         if any(factor.is_scalar for factor in self.args):
             return algebra.mul(*self.args)
+        if self.operand.is_column and self.args[1].is_row:
+            return algebra.mul(*self.args)
         return ex.Eye(self.rows) if all(isinstance(f, ex.Eye) for f in self.args) else None
 
     def adjoint(self, weight: Expr, place: int, algebra: Tidying) -> Expr:

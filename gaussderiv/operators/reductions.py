@@ -82,6 +82,8 @@ class Total(Operator):
                 return algebra.mul(*map(algebra.tidy, matrix.shape))
             case Softmax():
                 return ex.ONE
+            case ex.MatMul((*rest, ex.Ones() as ones)) if ones.is_column:
+                return algebra.tidy(Total(ex.mul(*rest)))
             case Vec(inner) | DiagonalMatrix(inner):
                 return algebra.tidy(Total(inner))
             case DiagonalOf(inner):
