@@ -144,7 +144,9 @@ class Expr:
         raise _NotStock(str(self))
 
     def _repr_latex_(self) -> str:
-        return f"$\\displaystyle {self._latex()}$"
+        from gaussderiv.expressions.printing.latex import with_definitions
+
+        return f"$\\displaystyle {with_definitions(self)}$"
 
     def __add__(self, other: Operand) -> Expr:
         return Add(*terms_of(as_expr(self)), as_expr(other))
@@ -181,7 +183,7 @@ class Expr:
         if bottom.is_scalar:
             return mul(top, power(bottom, MINUS_ONE))
         if not (bottom.is_column or bottom.is_row):
-            raise ShapeError(f"cannot divide by a {describe(bottom)}; multiply by its inv(…)")
+            raise ShapeError(f"cannot divide by {_cited(bottom)}; multiply by its inv(…)")
         reciprocal = HadamardPower(bottom, MINUS_ONE)
         return mul(top, reciprocal) if top.is_scalar else Hadamard(top, reciprocal)
 
@@ -260,12 +262,19 @@ def as_expr(value: object) -> Expr:
     raise InputError(f"{what} cannot be part of a formula" + f"; {advice}" * bool(advice))
 
 
+def _sizes(expr: Expr) -> str:
+    return "×".join(f"({size})" if size.weight > 1 else f"{size}" for size in expr.shape)
+
+
 def describe(expr: Expr) -> str:
     """The shape in words, for messages."""
-    if expr.is_scalar:
-        return "scalar"
-    rows, cols = (f"({size})" if size.weight > 1 else f"{size}" for size in expr.shape)
-    return f"{rows}×{cols} {'vector' if expr.is_column else 'matrix'}"
+    kind = "vector" if expr.is_column else "matrix"
+    return "scalar" if expr.is_scalar else f"{_sizes(expr)} {kind}"
+
+
+def _cited(expr: Expr) -> str:
+    """A (m×n), for messages. A long formula goes by its shape alone."""
+    return f"{expr} ({_sizes(expr)})" if expr.weight <= 8 else f"a {describe(expr)}"
 
 
 def require_equal(first: Expr, second: Expr, message: Callable[[], str]) -> None:
@@ -275,13 +284,11 @@ def require_equal(first: Expr, second: Expr, message: Callable[[], str]) -> None
 
 def require_same_shape(first: Expr, second: Expr, action: str) -> None:
     for mine, theirs in zip(first.shape, second.shape, strict=True):
-        require_equal(
-            mine, theirs, lambda: f"cannot {action} a {describe(first)} and a {describe(second)}"
-        )
+        require_equal(mine, theirs, lambda: f"cannot {action} {_cited(first)} and {_cited(second)}")
 
 
 def require_square(expr: Expr, name: str) -> None:
-    require_equal(*expr.shape, lambda: f"{name} needs a square matrix, not a {describe(expr)}")
+    require_equal(*expr.shape, lambda: f"{name} needs a square matrix, not {_cited(expr)}")
 
 
 class Add(Expr):
@@ -300,7 +307,7 @@ class Add(Expr):
         if len(matrices) < len(self.args) and not first.is_column:
             rows, cols = first.shape
             raise ShapeError(
-                f"cannot add a scalar to a {describe(first)}; "
+                f"cannot add a scalar to {_cited(first)}; "
                 f"multiply the scalar by eye({rows}) or ones({rows}, {cols})"
             )
         return first.shape
@@ -322,7 +329,7 @@ class Mul(Expr):
         matrices = [factor for factor in self.args if not factor.is_scalar]
         if len(matrices) > 1:
             raise ShapeError(
-                f"* stands between a {describe(matrices[0])} and a {describe(matrices[1])}; "
+                f"* stands between {_cited(matrices[0])} and {_cited(matrices[1])}; "
                 "write @ for the matrix product or hadamard(…) for entry by entry"
             )
         return matrices[0].shape if matrices else SCALAR
@@ -355,7 +362,7 @@ class MatMul(Expr):
         for left, right in zip(self.args, self.args[1:], strict=False):
             if left.shape[1] is not right.shape[0]:
                 raise ShapeError(
-                    f"cannot multiply a {describe(left)} by a {describe(right)}",
+                    f"cannot multiply {_cited(left)} by {_cited(right)}",
                     (left.cols, right.rows),
                 )
         return self.args[0].rows, self.args[-1].cols
@@ -379,13 +386,13 @@ class Pow(Expr):
     def infer_shape(self) -> Shape:
         base, exponent = self.args
         if not exponent.is_scalar:
-            raise ShapeError(f"an exponent must be a scalar, not a {describe(exponent)}")
+            raise ShapeError(f"an exponent must be a scalar, not {_cited(exponent)}")
         if isinstance(exponent, Num):
             limits.require(
                 abs(exponent.data[0]) // exponent.data[1], limits.EXPONENT, "an exponent"
             )
         if base.is_column:
-            raise ShapeError(f"a {describe(base)} has no power; use hadamard_power(…) or norm(…)")
+            raise ShapeError(f"{_cited(base)} has no power; use hadamard_power(…) or norm(…)")
         if not base.is_scalar:
             require_square(base, "a power")
             if not isinstance(exponent, Num) or exponent.value.denominator != 1:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 _SMALL = (
@@ -12,11 +13,12 @@ _SMALL = (
 )
 _CAPITAL = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 GREEK = dict(zip(f"{_SMALL} {_CAPITAL}".split(), "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", strict=True))
+LETTERS = GREEK | {"ell": "ℓ"}  # each is a LaTeX command too
 ACCENTS = ("hat", "bar", "tilde", "cal")
 MARKS = {"given": "|", "star": "*", "plus": "+", "minus": "-", "prime": "'"}
 
 _PLAIN = str.maketrans(
-    {letter: name for name, letter in GREEK.items()}
+    {letter: name for name, letter in LETTERS.items()}
     | {"µ": "mu", "ϵ": "epsilon", "ϕ": "phi"}
     | dict(zip("₀₁₂₃₄₅₆₇₈₉", "0123456789", strict=True))
 )
@@ -25,6 +27,11 @@ _PLAIN = str.maketrans(
 def plain_name(typed: str) -> str:
     """Σ is Sigma, and x₁ is x_1."""
     return re.sub(r"(?<![_₀-₉])(?=[₀-₉])", "_", typed).translate(_PLAIN)
+
+
+def subscript_of(words: Iterable[str]) -> str:
+    """t, given, t, minus, 1 is t|t-1. Commas part the words that no sign does."""
+    return re.sub(r",?([|+-]),?", r"\1", ",".join(MARKS.get(word, word) for word in words))
 
 
 @dataclass(frozen=True)

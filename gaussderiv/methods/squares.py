@@ -13,6 +13,7 @@ from gaussderiv.algebra import STRUCTURED, Quadratic, natural_centres, quadratic
 from gaussderiv.checker import judge
 from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import InputError, Stuck
+from gaussderiv.explaining import to_notebook, to_terminal
 from gaussderiv.expressions import Condition, Expr, Operand
 from gaussderiv.kernel import Line, attainable
 from gaussderiv.methods.naming import unused_name
@@ -29,7 +30,7 @@ from gaussderiv.rules.rewriting import nonzero_sum, varying
 from gaussderiv.syntax import Scope
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Gaussian:
     """A Gaussian that was recognised. `density` ends in it; the others derive its parameters."""
 
@@ -39,6 +40,12 @@ class Gaussian:
 
     def __iter__(self) -> Iterator[Derivation]:
         return iter((self.density, self.covariance, self.mean))
+
+    def __repr__(self) -> str:
+        return to_terminal(*self)
+
+    def _repr_latex_(self) -> str:
+        return to_notebook(*self)
 
 
 def _in_blocks(chain: Derivation, variable: ex.Block, precision: str) -> Derivation:

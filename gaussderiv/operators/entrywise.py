@@ -114,7 +114,8 @@ class Log(Entrywise):
     @property
     def reaches_right(self) -> bool:
         is_letter = isinstance(self.operand, ex.Symbol | ex.Named | ex.Member | ex.Pi)
-        return (is_letter or getattr(self.operand, "is_compact", False)) and not self.is_marked
+        is_compact = getattr(self.operand, "is_compact", False) or self.operand is 2 * ex.Pi()
+        return (is_letter or is_compact) and not self.is_marked
 
     def command(self, printer: Any) -> str:
         return f"\\{printer.notation.log}"

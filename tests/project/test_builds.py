@@ -90,7 +90,7 @@ def test_a_file_that_we_did_not_generate_is_never_touched(cli, built):
 @pytest.mark.parametrize(
     ("line", "status", "message"),
     [
-        ("x @ A", 2, "mine.py:8: cannot multiply a n×1 vector by a n×n matrix"),
+        ("x @ A", 2, "mine.py:8: cannot multiply x (n×1) by A (n×n)"),
         ("1 / 0", 2, "mine.py:8: ZeroDivisionError"),
         ("x +", 2, "mine.py:8: invalid syntax"),
         ("slope.state(2 * A @ x, 'oops')", 1, "mine.py:8: step 3 (stated) is refuted"),

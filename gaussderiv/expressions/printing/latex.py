@@ -8,15 +8,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from fractions import Fraction
 
 from gaussderiv import expressions as ex
 from gaussderiv.expressions import Expr
 from gaussderiv.expressions.core import ATOM, POWER, PRODUCT, SUM
-from gaussderiv.expressions.names import GREEK, MARKS, name_parts
-from gaussderiv.expressions.printing.layout import FormulaPrinter, Quotient
+from gaussderiv.expressions.names import LETTERS, MARKS, name_parts, subscript_of
+from gaussderiv.expressions.printing.layout import FormulaPrinter, Quotient, is_root_of_letter
 
 BREAKS = "".join(map(chr, range(0xE000, 0xE020)))  # even: before a term; odd: before a factor
 _DEEPER = str.maketrans(BREAKS[:-2], BREAKS[2:])
@@ -42,7 +42,7 @@ def unbroken(text: str) -> str:
 
 
 def _word(word: str) -> str:
-    if word in GREEK:
+    if word in LETTERS:
         return f"\\{word} "
     if word in MARKS:
         return MARKS[word]
@@ -61,6 +61,14 @@ def _extends_right(expr: Expr) -> bool:
         case ex.Operator():
             return expr.reaches_right
     return isinstance(expr, ex.Sum | ex.Integral | ex.Direction | ex.Differential)
+
+
+def _is_log(expr: Expr) -> bool:
+    return isinstance(expr, ex.Operator) and expr.name == "log"
+
+
+def _has_change(expr: Expr) -> bool:
+    return bool(ex.visible(ex.Direction, expr) or ex.visible(ex.Differential, expr))
 
 
 def _fits_on_top(expr: Expr) -> bool:
@@ -107,14 +115,14 @@ class LatexPrinter(FormulaPrinter):
             for accent in parts.accents:
                 text = f"{_ACCENTS[accent]}{{{text}}}" if accent in _ACCENTS else text
             words = [_word(word) for word in parts.subscripts]
-        lowered = re.sub(r" ?,?\|,?", "|", ",".join(filter(None, [*words, subscript]))).strip()
+        lowered = ",".join(filter(None, [subscript_of(words), subscript])).strip()
         return f"{text}_{{{lowered}}}" if lowered else text
 
     def letter(self, base: str, accents: Sequence[str], bold: bool) -> str:
         bold = bold and self.notation.bold
         if "cal" in accents:
             return rf"\mathcal{{{base}}}"
-        if base in GREEK:
+        if base in LETTERS:
             return rf"\boldsymbol{{\{base}}}" if bold else f"\\{base}"
         if not base.isascii():
             return rf"\text{{{base}}}"
@@ -147,16 +155,22 @@ class LatexPrinter(FormulaPrinter):
         written = self.number(parts.coefficient)
         numerator, denominator = map(str, parts.coefficient.as_integer_ratio())
         above, below = (written, "1") if written else (numerator, denominator)
-        # An operator that reaches to the right goes last where it can.
-        top = sorted(parts.top, key=lambda f: (_extends_right(f), not f.is_scalar))
+        # An operator that reaches to the right goes last where it can, and a logarithm late.
+        top = sorted(parts.top, key=lambda f: (_extends_right(f), not f.is_scalar, _is_log(f)))
         if below == "1" and not parts.bottom:
             lead = [above] if above != "1" or not top else []
             return " ".join([*lead, self.factors(top)]).strip(), PRODUCT if top else ATOM
-        if below != "1" and sum(factor.weight for factor in parts.bottom) > 3:
-            rest_of_product = self.magnitude(Quotient(Fraction(1), parts.top, parts.bottom))[0]
-            return rf"\frac{{{above}}}{{{below}}} {rest_of_product}", PRODUCT
         over_vector = any(not factor.is_scalar for factor in parts.bottom)
-        raised = [f for f in top if over_vector or self._goes_on_top(f, parts)]
+        if over_vector and (moved := [f for f in top if not f.is_scalar and _has_change(f)]):
+            still = replace(parts, top=tuple(f for f in top if f not in moved))
+            entries = self(moved[0], SUM if isinstance(moved[0], ex.Hadamard) else PRODUCT)
+            return rf"{self.magnitude(still)[0]} \circ {entries}", SUM  # dp/p is no derivative
+        raised = [
+            f for f in top if (over_vector and not _has_change(f)) or self._goes_on_top(f, parts)
+        ]
+        if raised and below != "1" and sum(factor.weight for factor in parts.bottom) > 3:
+            rest_of_product = self.magnitude(replace(parts, coefficient=Fraction(1)))[0]
+            return rf"\frac{{{above}}}{{{below}}} {rest_of_product}", PRODUCT
         rest = [f for f in top if f not in raised]
         fraction = rf"\frac{{{self._stack(above, raised)}}}{{{self._stack(below, parts.bottom)}}}"
         return (
@@ -198,6 +212,8 @@ class LatexPrinter(FormulaPrinter):
 
     def _print_Pow(self, expr: ex.Pow) -> tuple[str, int]:
         base, exponent = expr.args
+        if is_root_of_letter(expr):
+            return rf"\sqrt{{{self(base)}}}", POWER
         if isinstance(base, ex.Inverse):
             base, exponent = base.operand, -exponent
         return self.raised(base, self.script(exponent))
@@ -325,3 +341,11 @@ def _slashed(match: re.Match[str]) -> str:
 
 def to_latex(expr: Expr, notation: Notation | None = None) -> str:
     return unbroken(LatexPrinter(notation)(expr))
+
+
+def with_definitions(expr: Expr) -> str:
+    """The formula, and below it what its names stand for."""
+    names = [node for node in ex.nodes(expr) if isinstance(node, ex.Named)]
+    rows = [to_latex(expr), *(f"{to_latex(n)} := {to_latex(n.operand)}" for n in names)]
+    lines = r" \\ & ".join(rows[1:] if names == [expr] else rows)
+    return rf"\begin{{aligned}} & {lines} \end{{aligned}}" if names else lines

@@ -25,6 +25,12 @@ def is_negative(expr: Expr) -> bool:
     return isinstance(first, ex.Num) and first.data[0] < 0
 
 
+def is_root_of_letter(power: ex.Pow) -> bool:
+    """√k, where a longer base keeps its exponent, as in |Σ|^{1/2}."""
+    is_letter = isinstance(power.operand, ex.Symbol | ex.Named | ex.Size | ex.Pi)
+    return is_letter and power.exponent is ex.HALF
+
+
 def _is_reciprocal(factor: Expr) -> bool:
     if isinstance(factor, ex.Pow) and factor.is_scalar:
         return is_negative(factor.exponent)

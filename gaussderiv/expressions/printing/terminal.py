@@ -5,8 +5,8 @@ from __future__ import annotations
 from gaussderiv import expressions as ex
 from gaussderiv.expressions import Expr
 from gaussderiv.expressions.core import ATOM, POWER, PRODUCT
-from gaussderiv.expressions.names import GREEK
-from gaussderiv.expressions.printing.layout import Quotient
+from gaussderiv.expressions.names import ACCENTS, LETTERS, MARKS, subscript_of
+from gaussderiv.expressions.printing.layout import Quotient, is_root_of_letter
 from gaussderiv.expressions.printing.text import TextPrinter
 
 _RAISED = str.maketrans("-0123456789ijkl", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹ⁱʲᵏˡ")
@@ -31,10 +31,14 @@ class TerminalPrinter(TextPrinter):
         return super().magnitude(parts)
 
     def _print_Expr(self, expr: Expr) -> tuple[str, int]:
-        base, *words = (GREEK.get(word, word) for word in expr.name.split("_"))
-        is_barred = words[-1:] == ["bar"]  # a combining macron
-        stem = base[0] + "\u0304" * is_barred + base[1:]
-        return "_".join([stem, *words[: len(words) - is_barred]]), ATOM
+        base, *words = (LETTERS.get(word, word) for word in expr.name.split("_"))
+        if words[-1:] == ["bar"]:
+            base, words = base[:1] + "\u0304" + base[1:], words[:-1]  # a combining macron
+        if words[1:] and not MARKS.keys().isdisjoint(words):
+            accents = [word for word in words if word in ACCENTS]
+            lowered = subscript_of(word for word in words if word not in ACCENTS)
+            words = [*accents, f"{{{lowered.replace('-', '−')}}}"]
+        return "_".join([base, *(MARKS.get(word, word) for word in words)]), ATOM
 
     def _print_Operator(self, expr: ex.Operator) -> tuple[str, int]:
         return expr.unicode(self) or super()._print_Operator(expr)
@@ -54,6 +58,8 @@ class TerminalPrinter(TextPrinter):
 
     def _print_Pow(self, expr: ex.Pow) -> tuple[str, int]:
         base, exponent = expr.args
+        if is_root_of_letter(expr):
+            return f"√{self(base)}", POWER
         if not isinstance(exponent, ex.Num) or exponent.value.denominator != 1:
             return f"{self(base, ATOM)}^{self(exponent, ATOM)}", POWER
         whole = exponent.data[0]
