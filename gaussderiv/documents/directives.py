@@ -78,5 +78,5 @@ def obey(text: str, context: Context, marks: Marks, read: Callable[[str], Items]
                 for name in re.split(r",(?![^\[]*\])", command[2])
             )
             for variable in marks.varying:
-                ex.require_variable(variable)
+                ex.require_variable(variable, may_be_name=True)
     return declared

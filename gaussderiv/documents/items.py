@@ -237,9 +237,10 @@ class _Reader:
             self.add("word", name, token)
         elif text in _TRANSPARENT:
             is_bold = "b" in text[:6] or text == r"\vec"
-            self.items += [
-                replace(item, is_bold=is_bold and text != r"\boxed") for item in self.argument()
-            ]
+            inside = self.argument()
+            self.items += (
+                inside if "boxed" in text else [replace(i, is_bold=is_bold) for i in inside]
+            )
         elif text in _KEEPS_SECOND:
             mark, kept = spelled(self.stream.argument()), self.argument()
             is_definition = spelling(kept) == "=" and re.search("def|triangle|Delta", mark)

@@ -127,9 +127,10 @@ def extreme(name: str, matrix: Expr) -> Expr:
 
 
 def by_entries(term: Expr, indices: Sequence[Expr]) -> Expr | None:
-    """[a_i b_j]_ij is the matrix with those entries."""
+    """[a_i b_j]_ij is the matrix with those entries, and [X_{i,:}]_i that with those rows."""
     bounds = [index_bounds(term, index) if index in term.free else [] for index in indices]
-    if not (term.is_scalar and all(bounds) and len(indices) in (1, 2)):
+    most = 2 if term.is_scalar else int(term.is_row)
+    if not (all(bounds) and 0 < len(indices) <= most):
         return None
     ranges = [part for i, own in zip(indices, bounds, strict=True) for part in (i, own[0])]
     return ex.FUNCTIONS["entries"](term, *ranges)
