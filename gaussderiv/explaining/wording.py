@@ -12,7 +12,7 @@ from gaussderiv.errors import InputError
 from gaussderiv.expressions.printing import Notation
 from gaussderiv.files import read_toml
 from gaussderiv.kernel import Reason
-from gaussderiv.templating import search_path
+from gaussderiv.templating import BUNDLED, search_path
 
 # A script's own text: one string, or a string for each language.
 Prose: TypeAlias = "str | Mapping[str, str]"
@@ -75,10 +75,15 @@ def wording_for(language: str, overrides: Path | None = None) -> Wording:
             f"there is no wording for {language!r}; use {' or '.join(languages(overrides))}"
         )
     tables: dict[str, dict[str, str]] = {"tex": {}, "phrases": {}, "rules": {}, "notes": {}}
+    in_words: dict[str, str] = {}
     for name in dict.fromkeys(["en", language]):
         for folder in reversed(search_path(overrides)):
             if (file := folder / "wording" / f"{name}.toml").is_file():
                 document = read_toml(file)
+                if folder == BUNDLED:
+                    in_words = document.get("in-words", {})
+                elif in_words.keys() & document.get("phrases", {}).keys():
+                    tables["phrases"] |= in_words  # so that the parts make one sentence
                 for title, table in tables.items():
                     table.update(document.get(title, {}))
     return Wording(language, **tables)

@@ -1,54 +1,18 @@
-"""The sentences that say what the symbols are, and the comments that say so to a machine."""
+"""The comments that tell `gaussderiv check` what the symbols are."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from gaussderiv import expressions as ex
-from gaussderiv.explaining.wording import Wording
 from gaussderiv.expressions import Expr
-from gaussderiv.syntax import (
-    Scope,
-    kind_of,
-    write_declarations,
-)
+from gaussderiv.syntax import Scope, write_declarations
 
 
 def densities_in(formulas: Sequence[Expr]) -> list[Expr]:
     return list(
         dict.fromkeys(n.density for n in ex.nodes(*formulas) if isinstance(n, ex.Expectation))
     )
-
-
-def describe_symbols(
-    symbols: Sequence[ex.Symbol | ex.Family], words: Wording, math: Callable[[Expr], str]
-) -> str:
-    groups: dict[object, list[ex.Symbol | ex.Family]] = {}
-    for symbol in symbols:
-        groups.setdefault((kind_of(symbol), symbol.args[2:]), []).append(symbol)
-    clauses = []
-    for group in groups.values():
-        first = group[0]
-        names = [
-            math(ex.Member(s, ex.Index("i")) if isinstance(s, ex.Family) else s) for s in group
-        ]
-        shape = "scalar" if first.is_scalar else "vector" if first.is_column else "matrix"
-        quality = (
-            "" if first.structure == "general" else words("quality", what=words(first.structure))
-        )
-        clause = words(
-            f"{shape}-{'many' if names[1:] else 'one'}",
-            names=words.listed(names), quality=quality,
-            rows=math(first.rows), cols=math(first.cols),
-        )  # fmt: skip
-        if isinstance(first, ex.Family):
-            clause = words("family", clause=clause, count=math(first.count))
-        elif first.parameters:
-            clause = words(
-                "function", clause=clause, parameters=words.listed([*map(math, first.parameters)])
-            )
-        clauses.append(clause)
-    return words("assumptions", clauses=words("clauses").join(clauses))
 
 
 class Directives:

@@ -40,6 +40,7 @@ class Row:
     relation: str
     right: str
     reason: Spans = ()
+    is_result: bool = False  # of its section
 
 
 @dataclass(frozen=True)

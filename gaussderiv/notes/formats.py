@@ -66,7 +66,8 @@ def to_tex(
             return f"${piece.value}$"
         if piece.kind == "equation":
             return rf"\eqref{{eq:{piece.anchor}}}"
-        return _tex_text(piece.value, is_unicode_engine)
+        text = _tex_text(piece.value, is_unicode_engine)
+        return text.replace(" ", "~") if piece.kind == "footnote" else text
 
     return render(
         template, settings.templates, document=document,

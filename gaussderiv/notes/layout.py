@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TypeAlias
 
 from gaussderiv import expressions as ex
-from gaussderiv import operators as op
 from gaussderiv.derivation import Derivation
 from gaussderiv.errors import InputError
-from gaussderiv.explaining.plain import with_constant
-from gaussderiv.explaining.reasons import conditions_of, convention_of, reason_of
+from gaussderiv.explaining.plain import adjoint_of, with_constant
+from gaussderiv.explaining.reasons import reason_of
 from gaussderiv.explaining.wording import Prose, Wording
 from gaussderiv.expressions import Claim, Expr
 from gaussderiv.expressions.printing import LatexPrinter
 from gaussderiv.expressions.printing.latex import BREAKS, unbroken
 from gaussderiv.kernel import Step, continues
-from gaussderiv.notes.assumptions import Directives, densities_in, describe_symbols
+from gaussderiv.notes.assumptions import Directives
+from gaussderiv.notes.conditionals import observed
 from gaussderiv.notes.document import (
     Block,
     Document,
@@ -33,6 +32,7 @@ from gaussderiv.notes.document import (
     Span,
     Spans,
 )
+from gaussderiv.notes.introductions import Introductions
 from gaussderiv.notes.notes import Display, Figure, Notes, Section, Text
 from gaussderiv.notes.prose import ProseReader
 from gaussderiv.notes.settings import Settings
@@ -40,6 +40,7 @@ from gaussderiv.rules import results, rewriting
 from gaussderiv.syntax import Scope, read_formula
 
 _LONGEST_INLINE = 10  # the weight of definitions that go into the sentence
+Waiting: TypeAlias = list[tuple[Derivation, Footnote]]  # footnotes that are cited, and not yet set
 
 
 def _slug(text: str) -> str:
@@ -52,6 +53,22 @@ def _defines(derivation: Derivation) -> bool:
         rewriting.definition, results.instance
     )
     return isinstance(derivation.start, ex.Named) and bool(is_defined)
+
+
+def _results(items: Sequence[Section | Text | Display | Figure]) -> list[Display]:
+    """In each section, the labelled displays, or else a last one that has several lines."""
+    sections: list[list[Display]] = []
+    for item in items:
+        if isinstance(item, Section):
+            sections.append([])
+        elif sections and isinstance(item, Display):
+            sections[-1].append(item)
+    return [
+        result
+        for shown in sections
+        for result in [item for item in shown if item.label]
+        or [item for item in shown[-1:] if item.derivations[-1].steps[1:]]
+    ]
 
 
 def picture_file(note: str, figure: str) -> str:
@@ -71,20 +88,21 @@ class Layout:
     ) -> None:
         self.name, self.settings, self.words = name, settings, words.in_notation(settings.notation)
         self.printers, self.printer, self.scope = printers, printers[False], scope
-        self.prose = ProseReader(
-            lambda text: unbroken(self.printer(read_formula(text, self.scope).value))
-        )
+        self.prose = ProseReader(lambda text: self.latex(read_formula(text, self.scope).value))
         self.blocks: list[Block] = []
         self.directives = Directives()
         self.cited: dict[Derivation, Span] = {}
-        self.introduced: set[object] = set()
-        self.meanings: dict[str, Expr] = {}
+        self.introductions = Introductions(self.words, self.latex, self.inline)
+        self.results: list[Display] = []
         self.anchors: Counter[str] = Counter()
         self.counts: Counter[str] = Counter()
         self.is_terse = False  # formulas only, as on a formula sheet
 
-    def math(self, expr: Expr) -> str:
-        return self.prose.hold(Span("math", unbroken(self.printer(expr))))
+    def latex(self, expr: Expr) -> str:
+        return unbroken(self.printer(expr))
+
+    def inline(self, latex: str) -> str:
+        return self.prose.hold(Span("math", latex))
 
     def spans(self, prose: Prose) -> Spans:
         return self.prose.spans(self.words.translated(prose))
@@ -124,59 +142,74 @@ class Layout:
                 Paragraph(spans, continues=bool(blocks) and isinstance(blocks[-1], Equation))
             )
 
-    def first_time(self, things: Iterable[Any]) -> list[Any]:
-        new = [thing for thing in dict.fromkeys(things) if thing not in self.introduced]
-        self.introduced.update(new)
-        return new
-
     def display(self, item: Display) -> None:
         self.printer = self.printers[item.decimals]
-        formulas = [formula for derivation in item.derivations for formula in derivation.formulas]
-        if symbols := [s for s in ex.symbols_in(*formulas) if self.meanings.get(s.name) is not s]:
-            self.meanings |= {symbol.name: symbol for symbol in symbols}
-            self.say(self.blocks, describe_symbols(symbols, self.words, self.math))
-        entrywise = [n for n in ex.nodes(*formulas) if isinstance(n, op.Entrywise) and n.is_marked]
-        if self.first_time("entrywise" for _ in entrywise):
-            self.say(self.blocks, self.words("entrywise"))
-        changes = [n.function.name for n in ex.nodes(*formulas) if isinstance(n, op.Frechet)]
-        for name in self.first_time(changes):
-            self.say(self.blocks, self.words("frechet", name=name))
-        if densities := self.first_time(reversed(densities_in(formulas))):
-            self.say(self.blocks, self.laws(densities))
-        for derivation in item.derivations:
-            if self.first_time([convention_of(derivation, self.words, lambda _: "")]):
-                self.say(self.blocks, convention_of(derivation, self.words, self.math))
-        self.introduced.update(d.start for d in item.derivations if _defines(d))
-        footnotes: list[tuple[Derivation, Footnote]] = []
+        self.introduce(item)
+        footnotes: Waiting = []
         for k, derivation in enumerate(item.derivations):
             if k == 1:
                 self.say(self.blocks, self.words("parameters"))
             label = item.label and (
                 item.label if k == 0 else f"{item.label}-{_slug(str(derivation.start))}"
             )
-            self.chain(derivation, self.blocks, footnotes, "", label)
+            earlier = self.preliminaries(derivation, self.blocks, footnotes, "")
+            if earlier:
+                self.conclude()
+            # Of a Gaussian, the parameters are the result.
+            is_result = item in self.results and bool(k or not item.derivations[1:])
+            self.chain(derivation, self.blocks, footnotes, "", earlier, label, is_result)
         self.footnotes(footnotes)
         self.printer = self.printers[False]
 
-    def laws(self, densities: Sequence[Expr]) -> str:
-        laws = []
-        for density in densities:
-            x, mean, covariance = (unbroken(self.printer(part)) for part in density.args)
-            laws.append(
-                self.prose.hold(Span("math", rf"{x} \sim \mathcal{{N}}({mean}, {covariance})"))
-            )
-        is_linked = any(ex.depends(a, b.operand) for a, b in itertools.permutations(densities, 2))
-        return self.words(
-            "random" if is_linked or not laws[1:] else "independent", laws=self.words.listed(laws)
-        )
+    def conclude(self) -> None:
+        """Says "Therefore", unless those were the last words."""
+        said = [block.text for block in self.blocks if isinstance(block, Paragraph)]
+        if said[-1:] != [self.prose.spans(self.words("therefore"))]:
+            self.say(self.blocks, self.words("therefore"))
+
+    def introduce(self, item: Display) -> None:
+        """All that comes before a display: its symbols, the author's names, and its notation."""
+        introductions, first = self.introductions, item.derivations[0]
+        formulas = [formula for derivation in item.derivations for formula in derivation.formulas]
+        self.say(self.blocks, introductions.symbols(formulas))
+        introductions.known.update(d.start for d in item.derivations if _defines(d))
+        chains = [chain for derivation in item.derivations for chain in derivation.walk()]
+        shown = [formula for chain in chains for formula in chain.formulas]
+        shown = [*first.claim.formulas] if self.settings.detail == "result" else shown
+        own = ex.nodes(first.start, *item.names)
+        if not self.is_terse:
+            names = [name for name in introductions.new_names(shown) if name in own]
+            self.define(names, self.blocks, "define")
+        conventions = map(introductions.convention, item.derivations)
+        for sentence in (
+            *introductions.notation(shown),
+            introductions.laws(formulas),
+            *conventions,
+        ):
+            self.say(self.blocks, sentence)
+
+    def define(self, names: Sequence[ex.Named], blocks: list[Block], phrase: str) -> None:
+        """Short definitions go into the sentence."""
+        if not self.introductions.first_time(names):
+            return
+        short = [self.inline(f"{self.latex(n)} := {self.latex(n.operand)}") for n in names]
+        sentence = self.words(f"{phrase}-inline", definitions=self.words.listed(short))
+        if self.is_terse:
+            blocks.append(Paragraph(self.prose.spans(sentence)))
+        elif sum(name.operand.weight for name in names) <= _LONGEST_INLINE:
+            self.say(blocks, sentence)
+        else:
+            self.say(blocks, self.words(phrase))
+            rows = tuple(Row(self.printer(n), ":=", self.printer(n.operand)) for n in names)
+            blocks.append(Equation(rows, self.directives.before(names)))
 
     def footnotes(self, waiting: Sequence[tuple[Derivation, Footnote]]) -> None:
         for derivation, footnote in waiting:
             self.blocks.append(footnote)
-            nested: list[tuple[Derivation, Footnote]] = []
-            self.chain(
-                derivation, footnote.blocks, nested, f"{footnote.anchor.rpartition('note-')[2]}."
-            )
+            nested: Waiting = []
+            prefix = f"{footnote.anchor.rpartition('note-')[2]}."
+            earlier = self.preliminaries(derivation, footnote.blocks, nested, prefix)
+            self.chain(derivation, footnote.blocks, nested, prefix, earlier)
             self.footnotes(nested)
 
     def anchor(self, wanted: str) -> str:
@@ -184,24 +217,30 @@ class Layout:
         suffix = f"-{self.anchors[wanted]}" if self.anchors[wanted] > 1 else ""
         return f"{self.name}:{wanted}{suffix}"
 
+    def preliminaries(
+        self, derivation: Derivation, blocks: list[Block], waiting: Waiting, prefix: str
+    ) -> list[Derivation]:
+        """Shows those that the note does not have yet, and returns the last of them."""
+        shown = []
+        for chain in derivation.preliminaries if self.settings.detail != "result" else ():
+            if chain not in self.cited:
+                above = self.preliminaries(chain, blocks, waiting, prefix)
+                self.chain(chain, blocks, waiting, prefix, above)
+                shown = [chain]
+        return shown
+
     def chain(
-        self, derivation: Derivation, blocks: list[Block],
-        waiting: list[tuple[Derivation, Footnote]],
-        prefix: str, label: str | None = None,
+        self, derivation: Derivation, blocks: list[Block], waiting: Waiting, prefix: str,
+        above: Sequence[Derivation], label: str | None = None, is_result: bool = False,
     ) -> None:  # fmt: skip
         """`prefix` is the number of the footnote that the chain is in, if it is in one."""
-        detail = self.settings.detail
-        earlier = (
-            [p for p in derivation.preliminaries if p not in self.cited]
-            if detail != "result"
-            else []
-        )
-        for preliminary in earlier:
-            self.chain(preliminary, blocks, waiting, prefix)
-        if earlier:
-            self.say(blocks, self.words("therefore"))
-        lines = self.lines(derivation, waiting, prefix, earlier[-1:])
+        lines = self.lines(derivation, waiting, prefix, above)
         rows = [row for _, row in lines] or [Row("", "", self.printer(derivation.start))]
+        if rows[1:] and lines[-1][0].right is adjoint_of(derivation):
+            rows.pop()
+            k = max(k for k, row in enumerate(rows) if row.left)
+            rows[k] = replace(rows[k], left=f"{self.latex(derivation.result)} := {rows[k].left}")
+        rows[-1] = replace(rows[-1], is_result=is_result)
         formulas = [formula for claim, _ in lines for formula in claim.formulas] or [
             derivation.start
         ]
@@ -218,11 +257,7 @@ class Layout:
         self.remarks(derivation, formulas, blocks)
 
     def lines(
-        self,
-        derivation: Derivation,
-        waiting: list[tuple[Derivation, Footnote]],
-        prefix: str,
-        above: Sequence[Derivation],
+        self, derivation: Derivation, waiting: Waiting, prefix: str, above: Sequence[Derivation]
     ) -> list[tuple[Claim, Row]]:
         """A chain that goes on from one shown earlier starts from that one's result."""
         steps = derivation.steps
@@ -266,65 +301,31 @@ class Layout:
         self, derivation: Derivation, formulas: Sequence[Expr], blocks: list[Block]
     ) -> None:
         """Defines the names that are new, and states the conditions."""
-        self.introduced.update([derivation.start] if _defines(derivation) else [])
+        introductions = self.introductions
+        introductions.known.update([derivation.start] if _defines(derivation) else [])
         last = derivation.steps[-1].claim if derivation.steps else None
         if last and isinstance(last.right, ex.Named) and last.right.operand is last.left:
-            self.introduced.add(last.right)
-        names = ex.visible(ex.Named, *formulas)
-        for name in names:
-            names += [
-                n
-                for n in ex.visible(ex.Named, name.operand)
-                if n not in names and name not in self.introduced
-            ]
-        new = self.first_time(names)
-        if (
-            new
-            and not self.is_terse
-            and sum(name.operand.weight for name in new) <= _LONGEST_INLINE
-        ):
-            short = [
-                Span("math", unbroken(f"{self.printer(n)} := {self.printer(n.operand)}"))
-                for n in new
-            ]
-            self.say(
-                blocks,
-                self.words(
-                    "where-inline", definitions=self.words.listed([*map(self.prose.hold, short)])
-                ),
-            )
-        elif new:
-            self.say(blocks, self.words("where"))
-            blocks.append(
-                Equation(tuple(Row(self.printer(n), ":=", self.printer(n.operand)) for n in new))
-            )
-        relation = derivation.claim.relation
-        if relation.variables and self.first_time([relation]):
-            variables = self.words.listed([self.math(variable) for variable in relation.variables])
-            self.say(blocks, self.words(relation.kind, variables=variables))
-        self.say(
-            blocks, conditions_of(self.first_time(derivation.conditions), self.words, self.math)
-        )
+            introductions.known.add(last.right)
+        self.define(introductions.new_names(formulas), blocks, "where")
+        self.say(blocks, introductions.relation(derivation))
+        self.say(blocks, introductions.conditions(derivation))
+        if given := ", ".join(map(self.latex, observed(derivation.claim))):
+            gaussian = derivation.result
+            p = r"\operatorname{pdf}" if "p" in self.directives.declared.names else "p"
+            law = rf"{p}({self.latex(gaussian.operand)} \mid {given}) = {self.latex(gaussian)}"
+            self.say(blocks, self.words("conditional", law=self.inline(law)))
         is_solution = bool(derivation.supposed)
         for symbol, value in (
             ()
             if is_solution or derivation.claim.left in dict(derivation.given)
             else derivation.given
         ):
-            equation = Span("math", unbroken(f"{self.printer(symbol)} = {self.printer(value)}"))
-            blocks.append(
-                Paragraph(
-                    self.prose.spans(self.words("only-if", condition=self.prose.hold(equation))),
-                    continues=True,
-                )
-            )
+            equation = self.inline(f"{self.latex(symbol)} = {self.latex(value)}")
+            text = self.prose.spans(self.words("only-if", condition=equation))
+            blocks.append(Paragraph(text, continues=True))
 
     def reason(
-        self,
-        step: Step,
-        waiting: list[tuple[Derivation, Footnote]],
-        prefix: str,
-        above: Sequence[Derivation],
+        self, step: Step, waiting: Waiting, prefix: str, above: Sequence[Derivation]
     ) -> Spans:
         places = []
         for support in step.support:
@@ -341,7 +342,7 @@ class Layout:
                 self.cited[support] = Span("footnote", footnote.mark, footnote.anchor)
                 waiting.append((support, footnote))
             places += [self.prose.hold(self.cited[support])] if support in self.cited else []
-        return self.prose.spans(reason_of(step, self.words, self.math, places))
+        return self.prose.spans(reason_of(step, self.words, self.introductions.math, places))
 
 
 def printers_for(settings: Settings) -> dict[bool, LatexPrinter]:
@@ -356,8 +357,9 @@ def scope_of(notes: Notes) -> Scope:
 
 
 def lay_out(
-    layout: Layout, title: Prose, items: Iterable[Section | Text | Display | Figure]
+    layout: Layout, title: Prose, items: Sequence[Section | Text | Display | Figure]
 ) -> Document:
+    layout.results = [] if layout.is_terse else _results(items)
     for item in items:
         layout.add(item)
     return Document(layout.spans(title), layout.blocks)

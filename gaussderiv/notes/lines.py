@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +17,10 @@ _MARK = re.compile(f"([{BREAKS}])")
 _REASON_SCALE = 0.86  # \footnotesize
 _RELATION = 1.5
 _INDENT = 2.3  # of a continuation line, with its sign
-_NUMBER = 3.5
+_NUMBER = 2.6
+_GAP = 1.5  # between a formula and its reason
+_BOX = 0.7
+_NARROWEST = 7.0  # column of reasons
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Line:
     reason: Spans = ()
     is_wrapped: bool = False  # the reason needs more than one line
     is_last: bool = False
+    room: float = 0.0  # for the reason: in ems, and once chosen as a share of the width
 
 
 def _shrunk(piece: str, room: float) -> str:
@@ -73,14 +78,16 @@ def _aligned(equation: Equation, ems: float, beside: bool) -> list[Line]:
     is_system = all(row.left for row in equation.rows)
     for row in equation.rows:
         lead = "" if beside else r"\quad "
-        whole = unbroken(f"{row.left} {row.relation} {row.right}")
+        is_boxed = row.is_result and margin + _RELATION + width(row.right) + _BOX <= ems
+        right = rf"\boxed{{{unbroken(row.right)}}}" if is_boxed else row.right
+        whole = unbroken(f"{row.left} {row.relation} {right}")
         if not beside and is_system and width(whole) <= ems:
             lines.append(Line("", whole, row.reason))
             continue
         if row.left and not beside:
             first, *rest = broken(row.left, ems - 1)
             lines += [Line("", first), *(Line("", rf"\quad {{}} {text}") for text in rest)]
-        first, *rest = broken(row.right, ems - margin - _RELATION)
+        first, *rest = broken(right, ems - margin - _RELATION)
         lines.append(
             Line(unbroken(row.left) if beside else "", f"{lead}{row.relation} {first}".strip())
         )
@@ -96,24 +103,33 @@ def lines_of(equation: Equation, ems: float, inline_reasons: bool = True) -> lis
     if max(width(row.left) for row in equation.rows) <= 0.45 * ems:
         choices.insert(0, _aligned(equation, ems, beside=True))
     if inline_reasons:
-        choices = [_with_reasons(choice, ems, bool(equation.number)) for choice in choices]
+        end = ems - _NUMBER
+        choices = [
+            _with_reasons(choice, end, start)
+            for choice in choices
+            for start in range(round(0.4 * ems), max(round(end - _NARROWEST), round(0.4 * ems)) + 1)
+        ]
     lines = min(choices, key=lambda choice: sum(map(_ugliness, choice)))
+    lines = [replace(line, room=line.room / ems) for line in lines]
     return [*lines[:-1], replace(lines[-1], is_last=True)]
 
 
 def _ugliness(line: Line) -> float:
-    return 2.5 if r"\quad {}" in line.right else 1.0 if line.right else 0.5
+    needed = _REASON_SCALE * text_width(line.reason)
+    wraps = math.ceil(needed / line.room) - 1 if line.room > 0 else 0
+    return (2.5 if r"\quad {}" in line.right else 1.0) + 0.25 * wraps**2
 
 
-def _with_reasons(lines: Sequence[Line], ems: float, is_numbered: bool) -> list[Line]:
-    margin = max(width(line.left) for line in lines)
-    placed = []
+def _with_reasons(lines: Sequence[Line], ems: float, start: float) -> list[Line]:
+    """Reasons form a column from `start` to `ems`. That of a longer line starts under it."""
+    margin, placed = max(width(line.left) for line in lines), []
     for line in lines:
-        extra = _NUMBER * (is_numbered and line is lines[-1])
-        needed = _REASON_SCALE * text_width(line.reason) + extra
-        if not needed or margin + width(line.right) + needed + 2 <= ems:
+        needed = _REASON_SCALE * text_width(line.reason)
+        if not needed:
             placed.append(line)
+        elif margin + width(line.right) + _GAP <= start and needed <= 2.7 * (ems - start):
+            placed.append(replace(line, room=ems - start))
         else:
-            is_wrapped = needed + 1 > ems
-            placed += [replace(line, reason=()), Line("", "", line.reason, is_wrapped)]
+            room = ems - margin - _INDENT - _GAP
+            placed += [replace(line, reason=()), Line("", "", line.reason, needed > ems, room=room)]
     return placed

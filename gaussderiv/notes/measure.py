@@ -21,7 +21,7 @@ _WIDTHS = {
     r"\biggl": 0.36, r"\biggr": 0.36, r"\left": 0.6,
     r"\right": 0.6, r"\sqrt": 1.0, r"\operatorname": 0.17,
     **dict.fromkeys("ijl", 0.4), **dict.fromkeys("mw", 0.85), **dict.fromkeys("MW", 1.1), "I": 0.5,
-    **dict.fromkeys([r"\mathbf", r"\boldsymbol"], 0.07), r"\mathcal": 0.2,
+    **dict.fromkeys([r"\mathbf", r"\boldsymbol"], 0.07), r"\mathcal": 0.2, r"\boxed": 0.7,
     **dict.fromkeys([r"\mathsf", r"\mathrm", r"\mathit",
     r"\mathbb", r"\text", r"\hat", r"\bar", r"\tilde"], 0.0),
 }  # fmt: skip

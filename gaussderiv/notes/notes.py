@@ -40,6 +40,7 @@ class Display:
     label: str | None = None
     decimals: bool = False
     place: str = ""
+    names: tuple[Expr, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,7 @@ class Notes:
         for chain in (chain for derivation in derivations for chain in derivation.walk()):
             for step in chain.steps:
                 _ = step.structure  # part of checking, so it is not left for rendering
-        self.items.append(Display(derivations, label, decimals, script_place()))
+        self.items.append(Display(derivations, label, decimals, script_place(), tuple(names)))
         return cast(Shown, renamed)
 
     def _with_own_names(self, derivations: tuple[Derivation, ...]) -> tuple[Derivation, ...]:

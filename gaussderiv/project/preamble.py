@@ -56,8 +56,8 @@ def _respelt(part: Any, expand: Callable[[str], str]) -> Any:
     match part:
         case Span("math", latex):
             return Span("math", expand(latex).strip())
-        case Row(left, relation, right, reason):
-            return Row(expand(left), relation, expand(right), _respelt(reason, expand))
+        case Row(left, relation, right, reason, is_result):
+            return Row(expand(left), relation, expand(right), _respelt(reason, expand), is_result)
         case tuple() | list():
             return type(part)(_respelt(inner, expand) for inner in part)
     if is_dataclass(part) and not isinstance(part, type):

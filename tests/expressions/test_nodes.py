@@ -34,8 +34,8 @@ def test_floats_become_simple_fractions():
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda: gd.tr(W), "square matrix, not a D×k"),
-        (lambda: W @ W, "D×k matrix by a D×k matrix"),
+        (lambda: gd.tr(W), r"square matrix, not W \(D×k\)"),
+        (lambda: W @ W, r"W \(D×k\) by W \(D×k\)"),
         (lambda: Sigma + 1, r"eye\(D\) or ones"),
         (lambda: Sigma * Sigma, "write @"),
         (lambda: (-Sigma) ** 0.5, "whole number"),

@@ -132,7 +132,8 @@ def test_the_catalogue_compiles_without_a_warning_and_reads_back(cli, need, lang
     for pdf in Path("output/notes").glob("*.pdf"):
         last_page = pdf_text(need, pdf).split("\f")[-2]
         assert not last_page.lstrip().startswith(wording_for(language)("colophon")[:10]), pdf
-    assert cli("check", *Path("output/notes").glob("*.tex")).status == 0
+    run = cli("check", *Path("output/notes").glob("*.tex"))
+    assert (run.status, "0 refuted, 0 unchecked" in run.out) == (0, True)
 
 
 def test_fragments_need_only_the_ams_packages(cli, need):

@@ -46,7 +46,7 @@ def test_undeclared_symbols_get_general_shapes(typed, declarations):
     ("typed", "message"),
     [
         ("A @ A * A", "column 7: .* ambiguous"),
-        ("x + A", "column 3: cannot add x (n×1) and A (n×n)"),
+        ("x + A", r"column 3: cannot add x \(n×1\) and A \(n×n\)"),
         ("x' @ Ax", "for a product write A x"),
         ("trce(A)", "did you mean trace"),
         ("inv(A", "not closed"),
