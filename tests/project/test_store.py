@@ -89,18 +89,17 @@ def test_a_marked_figure_is_a_valid_picture_under_any_name(cli, script):
     assert matplotlib.image.imread("output/notes/café-plot.png").shape[:2] == (680, 920)
 
 
-def with_current_wording():
-    """The reason is worded otherwise now, and so takes a row of its own."""
-    old, new = (
-        r" && \tag*{{\footnotesize move",
-        r"\tag*{{\footnotesize a scalar is its own transpose; move",
-    )
-    change("output/notes/fragments/mine-slope.tex", old, f" && \\\\*[-0.5ex]\n   & && {new}")
+def with_current_wording(cli):
+    """The old mark, above today's text."""
+    cli("build", "mine.py", "--out", "fresh")
+    old, new = (Path(folder, "notes/fragments/mine-slope.tex") for folder in ("output", "fresh"))
+    lines = [path.read_bytes().splitlines(keepends=True) for path in (old, new)]
+    old.write_bytes(b"".join([lines[0][0], *lines[1][1:]]))
 
 
 def test_a_file_of_format_1_is_stale_only_if_its_text_is(cli, old):
     assert "mine-slope.tex: stale\n" in cli("verify", "mine.py").out
-    with_current_wording()
+    with_current_wording(cli)
     assert "mine-slope.tex" not in cli("verify", "mine.py").out
     append("notes/fragments/mine-slope.tex")
     assert "mine-slope.tex: stale\n" in cli("verify", "mine.py").out
@@ -108,7 +107,7 @@ def test_a_file_of_format_1_is_stale_only_if_its_text_is(cli, old):
 
 def test_format_1_rebuilds_and_loses_nothing(cli, old):
     append("notes/mine.md")
-    with_current_wording()
+    with_current_wording(cli)
     change("mine.py", '"plot"', '"other"')
     before, run = snapshot(), cli("build", "mine.py")
     kept = snapshot("output/previous-1")
