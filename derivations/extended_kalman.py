@@ -20,11 +20,12 @@ posterior = notes.show(
     label="update",
 )
 
-pose, landmark, v, omega, tau, f, r, g = gd.declare(
+pose, landmark, v, omega, tau, _, _, _, f, *_, g = gd.declare(
     "p: vector(3); l: vector(2); v, omega, tau: scalar; "
-    "f = block([[p[1] + tau v cos(p[3])], [p[2] + tau v sin(p[3])], [p[3] + tau omega]]); "
-    "r = sqrt((l[1] - p[1])^2 + (l[2] - p[2])^2); "
-    "g = block([[r], [atan2(l[2] - p[2], l[1] - p[1]) - p[3]]])"
+    "a = p[1] + tau v cos(p[3]); b = p[2] + tau v sin(p[3]); c = p[3] + tau omega; "
+    "f = block([[a], [b], [c]]); "
+    "u = l[1] - p[1]; w = l[2] - p[2]; r = sqrt(u^2 + w^2); phi = atan2(w, u) - p[3]; "
+    "g = block([[r], [phi]])"
 )
 notes.section(
     "A planar robot",

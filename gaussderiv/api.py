@@ -16,7 +16,7 @@ from gaussderiv.derivation import Derivation
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr, Operand, printing, stock
 from gaussderiv.failures import failure
-from gaussderiv.methods import worked_out
+from gaussderiv.methods import Gaussian, worked_out
 from gaussderiv.notes.notes import Formula, conditions_of, formula_of
 from gaussderiv.reading import read_claims, read_formula
 from gaussderiv.syntax import Scope, read_declarations
@@ -71,6 +71,14 @@ def _read_together(values: Sequence[Any], let: str | Iterable[str | Expr]) -> di
     return read
 
 
+def _with_conditions(result: Any, arguments: Iterable[Any]) -> Any:
+    """What is derived from a derivation's result needs what that one needs."""
+    needs = conditions_of([*arguments])
+    if needs and isinstance(result, Gaussian):
+        return Gaussian(*(chain.needing(*needs) for chain in result))
+    return result.needing(*needs) if needs and isinstance(result, Derivation) else result
+
+
 @functools.cache
 def accepting_text(function: Callable[..., Any]) -> Callable[..., Any]:
     """The function, with text and derivations allowed wherever it is annotated to take formulas."""
@@ -94,7 +102,7 @@ def accepting_text(function: Callable[..., Any]) -> Callable[..., Any]:
 
         for name, value in given.items():
             bound.arguments[name] = _mapped(functools.partial(formula, kinds[name]), value)
-        return function(*bound.args, **bound.kwargs)
+        return _with_conditions(function(*bound.args, **bound.kwargs), _leaves([*given.values()]))
 
     wrapper.__signature__ = signature.replace(parameters=[*signature.parameters.values(), _LET])  # type: ignore[attr-defined]
     return wrapper

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from gaussderiv.errors import InputError
@@ -39,6 +39,7 @@ class Condition:
 
     kind: Literal["invertible", "positive", "definite"]
     formula: Expr
+    is_covariance: bool = field(default=False, compare=False)  # of a density that the author wrote
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def _work_out(
         if not is_symmetric:
             raise Stuck(f"the covariance {C} is not symmetric")
         if not (isinstance(C, ex.Inverse) and ex.Condition("definite", C.operand) in chain.needs):
-            chain = chain.needing(ex.Condition("definite", C))
+            chain = chain.needing(ex.Condition("definite", C, is_covariance=True))
     opened = written_out(formula, variables)
     first = Line(outer).within(opened)
     blocks = Line(first.formula).by(moments.block_by_block, opened.formula, densities)

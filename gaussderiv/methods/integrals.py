@@ -124,9 +124,12 @@ def marginal(
         require_whole_space(over)
         own = [unused_name(name, expr) for name in (mean, covariance)]
         chain = lemmas.named_marginal(ex.Integral(expr, over), *own)
-        if ex.factors_of(chain.result)[-1].operand is not variable:
+        *others, gaussian = ex.factors_of(chain.result)
+        elsewhere = [*others, *gaussian.args[1:]]
+        if gaussian.operand is not variable or any(ex.depends(e, variable) for e in elsewhere):
             raise Stuck(
-                f"the linear-Gaussian result gives {chain.result}, no density of {variable}"
+                f"the linear-Gaussian result gives {ex.unfold(chain.result)}, which is not "
+                f"one Gaussian in {variable}; leave out cite=True to derive the marginal"
             )
         return with_parameters(chain)
     chain = _integrated(expr, over, [variable], precision)

@@ -16,7 +16,7 @@ from gaussderiv.rules import linear_gaussian, results, rewriting
 def cited(line: Line) -> Derivation:
     """Each density that a lemma uses must be a proper one."""
     densities = [node for node in ex.nodes(line.start) if isinstance(node, op.Normal)]
-    needs = [Condition("definite", density.covariance) for density in densities]
+    needs = [Condition("definite", density.covariance, is_covariance=True) for density in densities]
     return derive(line.start).needing(*needs).then(line)
 
 

@@ -142,9 +142,13 @@ def definiteness(form: Quadratic, density: Expr) -> tuple[Condition, ...]:
     """What the precision needs, unless a density of the variable is among the factors."""
     require_whole_space(form.variable)
     normals = [node for node in ex.nodes(density) if isinstance(node, op.Normal)]
-    is_proper = any({form.variable, ex.base_of(form.variable)} & {*n.args[:2]} for n in normals)
+    is_proper = any(
+        own in (form.variable, ex.base_of(form.variable)) and not ex.depends(other, form.variable)
+        for normal in normals
+        for own, other in (normal.args[:2], normal.args[1::-1])
+    )
     if _is_density(density) and is_proper and all(ex.is_definite(n.covariance) for n in normals):
-        return tuple(Condition("definite", normal.covariance) for normal in normals)
+        return tuple(Condition("definite", n.covariance, is_covariance=True) for n in normals)
     if not (_is_density(density) or ex.is_semidefinite(form.precision)):
         raise Stuck(f"the precision {form.precision} is not known to be positive definite")
     return attainable([Condition("definite", form.precision)])

@@ -82,12 +82,20 @@ def _change_for(base: Expr, is_divisor: bool) -> Change | None:
     return None
 
 
+def _is_slope_of_power(exponent: Expr) -> bool:
+    """Whether it is a p − 2 that may be negative, for a positive p."""
+    is_settled = ex.is_whole(exponent) or ex.is_positive(exponent)
+    return not is_settled and ex.is_positive(STRUCTURED.add(exponent, ex.TWO))
+
+
 @per_node
 def _guarded(scalar: Expr) -> dict[Expr, Expr]:
-    """For each u, the scalar with its terms' 1 / norm(u) made finite at u = 0."""
+    """For each u, the scalar with 1 / norm(u) and norm(u)^(p − 2) made finite at u = 0."""
     base, exponent = al.as_power(scalar)
     if isinstance(base, op.Norm) and exponent is ex.MINUS_ONE:
         return {base.operand: Special("divide_or_zero", ex.ONE, base)}
+    if isinstance(base, op.Norm) and _is_slope_of_power(exponent):
+        return {base.operand: Special("one_for_zero", base) ** exponent}
     if is_fixed(scalar) or not isinstance(scalar, ex.Add | ex.Mul | ex.Named):
         return {}
     vectors = dict.fromkeys(u for part in scalar.args for u in _guarded(part))
@@ -106,7 +114,8 @@ def absorbed(product: Expr) -> Expr:
             if (changed := _changed(rest, change)) is not None:
                 return absorbed(changed)
     for scalar in ex.split(product).scalars:  # as in (a / norm(u) + b) u
-        for u, guarded in _guarded(scalar).items() if isinstance(scalar, ex.Add | ex.Named) else ():
+        is_divisor = al.as_power(scalar)[1] is ex.MINUS_ONE
+        for u, guarded in () if is_divisor else _guarded(scalar).items():
             if _changed(product, _replacing(u, u)) is not None:
                 return rebuilt(product, [guarded if f is scalar else f for f in product.args])
     return product

@@ -63,6 +63,7 @@ class Program:
     signature: Signature
     schedule: Schedule
     positives: Sequence[Expr]  # the formulas that it requires to be positive
+    definites: Sequence[Expr]  # the matrices in which it allows no negative eigenvalue
 
 
 def _reads(signature: Signature, *outputs: Expr) -> set[Expr]:
@@ -128,11 +129,25 @@ def _results(signature: Signature, lower: Scope, outputs: Sequence[Expr]) -> tup
     return first, *rest
 
 
-def _positives(function: Function, signature: Signature) -> list[Expr]:
-    """What the conditions need to be positive, where the arguments are enough to tell."""
-    formulas = [worked_out(c.formula) for c in function.conditions if c.kind == "positive"]
-    formulas += ex.partial_counts(*function.outputs)
-    return [formula for formula in dict.fromkeys(formulas) if signature.determines(formula)]
+def _is_tested(condition: ex.Condition) -> bool:
+    """A computed covariance is not: one such as a Schur complement is indefinite by rounding."""
+    if condition.kind != "definite":
+        return condition.kind == "positive"
+    matrix = condition.formula
+    is_computed = not (matrix.is_scalar or isinstance(matrix, ex.Symbol))
+    return not (ex.is_semidefinite(matrix) or (condition.is_covariance and is_computed))
+
+
+def _required(function: Function, signature: Signature) -> tuple[list[Expr], list[Expr]]:
+    """What must be positive and what definite, where the arguments are enough to tell."""
+    needs = [
+        (c.kind == "positive" or c.formula.is_scalar, worked_out(c.formula))
+        for c in function.conditions
+        if _is_tested(c)
+    ]
+    needs += [(True, count) for count in ex.partial_counts(*function.outputs)]
+    needs = [need for need in dict.fromkeys(needs) if signature.determines(need[1])]
+    return [f for by_entry, f in needs if by_entry], [f for by_entry, f in needs if not by_entry]
 
 
 def _require_covariances(signature: Signature, results: Iterable[Operation]) -> None:
@@ -153,8 +168,10 @@ def lower_function(function: Function) -> Program:
     lower = Scope(Context(LOWERERS, outputs, signature.indices, signature.batch), signature.known)
     body = ops.Body(function.name, (), _results(signature, lower, outputs))
     _require_covariances(signature, body.results)
-    positives = _positives(function, signature)
+    positives, definites = _required(function, signature)
     for formula in positives:
         signature.require(Check.POSITIVE, label(formula), lower(stable(formula, function.pinned)))
+    for matrix in definites:
+        signature.require(Check.SEMIDEFINITE, label(matrix), lower(stable(matrix, function.pinned)))
     schedule = Schedule(signature.steps, body, lower.context.names)
-    return Program(function, signature, schedule, positives)
+    return Program(function, signature, schedule, positives, definites)

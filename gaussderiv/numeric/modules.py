@@ -22,6 +22,7 @@ from gaussderiv.numeric.functions import Function, Program, lower_function
 from gaussderiv.numeric.numpy_printer import module_source
 from gaussderiv.numeric.signature import Signature, axes_of
 from gaussderiv.operators import language as fn
+from gaussderiv.operators.matrix_functions import Chol
 
 _SAMPLES = 4  # one of them may be a point where right code loses its digits
 _TOLERANCE = 1e-7  # half of float64's digits, since a random matrix can be ill-conditioned
@@ -81,8 +82,8 @@ def _cross_check(program: Program, compiled: Callable[..., Any]) -> None:
     """A wrong function fails nearly everywhere; a right one can lose digits at a rare point."""
     function, signature = program.function, program.signature
     parts = [ex.part(*cut, whole) for cut, whole in signature.indices if cut]
-    # A logarithm has no value, so there is no sample, where its condition is not met.
-    formulas = [*function.outputs, *map(fn.log, program.positives)]
+    # A logarithm or a factor has no value, so there is no sample, where a condition is not met.
+    formulas = [*function.outputs, *map(fn.log, program.positives), *map(Chol, program.definites)]
 
     def passes(sample: Sample) -> bool:
         try:

@@ -48,6 +48,7 @@ class Primitive(enum.Enum):
     DIAG = "the matrix with this diagonal"
     DISTANCE = "norm(u − v), or norm(s ∘ (u − v))"
     DIVIDE_OR_ZERO = "u / norm(u) from u and its norm, or 0 at 0"
+    ONE_FOR_ZERO = "the value, with 1 in place of 0"
     DUPLICATION = "the same for the duplication matrix of this size"
     FLOAT = "a plain number as an array"
     GATED = "s u, which is 0 where s is, whatever u is there"

@@ -189,7 +189,8 @@ def documentation(program: Program) -> list[str]:
     names = [node for node in ex.nodes(*function.outputs) if isinstance(node, ex.Named)]
     sections = {
         "Returns:": [_quoted(f"{_shape_text(output)}: ", output) for output in function.outputs],
-        "Requires:": [_quoted("0 <= ", formula) for formula in program.positives],
+        "Requires:": [_quoted("0 <= ", formula) for formula in program.positives]
+        + [_quoted("positive definite: ", matrix) for matrix in program.definites],
         "Where:": [_quoted(f"{name} = ", name.operand) for name in names],
     }
     for title, entries in sections.items():

@@ -151,7 +151,8 @@ def regroup(expr: Expr, *densities: op.Normal) -> Expr | None:
     opened = ex.unfold(expr, lambda name: any(ex.depends(name, d.operand) for d in densities))
     centred = ex.substitute(opened, {d.operand: u + d.mean for u, d in letters.items()})
     terms = ex.terms_of(al.expand_in(centred, *letters))
-    if any(al.degree(term, u) not in (0, 1) for term in terms for u in letters):
+    degrees = [[d for u in letters if (d := al.degree(term, u)) != 0] for term in terms]
+    if any(found not in ([], [1]) for found in degrees):
         return None
     parts = [
         al.simplify(

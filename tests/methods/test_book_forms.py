@@ -62,7 +62,7 @@ def test_a_cited_posterior_is_one_line_and_the_one_that_is_derived(how):
 def test_a_lemma_is_not_cited_where_it_does_not_fit():
     with pytest.raises(gd.Stuck, match="mean is linear in x"):
         gd.condition("normal(x, m, P) normal(y, A tanh(x), R)", "x", cite=True, let=MODEL)
-    with pytest.raises(gd.Stuck, match="no density of b"):
+    with pytest.raises(gd.Stuck, match="not one Gaussian in b"):
         gd.marginal(JOINT, "b", "x", cite=True, let=MODEL)
     assert gd.integrate(JOINT, "x", cite=False, let=MODEL).preliminaries
 

@@ -25,6 +25,11 @@ def _divide_or_zero(vector: Array, length: Array) -> Array:
     return unit
 
 
+def _one_for_zero(length: Array) -> Array:
+    guarded: Array = length + (length == 0)
+    return guarded
+
+
 def _gated(step: Array, value: Array) -> Array:
     """step * value, which is 0 where the step is, even if the value is not finite there."""
     product: Array = step * (value if np.isfinite(value).all() else np.where(step, value, 0))
