@@ -26,6 +26,8 @@ def render(built):
 
 
 header("Stage", "Time")
-built = timed("Deriving and checking", lambda: {n: run_script(s) for n, s in catalogue().items()})
+built = timed(
+    "Deriving and checking", lambda: {n: run_script(s)[0] for n, s in catalogue().items()}
+)
 timed("Generating and cross-checking code", lambda: [module_source(built[n], n) for n in built])
 timed("Rendering LaTeX, fragments, Markdown and HTML", lambda: render(built))
