@@ -21,7 +21,7 @@ def _norm(vector: Array) -> Array:
 
 
 def _divide_or_zero(vector: Array, length: Array) -> Array:
-    unit: Array = vector / (length + (length == 0))
+    unit: Array = vector / _one_for_zero(length)
     return unit
 
 
