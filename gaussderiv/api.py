@@ -73,7 +73,7 @@ def _read_together(values: Sequence[Any], let: str | Iterable[str | Expr]) -> di
 
 def _with_conditions(result: Any, arguments: Iterable[Any]) -> Any:
     """What is derived from a derivation's result needs what that one needs."""
-    needs = conditions_of([*arguments])
+    needs = [need for each in arguments if isinstance(each, Derivation) for need in each.demands]
     if needs and isinstance(result, Gaussian):
         return Gaussian(*(chain.needing(*needs) for chain in result))
     return result.needing(*needs) if needs and isinstance(result, Derivation) else result

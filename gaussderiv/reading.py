@@ -14,6 +14,11 @@ _SURELY_LATEX = re.compile(
     r"\$|(?<![|‖])_\{|\^\{\(\w\)\}|(\^\{?|\)_)\+(?!\d)|" r"\\[^\w (]|(?<![\w)\]' ]) *\\"
 )
 _HEAD = re.compile(r"^([$\s]*)(\\mathcal\W*\w\}?|\\ell|[A-Za-z])\([\w\\{},; ]+\) *:?=")
+_SIGMA = re.compile(r"(?:\\sigma|(?<![A-Za-z_])sigma|σ)(?![A-Za-z])")
+# σ(A) may be singular values, and σ(x − μ) a product.
+_SIGMOID = re.compile(
+    _SIGMA.pattern + r"(?=(?:\\left|\\bigl?)?\((?! *(?:[A-Z]|\\?\w+ *- *\\?\w+) *(?:\\right)?\)))"
+)
 _SURELY_TYPED = re.compile(r"(?<![\^_{])\*|\.\^")
 
 
@@ -34,9 +39,18 @@ def _is_latex(text: str, scope: Scope) -> bool:
     return any(word in GREEK or word not in (*scope.names, "eye", "ones") for word in words)
 
 
+def _with_sigmoids(text: str, scope: Scope) -> str:
+    """σ(…) is the logistic function, where σ is neither declared nor used as a number."""
+    if scope.lookup("sigma") is not None or len(_SIGMA.findall(text)) > len(_SIGMOID.findall(text)):
+        return text
+    spelt = r"\\operatorname{sigmoid}" if _is_latex(text, scope) else "sigmoid"
+    return _SIGMOID.sub(spelt, text)
+
+
 def read_formula(text: str, scope: Scope) -> Reading:
     """It may begin with its name, as in f(x) = …"""
     text = _HEAD.sub(lambda head: head[1].ljust(len(head[0])), text)
+    text = _with_sigmoids(text, scope)
     if not _is_latex(text, scope):
         return syntax.read_formula(text, scope)
     from gaussderiv.documents import lone  # slow to load
@@ -45,6 +59,7 @@ def read_formula(text: str, scope: Scope) -> Reading:
 
 
 def read_claims(text: str, scope: Scope, varying: str | None = None) -> tuple[list[Claim], Reading]:
+    text = _with_sigmoids(text, scope)
     if not _is_latex(text, scope):
         return syntax.read_claims(text, scope, varying)
     from gaussderiv.documents import lone

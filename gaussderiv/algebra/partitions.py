@@ -99,6 +99,18 @@ def is_selector(matrix: Expr) -> bool:
     )
 
 
+def diagonal_blocks(expr: Expr) -> list[Expr]:
+    """The pivots that `inverse_in_blocks` may take."""
+    pivots = []
+    for node in ex.visible(ex.Inverse, expr):
+        pivots += node.operand.args[::3] if isinstance(node.operand, ex.BlockMatrix) else ()
+    for block in ex.visible(ex.Block, expr):
+        if isinstance(block.operand, ex.Inverse) and (cut := block.cuts[0]):
+            cuts = [(cut[0], k) for k in range(len(cut[0]))]
+            pivots += [ex.Block(each, each, block.operand.operand) for each in cuts]
+    return pivots
+
+
 def inverse_in_blocks(node: Expr, pivot: int) -> Expr | None:
     """The inverse of a matrix of 2×2 blocks, through the Schur complement of a diagonal one."""
     if isinstance(node, ex.Block) and isinstance(node.operand, ex.Inverse) and node.cuts[0]:

@@ -20,7 +20,8 @@ from gaussderiv.algebra.expansion import expand, expand_logarithms
 from gaussderiv.algebra.factoring import factor
 from gaussderiv.algebra.logistic import in_one_sigmoid
 from gaussderiv.algebra.matching import reduce_by
-from gaussderiv.algebra.partitions import inverse_in_blocks
+from gaussderiv.algebra.partitions import diagonal_blocks, inverse_in_blocks
+from gaussderiv.algebra.powers import as_power
 from gaussderiv.algebra.recognising import fold, recognised
 from gaussderiv.algebra.regrouping import multiplies_out, regrouped, written_sums
 from gaussderiv.algebra.spelling import broadcast, groups_in, respell
@@ -58,13 +59,35 @@ def _cancel_inverses(expr: Expr) -> Expr:
 def _scale_inside_inverse(expr: Expr) -> Expr:
     """(I + A / s)⁻¹ / s is (s I + A)⁻¹."""
     term = split(expr)
-    for k, matrix in enumerate(term.chain) if term.scalars else ():
+    can_divide = term.scalars and all(map(ex.is_invertible, term.scalars))
+    for k, matrix in enumerate(term.chain) if can_divide else ():
         if isinstance(matrix, ex.Inverse) and isinstance(matrix.operand, ex.Add):
             over = STRUCTURED.inverse(ex.mul(*term.scalars))
             inside = STRUCTURED.add(*[STRUCTURED.mul(over, t) for t in matrix.operand.args])
             chain = (*term.chain[:k], ex.Inverse(inside), *term.chain[k + 1 :])
             expr = _lightest([expr, STRUCTURED.mul(ex.number(term.coefficient), *chain)])
     return expr
+
+
+def _divisors(expr: Expr) -> set[Expr]:
+    """The keys of what must be invertible for the formula to be defined, and may not be."""
+    powers = map(as_power, ex.nodes(expr))
+    bases = [base for base, exponent in powers if split(exponent).coefficient < 0]
+    bases += [node.operand for node in ex.nodes(expr) if isinstance(node, ex.Inverse)]
+    return set[Expr]().union(*map(_may_be_singular, bases))
+
+
+def _may_be_singular(matrix: Expr) -> set[Expr]:
+    term = split(STRUCTURED.tidy(matrix))
+    factors = [as_power(factor)[0] for factor in (*term.scalars, *term.chain)]
+    doubtful = [factor for factor in factors if not ex.is_invertible(factor)]
+    return {STRUCTURED.monic(g)[1] for f in doubtful for g in (f, STRUCTURED.transposed(f))}
+
+
+def _keeps_domain(before: Expr, after: Expr, inverted: Iterable[Expr]) -> bool:
+    """Whether the matrices that were inverted on the way have cancelled, or are invertible."""
+    doubtful = set[Expr]().union(*map(_may_be_singular, inverted))
+    return not doubtful or doubtful & _divisors(after) <= _divisors(before)
 
 
 def _lightest(candidates: Iterable[Expr]) -> Expr:
@@ -151,7 +174,9 @@ def _searched(expr: Expr, originals: Sequence[Expr], kept: Sequence[Expr]) -> Ex
         for start in dict.fromkeys([fold(plain, names), plain, in_one_sigmoid(plain)]):
             shortest = _shortest(start, groups_in([*originals, *_complements(start)]), kept)
             candidates.append(fold(recognised(shortest), names))
-    return _with_brackets(respell(_lightest(candidates), *originals), kept)
+    pivots = diagonal_blocks(tidy)
+    safe = [each for each in candidates if _keeps_domain(tidy, each, pivots)]
+    return _with_brackets(respell(_lightest(safe or [tidy]), *originals), kept)
 
 
 def simplify_further(expr: Expr, *originals: Expr) -> Expr:
@@ -159,11 +184,13 @@ def simplify_further(expr: Expr, *originals: Expr) -> Expr:
     best = simplify(expr, *originals)
     if best.weight > _MOST_WEIGHT:
         return best
-    starts = [expand_logarithms(STRUCTURED.tidy(best))]
+    starts, inverted = [expand_logarithms(STRUCTURED.tidy(best))], list[Expr]()
     for inverse in ex.visible(ex.Inverse, best)[:_MOST_UPDATES]:
         if update := as_update(inverse.operand):
             starts.append(ex.substitute(best, {inverse: update.inverse}))
+            inverted += [update.base, update.core]
     kept = [] if expr in originals else written_sums(originals)
     others = [_searched(s, originals, kept) for s in starts if s is not STRUCTURED.tidy(best)]
     other = _lightest(others or [best])  # its terms may meet only once they are short
-    return _lightest([best, other, *([_searched(other, originals, kept)] if others else [])])
+    others += [_searched(other, originals, kept)] if others else []
+    return _lightest([best, *(each for each in others if _keeps_domain(best, each, inverted))])

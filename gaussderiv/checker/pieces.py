@@ -66,6 +66,10 @@ def pieces(formula: Expr, degrees: Degrees) -> list[Piece]:
                     ex.SingleEntry(*node.shape, i, j),
                 )
                 return [Piece(entry * unit, 0, entry, ((i, node.rows), (j, node.cols)))]
+            case op.Sqrt(op.Exp(exponent)):
+                return of(op.Exp(exponent / 2))
+            case ex.HadamardPower(op.Exp(exponent), power):
+                return of(op.Exp(power * exponent))
             case ex.Sum(term, index, count) | ex.Stack(term, index, count):
                 i = next(_UNUSED)
                 row, unit = (

@@ -20,6 +20,7 @@ from gaussderiv.expressions import Claim, Expr
 from gaussderiv.expressions.names import GREEK
 from gaussderiv.operators import language
 from gaussderiv.syntax import Reading, Scope
+from gaussderiv.syntax.ambiguities import ACRONYM
 from gaussderiv.syntax.parser import require_modest
 from gaussderiv.syntax.reader import claims_of, meant
 from gaussderiv.syntax.tree import Apply, Tree, names_in
@@ -40,6 +41,7 @@ def _items(latex: str, scope: Scope) -> Items:
     for word in re.findall("[A-Za-z]{2,}", _NO_PRODUCT.sub(" ", latex)):
         is_function = language.record_of(language.aliases().get(word, word)) or word == "inv"
         is_word = re.search("[a-z]{3}", word) and not {*word} <= {*scope.names, *"abcwxyz"}
+        is_word = is_word or (ACRONYM.fullmatch(word) and not {*word} <= {*scope.names})
         if word in GREEK or word in scope.names or (is_word and not is_function):
             spelt = f"\\{word}" if word in GREEK else rf"\mathrm{{{word}}}"
             raise InputError(

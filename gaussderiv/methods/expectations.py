@@ -10,11 +10,11 @@ from typing import Any
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
-from gaussderiv.checker import judge
+from gaussderiv.checker import can_be_met, judge
 from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import InputError, Stuck
 from gaussderiv.expressions import Expr, Operand
-from gaussderiv.kernel import Line
+from gaussderiv.kernel import Line, is_proved
 from gaussderiv.methods.opening import written_out
 from gaussderiv.methods.squares import require_whole_space
 from gaussderiv.operators import language as fn
@@ -83,6 +83,11 @@ def _of_exponentials(expectation: ex.Expectation) -> tuple[Line, list[ex.Conditi
     if (line := line.by(tilting.shifted_mean)).reasons:
         return line, []
     finite = ex.Condition("definite", tilting.tilted_precision(expectation))
+    if not (is_proved(finite) or can_be_met(finite)):
+        raise Stuck(
+            f"{expectation} diverges: with the exponential, the precision is {finite.formula}, "
+            "which is never positive definite"
+        )
     return line.by(tilting.tilted_gaussian), [finite]
 
 

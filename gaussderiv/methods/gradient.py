@@ -149,8 +149,7 @@ def gradient(
     chain = with_repeats_named(
         by_layers(expr, moved, derived, _direct) if may_go_backward else derived()
     )
-    chain = chain.needing(*_ranges(expr))
-    return chain.needing(*formula.demands) if isinstance(formula, Derivation) else chain
+    return chain.needing(*_ranges(expr))
 
 
 def _ranges(formula: Expr) -> list[ex.Condition]:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from gaussderiv import expressions as ex
+from gaussderiv.checker import needed_structure
 from gaussderiv.derivation import Derivation, derive
-from gaussderiv.errors import InputError
+from gaussderiv.errors import InputError, Refuted
 from gaussderiv.expressions import Expr, Operand
 from gaussderiv.kernel import Premise
 from gaussderiv.operators import language as fn
@@ -46,5 +47,14 @@ def instance(
             mapping[old] = fn.define(names[old], ex.substitute(old.operand, mapping))
 
     premise = Premise(result, tuple(mapping.items()), is_cited=not cite)
-    chain = derive(results.specialised(claim.left, premise)).by(results.instance, premise, cite)
+    try:
+        chain = derive(results.specialised(claim.left, premise)).by(results.instance, premise, cite)
+    except Refuted:
+        for symbol, kind in needed_structure(claim).items():
+            if symbol in mapping and ex.structure_of(mapping[symbol]) != kind:
+                raise InputError(
+                    f"the result needs {symbol} to be {kind}, and fails for {mapping[symbol]}; "
+                    "declare that so, or derive this case itself"
+                ) from None
+        raise
     return chain.polished(chain.line.by(rewriting.cancel).by(rewriting.respell, chain.result))

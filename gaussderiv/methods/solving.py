@@ -167,7 +167,6 @@ def stationary(
     is_gradient = isinstance(left, ex.Derivative) and left.variable is unknown
     if isinstance(objective, Derivation) and is_gradient and subject_to is None:
         return _solved(objective.result, wanted, results.set_to_zero, [objective])
-    needs = objective.demands if isinstance(objective, Derivation) else ()
     if isinstance(objective, Derivation):
         objective = left.operand if is_gradient and left is not None else objective.result
     formula = ex.as_expr(objective)
@@ -176,9 +175,9 @@ def stationary(
     if subject_to is not None:
         listed = subject_to if isinstance(subject_to, Sequence) else [subject_to]
         constraints = [fn.require_occurs(each, unknown)[0] for each in listed]
-        return _constrained(formula, unknown, constraints, multiplier).needing(*needs)
+        return _constrained(formula, unknown, constraints, multiplier)
     slope = gradient(formula, unknown, "differential")
-    return replace(stationary(slope, wanted), preliminaries=(slope,)).needing(*needs)
+    return replace(stationary(slope, wanted), preliminaries=(slope,))
 
 
 def _constrained(objective: Expr, variable: Expr, constraints: list[Expr], name: str) -> Derivation:

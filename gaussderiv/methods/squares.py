@@ -150,7 +150,10 @@ def definiteness(form: Quadratic, density: Expr) -> tuple[Condition, ...]:
     if _is_density(density) and is_proper and all(ex.is_definite(n.covariance) for n in normals):
         return tuple(Condition("definite", n.covariance, is_covariance=True) for n in normals)
     if not (_is_density(density) or ex.is_semidefinite(form.precision)):
-        raise Stuck(f"the precision {form.precision} is not known to be positive definite")
+        raise Stuck(
+            f"the integral over {form.variable} diverges unless the precision {form.precision} is "
+            "positive definite, which the declarations do not show"
+        )
     return attainable([Condition("definite", form.precision)])
 
 

@@ -24,6 +24,11 @@ _WORDS = frozenset([
 ])  # fmt: skip
 _OPERATORS = frozenset([*FUNCTIONS, "max", "min", "argmax", "argmin", "int", "lim", "ln"])
 LETTER = re.compile(f"(?:{'|'.join(sorted(GREEK, key=len, reverse=True))}|[A-Za-z])[0-9]*")
+# Capitals that are more likely a word: known ones, and any three with an E, I, N or O among them.
+ACRONYM = re.compile(
+    "KL|CE|TV|GP|LL|RSS|RHS|LHS|PCA|SVD|LDA|MAP|ACC|AUC|MMD|KLD|PDF|CDF|RBF|VAR|STD|MLP|GMM|HMM"
+    "|(?=.*[EINO])[A-Z]{3,}"
+)
 _GLUED_FUNCTION = re.compile(r"(log|ln|exp|sqrt|sin|cos|det|tr|inv)([A-Z].*|[a-z][0-9]*)")
 _OF_MATRICES = op.Trace | op.Det | op.Norm | op.OneNorm | op.InfNorm
 _ENTRYWISE = ex.Add | ex.Mul | ex.Pow | ex.Hadamard | ex.HadamardPower | op.Entrywise

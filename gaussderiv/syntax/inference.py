@@ -36,6 +36,10 @@ class Ambiguous(InputError):
     """The shapes fit, and the text has two meanings. That says more than any misfit."""
 
 
+class Doubtful(Ambiguous):
+    """A scalar in place of a vector would fit, and would answer another question."""
+
+
 @dataclass(frozen=True)
 class Reading:
     value: Any
@@ -224,7 +228,7 @@ def elaborate(tree: Tree, scope: Scope, all_scalars: bool = False) -> Reading:
     for scalars in _scalar_choices(candidates, most):
         try:
             reading = _Attempt(scope, roles, scalars).read(tree)
-        except LimitError:
+        except (LimitError, Doubtful):
             raise
         except InputError as error:
             failure = error if failure is None or isinstance(error, Ambiguous) else failure

@@ -17,7 +17,7 @@ from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr
 from gaussderiv.expressions.names import plain_name
 from gaussderiv.operators import language as fn
-from gaussderiv.syntax import spellings
+from gaussderiv.syntax import broadcasting, einsum, spellings
 from gaussderiv.syntax.inference import USUAL_VECTORS
 from gaussderiv.syntax.parser import read_number, require_modest
 from gaussderiv.syntax.products import OPERATIONS, by_entries
@@ -57,6 +57,7 @@ def _picked(target: Expr, *keys: Any) -> Expr:
 _OPERATORS: dict[type[ast.AST], Callable[..., Expr]] = {
     ast.Add: Expr.__add__,
     ast.Sub: Expr.__sub__,
+    ast.Mult: by_entries,
     ast.Div: lambda a, b: a / b if b.is_scalar else OPERATIONS["./"](a, b),
     ast.USub: Expr.__neg__,
     ast.UAdd: ex.as_expr,
@@ -68,6 +69,7 @@ _FUNCTIONS: dict[str, Callable[..., Expr]] = spellings.FUNCTIONS | {
     "multiply": by_entries,
     "divide": _OPERATORS[ast.Div],
     "square": lambda base: _power(base, ex.TWO),
+    "norm_along": lambda matrix, *, axis: fn.sqrt(fn.sum(_power(matrix, ex.TWO), axis=axis)),
     "matrix_power": Expr.__pow__,
     "logaddexp": lambda first, second: fn.log(fn.exp(first) + fn.exp(second)),
     "len": lambda array: array.count if isinstance(array, ex.Family) else array.rows,
@@ -102,16 +104,18 @@ class _Reader:
                 return Apply(_matmul, (self.array(left), self.array(right)), at)
             case ast.BinOp(left, ast.Pow(), right):
                 return Apply(_power, (self.tree(left), with_role(self.tree(right), "scalar")), at)
-            case ast.BinOp(left, ast.Mult(), right):  # the w of X * w is broadcast, and no scalar
-                pair = [
-                    (self.array if getattr(n, "id", "") in USUAL_VECTORS else self.tree)(n)
-                    for n in (left, right)
-                ]
-                return Apply(by_entries, tuple(pair), at)
             case ast.BinOp(left, ast.Div(), ast.Name("N" | "D" | "T" | "K") as count):
                 return Apply(Expr.__truediv__, (self.tree(left), self.tree(count)), at)
             case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
-                return apply(_OPERATORS[type(sign)], left, right)
+                # The w of X * w and the y of x[:, None] - y are broadcast, and no scalars.
+                arrays = USUAL_VECTORS if isinstance(sign, ast.Mult) else ()
+                arrays = (*USUAL_VECTORS, "y") if broadcasting.has_two_axes(node) else arrays
+                pair = [
+                    (self.array if getattr(n, "id", "") in arrays else self.tree)(n)
+                    for n in (left, right)
+                ]
+                build = functools.partial(broadcasting.combined, _OPERATORS[type(sign)], node)
+                return Apply(build, tuple(pair), at)
             case ast.BinOp(op=ast.BitXor()):
                 raise self.refusal(node, "for a power write **")
             case ast.UnaryOp(unary, operand) if type(unary) in _OPERATORS:
@@ -127,6 +131,8 @@ class _Reader:
                 called
             ).endswith("slogdet"):
                 return Apply(ex.FUNCTIONS["logdet"], (self.array(matrix),), at)
+            case ast.Subscript(array) if (axis := broadcasting.new_axis(node)) is not None:
+                return Apply(broadcasting.with_axis(axis), (self.array(array),), at)
             case ast.Subscript(array, keys):
                 listed = keys.elts if isinstance(keys, ast.Tuple) else [keys]
                 return Apply(_picked, (self.array(array), *map(self.key, listed)), at)
@@ -158,8 +164,15 @@ class _Reader:
         if isinstance(node.func, ast.Attribute) and not _MODULE.fullmatch(owner):
             given.insert(0, node.func.value)  # a method
         name = _RENAMED.get(word) or fn.aliases().get(word, word)
+        if name == "einsum" and given and isinstance(given[0], ast.Constant) and not options:
+            build = functools.partial(einsum.contracted, str(given[0].value))
+            return Apply(build, tuple(map(self.array, given[1:])), at)
+        if broadcasting.keeps_axis(node):
+            options.pop("keepdims", options.pop("keepdim", None))
         if name in ("ones", "zeros") and given and isinstance(given[0], ast.Tuple):
             given[:1] = given[0].elts
+        if name == "norm" and "axis" in options and not given[1:] and "ord" not in options:
+            name = "norm_along"
         if name in _WITH_AXIS and (given[1:2] or "dim" in options):
             options["axis"] = options.pop("dim") if "dim" in options else given.pop(1)
         elif (owner, name) == ("", "sum"):
@@ -179,7 +192,11 @@ class _Reader:
         if name not in ("power", "pow", "square", "multiply", "divide", "logaddexp"):
             spellings.mark_arguments(name, arguments)
         build = functools.partial(spellings.call, function, [*map(str, options)])
-        return Apply(build, (*arguments, *map(self.tree, options.values())), at)
+        tree = Apply(build, (*arguments, *map(self.tree, options.values())), at)
+        if broadcasting.keeps_axis(node) and "axis" in options:
+            axis = int(ast.unparse(options["axis"]) != "0")
+            return Apply(broadcasting.with_axis(axis), (tree,), at)
+        return tree
 
 
 def tree_of(text: str, start: int = 0) -> Tree:

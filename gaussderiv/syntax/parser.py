@@ -129,6 +129,13 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
                 raise InputError(f"{token} is a function; write {token}(…)", name.at)
             if re.match(r"Σ(_[ijkn]\b|\()", self.text[name.at :]):
                 raise InputError("for a sum write sum(…), and for a matrix Sigma", name.at)
+            if change := re.match(r"[Δδ]([A-Za-z]|[Α-ω])", self.text[name.at :]):
+                other = f"{name.text}_{plain_name(change[1])}"
+                raise InputError(
+                    f"{change[0]} may be one symbol or a product; write {other} or "
+                    f"{token} {change[1]}",
+                    name.at,
+                )
             is_matrix_letter = len(token) == 1 and token.isupper() and token != "E"
             is_factor = is_matrix_letter or (
                 name.text in GREEK and name.text not in spellings.GREEK_FUNCTIONS

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr
+from gaussderiv.expressions.names import name_parts
 from gaussderiv.operators import language
 from gaussderiv.syntax import spellings
 from gaussderiv.syntax.inference import (
@@ -17,6 +18,7 @@ from gaussderiv.syntax.inference import (
     USUAL_SCALARS,
     USUAL_VECTORS,
     Ambiguous,
+    Doubtful,
 )
 from gaussderiv.syntax.scope import Scope
 from gaussderiv.syntax.tree import Name, Tree, with_role
@@ -32,9 +34,17 @@ def dotted(left: Expr, right: Expr) -> Expr:
     return left.T @ right if left.is_column and right.is_column else left @ right
 
 
+def has_usual_scalar(*formulas: Expr, among: Sequence[str] = USUAL_SCALARS) -> bool:
+    """Whether one of their vectors has a name that is mostly a scalar's."""
+    return any(s.is_column and name_parts(s.name).base in among for s in ex.symbols_in(*formulas))
+
+
 def crossed(left: Expr, right: Expr) -> Expr:
     if left.is_column and right.is_column:
-        raise InputError("× between vectors may be the cross product, which is not in the language")
+        raise (InputError if has_usual_scalar(left, right) else Doubtful)(
+            "× between vectors may be the cross product, which is not in the language; for the "
+            "inner product write a' b, and for a multiple declare the scalar"
+        )
     return left @ right
 
 

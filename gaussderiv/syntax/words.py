@@ -11,7 +11,7 @@ from gaussderiv import expressions as ex
 from gaussderiv.errors import InputError
 from gaussderiv.expressions.names import GREEK, plain_name
 from gaussderiv.operators import language
-from gaussderiv.syntax.ambiguities import LETTER
+from gaussderiv.syntax.ambiguities import ACRONYM, LETTER
 from gaussderiv.syntax.scope import Scope
 from gaussderiv.syntax.spellings import ALSO_SYMBOLS, function_names
 
@@ -22,7 +22,7 @@ _ONE_NAME = re.compile(r"\( *\w+ *\)")
 _SMALL_GREEK = "|".join(name for name in GREEK if name.islower())
 # Letters that nobody takes for one name. In Ak, Xt and sigmax the last one may be a label.
 _PLAIN_PRODUCT = re.compile(
-    rf"(?!MSE|SSE|RSS|NLL|ELBO|SNR|KL|.+T)"
+    rf"(?!(?:{ACRONYM.pattern})$|.+T)"
     rf"(([abcst]|alpha|beta|eta|lambda|({_SMALL_GREEK})(?=I))?([A-Z][0-9]?){{1,5}}"
     rf"([abhpquvwxyz][0-9]?|{_SMALL_GREEK})?|[abckwxy][wxyz])"
 )

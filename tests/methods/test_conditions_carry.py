@@ -64,3 +64,26 @@ def test_a_power_of_the_distance_has_a_gradient_despite_the_diagonal(power):
     rest = power, np.arange(9.0).reshape(3, 3)
     slopes = (value(points + step, *rest) - value(points - step, *rest)) / 2e-6
     np.testing.assert_allclose(slope(points, *rest).ravel(), slopes, atol=1e-7)
+
+
+@pytest.mark.parametrize("formula", ["W' inv(W W' + t I) W", "t inv(A + t I)"])
+def test_a_shorter_form_is_defined_wherever_the_formula_is(formula):
+    let = "W: matrix(2, 3); A: matrix(2, 2); t: scalar"
+    point = [[1.0, 2, 0], [0, 1, 1]], [[2.0, 1], [0, 1]], 0.0
+    before, after = (
+        gd.lambdify(["W", "A", "t"], each, let=let)(*point)
+        for each in (formula, gd.simplify(formula, let=let))
+    )
+    np.testing.assert_allclose(after, before)
+
+
+def test_a_special_case_of_another_kind_is_bad_input():
+    v, Y, A = gd.declare("v: vector(n); Y: symmetric(n); A: matrix(n, n)")
+    with pytest.raises(gd.InputError, match="needs Y to be symmetric, and fails for A"):
+        gd.instance(gd.gradient(v.T @ Y @ v, v), {Y: A})
+
+
+@pytest.mark.parametrize("exponent", [x**2, x**2 / 2])
+def test_a_divergent_expectation_says_so(exponent):
+    with pytest.raises(gd.Stuck, match="diverges"):
+        gd.expectation(exp(exponent), normal(x, 0, 1))

@@ -58,7 +58,7 @@ def test_the_exponential_of_a_quadratic_says_where_it_is_finite():
         ("log(1 + exp(t))", "not a polynomial"),
         ("tanh(exp(x))", "not a polynomial"),
         ("abs(t) exp(t)", "not a polynomial"),
-        ("exp(t^2 / s)", "never definite"),
+        ("exp(t^2 / s)", "diverges"),
     ],
 )
 def test_what_is_out_of_reach_is_refused_quickly(formula, message):

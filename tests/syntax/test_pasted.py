@@ -1,6 +1,7 @@
 import inspect
 import json
 
+import numpy as np
 import pytest
 from tables import rows
 
@@ -78,3 +79,31 @@ def test_methods_take_text_and_derivations():
     assert gd.lambdify(["A", "x"], "A x")([[1.0, 2.0]], [3.0, 4.0]).tolist() == [11.0]
     assert "let" in inspect.signature(gd.gradient).parameters
     assert gd.gradient.__doc__
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("np.tanh(X @ A + x)", lambda X, A, x, b: np.tanh(X @ A + x)),
+        ("np.exp(A * x)", lambda X, A, x, b: np.exp(A * x)),
+        ("np.exp(A / x[:, None])", lambda X, A, x, b: np.exp(A / x[:, None])),
+        ("np.exp(x[None, :] / A) + 1", lambda X, A, x, b: np.exp(x[None, :] / A) + 1),
+        ("np.exp(b[:, None] - x)", lambda X, A, x, b: np.exp(b[:, None] - x)),
+        ("np.exp(x[:, None] * x)", lambda X, A, x, b: np.exp(x[:, None] * x)),
+        ("A - A.mean(axis=1)", lambda X, A, x, b: A - A.mean(axis=1)),
+        ("A - A.mean(1, keepdims=True)", lambda X, A, x, b: A - A.mean(1, keepdims=True)),
+        ("A / A.sum(axis=0, keepdims=True)", lambda X, A, x, b: A / A.sum(0, keepdims=True)),
+        (
+            "A / np.sqrt(np.linalg.norm(A, axis=-1, keepdims=True) + 1)",
+            lambda X, A, x, b: A / np.sqrt(np.linalg.norm(A, axis=-1, keepdims=True) + 1),
+        ),
+        ("np.einsum('ij,jk->ki', X, A)", lambda X, A, x, b: np.einsum("ij,jk->ki", X, A)),
+        ("np.einsum('ba,ac', X, A)", lambda X, A, x, b: np.einsum("ba,ac", X, A)),
+        ("np.einsum('i,ij,jj->j', b, X, A)", lambda X, A, x, b: b @ X * np.diag(A)),
+    ],
+)
+def test_broadcasting_and_einsum_agree_with_numpy(text, expected):
+    random = np.random.default_rng(0)
+    values = [1 + random.random(shape) for shape in [(2, 3), (3, 3), 3, 2]]
+    function = gd.lambdify(["X", "A", "x", "b"], text, let=LET)
+    np.testing.assert_allclose(function(*values), expected(*values))
