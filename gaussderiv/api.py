@@ -17,6 +17,7 @@ from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr, Operand, printing, stock
 from gaussderiv.failures import failure
 from gaussderiv.methods import Gaussian, worked_out
+from gaussderiv.methods.proving import without_evident_conditions
 from gaussderiv.notes.notes import Formula, conditions_of, formula_of
 from gaussderiv.reading import read_claims, read_formula
 from gaussderiv.syntax import Scope, read_declarations
@@ -74,9 +75,13 @@ def _read_together(values: Sequence[Any], let: str | Iterable[str | Expr]) -> di
 def _with_conditions(result: Any, arguments: Iterable[Any]) -> Any:
     """What is derived from a derivation's result needs what that one needs."""
     needs = [need for each in arguments if isinstance(each, Derivation) for need in each.demands]
-    if needs and isinstance(result, Gaussian):
-        return Gaussian(*(chain.needing(*needs) for chain in result))
-    return result.needing(*needs) if needs and isinstance(result, Derivation) else result
+
+    def finished(chain: Derivation) -> Derivation:
+        return without_evident_conditions(chain.needing(*needs) if needs else chain)
+
+    if isinstance(result, Gaussian):
+        return Gaussian(*map(finished, result))
+    return finished(result) if isinstance(result, Derivation) else result
 
 
 @functools.cache
@@ -102,6 +107,9 @@ def accepting_text(function: Callable[..., Any]) -> Callable[..., Any]:
 
         for name, value in given.items():
             bound.arguments[name] = _mapped(functools.partial(formula, kinds[name]), value)
+        if "names" in kinds and "names" not in given and let:
+            declared = scope_from(let).names.values()
+            bound.arguments["names"] = [each for each in declared if isinstance(each, ex.Named)]
         return _with_conditions(function(*bound.args, **bound.kwargs), _leaves([*given.values()]))
 
     wrapper.__signature__ = signature.replace(parameters=[*signature.parameters.values(), _LET])  # type: ignore[attr-defined]

@@ -11,7 +11,7 @@ from gaussderiv.errors import InputError, Stuck
 from gaussderiv.explaining import to_notebook, to_terminal
 from gaussderiv.expressions import Expr, Operand
 from gaussderiv.kernel import Chain, Line
-from gaussderiv.rules import results, rewriting, rule_named
+from gaussderiv.rules import derivatives, results, rewriting, rule_named
 from gaussderiv.syntax import Scope, read_declared
 
 
@@ -65,17 +65,36 @@ class Derivation(Chain):
         return self.by(results.name, *names)
 
     def abbreviated(self, *names: Expr) -> Derivation:
-        """The same chain, checked again, with each name in place of its formula in every line."""
+        """The same chain, checked again, with each name in place of its formula in every line.
+
+        A line that opens a definition keeps it open, and a result does not shrink to a bare name.
+        """
         if not all(isinstance(name, ex.Named) for name in names):
             raise InputError("an abbreviation is a name made with define(…)")
 
+        opened = {
+            step.claim.right: {*ex.visible(ex.Named, step.claim.left)}
+            for chain in self.walk()
+            for step in chain.steps
+            if step.is_by(rewriting.definition, derivatives.through_definition)
+        }
+        authors = ex.nodes(*names)
+
+        def redefined(node: Expr) -> Expr | None:
+            if not isinstance(node, ex.Named) or node in authors:
+                return None
+            return ex.Named(node.name, short(node.operand))
+
         @functools.cache
         def short(line: Expr) -> Expr:
-            for name in names:
-                line = al.replace(line, name.operand, name, PLAIN)
-            return line
+            new = ex.transform(line, redefined)
+            for name in (name for name in names if name not in opened.get(line, ())):
+                folded = al.replace(new, ex.transform(name.operand, redefined), name, PLAIN)
+                new = new if folded is name and line is self.result else folded
+            return new
 
-        return self.respelt(short)
+        new = self.respelt(short).restating(short)
+        return self if self.steps and new.claim.left is new.result else new
 
     def using(self, *earlier: Derivation, backwards: bool = False) -> Derivation:
         """Substitutes earlier results and cites them. Their conditions come along."""

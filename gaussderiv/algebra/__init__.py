@@ -11,6 +11,7 @@ from gaussderiv.algebra.logarithms import with_plain_logarithms
 from gaussderiv.algebra.logistic import recognise_functions
 from gaussderiv.algebra.matching import reduce_by, replace
 from gaussderiv.algebra.partitions import cell_of, multiply_blocks
+from gaussderiv.algebra.patterns import matched
 from gaussderiv.algebra.polynomials import (
     degree,
     distinguish,
@@ -46,6 +47,7 @@ __all__ = [
     "fold",
     "isolate",
     "kronecker_matrix",
+    "matched",
     "matrix_of",
     "multiplied_out",
     "multiply_blocks",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.algebra.algebra import STRUCTURED as algebra
+from gaussderiv.algebra.commutative import over_common_denominator
 from gaussderiv.algebra.powers import as_power, power
 from gaussderiv.expressions import Expr
 from gaussderiv.expressions.terms import is_whole, ones_like, split
@@ -78,3 +79,17 @@ def in_one_sigmoid(expr: Expr) -> Expr:
         keys = {node: (node.name, algebra.key(node.operand)) for node in functions}
         swaps |= {node: forms[key] for node, key in keys.items() if key in forms}
     return algebra.tidy(ex.transform(expr, swaps.get))
+
+
+def in_exponentials(expr: Expr) -> Expr:
+    """Each sigmoid of a scalar written out, so that odds and logarithms can cancel."""
+
+    def opened(node: Expr) -> Expr | None:
+        is_sigmoid = isinstance(node, op.Sigmoid) and node.is_scalar
+        return 1 / (1 + op.Exp(-node.operand)) if is_sigmoid else None
+
+    def cancelled(node: Expr) -> Expr:
+        return over_common_denominator(algebra.tidy(node)) if node.is_scalar else node
+
+    written_out = ex.transform(expr, opened)
+    return expr if written_out is expr else algebra.tidy(ex.bottom_up(written_out, cancelled))

@@ -101,7 +101,7 @@ def is_selector(matrix: Expr) -> bool:
 
 def diagonal_blocks(expr: Expr) -> list[Expr]:
     """The pivots that `inverse_in_blocks` may take."""
-    pivots = []
+    pivots: list[Expr] = []
     for node in ex.visible(ex.Inverse, expr):
         pivots += node.operand.args[::3] if isinstance(node.operand, ex.BlockMatrix) else ()
     for block in ex.visible(ex.Block, expr):

@@ -43,10 +43,11 @@ def _with_slices(node: Expr) -> Expr:
 
 
 def _on_the_circle(expr: Expr) -> Expr:
-    """sin² u + cos² u is 1."""
-    for sine in ex.visible(op.Sin, expr):
-        squares = [op.raised(f, ex.TWO) for f in (sine, op.Cos(sine.operand))]
-        expr = STRUCTURED.tidy(replace(expr, ex.add(*squares), ones_like(sine.shape)))
+    """cos² u + sin² u is 1, and so is cosh² u − sinh² u."""
+    for odd, even, sign in ((op.Sin, op.Cos, 1), (op.Sinh, op.Cosh, -1)):
+        for sine in ex.visible(odd, expr):
+            first, second = (op.raised(f, ex.TWO) for f in (even(sine.operand), sine))
+            expr = STRUCTURED.tidy(replace(expr, first + sign * second, ones_like(sine.shape)))
     return expr
 
 
@@ -56,10 +57,22 @@ def _vanished(node: Expr) -> Expr:
     return ex.ZERO if is_of_name and ex.is_zero(expand(op.Total(node.operand.operand))) else node
 
 
+def _unshifted(node: Expr) -> Expr:
+    """A number added to every entry leaves softmax as it is, and comes out of logsumexp."""
+    if not (isinstance(node, op.Softmax | op.LogSumExp) and node.operand.is_column):
+        return node
+    terms = ex.terms_of(node.operand)
+    flat = [term for term in terms if split(term).chain == (ones_like(term.shape),)]
+    if not 0 < len(flat) < len(terms):
+        return node
+    rest = node.rebuild([ex.add(*[term for term in terms if term not in flat])])
+    return STRUCTURED.add(rest, *[split(term).scale for term in flat]) if node.is_scalar else rest
+
+
 def recognised(expr: Expr) -> Expr:
     def change(node: Expr) -> Expr:
         return recognise_functions(
-            with_plain_logarithms(_vanished(STRUCTURED.tidy(_with_slices(node))))
+            with_plain_logarithms(_unshifted(_vanished(STRUCTURED.tidy(_with_slices(node)))))
         )
 
     def enter(node: Expr) -> bool:
@@ -83,11 +96,31 @@ def _by_heaviest_factor(expr: Expr, form: Expr, name: ex.Named) -> Expr:
     return other if other.weight <= expr.weight else expr
 
 
+def _by_multiples(expr: Expr, form: Expr, name: ex.Named) -> Expr:
+    """For a name of A + s B, the sum A / s + B is the name over s."""
+
+    def scales(total: Expr) -> dict[Expr, Expr]:
+        terms = map(split, ex.terms_of(STRUCTURED.tidy(total)))
+        return {STRUCTURED.key(ex.mul(*term.chain)): term.scale for term in terms}
+
+    def change(node: Expr) -> Expr | None:
+        if not isinstance(node, ex.Add) or scales(node).keys() != own.keys():
+            return None
+        ratios = [STRUCTURED.tidy(scale / own[key]) for key, scale in scales(node).items()]
+        is_multiple = len({*map(STRUCTURED.key, ratios)}) == 1 and len(node.args) == len(own)
+        return ratios[0] * name if is_multiple and ex.is_invertible(ratios[0]) else None
+
+    own = scales(form)
+    is_sum = len(own) == len(ex.terms_of(form)) > 1
+    other = STRUCTURED.tidy(ex.transform(expr, change)) if is_sum else expr
+    return other if other.weight < expr.weight else expr
+
+
 def fold(expr: Expr, names: Iterable[ex.Named]) -> Expr:
     """Puts names back where their definitions appear."""
     for name in names:
         for form in dict.fromkeys([name.operand, recognised(name.operand)]):
             if form.weight > 1:
                 expr = STRUCTURED.tidy(replace(expr, form, name))
-                expr = _by_heaviest_factor(expr, form, name)
+                expr = _by_multiples(_by_heaviest_factor(expr, form, name), form, name)
     return expr

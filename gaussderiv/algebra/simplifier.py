@@ -16,9 +16,10 @@ from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.algebra.algebra import STRUCTURED
 from gaussderiv.algebra.commutative import over_common_denominator
+from gaussderiv.algebra.determinants import with_factors_apart
 from gaussderiv.algebra.expansion import expand, expand_logarithms
 from gaussderiv.algebra.factoring import factor
-from gaussderiv.algebra.logistic import in_one_sigmoid
+from gaussderiv.algebra.logistic import in_exponentials, in_one_sigmoid
 from gaussderiv.algebra.matching import reduce_by
 from gaussderiv.algebra.partitions import diagonal_blocks, inverse_in_blocks
 from gaussderiv.algebra.powers import as_power
@@ -56,6 +57,11 @@ def _cancel_inverses(expr: Expr) -> Expr:
     return expr
 
 
+def _fractions(total: Expr) -> int:
+    powers = [as_power(scalar)[1] for term in ex.terms_of(total) for scalar in split(term).scalars]
+    return sum(split(power).coefficient < 0 for power in powers)
+
+
 def _scale_inside_inverse(expr: Expr) -> Expr:
     """(I + A / s)⁻¹ / s is (s I + A)⁻¹."""
     term = split(expr)
@@ -65,7 +71,8 @@ def _scale_inside_inverse(expr: Expr) -> Expr:
             over = STRUCTURED.inverse(ex.mul(*term.scalars))
             inside = STRUCTURED.add(*[STRUCTURED.mul(over, t) for t in matrix.operand.args])
             chain = (*term.chain[:k], ex.Inverse(inside), *term.chain[k + 1 :])
-            expr = _lightest([expr, STRUCTURED.mul(ex.number(term.coefficient), *chain)])
+            if _fractions(inside) <= _fractions(matrix.operand):
+                expr = _lightest([expr, STRUCTURED.mul(ex.number(term.coefficient), *chain)])
     return expr
 
 
@@ -180,17 +187,27 @@ def _searched(expr: Expr, originals: Sequence[Expr], kept: Sequence[Expr]) -> Ex
 
 
 def simplify_further(expr: Expr, *originals: Expr) -> Expr:
-    """Also from the logarithms of products split up, and from each Woodbury form."""
+    """Also from products taken apart, and from each Woodbury form and determinant lemma."""
     best = simplify(expr, *originals)
     if best.weight > _MOST_WEIGHT:
         return best
-    starts, inverted = [expand_logarithms(STRUCTURED.tidy(best))], list[Expr]()
-    for inverse in ex.visible(ex.Inverse, best)[:_MOST_UPDATES]:
-        if update := as_update(inverse.operand):
-            starts.append(ex.substitute(best, {inverse: update.inverse}))
+    apart = expand_logarithms(STRUCTURED.tidy(best))
+    starts, inverted = (
+        [apart, with_factors_apart(apart), expand_logarithms(in_exponentials(apart))],
+        list[Expr](),
+    )
+    determinants = [*ex.visible(op.Det, best), *ex.visible(op.LogDet, best)]
+    for node in (*ex.visible(ex.Inverse, best)[:_MOST_UPDATES], *determinants[:_MOST_UPDATES]):
+        if update := as_update(node.operand):
+            value = update.determinant(type(node)) if node in determinants else update.inverse
+            starts.append(ex.substitute(best, {node: value}))
             inverted += [update.base, update.core]
     kept = [] if expr in originals else written_sums(originals)
-    others = [_searched(s, originals, kept) for s in starts if s is not STRUCTURED.tidy(best)]
+    others = [
+        _searched(s, originals, kept)
+        for s in dict.fromkeys(starts)
+        if s is not STRUCTURED.tidy(best)
+    ]
     other = _lightest(others or [best])  # its terms may meet only once they are short
     others += [_searched(other, originals, kept)] if others else []
     return _lightest([best, *(each for each in others if _keeps_domain(best, each, inverted))])

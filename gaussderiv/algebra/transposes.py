@@ -12,6 +12,9 @@ _MOST_OPENED = 30  # the weight of a sum whose names are opened at each transpos
 def pushed(algebra: Tidying, expr: Expr) -> Expr | None:
     """The transpose moved one level down, for the operations that it commutes with."""
     match expr:
+        case ex.Add(terms) if expr.is_column and any(term.is_scalar for term in terms):
+            filled = [t * ones_like(expr.shape) if t.is_scalar else t for t in terms]
+            return ex.Add(*map(algebra.transposed, filled))
         case ex.Add() | ex.Hadamard() | ex.Operator(transposes="commute"):
             return type(expr)(*expr.data, *map(algebra.transposed, expr.args))
         case ex.Inverse() | ex.Pow() | ex.HadamardPower() | ex.Sum():
@@ -58,7 +61,7 @@ def _is_symmetric_by_definitions(algebra: Tidying, matrix: Expr) -> bool:
 
 
 def _is_symmetric_atom(algebra: Tidying, expr: Expr) -> bool:
-    if isinstance(expr, ex.Named | ex.At):
+    if isinstance(expr, ex.Named | ex.At | ex.Expectation):
         return algebra.is_symmetric(expr.operand)
     if isinstance(expr, ex.Stack):
         term, *ranges = expr.grid

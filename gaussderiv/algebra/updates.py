@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from gaussderiv import expressions as ex
 from gaussderiv.algebra.algebra import STRUCTURED
+from gaussderiv.algebra.determinants import of_factors
 from gaussderiv.algebra.expansion import expand
 from gaussderiv.expressions import Expr
 from gaussderiv.operators import language as fn
@@ -35,6 +36,10 @@ class Update:
         inner = min(self.capacitance, expand(self.capacitance), key=lambda form: form.weight)
         correction = STRUCTURED.mul(outer, self.left, STRUCTURED.inverse(inner), self.right, outer)
         return STRUCTURED.subtract(outer, correction)
+
+    def determinant(self, kind: type[Expr]) -> Expr:
+        """Or its logarithm, by the determinant lemma."""
+        return STRUCTURED.tidy(of_factors(kind, (self.base, self.core, self.capacitance)))
 
 
 def _core_span(chain: Sequence[Expr]) -> tuple[int, int]:

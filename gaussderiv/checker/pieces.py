@@ -29,6 +29,10 @@ class Piece(NamedTuple):
     ranges: tuple[tuple[Expr, Expr], ...] = ()  # each an index and its count
 
 
+def _rise(piece: Piece, degrees: Degrees) -> int:
+    return max(int(min(degrees.of_log(piece.weight), 2)) - 1, 0)
+
+
 def pieces(formula: Expr, degrees: Degrees) -> list[Piece]:
     """Their terms add up to the formula."""
 
@@ -78,6 +82,14 @@ def pieces(formula: Expr, degrees: Degrees) -> list[Piece]:
                 )
                 found = of(row if isinstance(node, ex.Sum) else unit @ row)
                 return [piece._replace(ranges=(*piece.ranges, (i, count))) for piece in found]
+            case ex.Derivative(inner, variable) if variable in degrees.variables:
+                # The weight comes out again, times the slope of its logarithm.
+                return [
+                    p._replace(
+                        term=ex.Derivative(p.term, variable), degree=p.degree + _rise(p, degrees)
+                    )
+                    for p in of(inner)
+                ]
             case ex.Pow(op.Norm(inner), ex.TWO):
                 return of(op.Total(ex.Hadamard(inner, inner)))
             case ex.Pow(base, ex.Num(n)) | ex.HadamardPower(base, ex.Num(n)) if n in range(1, 33):

@@ -12,6 +12,7 @@ from typing import Literal
 from gaussderiv import expressions as ex
 from gaussderiv.checker.comparison import bits_for, compare
 from gaussderiv.checker.counterexample import Counterexample, find_counterexample
+from gaussderiv.checker.functions import with_integrable_functions
 from gaussderiv.checker.kinks import signs_matter, switches
 from gaussderiv.checker.roots import beside_roots
 from gaussderiv.checker.sampling import Trial
@@ -47,6 +48,7 @@ def judge(
     claim: Claim, points: int = POINTS, structures: Mapping[Expr, str] | None = None
 ) -> Verdict:
     """Tests the claim at seeded random points. `structures` replaces declared structure."""
+    claim = with_integrable_functions(claim)
     names, structures = size_names(claim, shrink=True), structures or {}
     is_thorough = points >= POINTS
     has_kinks = any(map(signs_matter, claim.formulas)) or (

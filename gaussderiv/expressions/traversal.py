@@ -135,6 +135,13 @@ def substitute(expr: Expr, values: Mapping[Expr, Expr]) -> Expr:
             index = fresh_index(node, *rest.values(), prefer=node.index)
             term = substitute(node.operand, {**rest, node.index: index})
             return type(node)(term, index, substitute(node.count, rest))
+        if (
+            isinstance(node, Expectation)
+            and not values.get(node.variable, node.variable).is_variable
+        ):
+            return substitute(
+                node, {old: new for old, new in values.items() if old is not node.variable}
+            )
         return _evaluated(node, values) if _stays_closed(node, values) else None
 
     return transform(expr, change, enter=lambda _: True)

@@ -18,6 +18,11 @@ def continues(before: Step, step: Step) -> bool:
     return step.claim.left is before.claim.right and step.equivalence is None
 
 
+def _only_respells(step: Step, spell: Callable[[Expr], Expr]) -> bool:
+    is_plain = not (step.demands or step.equivalence) and step.claim.relation == ex.EQUAL
+    return is_plain and spell(step.claim.left) is spell(step.claim.right)
+
+
 @dataclass(frozen=True)
 class Chain:
     """Its methods return a longer chain, and leave this one as it is."""
@@ -145,10 +150,12 @@ class Chain:
         """Its conditions, each of an equal formula."""
         pairs: list[Any] = []
         for old in self.conditions:
-            new = replace(old, formula=spell(old.formula))
+            if (new := replace(old, formula=spell(old.formula))) == old:
+                continue
             require(Claim(old.formula, new.formula, given=self.given), "a condition")
             pairs.append((old, *attainable([new], self.given)))
-        return replace(self, restated=(*self.restated, *pairs))
+        earlier = [(old, dict(pairs).get(new, new)) for old, new in self.restated]
+        return replace(self, restated=(*earlier, *pairs))
 
     def respelt(self, spell: Callable[[Expr], Expr]) -> Self:
         """The same chain and footnotes with every formula spelt anew. Changed lines are checked."""
@@ -161,7 +168,8 @@ class Chain:
 
         @functools.cache
         def visit(chain: Self) -> Self:
-            steps, earlier = tuple(map(again, chain.steps)), tuple(map(visit, chain.preliminaries))
+            moving = [s for s in chain.steps if not _only_respells(s, spell)] or chain.steps
+            steps, earlier = tuple(map(again, moving)), tuple(map(visit, chain.preliminaries))
             return replace(chain, start=spell(chain.start), steps=steps, preliminaries=earlier)
 
         return visit(self)

@@ -1,8 +1,8 @@
 """Methods choose rules and make chains. None of them knows which problem it is working on."""
 
 from gaussderiv.methods.entries import tied
-from gaussderiv.methods.expectations import covariance, expectation
-from gaussderiv.methods.gradient import gradient, simplify, worked_out
+from gaussderiv.methods.expectations import covariance
+from gaussderiv.methods.gradient import expectation, gradient, simplify, worked_out
 from gaussderiv.methods.instances import instance
 from gaussderiv.methods.integrals import integrate, marginal
 from gaussderiv.methods.lemmas import centred

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import functools
 import math
-from dataclasses import replace
-from typing import Any
+from itertools import permutations
+from typing import Any, TypeGuard
 
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
@@ -18,15 +18,28 @@ from gaussderiv.kernel import Line, is_proved
 from gaussderiv.methods.opening import written_out
 from gaussderiv.methods.squares import require_whole_space
 from gaussderiv.operators import language as fn
-from gaussderiv.rules import gradients, moment_forms, moments, rewriting, tilting
+from gaussderiv.rules import (
+    gradients,
+    linear_gaussian,
+    moment_forms,
+    moments,
+    rewriting,
+    stein,
+    tilting,
+)
 
 # About what the checker's nested cubatures evaluate in a few seconds.
 _USUAL_SIZE, _MOST_POINTS = 5, 20_000
 
 
+def is_open_expectation(node: Expr) -> TypeGuard[ex.Expectation]:
+    """That of an unknown function, or of its derivative, is an answer as it stands."""
+    return isinstance(node, ex.Expectation) and node.variable not in ex.parameters_of(node.operand)
+
+
 def _innermost(expr: Expr) -> tuple[Expr, Expr, list[Any]] | None:
     """A run of nested expectations with none inside: its outer node, formula and densities."""
-    nested = [node for node in ex.nodes(expr) if isinstance(node, ex.Expectation)]
+    nested = [node for node in ex.nodes(expr) if is_open_expectation(node)]
     if not nested:
         return None
     outer, densities = nested[0], [nested[0].density]
@@ -57,6 +70,9 @@ def _work_out(
     blocks = Line(first.formula).by(moments.block_by_block, opened.formula, densities)
     if blocks.reasons:
         lines = [blocks]
+    elif stein.functions_of(opened.formula, variables[-1]):
+        inner = ex.Expectation(opened.formula, densities[-1])
+        lines = [Line(inner).by(stein.stein).inside(first.formula, inner)]
     elif any(tilting.exponentials(opened.formula, variable) for variable in variables):
         inner = ex.Expectation(opened.formula, densities[-1])
         if tilting.exponentials(opened.formula, inner.variable):
@@ -110,12 +126,12 @@ def _moment(centred: moments.Centred, term: Expr) -> Line:
 
 
 def expectation(formula: Operand, *densities: Expr) -> Derivation:
-    """Works out E[formula] under the densities, or every expect(…) in the formula."""
+    """For a formula with no derivative left to take."""
     start = fn.expect(formula, *densities) if densities else ex.as_expr(formula)
     chain = derive(start)
     if isinstance(start, ex.Named):
         chain = chain.by(rewriting.definition)
-    if _innermost(start) is None:
+    if not any(isinstance(node, ex.Expectation) for node in ex.nodes(start)):
         raise InputError(f"{start} holds no expectation; give a density too")
     while found := _innermost(chain.result):
         before, chain = chain.result, _work_out(chain, *found)
@@ -135,5 +151,11 @@ def covariance(first: Operand, second: Operand, *densities: Expr) -> Derivation:
     f, g = (ex.Add(ex.as_expr(h), -means[ex.as_expr(h)].result) for h in (first, second))
     if not (f.cols is g.cols is ex.ONE):
         raise InputError("a covariance is between vectors or scalars")
-    chain = expectation(f @ (g if g.is_scalar else g.T), *densities)
-    return replace(chain, preliminaries=tuple(means.values()))
+    line = Line(fn.expect(f @ (g if g.is_scalar else g.T), *densities))
+    is_independent = not any(ex.depends(a, b.operand) for a, b in permutations(densities, 2))
+    if is_independent:  # a linear formula's constant terms then cancel at once
+        regrouped = [Line(h).by(linear_gaussian.regroup, *densities) for h in (f, g)]
+        line = line.within(*[h for h in regrouped if h.formula.weight < ex.unfold(h.start).weight])
+    rest = expectation(line.formula)
+    chain = Derivation(line.start, preliminaries=tuple(means.values()))
+    return chain.then(line).followed_by(rest)

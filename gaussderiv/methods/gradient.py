@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -13,11 +13,11 @@ from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import InputError, Stuck
 from gaussderiv.expressions import Expr, Operand
 from gaussderiv.kernel import Line
-from gaussderiv.methods import lemmas
+from gaussderiv.methods import expectations, lemmas
 from gaussderiv.methods.backward import by_backward_pass, by_layers, is_layered
 from gaussderiv.methods.differentials import CLEAN, by_differentials
 from gaussderiv.methods.entries import by_entries, by_entry, tied
-from gaussderiv.methods.expectations import expectation
+from gaussderiv.methods.expectations import is_open_expectation
 from gaussderiv.methods.footnoted import by_expansion, with_footnotes
 from gaussderiv.methods.integrals import integrate
 from gaussderiv.methods.jacobians import by_small_entries, in_kronecker_form, is_in_entries
@@ -40,8 +40,12 @@ _WORTH_REGROUPING = 0.75  # a smaller saving does not pay for breaking up the au
 
 def _is_unfinished(node: Expr) -> bool:
     is_jacobian = isinstance(node, ex.Jacobian) and not ex.parameters_of(node)
-    is_other = isinstance(node, ex.TiedDerivative | ex.Expectation | ex.Integral)
+    is_other = isinstance(node, ex.TiedDerivative | ex.Integral) or is_open_expectation(node)
     return derivatives.is_pending(node) or is_jacobian or is_other
+
+
+def _is_derivative(node: Expr) -> bool:
+    return _is_unfinished(node) and not isinstance(node, ex.Expectation)
 
 
 def _finish(node: Expr, names: Sequence[Expr]) -> Derivation:
@@ -59,14 +63,25 @@ def _finish(node: Expr, names: Sequence[Expr]) -> Derivation:
     )
 
 
+def expectation(formula: Operand, *densities: Expr) -> Derivation:
+    """Works out E[formula] under the densities, or every expect(…) in the formula."""
+    start = fn.expect(formula, *densities) if densities else ex.as_expr(formula)
+    outermost = ex.nodes(start, enter=lambda node: not _is_derivative(node))
+    inner = [_finish(node, ()) for node in outermost if _is_derivative(node)]
+    if not inner or any(ex.visible(ex.Expectation, chain.start) for chain in inner):
+        return expectations.expectation(start)
+    line = _inserted(start, inner)
+    chain = Derivation(start, preliminaries=tuple(inner)).then(line)
+    return chain.followed_by(expectations.expectation(line.formula))
+
+
 def _jacobian_or_integral(node: Expr, names: Sequence[Expr]) -> Derivation:
     formula, variable = node.args
     if not ex.depends(formula, variable) and isinstance(node, ex.Jacobian):
         return derive(node).by(gradients.constant)
-    chain = (
-        in_kronecker_form(node) if isinstance(node, ex.Jacobian) else integrate(formula, variable)
-    )
-    return _shortened(chain, formula, *names)
+    if isinstance(node, ex.Jacobian):
+        return _shortened(in_kronecker_form(node), formula, *names)
+    return _shortened(integrate(formula, variable), formula, *names, how=rewriting.shorten_further)
 
 
 def _shortened(chain: Derivation, *originals: Expr, how: Rule = rewriting.shorten) -> Derivation:
@@ -81,10 +96,16 @@ def _after_inner_parts(
     inner = [*_finished_parts(node.operand, names).values()]
     if not inner:
         return method(node)
-    line = Line(node).by(results.insert, *inner)
+    line = _inserted(node, inner)
     outer = method(line.formula)
     chain = Derivation(node, preliminaries=(*inner, *outer.preliminaries))
     return chain.then(line).followed_by(outer)
+
+
+def _inserted(formula: Expr, parts: Iterable[Derivation]) -> Line:
+    """A definition that holds such a part is opened, so that its name keeps one meaning."""
+    line = Line(formula).by(rewriting.unfold, lambda name: any(map(_is_unfinished, ex.nodes(name))))
+    return line.by(results.insert, *parts)
 
 
 def _finished_parts(formula: Expr, names: Sequence[Expr] = ()) -> dict[Expr, Derivation]:
@@ -94,7 +115,10 @@ def _finished_parts(formula: Expr, names: Sequence[Expr] = ()) -> dict[Expr, Der
 
 def worked_out(formula: Expr) -> Expr:
     """The formula with each derivative, expectation and integral in it derived and checked."""
-    return results.insert(formula, *_finished_parts(formula).values())  # type: ignore[no-any-return]
+    result: Expr = results.insert(formula, *_finished_parts(formula).values())
+    for node in (node for node in ex.nodes(result) if isinstance(node, ex.Expectation)):
+        raise Stuck(f"{node} has no closed form, so there is no code for it")
+    return result
 
 
 def simplify(formula: Operand, names: Sequence[Expr] = ()) -> Derivation:
@@ -107,7 +131,9 @@ def simplify(formula: Operand, names: Sequence[Expr] = ()) -> Derivation:
     parts = _finished_parts(start, usable)
     if chain.start in parts:
         return with_repeats_named(parts[start]).needing(*chain.needs)
-    chain = replace(chain, preliminaries=tuple(parts.values())).by(results.insert, *parts.values())
+    chain = replace(chain, preliminaries=tuple(parts.values())).then(
+        _inserted(start, parts.values())
+    )
     shorter = _shortened(chain, start, *usable, how=rewriting.shorten_further)
     is_worth_it = shorter.result.weight <= _WORTH_REGROUPING * STRUCTURED.tidy(chain.result).weight
     if parts and isinstance(start, ex.Add) and not is_worth_it:

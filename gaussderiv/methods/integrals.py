@@ -8,12 +8,13 @@ from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
-from gaussderiv.derivation import Derivation
+from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import InputError, Stuck
 from gaussderiv.expressions import Expr, Operand
 from gaussderiv.kernel import Line
 from gaussderiv.methods import lemmas
-from gaussderiv.methods.naming import unused_name
+from gaussderiv.methods.expectations import expectation
+from gaussderiv.methods.naming import parameter_names, unused_name
 from gaussderiv.methods.opening import written_out
 from gaussderiv.methods.squares import (
     Gaussian,
@@ -80,7 +81,8 @@ def _integrated(density: Expr, variable: Expr, kept: Sequence[Expr], precision: 
 def integrate(
     density: Operand, variable: Expr, precision: str = "Lambda", cite: Gaussian | bool = True
 ) -> Derivation:
-    """The exact integral over a vector, of a positive formula whose log is quadratic in it.
+    """The exact integral over a vector, of a positive formula whose log is quadratic in it,
+    or of a density times what `expectation` takes.
 
     It cites what is known of Gaussians where that suffices, unless `cite` is False. `cite` may
     also be the result of condition(…) for this formula, whose names the integral then uses.
@@ -88,6 +90,10 @@ def integrate(
     expr, variable = fn.require_occurs(density, variable)
     require_whole_space(variable)
     line = Line(ex.Integral(expr, variable))
+    if not (expr.is_scalar and ex.is_positive(expr)):
+        chain = derive(line.start).by(linear_gaussian.as_expectation)
+        if chain.steps:
+            return chain.followed_by(expectation(chain.result))
     if isinstance(cite, Gaussian):
         if not (
             line := line.by(linear_gaussian.at_the_peak, cite.density).by(rewriting.cancel)
@@ -120,10 +126,10 @@ def marginal(
     """
     expr, variable = fn.require_occurs(density, variable)
     fn.require_occurs(expr, over)
+    mean, covariance = parameter_names(ex.Integral(expr, over), variable, mean, covariance)
     if cite:
         require_whole_space(over)
-        own = [unused_name(name, expr) for name in (mean, covariance)]
-        chain = lemmas.named_marginal(ex.Integral(expr, over), *own)
+        chain = lemmas.named_marginal(ex.Integral(expr, over), mean, covariance)
         *others, gaussian = ex.factors_of(chain.result)
         elsewhere = [*others, *gaussian.args[1:]]
         if gaussian.operand is not variable or any(ex.depends(e, variable) for e in elsewhere):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.derivation import Derivation, derive
-from gaussderiv.errors import Stuck
+from gaussderiv.errors import InputError, Stuck
 from gaussderiv.expressions import Condition, Expr, Operand
 from gaussderiv.kernel import Line
 from gaussderiv.rules import linear_gaussian, results, rewriting
@@ -51,9 +51,11 @@ def named_marginal(integral: Expr, mean: str, covariance: str) -> Derivation:
     return cited(line.within(Line(gaussian).in_children(parameters)).hushing(results.name))
 
 
-def centred(formula: Operand, *densities: op.Normal) -> Derivation:
+def centred(formula: Operand, *densities: Expr) -> Derivation:
     """A formula that is linear in Gaussian variables, by their deviations from their means."""
     chain = derive(formula)
+    for density in (each for each in densities if not isinstance(each, op.Normal)):
+        raise InputError(f"{density} is no normal(…)")
     if linear_gaussian.regroup.rewrite(chain.start, *densities) is None:
         raise Stuck(f"{formula} is not linear in {', '.join(str(d.operand) for d in densities)}")
-    return chain.then(chain.line.by(linear_gaussian.regroup, *densities).by(rewriting.respell))
+    return chain.by(linear_gaussian.regroup, *densities)

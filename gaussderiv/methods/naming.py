@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections import Counter
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.derivation import Derivation
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr
@@ -22,6 +24,23 @@ def unused_name(wanted: str, *around: Expr) -> str:
     taken = Scope.of(*around).names
     numbered = (f"{wanted}_{k}" for k in itertools.count(1))
     return next(name for name in itertools.chain([wanted], numbered) if name not in taken)
+
+
+def with_subscript(name: str, density: Expr, variable: Expr) -> str:
+    """m_x for a marginal of x, and m_x_given_y where the density has a factor for y too."""
+    is_marginal = isinstance(density, ex.Integral)
+    normals = [node for node in ex.nodes(density) if isinstance(node, op.Normal)]
+    points = [n.operand for n in normals if isinstance(n.operand, ex.Symbol) and not is_marginal]
+    given = [p.name for p in dict.fromkeys(points) if p is not ex.base_of(variable)]
+    words = [name, *re.findall(r"\w+", str(variable)), *["given"] * bool(given), *given]
+    return "_".join(words)
+
+
+def parameter_names(density: Expr, variable: Expr, *wanted: str) -> list[str]:
+    """If one is in use, all say which Gaussian they belong to."""
+    if all(unused_name(name, density) == name for name in wanted):
+        return [*wanted]
+    return [unused_name(with_subscript(name, density, variable), density) for name in wanted]
 
 
 def with_repeats_named(derivation: Derivation) -> Derivation:

@@ -80,6 +80,12 @@ def _solved(expr: Expr, wanted: Expr, first: Rule, support: Sequence[Derivation]
     except Unmet as unmet:
         raise Stuck(f"{unmet}, so {expr} = 0 has no unique solution") from None
     ratio = al.simplify(fn.inv(side.left) @ found.target @ fn.inv(side.right), expr)
+    for centre in al.natural_centres(expr, unknown) if side.core is unknown else ():
+        step = fn.inv(side.left) @ al.simplify(
+            ex.substitute(-cleared.core, {unknown: centre}), expr
+        )
+        other = STRUCTURED.add(centre, al.simplify(found.sign * step @ fn.inv(side.right), expr))
+        ratio = other if other.weight < ratio.weight else ratio
     root = ex.ONE / al.as_power(side.core)[1]
     if root is not ex.ONE and ex.is_whole(root) and not ex.is_positive(ratio):
         raise Stuck(f"{side.core} = {ratio} has a solution only if that is positive; declare it so")

@@ -17,7 +17,7 @@ from gaussderiv.explaining import to_notebook, to_terminal
 from gaussderiv.expressions import Condition, Expr, Operand
 from gaussderiv.kernel import Line, attainable
 from gaussderiv.methods import lemmas
-from gaussderiv.methods.naming import unused_name
+from gaussderiv.methods.naming import parameter_names, unused_name
 from gaussderiv.methods.opening import written_out
 from gaussderiv.operators import language as fn
 from gaussderiv.rules import (
@@ -233,10 +233,11 @@ def condition(
     """
     expr, variable = fn.require_occurs(density, variable)
     require_positive(expr)
+    mean, covariance = parameter_names(expr, variable, mean, covariance)
     if cite or gain:
         require_whole_space(variable)
-        names = [name and unused_name(name, expr) for name in (mean, covariance, gain, innovation)]
-        line = Line(expr).by(linear_gaussian.linear_posterior, variable, *names)
+        names = [name and unused_name(name, expr) for name in (gain, innovation)]
+        line = Line(expr).by(linear_gaussian.linear_posterior, variable, mean, covariance, *names)
         return with_parameters(lemmas.cited(lemmas.require_observation(line, variable)))
     centre = None if about is None else ex.as_expr(about)
     return recognised(

@@ -59,7 +59,9 @@ class Introductions:
 
     def symbols(self, formulas: Sequence[Expr]) -> str:
         """One sentence. Symbols of one kind share a clause, and the plain ones come first."""
-        new = [s for s in ex.symbols_in(*formulas) if self.meanings.get(s.name) is not s]
+        binders = [n for n in ex.nodes(*formulas) if isinstance(n, ex.Integral | ex.Expectation)]
+        used = ex.symbols_in(*formulas, *(binder.variable for binder in binders))
+        new = [s for s in used if self.meanings.get(s.name) is not s]
         self.meanings |= {symbol.name: symbol for symbol in new}
         groups: dict[object, list[ex.Symbol | ex.Family]] = {}
         for symbol in sorted(new, key=lambda s: (bool(s.args[2:]), s.structure != "general")):

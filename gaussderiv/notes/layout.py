@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -18,7 +18,10 @@ from gaussderiv.expressions import Claim, Expr
 from gaussderiv.expressions.printing import LatexPrinter
 from gaussderiv.expressions.printing.latex import BREAKS, unbroken
 from gaussderiv.kernel import Step, continues
+from gaussderiv.methods.proving import without_evident_conditions
 from gaussderiv.notes.assumptions import Directives
+from gaussderiv.notes.cells import Cells
+from gaussderiv.notes.citing import essence
 from gaussderiv.notes.conditionals import observed
 from gaussderiv.notes.document import (
     Block,
@@ -53,6 +56,12 @@ def _defines(derivation: Derivation) -> bool:
         rewriting.definition, results.instance
     )
     return isinstance(derivation.start, ex.Named) and bool(is_defined)
+
+
+def _starts(derivation: Derivation) -> Iterator[Expr]:
+    for chain in derivation.preliminaries:
+        yield from () if chain.is_example else _starts(chain)
+    yield derivation.start
 
 
 def _results(items: Sequence[Section | Text | Display | Figure]) -> list[Display]:
@@ -91,8 +100,10 @@ class Layout:
         self.prose = ProseReader(lambda text: self.latex(read_formula(text, self.scope).value))
         self.blocks: list[Block] = []
         self.directives = Directives()
-        self.cited: dict[Derivation, Span] = {}
+        self.cited: dict[object, Span] = {}  # by the essence of a chain
+        self.chains: list[Derivation] = []
         self.introductions = Introductions(self.words, self.latex, self.inline)
+        self.cells = Cells(self.latex, settings.ems, scope.names)
         self.results: list[Display] = []
         self.anchors: Counter[str] = Counter()
         self.counts: Counter[str] = Counter()
@@ -146,7 +157,7 @@ class Layout:
         self.printer = self.printers[item.decimals]
         self.introduce(item)
         footnotes: Waiting = []
-        for k, derivation in enumerate(item.derivations):
+        for k, derivation in enumerate(map(self.cells.fitted, item.derivations)):
             if k == 1:
                 self.say(self.blocks, self.words("parameters"))
             label = item.label and (
@@ -171,7 +182,8 @@ class Layout:
         """All that comes before a display: its symbols, the author's names, and its notation."""
         introductions, first = self.introductions, item.derivations[0]
         formulas = [formula for derivation in item.derivations for formula in derivation.formulas]
-        self.say(self.blocks, introductions.symbols(formulas))
+        starts = [*_starts(first)] if self.settings.detail != "result" else [first.start]
+        self.say(self.blocks, introductions.symbols([*formulas, *starts]))
         introductions.known.update(d.start for d in item.derivations if _defines(d))
         chains = [chain for derivation in item.derivations for chain in derivation.walk()]
         shown = [formula for chain in chains for formula in chain.formulas]
@@ -223,7 +235,7 @@ class Layout:
         """Shows those that the note does not have yet, and returns the last of them."""
         shown = []
         for chain in derivation.preliminaries if self.settings.detail != "result" else ():
-            if chain not in self.cited:
+            if essence(chain) not in self.cited:
                 above = self.preliminaries(chain, blocks, waiting, prefix)
                 self.chain(chain, blocks, waiting, prefix, above)
                 shown = [chain]
@@ -252,7 +264,8 @@ class Layout:
             self.counts["equation"] += 1
             anchor = self.anchor(label or _slug(str(derivation.claim.left)))
             equation = replace(equation, anchor=anchor, number=self.counts["equation"])
-            self.cited[derivation] = Span("equation", str(equation.number), anchor)
+            self.chains.append(derivation)
+            self.cited[essence(derivation)] = Span("equation", str(equation.number), anchor)
         blocks.append(equation)
         self.remarks(derivation, formulas, blocks)
 
@@ -276,14 +289,14 @@ class Layout:
         loose = with_constant(steps)
         heads = [
             d
-            for d in self.cited
+            for d in self.chains
             if d.steps and d.steps == steps[: len(d.steps)] and d.steps != steps
         ]
         head = max(heads, key=lambda d: len(d.steps), default=None)
         lines = []
         if head:
             reason = self.prose.spans(
-                self.words("as-before", place=self.prose.hold(self.cited[head]))
+                self.words("as-before", place=self.prose.hold(self.cited[essence(head)]))
             )
             lines.append(row(head.claim, reason, False, loose[len(head.steps) - 1]))
         for k in range(len(head.steps) if head else 0, len(steps)):
@@ -308,7 +321,7 @@ class Layout:
             introductions.known.add(last.right)
         self.define(introductions.new_names(formulas), blocks, "where")
         self.say(blocks, introductions.relation(derivation))
-        self.say(blocks, introductions.conditions(derivation))
+        self.say(blocks, introductions.conditions(without_evident_conditions(derivation)))
         if given := ", ".join(map(self.latex, observed(derivation.claim))):
             gaussian = derivation.result
             p = r"\operatorname{pdf}" if "p" in self.directives.declared.names else "p"
@@ -329,19 +342,17 @@ class Layout:
     ) -> Spans:
         places = []
         for support in step.support:
-            if (
-                support not in self.cited
-                and self.settings.detail == "full"
-                and support not in above
-            ):
+            key = essence(support)
+            if key not in self.cited and self.settings.detail == "full" and support not in above:
                 self.counts[f"note {prefix}"] += 1
                 number = f"{prefix}{self.counts[f'note {prefix}']}"
                 footnote = Footnote(
                     self.words("footnote", number=number), f"{self.name}:note-{number}"
                 )
-                self.cited[support] = Span("footnote", footnote.mark, footnote.anchor)
+                self.chains.append(support)
+                self.cited[key] = Span("footnote", footnote.mark, footnote.anchor)
                 waiting.append((support, footnote))
-            places += [self.prose.hold(self.cited[support])] if support in self.cited else []
+            places += [self.prose.hold(self.cited[key])] if key in self.cited else []
         return self.prose.spans(reason_of(step, self.words, self.introductions.math, places))
 
 

@@ -44,6 +44,11 @@ def _shrunk(piece: str, room: float) -> str:
     )
 
 
+def is_too_wide(matrix: str, ems: float) -> bool:
+    """Even when it is set small, on a line of its own."""
+    return width(_shrunk(matrix, 0)) > 0.97 * ems - _INDENT - _RELATION
+
+
 @functools.lru_cache(maxsize=4096)
 def broken(latex: str, room: float, shrink: bool = True) -> tuple[str, ...]:
     """Few lines, broken before a top-level + where possible. A break in a product shows a ×."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar, cast
@@ -15,6 +16,14 @@ from gaussderiv.explaining.wording import Prose
 from gaussderiv.expressions import Expr, Operand
 from gaussderiv.failures import script_place
 from gaussderiv.methods import Gaussian
+from gaussderiv.methods.naming import with_subscript
+from gaussderiv.notes.abbreviating import (
+    definitions_among,
+    ending_in,
+    fitting,
+    with_named_left_sides,
+)
+from gaussderiv.notes.citing import by_earlier_result
 from gaussderiv.rules import results
 
 Shown = TypeVar("Shown", bound=Derivation | Gaussian)
@@ -99,6 +108,7 @@ class Notes:
         self.exports: dict[str, Export] = {}
         self._names: dict[str, Expr] = {}
         self._renamed: dict[Expr, Expr] = {}
+        self._results: list[tuple[Derivation, ...]] = []
         self.text(introduction)
 
     def section(self, title: Prose, text: Prose = "") -> None:
@@ -112,12 +122,14 @@ class Notes:
 
     def show(
         self, result: Shown, text: Prose = "", *, label: str | None = None,
-        names: Sequence[Expr] = (), decimals: bool = False,
+        names: Sequence[Expr] | None = None, decimals: bool = False, cite: bool = True,
     ) -> Shown:  # fmt: skip
         """Typesets a derivation after the text, and returns it.
 
-        A `label` names its equation and gives it a fragment of its own. `names`, made with
-        `define`, stand for their formulas in every line. `decimals` prints 0.7 for 7/10.
+        A `label` names its equation and gives it a fragment of its own. `names` stand for their
+        formulas in every line; by default they are the definitions that the caller's variables
+        hold. `decimals` prints 0.7 for 7/10. Unless `cite` is False, a special case of an earlier
+        result takes one line.
         """
         if not isinstance(result, Derivation | Gaussian):
             raise InputError(
@@ -126,10 +138,20 @@ class Notes:
         derivations = self._with_own_names(
             tuple(result) if isinstance(result, Gaussian) else (result,)
         )
+        if cite:
+            derivations = self._cited(derivations)
+        self._results.append(derivations)
         renamed = Gaussian(*derivations) if isinstance(result, Gaussian) else derivations[0]
         self._require_new(label, [item.label for item in self.items if isinstance(item, Display)])
         self.text(text)
-        if names:
+        if names is None:
+            caller = sys._getframe(1)
+            held = definitions_among([*caller.f_globals.values(), *caller.f_locals.values()])
+            earlier = [shown[0] for shown in self._results]
+            derivations = tuple(with_named_left_sides(d, earlier) for d in derivations)
+            names = fitting([n for n in held if self._names.get(n.name, n) is n], derivations)
+            derivations = tuple(ending_in(d.abbreviated(*names), names) for d in derivations)
+        else:
             derivations = tuple(derivation.abbreviated(*names) for derivation in derivations)
         for chain in (chain for derivation in derivations for chain in derivation.walk()):
             for step in chain.steps:
@@ -137,16 +159,40 @@ class Notes:
         self.items.append(Display(derivations, label, decimals, script_place(), tuple(names)))
         return cast(Shown, renamed)
 
+    def _cited(self, derivations: tuple[Derivation, ...]) -> tuple[Derivation, ...]:
+        """A Gaussian's parameters then have other definitions, in later displays too."""
+        cited = by_earlier_result(derivations, self._results)
+        for old, new in zip(derivations[1:], cited[1:], strict=True):
+            earlier = [key for key, value in self._renamed.items() if value is old.start]
+            self._renamed |= dict.fromkeys([*earlier, new.start], new.start)
+            self._names[new.start.name] = new.start
+        return cited
+
     def _with_own_names(self, derivations: tuple[Derivation, ...]) -> tuple[Derivation, ...]:
-        """A definition whose name means something else in this note gets a number."""
+        """A definition whose name means something else in this note gets a subscript."""
         steps = [step for shown in derivations for chain in shown.walk() for step in chain.steps]
         formulas = [formula for step in steps for formula in step.claim.formulas]
         is_special_case = any(step.is_by(results.instance) for step in steps)
+        parameters = [chain.start for chain in derivations[1:]]
+
+        def is_taken(node: Expr) -> bool:
+            return self._names.get(node.name, node) not in (node, self._renamed.get(node))
+
+        has_clash = any(map(is_taken, parameters))
         for node in ex.nodes(*formulas):
             if isinstance(node, ex.Named) and node not in self._renamed:
-                taken = self._names.get(node.name, node) is not node and not is_special_case
+                taken = (
+                    has_clash if node in parameters else is_taken(node)
+                ) and not is_special_case
                 numbered = (f"{node.name}_{k}" for k in itertools.count(2))
-                name = next(n for n in numbered if n not in self._names) if taken else node.name
+                claim = derivations[0].claim
+                meant = (
+                    [with_subscript(node.name, claim.left, claim.right.operand)]
+                    if parameters
+                    else []
+                )
+                others = (n for n in itertools.chain(meant, numbered) if n not in self._names)
+                name = next(others) if taken else node.name
                 new = ex.Named(name, ex.substitute(node.operand, self._renamed))
                 self._renamed |= {node: new, new: new}
                 self._names[name] = new

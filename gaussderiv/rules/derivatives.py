@@ -384,6 +384,29 @@ def function_chain_rule(node: Expr, d: Change, variable: Expr) -> Expr | None:
     return ex.add(*terms) if terms else None
 
 
+@_differentiates(
+    ex.Expectation, name="bonnet-price",
+    statement="grad(expect(f, normal(x, t * y, s * eye(n))), t)"
+    " = expect(grad(f, x), normal(x, t * y, s * eye(n))).T @ grad(t * y, t)"
+    " + tr(expect(hessian(f, x), normal(x, t * y, s * eye(n))) @ grad(s * eye(n), t)) / 2",
+    given=f"{_V}; f(x): scalar",
+)  # fmt: skip
+def bonnet_price(node: ex.Expectation, d: Change, variable: Expr) -> Expr | None:
+    """Of an unknown function, through the mean and the covariance."""
+    function, (x, mean, covariance) = node.operand, node.density.args
+    is_direct = any(p is not x and ex.depends(p, variable) for p in ex.parameters_of(function))
+    moves_spread = ex.depends(covariance, variable)
+    if is_direct or not (function.is_scalar or (function.is_column and not moves_spread)):
+        return None
+    slope, terms = ex.Expectation(ex.Derivative(function, x), node.density), []
+    if ex.depends(mean, variable):
+        terms.append((slope.T if function.is_scalar and x.is_column else slope) @ d(mean))
+    if moves_spread:
+        bend = ex.Expectation(ex.Derivative(slope.operand, x), node.density)
+        terms.append(op.Trace(bend @ d(covariance)) / 2)
+    return ex.add(*terms) if terms else None
+
+
 # The first that fits is taken, so the particular comes before the general.
 _BY_PRIORITY = (
     own_derivative, single_entry, one_part_moves, function_chain_rule, trace_power,
@@ -391,7 +414,7 @@ _BY_PRIORITY = (
     inverse_derivative,
     logdet_derivative, through_logarithm, log_density_derivative, log_power, log_softmax,
     matrix_power, norm_derivative, power_rule, exponent_derivative, known_derivative, chain_rule,
-    function_derivative,
+    function_derivative, bonnet_price,
 )  # fmt: skip
 LINEAR_RULES = (linearity, trace_derivative, one_part_moves)  # they share a line with others
 

@@ -87,6 +87,15 @@ def total_probability(node: Expr) -> Expr | None:
 
 
 @rule(
+    "as-expectation", f"integral({_PRIOR} * x, x) = expect(x, {_PRIOR})", _MODEL,
+    presupposes_structure=True,
+)  # fmt: skip
+def as_expectation(node: Expr) -> Expr | None:
+    parts = split_off(*node.args) if isinstance(node, ex.Integral) else None
+    return ex.Expectation(ex.mul(*parts[0], *parts[2]), parts[1]) if parts and parts[2] else None
+
+
+@rule(
     "linear-marginal", f"integral({_PRIOR} * {_SEEN}, x) = normal(y, A @ m + b, R + A @ P @ A.T)",
     _MODEL, "PRML 2.115", presupposes_structure=True,
 )  # fmt: skip
@@ -113,6 +122,10 @@ def linear_posterior(
         pull = tidy(slope.T @ fn.inv(found.seen.covariance))
         spread = ex.Named(covariance, tidy(fn.inv(fn.inv(prior.covariance) + pull @ slope)))
         centre = prior.mean + spread @ pull @ found.residual
+        if isinstance(ex.factors_of(slope)[-1], ex.Eye) and not ex.is_zero(prior.mean):
+            # Two measurements of one thing stand alike.
+            seen = STRUCTURED.add(*ex.terms_of(found.residual), tidy(slope @ prior.mean))
+            centre = spread @ (fn.inv(prior.covariance) @ prior.mean + pull @ seen)
     posterior = op.Normal(variable, ex.Named(mean, al.respell(tidy(centre))), spread)
     return Rewritten(posterior, up_to("proportional", [variable]))
 
@@ -140,7 +153,10 @@ def expected_log_density(node: Expr) -> Expr | None:
         ):
             noise = found.seen.covariance
             at_mean = op.Normal(*found.evidence.args[:2], noise)
-            return op.Log(at_mean) - STRUCTURED.tidy(op.Trace(fn.inv(noise) @ found.spread) / 2)
+            height: Expr = op.Log(at_mean)
+            if ex.is_zero(found.residual):
+                height = STRUCTURED.tidy(gaussians.log_density(height))
+            return height - STRUCTURED.tidy(op.Trace(fn.inv(noise) @ found.spread) / 2)
     return None
 
 
@@ -154,15 +170,13 @@ def regroup(expr: Expr, *densities: op.Normal) -> Expr | None:
     degrees = [[d for u in letters if (d := al.degree(term, u)) != 0] for term in terms]
     if any(found not in ([], [1]) for found in degrees):
         return None
-    parts = [
-        al.simplify(
-            STRUCTURED.add(
-                ex.zero_like(expr.shape), *[t for t in terms if t.free.isdisjoint(letters)]
-            )
-        )
-    ]
+    zero = ex.zero_like(expr.shape)
+    parts = [al.simplify(STRUCTURED.add(zero, *[t for t in terms if t.free.isdisjoint(letters)]))]
     for u, density in letters.items():
-        own = STRUCTURED.add(ex.zero_like(expr.shape), *[t for t in terms if u in t.free])
+        own = STRUCTURED.add(zero, *[t for t in terms if u in t.free])
         deviation = STRUCTURED.tidy(density.operand - density.mean)
-        parts.append(ex.mul(al.respell(al.factor(al.matrix_of(own, u))), deviation))
-    return STRUCTURED.add(*parts)
+        slope = al.respell(al.factor(al.matrix_of(own, u)))
+        parts.append(al.respell(STRUCTURED.mul(slope, deviation), op.Total(deviation)))
+    first, *others = [part for part in parts if not ex.is_zero(part)] or [zero]
+    lead = [first] if first is not parts[0] and others else ex.terms_of(first)
+    return ex.Add(*lead, *others) if others else first  # no bracket is opened

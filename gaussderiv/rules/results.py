@@ -40,10 +40,9 @@ def substitute(expr: Expr, backwards: bool, *earlier: Chain) -> Expr:
 @substitute.also
 def insert(expr: Expr, *earlier: Chain) -> Expr:
     """Where each left side stands just as it is."""
-    return ex.substitute(
-        expr,
-        {(chain.claim.left if chain.supposed else chain.start): chain.result for chain in earlier},
-    )
+    values = {(c.claim.left if c.supposed else c.start): c.result for c in earlier}
+    terms = {old: new for old, new in values.items() if not old.is_variable}  # also under a sum
+    return ex.transform(ex.substitute(expr, values), terms.get, enter=lambda _: True)
 
 
 @rule("name", reach="method")

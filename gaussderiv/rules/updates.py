@@ -92,7 +92,4 @@ def push_through(node: Expr) -> Expr | None:
 def determinant_lemma(node: Expr) -> Expr | None:
     """Applied to the determinant on the right, it leads back to the one on the left."""
     update = as_update(node.operand) if isinstance(node, op.Det | op.LogDet) else None
-    if update is None:
-        return None
-    parts = [type(node)(part) for part in (update.base, update.core, update.capacitance)]
-    return STRUCTURED.tidy(ex.mul(*parts) if isinstance(node, op.Det) else ex.add(*parts))
+    return update and update.determinant(type(node))

@@ -30,7 +30,10 @@ def contracted(subscripts: str, *arrays: Expr) -> Expr:
             require_equal(counts.setdefault(letter, size), size, lambda: "an axis has two sizes")
             indices.setdefault(letter, ex.fresh_index(*arrays, *indices.values()))
     result = ex.mul(
-        *[ex.subscript(a, *map(indices.get, word)) for word, a in zip(words, arrays, strict=True)]
+        *[
+            ex.subscript(a, *map(indices.__getitem__, word))
+            for word, a in zip(words, arrays, strict=True)
+        ]
     )
     for letter in reversed([each for each in indices if each not in kept]):
         result = fn.sum(result, indices[letter], counts[letter])

@@ -108,7 +108,7 @@ class _Reader:
                 return Apply(Expr.__truediv__, (self.tree(left), self.tree(count)), at)
             case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
                 # The w of X * w and the y of x[:, None] - y are broadcast, and no scalars.
-                arrays = USUAL_VECTORS if isinstance(sign, ast.Mult) else ()
+                arrays: tuple[str, ...] = USUAL_VECTORS if isinstance(sign, ast.Mult) else ()
                 arrays = (*USUAL_VECTORS, "y") if broadcasting.has_two_axes(node) else arrays
                 pair = [
                     (self.array if getattr(n, "id", "") in arrays else self.tree)(n)
@@ -131,8 +131,8 @@ class _Reader:
                 called
             ).endswith("slogdet"):
                 return Apply(ex.FUNCTIONS["logdet"], (self.array(matrix),), at)
-            case ast.Subscript(array) if (axis := broadcasting.new_axis(node)) is not None:
-                return Apply(broadcasting.with_axis(axis), (self.array(array),), at)
+            case ast.Subscript(array) if (added := broadcasting.new_axis(node)) is not None:
+                return Apply(broadcasting.with_axis(added), (self.array(array),), at)
             case ast.Subscript(array, keys):
                 listed = keys.elts if isinstance(keys, ast.Tuple) else [keys]
                 return Apply(_picked, (self.array(array), *map(self.key, listed)), at)

@@ -7,7 +7,14 @@ from scipy import stats
 from tables import rows
 
 import gaussderiv as gd
-from gaussderiv.derivations import bayesian_regression, kalman_update, lqr, rts_smoother, sparse_gp
+from gaussderiv.derivations import (
+    bayesian_regression,
+    kalman_update,
+    lqr,
+    ridge_regression,
+    rts_smoother,
+    sparse_gp,
+)
 
 MODEL = "x, m: vector(n); y, b: vector(k); A: matrix(k, n); P: spd(n); R: spd(k)"
 JOINT = "normal(x, m, P) normal(y, A x + b, R)"
@@ -71,3 +78,29 @@ def test_a_matrix_that_its_definitions_make_symmetric_is_not_symmetrised():
     let = "P, Q: spd(n); A: matrix(n, n); x: vector(n); G = P A' inv(A P A' + Q)"
     slope = gd.gradient("x' inv(P - G A P) x", "x", let=let)
     assert str(slope.result) == "2 * inv(P - G @ A @ P) @ x"
+
+
+def test_a_schur_complement_needs_no_condition():
+    assert not rts_smoother.smoothed.density.conditions
+    doubtful = gd.integrate("normal(x, m, P - A' R A) normal(y, A x, R)", "x", let=MODEL)
+    assert doubtful.conditions
+
+
+def test_scalars_are_centred_too():
+    found = gd.centred("2 x + y", "normal(x, a, 1)", "normal(y, b, 1)", let="x, y, a, b: scalar")
+    assert str(found.result) == "2 * a + b + 2 * (x - a) + (y - b)"
+
+
+def test_a_newton_step_starts_from_its_centre():
+    let = "x, m, g: vector(n); H: spd(n)"
+    step = gd.stationary("g' (x - m) + (x - m)' H (x - m) / 2", "x", let=let)
+    assert str(step.result) == "m - inv(H) @ g"
+
+
+def test_ridge_s_risk_agrees_with_a_simulation():
+    random, script = np.random.default_rng(0), ridge_regression
+    X, truth = random.normal(size=(6, 2)), np.array([1.0, -2])
+    data = X @ truth + 0.5 * random.normal(size=(100_000, 6))
+    errors = np.linalg.solve(X.T @ X + 3 * np.eye(2), X.T @ data.T).T - truth
+    risk = gd.lambdify([script.X, script.w_0, script.sigma, script.penalty], script.risk)
+    assert risk(X, truth, 0.5, 3) == pytest.approx((errors**2).sum(1).mean(), rel=0.01)

@@ -17,7 +17,7 @@ def page(cli):
 
     def run(*lines, let=LET, settings=""):
         head = f"import gaussderiv as gd\nnames = gd.declare({let!r})\nnotes = gd.Notes('T')\n"
-        head += "globals().update({name.name: name for name in names})\n"
+        head += "globals().update({name.name: name for name in names if hasattr(name, 'name')})\n"
         Path("mine.py").write_text(head + "\n".join(lines), encoding="utf-8")
         Path("pyproject.toml").write_text(f"[tool.gaussderiv]\nbold = false\n{settings}")
         assert cli("build", "mine.py", "--html").err == ""
@@ -125,3 +125,62 @@ def test_a_gaussian_and_a_formula_display_themselves():
     assert "∝ 𝒩(x | u, U)" in str(found)
     assert r"\propto" in found._repr_latex_()
     assert r"\mathbf{r} := \mathbf{x} - \mathbf{m}" in (r.T @ r)._repr_latex_()
+
+
+def test_the_script_s_definitions_are_used_without_being_asked_for(page):
+    let = f"{LET}; M = A' A + a eye(n); J = norm(y - A x)^2 + a x' x"
+    tex = page("notes.show(gd.stationary(J, x), label='best')", let=let)
+    assert r"x &= M^{-1} A^{\mathsf{T}} y" in tex
+    assert tex.index("M &:=") < tex.index("M^{-1}")
+    assert "M^{-1}" not in page("notes.show(gd.stationary(J, x), names=[])", let=let)
+
+
+def test_a_multiple_of_a_definition_is_recognised():
+    let = "W: matrix(D, K); s: positive; M = W' W + s eye(K)"
+    assert str(gd.simplify("inv(eye(K) + W' W / s)", let=let).result) == "s * inv(M)"
+
+
+def test_a_special_case_of_an_earlier_result_is_cited(page):
+    lines = [
+        "notes.show(gd.gradient(gd.logdet(A.T @ S @ A), A), label='first')",
+        "notes.show(gd.gradient(gd.logdet(B.T @ R @ B), B){})",
+    ]
+    let = f"{LET}; B: matrix(n, n)"
+    cited, derived = (page(lines[0], lines[1].format(o), let=let) for o in ("", ", cite=False"))
+    assert r"a special case; see \eqref{eq:mine:first}" in cited
+    assert (cited.count("read off"), derived.count("read off")) == (1, 2)
+
+
+def test_a_result_for_a_symmetric_matrix_is_not_cited_for_any_other(page):
+    tex = page(*[f"notes.show(gd.gradient(x.T @ {each} @ x, x))" for each in "SA"])
+    assert "special case" not in tex
+
+
+def test_a_filter_derives_each_kind_once_and_its_names_say_what_they_are(page):
+    tex = page(
+        "ahead = notes.show(gd.marginal(gd.normal(x, m, S) * gd.normal(p, A @ x, R), p, x))",
+        "joint = ahead.density.result * gd.normal(z, H @ p, T)",
+        "notes.show(gd.condition(joint, p, gain='K'))",
+        "notes.show(gd.marginal(joint, z, p))",
+        let=f"{LET}; z: vector(d); H: matrix(d, n); T: spd(d)",
+    )
+    assert tex.count("Gaussian integral") == 1
+    assert all(name in tex for name in ("S_{p}", "m_{p|z}", "S_{z}"))
+    assert "This needs" not in tex
+
+
+def test_a_conditional_in_other_letters_is_cited(page):
+    tex = page(
+        "*_, x_a, y_a = names",
+        "notes.show(gd.condition(gd.normal(x, m, S), x_a))",
+        "notes.show(gd.condition(gd.normal(y, p, R), y_a, 'c', 'C'))",
+        let="x, y, m, p: vector(n); S, R: spd(n); n: split(a, b); x_a, y_a",
+    )
+    assert tex.count("complete the square") == 1
+
+
+def test_a_matrix_that_is_too_wide_gets_names_for_its_cells(page):
+    rows = "[[p[1] cos(p[3]) / sqrt(p[1]^2 + p[2]^2 + p[4]^2)], [atan2(p[2] p[4], p[1] + p[3])]]"
+    tex = page("notes.show(gd.gradient(f, p))", let=f"p: vector(4); f = block({rows})")
+    assert "smallmatrix" not in tex
+    assert "C_{2,4} &:=" in tex or "B_{2,4} &:=" in tex

@@ -37,7 +37,7 @@ METHODS = {
         ["linear-expectation", "odd-moment", "independence", "second-moment", "isserlis"],
         gd.expectation,
     ),
-    **dict.fromkeys(["shifted-mean", "tilted-gaussian"], gd.expectation),
+    **dict.fromkeys(["shifted-mean", "tilted-gaussian", "stein"], gd.expectation),
 }
 ARGUMENTS = {
     "trace-form": lambda left: [part(left, "dX")],

@@ -300,9 +300,15 @@ class LatexPrinter(FormulaPrinter):
     def _print_Derivative(self, expr: ex.OfVariable) -> tuple[str, int]:
         top = r"\partial" + (r"_{\mathrm{tied}}" if isinstance(expr, ex.TiedDerivative) else "")
         bottom = rf"\partial {self(expr.variable)}"
-        if _fits_on_top(expr.operand):
-            return rf"\frac{{{top} {unbroken(self(expr.operand))}}}{{{bottom}}}", POWER
-        return rf"\frac{{{top}}}{{{bottom}}} {self.argument(expr.operand)}", PRODUCT
+        formula, variable = expr.args
+        is_second = type(formula) is type(expr) is ex.Derivative and formula.args[1] is variable
+        if is_second and formula.operand.is_scalar and isinstance(variable, ex.Symbol):
+            again = rf"{bottom} \, \partial {self(variable.T)}"
+            top, formula = r"\partial^{2}", formula.operand
+            bottom = rf"\partial {self(variable**2)}" if variable.is_scalar else again
+        if _fits_on_top(formula):
+            return rf"\frac{{{top} {unbroken(self(formula))}}}{{{bottom}}}", POWER
+        return rf"\frac{{{top}}}{{{bottom}}} {self.argument(formula)}", PRODUCT
 
     _print_TiedDerivative = _print_Derivative
 
