@@ -65,6 +65,13 @@ OF_ARRAYS = {
     op.InfNorm: lambda a: np.linalg.norm(a, np.inf),
     op.SpectralNorm: lambda a: np.linalg.norm(a, 2),
     op.NuclearNorm: lambda a: np.linalg.norm(a, "nuc"),
+    op.Rank: np.linalg.matrix_rank,
+    op.Largest: np.max,
+    op.Smallest: np.min,
+    op.Toeplitz: lambda c: linalg.toeplitz(c[:, 0]),
+    op.BandSums: lambda a: np.array(
+        [[np.trace(a + a.T, k) / (1 + (k == 0))] for k in range(len(a))]
+    ),
     op.Hardmax: lambda x: 1.0 * (x == x.max()),
     ex.Eye: lambda n: np.eye(int(n.item())),
     ex.Entry: lambda a, i, j: a[int(i.item()) - 1, int(j.item()) - 1],

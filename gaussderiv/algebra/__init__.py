@@ -4,7 +4,7 @@ from gaussderiv.algebra.adjoints import Moves, coefficient, embedded, paired
 from gaussderiv.algebra.algebra import PLAIN, STRUCTURED, Algebra
 from gaussderiv.algebra.expansion import expand, expand_in, expand_logarithms, flattened
 from gaussderiv.algebra.factoring import factor
-from gaussderiv.algebra.isolating import isolate
+from gaussderiv.algebra.isolating import in_one_function, isolate
 from gaussderiv.algebra.jacobians import matrix_of
 from gaussderiv.algebra.kronecker import kronecker_matrix
 from gaussderiv.algebra.logarithms import with_plain_logarithms
@@ -45,6 +45,7 @@ __all__ = [
     "factor",
     "flattened",
     "fold",
+    "in_one_function",
     "isolate",
     "kronecker_matrix",
     "matched",

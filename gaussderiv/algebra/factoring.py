@@ -59,7 +59,8 @@ def _ends(algebra: Algebra, term: Expr) -> Iterator[Option]:
 def _commuting(algebra: Algebra, term: Expr) -> Iterator[Option]:
     parts = split(term)
     entrywise: Sequence[Expr] = ()
-    if len(parts.chain) == 1 and not isinstance(parts.chain[0], ex.Constant | op.DiagonalMatrix):
+    is_single = len(parts.chain) == 1 and parts.chain[0] is not ex.ones_like(term.shape)
+    if is_single and not isinstance(parts.chain[0], ex.Constant | op.DiagonalMatrix):
         entrywise = parts.chain[0].args if isinstance(parts.chain[0], ex.Hadamard) else parts.chain
     for factor in (*parts.scalars, *entrywise):
         base, exponent = as_power(factor)

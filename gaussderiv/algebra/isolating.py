@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.algebra.algebra import STRUCTURED
-from gaussderiv.algebra.expansion import expand_in
+from gaussderiv.algebra.expansion import expand, expand_in
 from gaussderiv.algebra.factoring import factor as factored
 from gaussderiv.algebra.jacobians import matrix_of
 from gaussderiv.algebra.polynomials import degree
@@ -47,6 +48,22 @@ def _without_outer_factors(expr: Expr) -> _Factored:
     if core is ex.ONE:
         raise Stuck(f"{expr} = 0 has no solution")
     return _Factored(core, ex.mul(*outside, *chain[:start]), ex.mul(*chain[stop:]))
+
+
+def _without_denominators(expr: Expr, unknown: Expr) -> _Factored:
+    """A scalar equation that divides by a sum with the unknown in it, times all its divisors."""
+    powers = [as_power(s) for term in ex.terms_of(expr) for s in ex.split(term).scalars]
+    divisors = {base: ex.ZERO for base, _ in powers if unknown in base.free}
+    for base, exponent in powers:
+        if base in divisors and ex.is_whole(exponent) and exponent.data[0] < divisors[base].data[0]:
+            divisors[base] = exponent
+    over = STRUCTURED.mul(
+        *[base**exponent for base, exponent in divisors.items() if exponent is not ex.ZERO]
+    )
+    if not (expr.is_scalar and ex.visible(ex.Add, over)):
+        return _Factored(expr)
+    terms = [STRUCTURED.mul(term, STRUCTURED.inverse(over)) for term in ex.terms_of(expr)]
+    return _Factored(expand_in(STRUCTURED.add(*terms), unknown), over)
 
 
 def _multiples(expr: Expr, unknown: Expr) -> Iterator[_Factored]:
@@ -163,6 +180,42 @@ def isolate(formula: Expr, unknown: Expr) -> Isolation:
 
 def _isolated(plain: Expr, unknown: Expr, transposed: Expr | None) -> Isolation:
     outer = _without_outer_factors(plain)
+    outer = _without_denominators(outer.core, unknown).within(outer)
     cleared = (_with_one_power if unknown.is_scalar else _made_linear)(outer.core, unknown)
     cleared = cleared.within(outer)
     return Isolation(transposed, cleared, *_collected(cleared.core, unknown))
+
+
+def _exponentials_apart(formula: Expr, unknown: Expr) -> Expr:
+    """exp(v + c) is exp(c) exp(v), for a column v and a number c that holds a scalar unknown."""
+
+    def change(node: Expr) -> Expr:
+        if not (isinstance(node, op.Exp) and unknown.is_scalar and unknown in node.free):
+            return node
+        terms = ex.terms_of(expand(node.operand))
+        own = [t for t in terms if ex.split(t).chain == (ex.ones_like(node.shape),)]
+        if any(unknown in term.free and term not in own for term in terms):
+            return node
+        rest = STRUCTURED.add(ex.zero_like(node.shape), *[t for t in terms if t not in own])
+        return op.Exp(STRUCTURED.add(*[ex.split(term).scale for term in own])) * op.Exp(rest)
+
+    return ex.bottom_up(formula, change)
+
+
+def in_one_function(formula: Expr, unknown: Expr) -> tuple[Expr, Expr, Expr] | None:
+    """The exp or log that alone holds the unknown, the formula with a letter for it, and that."""
+    plain = STRUCTURED.tidy(ex.unfold(formula, lambda name: unknown in name.free))
+    for form in (plain, _exponentials_apart(plain, unknown)):
+        for call in reversed(ex.nodes(form)):
+            if (
+                isinstance(call, op.Exp | op.Log)
+                and unknown in call.free
+                and call.shape == unknown.shape
+            ):
+                letter = ex.symbol(f"?{call.depth}", *call.shape)
+                outer = STRUCTURED.tidy(ex.transform(form, {call: letter}.get))
+                if unknown not in outer.free and not any(
+                    isinstance(s, ex.Index) for s in call.free - formula.free
+                ):
+                    return call, outer, letter
+    return None

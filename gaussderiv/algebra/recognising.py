@@ -42,6 +42,22 @@ def _with_slices(node: Expr) -> Expr:
     return node
 
 
+def _entry_inside(node: Expr) -> Expr:
+    """(1 / s)[k] is 1 / s[k]."""
+    if not isinstance(node, ex.Entry):
+        return node
+
+    def picked(whole: Expr) -> Expr:
+        return _entry_inside(STRUCTURED.tidy(ex.Entry(whole, *node.args[1:])))
+
+    match whole := node.operand:
+        case ex.HadamardPower(base, exponent):
+            return STRUCTURED.power(picked(base), exponent)
+        case op.Entrywise(operand):
+            return whole.rebuild([picked(operand)])
+    return node
+
+
 def _on_the_circle(expr: Expr) -> Expr:
     """cos² u + sin² u is 1, and so is cosh² u − sinh² u."""
     for odd, even, sign in ((op.Sin, op.Cos, 1), (op.Sinh, op.Cosh, -1)):
@@ -58,21 +74,32 @@ def _vanished(node: Expr) -> Expr:
 
 
 def _unshifted(node: Expr) -> Expr:
-    """A number added to every entry leaves softmax as it is, and comes out of logsumexp."""
-    if not (isinstance(node, op.Softmax | op.LogSumExp) and node.operand.is_column):
+    """A number added to every entry leaves softmax as it is, and comes out of logsumexp.
+
+    It comes out of exp only beside a logarithm, since the factors alone might overflow.
+    """
+    if not (isinstance(node, op.Softmax | op.LogSumExp | op.Exp) and node.operand.is_column):
         return node
-    terms = ex.terms_of(node.operand)
+    terms = ex.terms_of(expand(node.operand, opens=lambda part: bool(ex.visible(ex.Ones, part))))
     flat = [term for term in terms if split(term).chain == (ones_like(term.shape),)]
-    if not 0 < len(flat) < len(terms):
+    shift = STRUCTURED.add(ex.ZERO, *[split(term).scale for term in flat])
+    if isinstance(node, op.Exp) and not ex.visible(op.Log, shift):
         return node
-    rest = node.rebuild([ex.add(*[term for term in terms if term not in flat])])
-    return STRUCTURED.add(rest, *[split(term).scale for term in flat]) if node.is_scalar else rest
+    if not flat:
+        return node
+    zero = ex.zero_like(node.operand.shape)
+    rest = node.rebuild([STRUCTURED.add(zero, *[term for term in terms if term not in flat])])
+    if isinstance(node, op.Exp):
+        return STRUCTURED.mul(with_plain_logarithms(op.Exp(shift)), STRUCTURED.tidy(rest))
+    return STRUCTURED.add(rest, shift) if node.is_scalar else rest
 
 
 def recognised(expr: Expr) -> Expr:
     def change(node: Expr) -> Expr:
         return recognise_functions(
-            with_plain_logarithms(_unshifted(_vanished(STRUCTURED.tidy(_with_slices(node)))))
+            with_plain_logarithms(
+                _unshifted(_vanished(STRUCTURED.tidy(_entry_inside(_with_slices(node)))))
+            )
         )
 
     def enter(node: Expr) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.expressions import Expr, Tidying
 from gaussderiv.expressions.terms import ones_like, split
 
@@ -63,6 +64,8 @@ def _is_symmetric_by_definitions(algebra: Tidying, matrix: Expr) -> bool:
 def _is_symmetric_atom(algebra: Tidying, expr: Expr) -> bool:
     if isinstance(expr, ex.Named | ex.At | ex.Expectation):
         return algebra.is_symmetric(expr.operand)
+    if isinstance(expr, op.Toeplitz):
+        return True
     if isinstance(expr, ex.Stack):
         term, *ranges = expr.grid
         if not (expr.is_square and ranges[2:]):

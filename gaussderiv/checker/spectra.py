@@ -48,6 +48,24 @@ def _p_norm(x: Value, order: Value) -> Value:
     return total([abs(u) ** p for u in x.entries()]) ** (1 / p)
 
 
+def _rank(a: Value) -> Value:
+    """By elimination. What cannot be told from 0 is no pivot."""
+    rank = 0
+    while usable := [(abs(u).mid(), k) for k, u in enumerate(a.entries()) if not u.contains(0)]:
+        i, j = divmod(max(usable)[1], a.ncols())
+        rows = a.tolist()
+        a = a - arb_mat([[row[j]] for row in rows]) * arb_mat([rows[i]]) / a[i, j]
+        rank += 1
+    return arb(rank)
+
+
+def _band_sums(a: Value) -> Value:
+    places = [(i, j) for i in range(a.nrows()) for j in range(a.nrows())]
+    return tabulate(
+        a.nrows(), 1, lambda k, _: total([a[i, j] for i, j in places if abs(i - j) == k])
+    )
+
+
 def _hardmax(x: Value) -> Value:
     first = max(range(x.nrows()), key=lambda k: x[k, 0].mid())
     if not all(x[k, 0] <= x[first, 0] for k in range(x.nrows()) if k != first):
@@ -72,5 +90,10 @@ reference(op.OneNorm, lambda a: _largest_row_sum(a.transpose()))
 reference(op.InfNorm, _largest_row_sum)
 reference(op.SpectralNorm, lambda a: decompositions.svdvals(a)[0, 0])
 reference(op.NuclearNorm, lambda a: total(decompositions.svdvals(a).entries()))
+reference(op.Rank, _rank)
+reference(op.Largest, lambda a: functools.reduce(arb.max, a.entries()))
+reference(op.Smallest, lambda a: functools.reduce(arb.min, a.entries()))
+reference(op.Toeplitz, lambda c: tabulate(c.nrows(), c.nrows(), lambda i, j: c[abs(i - j), 0]))
+reference(op.BandSums, _band_sums)
 reference(op.Hardmax, _hardmax)
 evaluates(op.MinSize)(lambda node, at: arb(min(map(at.size, node.args))))

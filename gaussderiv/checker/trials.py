@@ -7,12 +7,16 @@ domains.
 
 from __future__ import annotations
 
+import contextlib
+import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from gaussderiv import expressions as ex
+from gaussderiv.checker.point import Point
 from gaussderiv.checker.sampling import Trial, draw_sizes
+from gaussderiv.checker.values import MOST_ENTRIES, CannotEvaluate, Undefined
 from gaussderiv.expressions import Claim, Expr, per_node
 
 LARGE = 12  # a numeric size above this is tried as a name first: true for all n is true for it
@@ -72,6 +76,32 @@ def in_order(trial: Trial, claim: Claim) -> Trial:
         real.append(int(size.value))
         small.append(sizes[size])
     return replace(trial, sizes=tuple(sizes.items()))
+
+
+def fitting(drawn: Iterable[Trial], claim: Claim) -> Iterator[Trial]:
+    """Where products of sizes make a matrix too large, the largest sizes shrink until it fits.
+
+    Not in a claim with numbers that its sizes must outgrow.
+    """
+    shapes = {
+        n.shape for n in ex.nodes(*claim.formulas) if any(isinstance(s, ex.Mul) for s in n.shape)
+    }
+    can_shrink = shapes and max(map(_largest_count, claim.formulas)) <= 2
+
+    def is_too_large(trial: Trial) -> bool:
+        point = Point(trial, 0)
+        sizes = ([s for s in shape if isinstance(s, ex.Mul | ex.Size)] for shape in shapes)
+        with contextlib.suppress(CannotEvaluate, Undefined):
+            return any(math.prod(map(point.size, each)) > MOST_ENTRIES for each in sizes)
+        return False
+
+    for trial in drawn:
+        while can_shrink and is_too_large(trial) and (top := max(n for _, n in trial.sizes)) > 3:
+            sizes = [(s, n - (n == top and isinstance(s, ex.Size))) for s, n in trial.sizes]
+            if tuple(sizes) == trial.sizes:
+                break
+            trial = replace(trial, sizes=tuple(sizes))
+        yield trial
 
 
 def at_size(trial: Trial, names: Mapping[Expr, int], size: int) -> Trial:

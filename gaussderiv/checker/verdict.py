@@ -14,9 +14,10 @@ from gaussderiv.checker.comparison import bits_for, compare
 from gaussderiv.checker.counterexample import Counterexample, find_counterexample
 from gaussderiv.checker.functions import with_integrable_functions
 from gaussderiv.checker.kinks import signs_matter, switches
+from gaussderiv.checker.ranks import at_lower_ranks
 from gaussderiv.checker.roots import beside_roots
 from gaussderiv.checker.sampling import Trial
-from gaussderiv.checker.trials import at_size, in_order, size_names, trials
+from gaussderiv.checker.trials import at_size, fitting, in_order, size_names, trials
 from gaussderiv.checker.values import CannotEvaluate
 from gaussderiv.expressions import Claim, Expr
 
@@ -55,7 +56,7 @@ def judge(
         is_thorough and bool(switches(*claim.formulas))
     )
     needed = _POINTS_WITH_KINKS if has_kinks and points > 2 else points
-    verdict = _judge(claim, trials(claim, names, structures, _MOST_TRIALS), needed)
+    verdict = _judge(claim, fitting(trials(claim, names, structures, _MOST_TRIALS), claim), needed)
     if any(isinstance(size, ex.Num) for size in names):
         # The stand-ins may have been defined only in another order than that of the real sizes.
         ordered = (in_order(t, claim) for t in trials(claim, names, structures, _FEW_TRIALS))
@@ -71,6 +72,9 @@ def judge(
     special = itertools.chain(equal, beside_roots(switches(*claim.formulas), starts))
     if witness := _refuting(claim, special):
         return Verdict("refuted", witness=(claim, witness))
+    for lower in at_lower_ranks(claim):
+        if witness := _refuting(lower, trials(lower, names, structures, _FEW_TRIALS)):
+            return Verdict("refuted", witness=(lower, witness))
     if names and _refuting(claim, [at_size(starts[0], names, 1)]):
         notes = filter(None, [verdict.note, "it holds for sizes from 2, and fails at size 1"])
         return replace(verdict, note="; ".join(notes))

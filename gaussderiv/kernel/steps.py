@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from gaussderiv import expressions as ex
 from gaussderiv.checker import Verdict, can_be_met, judge, needed_structure
@@ -53,7 +53,7 @@ class Equivalence:
 
     Either each earlier side is the new one between two invertible factors; or terms were moved,
     and l₀ − r₀ is l − r times a constant; or both sides are positive, and raised to the `power`;
-    or both were transposed.
+    or both were transposed; or both went into the `function` exp, or being positive, into log.
     """
 
     earlier: Claim
@@ -62,6 +62,7 @@ class Equivalence:
     moves_terms: bool = False
     power: Expr = ex.ONE
     transposes: bool = False
+    function: Literal["exp", "log", ""] = ""
 
     @property
     def factors(self) -> list[Expr]:
@@ -73,6 +74,11 @@ class Equivalence:
         if self.power is not ex.ONE:
             raised = [Claim(new, old**self.power) for old, new in sides]
             return raised, [Condition("positive", old) for old, _ in sides]
+        if self.function:
+            mapped = [Claim(new, ex.FUNCTIONS[self.function](old)) for old, new in sides]
+            return mapped, [
+                Condition("positive", old) for old, _ in sides if self.function == "log"
+            ]
         if self.transposes:
             return [Claim(new, old.T) for old, new in sides], []
         if self.moves_terms:
@@ -87,6 +93,8 @@ class Equivalence:
         """It follows from what is demanded."""
         if self.power is not ex.ONE:
             name = "raise-sides" if ex.is_whole(self.power) else "root"
+        elif self.function:
+            name = f"{self.function}-sides"
         elif self.moves_terms or self.transposes:
             name = "collect" if self.moves_terms else "transpose-sides"
         elif ex.is_zero(equation.right) and not isinstance(equation.left, ex.Symbol):

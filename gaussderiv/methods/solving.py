@@ -6,12 +6,13 @@ Each line has the same solutions as the one before, under the conditions that th
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.derivation import Derivation
 from gaussderiv.errors import InputError, Stuck, Unchecked
@@ -62,89 +63,143 @@ def _domain(formulas: Sequence[Expr], unknown: Expr, value: Expr) -> Iterator[Co
                     )
 
 
+class _Equation(NamedTuple):
+    left: Expr
+    right: Expr
+    how: dict[str, Any]  # see Equivalence
+
+    def spelt(self, spell: Callable[[Expr], Expr]) -> _Equation:
+        how = {key: spell(v) if isinstance(v, Expr) else v for key, v in self.how.items()}
+        return _Equation(spell(self.left), spell(self.right), how)
+
+
+def _linear_steps(formula: Expr, letter: Expr, original: Expr) -> list[_Equation]:
+    """From formula = 0 to a value of the letter, or of its power."""
+    found = al.isolate(formula, letter)
+    side, cleared, sign = found.side, found.cleared, found.sign
+    divisors = [f for factor in (side.left, side.right) for f in ex.factors_of(factor)]
+    try:
+        attainable(Condition("invertible", divisor) for divisor in divisors)
+    except Unmet as unmet:
+        raise Stuck(f"{unmet}, so {original} = 0 has no unique solution") from None
+
+    def divided(target: Expr) -> Expr:
+        return al.simplify(fn.inv(side.left) @ target @ fn.inv(side.right), original)
+
+    ratio, steps = divided(found.target), []
+    for centre in al.natural_centres(formula, letter) if side.core is letter else ():
+        rest = al.simplify(ex.substitute(-sign * cleared.core, {letter: centre}), original)
+        ratio = min(ratio, STRUCTURED.add(centre, divided(rest)), key=lambda form: form.weight)
+    if found.transposed:
+        steps += [
+            _Equation(found.transposed, ex.zero_like(found.transposed.shape), {"transposes": True})
+        ]
+    if cleared.left.free or cleared.right.free:
+        factors = {"left_factor": cleared.left, "right_factor": cleared.right}
+        steps += [
+            _Equation(al.respell(cleared.core, original), ex.zero_like(cleared.core.shape), factors)
+        ]
+    else:
+        sign = ex.mul(sign, cleared.left, cleared.right)
+    left, moving = (
+        STRUCTURED.mul(side.left, side.core, side.right),
+        {"left_factor": sign, "moves_terms": True},
+    )
+    if left is side.core:
+        return [*steps, _Equation(left, ratio, moving)]
+    return [
+        *steps,
+        _Equation(al.respell(left, original), al.respell(found.target, original), moving),
+        _Equation(side.core, ratio, {"left_factor": side.left, "right_factor": side.right}),
+    ]
+
+
+def _steps(formula: Expr, letter: Expr, original: Expr) -> list[_Equation]:
+    """Where the letter stands only in one exp or log, that is solved for first."""
+    if (found := al.in_one_function(formula, letter)) is None:
+        return _linear_steps(formula, letter, original)
+    call, outer, stand_in = found
+    back = functools.partial(ex.substitute, values={stand_in: call})
+    steps = [each.spelt(back) for each in _linear_steps(outer, stand_in, original)]
+    if steps[-1].left is not call:
+        raise Stuck(f"{original} = 0 is not linear in {call}")
+    inverse = "log" if isinstance(call, op.Exp) else "exp"
+    value = al.simplify(ex.FUNCTIONS[inverse](steps[-1].right), original)
+    steps.append(_Equation(call.operand, value, {"function": inverse}))
+    if call.operand is letter:
+        return steps
+    rest = _steps(call.operand - value, letter, original)
+    moved = _Equation(call.operand - value, ex.zero_like(value.shape), {"moves_terms": True})
+    return [*steps, *([] if "moves_terms" in rest[0].how else [moved]), *rest]
+
+
 def _solved(expr: Expr, wanted: Expr, first: Rule, support: Sequence[Derivation]) -> Derivation:
-    """For a symbol, a member of a family, or a power of a positive scalar."""
+    """For a symbol, a member of a family, an entry, or a power of a positive scalar."""
     unknown, power = _unknown_of(wanted)
     letter = unknown if isinstance(unknown, ex.Symbol) else _letter_for(unknown, expr)
-    found = al.isolate(ex.substitute(expr, {unknown: letter}), letter)
 
     def shown(formula: Expr) -> Expr:
         if isinstance(wanted, ex.Named):
             return ex.transform(formula, {wanted.operand: wanted}.get)
         return ex.substitute(formula, {letter: unknown}) if letter is not unknown else formula
 
-    side, cleared = found.side, found.cleared
-    divisors = [f for factor in (side.left, side.right) for f in ex.factors_of(factor)]
-    try:
-        attainable(Condition("invertible", divisor) for divisor in divisors)
-    except Unmet as unmet:
-        raise Stuck(f"{unmet}, so {expr} = 0 has no unique solution") from None
-    ratio = al.simplify(fn.inv(side.left) @ found.target @ fn.inv(side.right), expr)
-    for centre in al.natural_centres(expr, unknown) if side.core is unknown else ():
-        step = fn.inv(side.left) @ al.simplify(
-            ex.substitute(-cleared.core, {unknown: centre}), expr
-        )
-        other = STRUCTURED.add(centre, al.simplify(found.sign * step @ fn.inv(side.right), expr))
-        ratio = other if other.weight < ratio.weight else ratio
-    root = ex.ONE / al.as_power(side.core)[1]
+    steps = _steps(ex.substitute(expr, {unknown: letter}), letter, expr)
+    core, ratio, _ = steps[-1]
+    root = ex.ONE / al.as_power(core)[1]
     if root is not ex.ONE and ex.is_whole(root) and not ex.is_positive(ratio):
-        raise Stuck(f"{side.core} = {ratio} has a solution only if that is positive; declare it so")
+        raise Stuck(f"{core} = {ratio} has a solution only if that is positive; declare it so")
     value = ratio if root is ex.ONE else al.simplify(ratio**root, expr)
+    if (raised := STRUCTURED.mul(root, power)) is not ex.ONE:
+        last = value if power is ex.ONE else al.simplify(ratio**raised, expr)
+        steps.append(_Equation(wanted, last, {"power": raised}))
     try:
         formulas = [expr, *(chain.claim.left for chain in support if not chain.given)]
-        chain = Derivation(expr, supposed=((unknown, value),))
-        chain = chain.needing(*_kind_conditions(unknown, ratio), *_domain(formulas, unknown, value))
+        chain = Derivation(expr, supposed=(_supposition(unknown, value),))
+        chain = chain.needing(*_kind_conditions(letter, ratio), *_domain(formulas, unknown, value))
         chain = chain.by(first, *support)
     except Unmet as unmet:
-        structure = ex.structure_of(unknown)
+        structure = ex.structure_of(letter)
         kind = "admissible" if structure == "general" else structure
         raise Stuck(f"{expr} = 0 has no {kind} solution: {unmet}") from None
     except Unchecked:
         raise Stuck(f"the equation gives {unknown} = {value}, where it is not defined") from None
+    for left, right, how in (step.spelt(shown) for step in steps):
+        before = chain.steps[-1].claim
+        if (left, right) != (before.left, before.right) or left is unknown:
+            chain = chain.equivalent(left, right, **how)
+    return chain
 
-    def equation(left: Expr, right: Expr, **how: Any) -> Derivation:
-        last, (left, right) = chain.steps[-1].claim, map(shown, (left, right))
-        is_repeat = (left, right) == (last.left, last.right) and left is not unknown
-        how = {key: shown(part) if isinstance(part, Expr) else part for key, part in how.items()}
-        return chain if is_repeat else chain.equivalent(left, right, **how)
 
-    sign = found.sign
-    if found.transposed:
-        chain = equation(found.transposed, ex.zero_like(found.transposed.shape), transposes=True)
-    if cleared.left.free or cleared.right.free:
-        core, zero = al.respell(cleared.core, expr), ex.zero_like(cleared.core.shape)
-        chain = equation(core, zero, left_factor=cleared.left, right_factor=cleared.right)
-    else:
-        sign = ex.mul(sign, cleared.left, cleared.right)
-    left = STRUCTURED.mul(side.left, side.core, side.right)
-    if left is side.core:
-        chain = equation(left, ratio, left_factor=sign, moves_terms=True)
-    else:
-        sides = al.respell(left, expr), al.respell(found.target, expr)
-        chain = equation(*sides, left_factor=sign, moves_terms=True)
-        chain = equation(side.core, ratio, left_factor=side.left, right_factor=side.right)
-    if (raised := STRUCTURED.mul(root, power)) is ex.ONE:
-        return chain
-    return equation(
-        wanted, value if power is ex.ONE else al.simplify(ratio**raised, expr), power=raised
-    )
+def _supposition(unknown: Expr, value: Expr) -> tuple[Expr, Expr]:
+    """What is found for the entry x[k] holds for each k."""
+    if isinstance(unknown, ex.Entry):
+        return unknown.operand, ex.Stack(value, unknown.i, unknown.operand.rows)
+    return unknown, value
 
 
 def _unknown_of(wanted: Expr) -> tuple[Expr, Expr]:
     base, power = al.as_power(wanted.operand if isinstance(wanted, ex.Named) else wanted)
-    is_plain = isinstance(base, ex.Symbol | ex.Member) and not ex.parameters_of(base)
+    is_entry = (
+        isinstance(base, ex.Entry) and isinstance(base.i, ex.Index) and base.operand.is_column
+    )
+    whole = base.operand if is_entry else base
+    is_plain = isinstance(
+        whole, ex.Symbol if is_entry else ex.Symbol | ex.Member
+    ) and not ex.parameters_of(whole)
     if not is_plain or (
         base is not wanted and not (base.is_scalar and ex.is_positive(base) and not power.free)
     ):
         raise InputError(
-            f"{wanted} cannot be solved for; use a symbol, a member of a family, or a power of a "
-            "positive scalar"
+            f"{wanted} cannot be solved for; use a symbol, a member or an entry such as x[k], or a "
+            "power of a positive scalar"
         )
     return base, power
 
 
 def _letter_for(member: Expr, equation: Expr) -> Expr:
-    letter = ex.symbol(f"?{member}", *member.shape, ex.structure_of(member))
+    is_positive = isinstance(member, ex.Entry) and ex.is_positive(member)
+    structure = "positive" if is_positive else ex.structure_of(member)
+    letter = ex.symbol(f"?{member}", *member.shape, structure)
     if member.operand in ex.substitute(equation, {member: letter}).free:
         raise Stuck(f"the equation for {member} holds other members of {member.operand}")
     return letter

@@ -98,3 +98,17 @@ class Sylvester(Operator):
         if code.is_symmetric(a) and code.is_symmetric(b):
             return code.primitive("eigen_sylvester", self.shape, *code.eigh(a), *code.eigh(b), c)
         return code.primitive("sylvester", self.shape, a, b, c)
+
+
+class Rank(Operator):
+    """The rank. Its derivative is that at a constant rank."""
+
+    name, aliases, transposes, always = "rank", ("matrix_rank",), "vanish", ("nonnegative",)
+
+    @property
+    def definition(self) -> Expr:
+        projection = ex.mul(Pinv(self.operand), self.operand)
+        return projection if projection.is_scalar else Trace(projection)
+
+    def differential(self, d: Change) -> Expr:
+        return ex.ZERO

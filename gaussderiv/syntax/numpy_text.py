@@ -27,7 +27,7 @@ _LIBRARY = r"(np|numpy|jnp|jax|scipy|sp|torch|math|linalg|special|LA|la)"
 _MODULE = re.compile(rf"{_LIBRARY}(\.(linalg|special|nn|numpy|scipy|functional))*")
 _MARK = re.compile(rf"\b{_LIBRARY}\.(?!T\b)[a-z]|[\w)\]]\.([a-z]\w+\(|shape\b)|\bslogdet\(")
 _LAMBDA = "lambd_"  # in place of the keyword, which is a usual name in a formula
-_WITH_AXIS = ("sum", "mean", "logsumexp", "softmax")
+_WITH_AXIS = ("sum", "mean", "logsumexp", "softmax", "log_softmax")
 
 
 def is_numpy(text: str) -> bool:
@@ -76,7 +76,7 @@ _FUNCTIONS: dict[str, Callable[..., Expr]] = spellings.FUNCTIONS | {
 }
 _RENAMED = {
     "absolute": "abs", "expit": "sigmoid", "identity": "eye", "cholesky": "chol",
-    "matrix_exp": "expm",
+    "matrix_exp": "expm", "clamp": "clip", "amax": "maximum", "amin": "minimum",
 }  # fmt: skip
 
 
@@ -180,7 +180,7 @@ class _Reader:
         given += [options.pop("ord")] if "ord" in options else []
         function = _FUNCTIONS.get(name) or ex.FUNCTIONS.get(name)
         is_another = (
-            (word in ("max", "min") and owner)
+            (word in ("max", "min") and owner and given[1:])
             or (
                 word == "cholesky" and not re.match("np|numpy|jnp|torch", owner)
             )  # SciPy's is upper

@@ -24,6 +24,7 @@ ORDERS = {
 _ORDER = re.compile("[0-9.]+|[pq]")
 _TAKE_SCALARS_TOO = (
     "grad", "differential", "integral", "expect", "inv", "at", "jacobian", "hessian", "log1p",
+    "expm1", "log2", "log10", "gelu", "silu", "clip",
 )  # fmt: skip
 
 
@@ -57,10 +58,31 @@ FUNCTIONS: dict[str, Callable[..., Expr]] = {
     "outer": outer,
     "solve": solve,
     "log1p": lambda operand: language.log(1 + operand),
+    "expm1": lambda u: language.exp(u) - ex.ones_like(u.shape),
+    "log2": lambda u: language.log(u) / language.log(2),
+    "log10": lambda u: language.log(u) / language.log(10),
     "gammaln": language.loggamma,
+    "gelu": lambda u: language.hadamard(u, ex.FUNCTIONS["normal_cdf"](u)),
+    "silu": lambda u: language.hadamard(u, language.sigmoid(u)),
+    "clip": lambda u, low, high: ex.FUNCTIONS["minimum"](ex.FUNCTIONS["maximum"](u, low), high),
+    "log_softmax": lambda u, *, axis=None: language.log(language.softmax(u, axis=axis)),
+    "cumsum": lambda u: language.tril(language.ones(u.rows, u.rows)) @ _vectors(u)[0],
 }
 # Without a bracket right after them, these are symbols.
-ALSO_SYMBOLS = ("gamma", "step", "mean", "at", "max", "min", "adj", "dot", "outer", "solve")
+ALSO_SYMBOLS = (
+    "gamma",
+    "step",
+    "mean",
+    "at",
+    "max",
+    "min",
+    "adj",
+    "dot",
+    "outer",
+    "solve",
+    "rank",
+    "clip",
+)
 
 
 def function_names() -> set[str]:

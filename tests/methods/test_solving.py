@@ -156,3 +156,35 @@ def test_a_special_case_needs_what_the_declarations_gave(derive, old, new, needs
     else:
         with pytest.raises(gd.Stuck, match="is never"):
             gd.instance(derive(), {of(old): of(new)})
+
+
+@pytest.mark.parametrize(
+    ("objective", "unknown", "constraint", "book"),
+    [
+        ("-p' log(p)", "p", "sum(p) - 1", "ones(n) / n"),
+        ("p' u - p' log(p)", "p", "sum(p) - 1", "softmax(u)"),
+        (
+            "p' u - a p' log(p ./ q)", "p", "sum(p) - 1",
+            "hadamard(q, exp(u / a)) / sum(hadamard(q, exp(u / a)))",
+        ),
+        ("q' u - sum(exp(u))", "u", None, "log(q)"),
+        ("a t - exp(2 t + 1)", "t", None, "(log(a / 2) - 1) / 2"),
+        ("a log(r) + b log(1 - r)", "r", None, "a / (a + b)"),
+        ("sum(q[k] log(p[k]) - a p[k], k, n)", "p[k]", None, "q[k] / a"),
+    ],
+)  # fmt: skip
+def test_logarithms_fractions_and_entries_are_solved_for(objective, unknown, constraint, book):
+    let = "p, q: positive(n); u: vector(n); a, b, r: positive; t: scalar"
+    assert str(gd.stationary(objective, unknown, constraint, let=let).result) == book
+
+
+def test_a_logarithm_of_both_sides_needs_them_positive():
+    found = gd.solve("exp(t) - y", "t", let="t, y: scalar")
+    assert [(c.kind, str(c.formula)) for c in found.conditions] == [("positive", "y")]
+    with pytest.raises(gd.Stuck):
+        gd.solve("exp(t) + 1", "t", let="t: scalar")
+
+
+def test_an_entry_that_is_tied_to_the_others_is_not_solved_for():
+    with pytest.raises(gd.Stuck, match="holds other"):
+        gd.stationary("x' S x - sum(x)", "x[k]", let="x: vector(n); S: spd(n)")

@@ -150,13 +150,19 @@ def test_a_function_with_a_kink_says_so_and_sympy_agrees_on_its_value(record):
         ("maximum(t, -100) = t", "refuted"),
         ("atan2(t, -1) = pi - atan(t)", "refuted"),
         ("maximum(t, 1) + minimum(t, 1) = t + 1", "holds"),
+        ("rank(A' A) = rank(A)", "holds"),
+        ("rank(kron(A, B)) = rank(A) rank(B)", "holds"),
+        ("rank(A B) = rank(A)", "refuted"),
+        ("rank(A) = n", "refuted"),
+        ("norm(A, 1) = max(sum(abs(A), axis=0))", "holds"),
+        ("max(A + B) = max(A) + max(B)", "refuted"),
         ("det(expm(A)) = exp(tr(A))", "holds"),
         ("expm(A + B) = expm(A) expm(B)", "refuted"),
         ("grad(expm(t A), t) = A expm(t A)", "holds"),
         ("grad(tr(B expm(A)), A) = expm(A)' B'", "refuted"),
     ],
 )
-def test_claims_about_erf_relu_and_expm(claim, status):
+def test_claims_about_kinks_ranks_and_expm(claim, status):
     assert gd.check(claim, let="t: scalar; A, B: matrix(n, n)").status == status
 
 

@@ -3,6 +3,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy import linalg, special
 from tables import rows
 
 import gaussderiv as gd
@@ -97,12 +98,19 @@ def test_methods_take_text_and_derivations():
             "A / np.sqrt(np.linalg.norm(A, axis=-1, keepdims=True) + 1)",
             lambda X, A, x, b: A / np.sqrt(np.linalg.norm(A, axis=-1, keepdims=True) + 1),
         ),
+        ("A - A.max(axis=0) + np.min(x)", lambda X, A, x, b: A - A.max(axis=0) + np.min(x)),
+        ("X - X.min(axis=1, keepdims=True)", lambda X, A, x, b: X - X.min(1, keepdims=True)),
+        ("np.cumsum(np.clip(x, 1.2, 1.6))", lambda X, A, x, b: np.cumsum(np.clip(x, 1.2, 1.6))),
+        ("np.expm1(X) + np.log2(X)", lambda X, A, x, b: np.expm1(X) + np.log2(X)),
+        ("special.log_softmax(X, axis=1)", lambda X, A, x, b: special.log_softmax(X, axis=1)),
+        ("linalg.toeplitz(x, A @ x)", lambda X, A, x, b: linalg.toeplitz(x, A @ x)),
+        ("np.linalg.matrix_rank(X.T @ X)", lambda X, A, x, b: 2),
         ("np.einsum('ij,jk->ki', X, A)", lambda X, A, x, b: np.einsum("ij,jk->ki", X, A)),
         ("np.einsum('ba,ac', X, A)", lambda X, A, x, b: np.einsum("ba,ac", X, A)),
         ("np.einsum('i,ij,jj->j', b, X, A)", lambda X, A, x, b: b @ X * np.diag(A)),
     ],
 )
-def test_broadcasting_and_einsum_agree_with_numpy(text, expected):
+def test_pasted_code_agrees_with_numpy(text, expected):
     random = np.random.default_rng(0)
     values = [1 + random.random(shape) for shape in [(2, 3), (3, 3), 3, 2]]
     function = gd.lambdify(["X", "A", "x", "b"], text, let=LET)

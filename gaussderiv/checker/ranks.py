@@ -1,0 +1,34 @@
+"""A random matrix has full rank, so a claim about ranks is tried at lower ones too."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gaussderiv import expressions as ex
+from gaussderiv import operators as op
+from gaussderiv.expressions import Claim, Expr
+
+_MOST_SYMBOLS = 4  # all of their subsets are tried
+
+
+def _of_rank_one(symbol: Expr) -> Expr | None:
+    """Of the symbol's kind, if that has such matrices. A vector has the lower rank 0."""
+    structure = ex.structure_of(symbol)
+    if ex.ONE in symbol.shape:
+        return ex.zero_like(symbol.shape) if structure == "general" else None
+    u, v = (ex.symbol(f"{side} of {symbol}", n) for side, n in zip("uv", symbol.shape, strict=True))
+    first = ex.SingleEntry(*symbol.shape, ex.ONE, ex.ONE)
+    positive = op.Exp(u) @ op.Exp(v).T
+    forms = {"general": u @ v.T, "symmetric": u @ u.T, "diagonal": first, "positive": positive}
+    return forms.get(structure)
+
+
+def at_lower_ranks(claim: Claim) -> Iterator[Claim]:
+    ranks = [node for node in ex.nodes(claim.left, claim.right) if isinstance(node, op.Rank)]
+    symbols = [s for s in ex.symbols_in(*ranks) if isinstance(s, ex.Symbol) and not s.parameters]
+    lower = [(s, low) for s in symbols if (low := _of_rank_one(s)) is not None][:_MOST_SYMBOLS]
+    for count in range(len(lower) if claim.relation == ex.EQUAL and not claim.given else 0):
+        for chosen in itertools.combinations(lower, count + 1):
+            yield replace(claim, given=tuple(chosen))
