@@ -27,6 +27,9 @@ class Derivation(Chain):
 
     def polished(self, line: Line) -> Derivation:
         """A new step if the line differs by more than order and signs."""
+        pivots = al.new_pivots(line.start, line.formula)
+        if pivots:
+            return self.needing(*[ex.Condition("invertible", each) for each in pivots]).then(line)
         is_respelt = PLAIN.key(PLAIN.tidy(line.formula)) is PLAIN.key(PLAIN.tidy(self.result))
         if not is_respelt or line.formula.weight < self.result.weight - 1:
             return self.then(line)

@@ -22,7 +22,7 @@ from gaussderiv.algebra.polynomials import (
 from gaussderiv.algebra.powers import as_power
 from gaussderiv.algebra.quadratics import Quadratic, natural_centres, quadratic
 from gaussderiv.algebra.recognising import fold
-from gaussderiv.algebra.simplifier import simplify, simplify_further
+from gaussderiv.algebra.simplifier import new_pivots, simplify, simplify_further
 from gaussderiv.algebra.spelling import broadcast, respell
 from gaussderiv.algebra.vectorising import vectorised
 
@@ -53,6 +53,7 @@ __all__ = [
     "multiplied_out",
     "multiply_blocks",
     "natural_centres",
+    "new_pivots",
     "paired",
     "placeholder",
     "quadratic",

@@ -53,7 +53,7 @@ def _without_outer_factors(expr: Expr) -> _Factored:
 def _without_denominators(expr: Expr, unknown: Expr) -> _Factored:
     """A scalar equation that divides by a sum with the unknown in it, times all its divisors."""
     powers = [as_power(s) for term in ex.terms_of(expr) for s in ex.split(term).scalars]
-    divisors = {base: ex.ZERO for base, _ in powers if unknown in base.free}
+    divisors: dict[Expr, Expr] = {base: ex.ZERO for base, _ in powers if unknown in base.free}
     for base, exponent in powers:
         if base in divisors and ex.is_whole(exponent) and exponent.data[0] < divisors[base].data[0]:
             divisors[base] = exponent
@@ -213,7 +213,7 @@ def in_one_function(formula: Expr, unknown: Expr) -> tuple[Expr, Expr, Expr] | N
                 and call.shape == unknown.shape
             ):
                 letter = ex.symbol(f"?{call.depth}", *call.shape)
-                outer = STRUCTURED.tidy(ex.transform(form, {call: letter}.get))
+                outer = STRUCTURED.tidy(ex.transform(form, dict[Expr, Expr]({call: letter}).get))
                 if unknown not in outer.free and not any(
                     isinstance(s, ex.Index) for s in call.free - formula.free
                 ):

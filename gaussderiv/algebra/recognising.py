@@ -43,7 +43,9 @@ def _with_slices(node: Expr) -> Expr:
 
 
 def _entry_inside(node: Expr) -> Expr:
-    """(1 / s)[k] is 1 / s[k]."""
+    """(1 / s)[k] is 1 / s[k], and the entries of eₖ add up to 1."""
+    if isinstance(node, op.Total) and isinstance(node.operand, ex.SingleEntry):
+        return ex.ONE
     if not isinstance(node, ex.Entry):
         return node
 

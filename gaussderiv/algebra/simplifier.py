@@ -97,6 +97,12 @@ def _keeps_domain(before: Expr, after: Expr, inverted: Iterable[Expr]) -> bool:
     return not doubtful or doubtful & _divisors(after) <= _divisors(before)
 
 
+def new_pivots(before: Expr, after: Expr) -> list[Expr]:
+    """The blocks that the shorter form inverts, and that the formula left free to be singular."""
+    pivots = diagonal_blocks(STRUCTURED.tidy(before))
+    return [pivot for pivot in pivots if not _keeps_domain(before, after, [pivot])]
+
+
 def _lightest(candidates: Iterable[Expr]) -> Expr:
     return min(candidates, key=lambda candidate: candidate.weight)
 
@@ -181,9 +187,7 @@ def _searched(expr: Expr, originals: Sequence[Expr], kept: Sequence[Expr]) -> Ex
         for start in dict.fromkeys([fold(plain, names), plain, in_one_sigmoid(plain)]):
             shortest = _shortest(start, groups_in([*originals, *_complements(start)]), kept)
             candidates.append(fold(recognised(shortest), names))
-    pivots = diagonal_blocks(tidy)
-    safe = [each for each in candidates if _keeps_domain(tidy, each, pivots)]
-    return _with_brackets(respell(_lightest(safe or [tidy]), *originals), kept)
+    return _with_brackets(respell(_lightest(candidates), *originals), kept)
 
 
 def simplify_further(expr: Expr, *originals: Expr) -> Expr:

@@ -21,7 +21,7 @@ class _OfEntries(Operator):
     sign: int
 
     @property
-    def winner(self) -> Expr:
+    def winner(self) -> Hardmax:
         return Hardmax(self.sign * _column(self.operand))
 
     @property

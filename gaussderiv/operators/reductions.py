@@ -80,7 +80,7 @@ class Total(Operator):
         match matrix := self.operand:
             case ex.Ones():
                 return algebra.mul(*map(algebra.tidy, matrix.shape))
-            case Softmax() | ex.SingleEntry():
+            case Softmax():
                 return ex.ONE
             case ex.MatMul((*rest, ex.Ones() as ones)) if ones.is_column:
                 return algebra.tidy(Total(ex.mul(*rest)))

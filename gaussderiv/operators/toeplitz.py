@@ -41,7 +41,7 @@ class Toeplitz(Operator):
 class BandSums(Operator):
     """The sums of the entries for which |i − j| is 0, 1, 2 and so on."""
 
-    name, linear_in, transposes = "band_sums", (0,), "vanish"
+    name, linear_in, transposes = "bandsums", (0,), "vanish"
 
     def infer_shape(self) -> Shape:
         require_square(self.operand, self.name)

@@ -92,4 +92,4 @@ def push_through(node: Expr) -> Expr | None:
 def determinant_lemma(node: Expr) -> Expr | None:
     """Applied to the determinant on the right, it leads back to the one on the left."""
     update = as_update(node.operand) if isinstance(node, op.Det | op.LogDet) else None
-    return update and update.determinant(type(node))
+    return update.determinant(type(node)) if update else None

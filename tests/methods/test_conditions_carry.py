@@ -87,3 +87,8 @@ def test_a_special_case_of_another_kind_is_bad_input():
 def test_a_divergent_expectation_says_so(exponent):
     with pytest.raises(gd.Stuck, match="diverges"):
         gd.expectation(exp(exponent), normal(x, 0, 1))
+
+
+def test_a_schur_complement_says_that_its_pivot_must_be_invertible():
+    slope = gd.gradient("logdet(block([[A, B], [C, E]]))", "A", let="A, B, C, E: matrix(n, n)")
+    assert [(c.kind, str(c.formula)) for c in slope.conditions] == [("invertible", "E")]

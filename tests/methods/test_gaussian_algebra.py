@@ -95,7 +95,7 @@ def test_a_condition_travels_with_its_result():
     [
         (lambda: gd.complete_square((x.T @ x) ** 2, x), "not quadratic in x"),
         (lambda: gd.complete_square(y.T @ x, x), "no term of degree 2"),
-        (lambda: gd.condition(gd.exp(x.T @ A @ x), x), "not known to be positive definite"),
+        (lambda: gd.condition(gd.exp(x.T @ A @ x), x), "diverges unless"),
         (
             lambda: gd.marginal(normal(x, 0, gd.exp(t) * Sigma) * normal(t, 0, 1), x, over=t),
             "not quadratic in t",
