@@ -56,6 +56,8 @@ OF_ARRAYS = {
     op.Sylvester: linalg.solve_sylvester,
     op.Eigvalsh: lambda a: np.linalg.eigvalsh(a + a.T)[:, None] / 2,
     op.Eigvecsh: lambda a: (v := np.linalg.eigh(a + a.T)[1]) * np.sign(v[0]),
+    op.Eigvals: lambda a: np.sort(np.linalg.eigvals(a))[:, None],
+    op.Eigvecs: lambda a: (v := (e := np.linalg.eig(a))[1][:, e[0].argsort()]) * np.sign(v[0]),
     op.Svdvals: lambda a: linalg.svdvals(a)[:, None],
     op.SvdLeft: lambda a: (p := np.linalg.svd(a, full_matrices=False)).U * np.sign(p.Vh[:, 0]),
     op.SvdRight: lambda a: (v := np.linalg.svd(a, full_matrices=False).Vh.T) * np.sign(v[0]),

@@ -178,7 +178,7 @@ def _at(algebra: Tidying, node: ex.At) -> Expr:
 def _sum(algebra: Tidying, node: ex.Sum) -> Expr | None:
     body, index, count = node.args
     if index not in body.free:
-        return algebra.mul(algebra.tidy(count), body)
+        return None if count is ex.INFINITY else algebra.mul(algebra.tidy(count), body)
     term = split(body)
     for scalar in term.scalars:
         if (

@@ -20,6 +20,7 @@ from gaussderiv.checker.values import (
     largest,
     like,
     tabulate,
+    total,
 )
 
 _MARGIN = 2**20
@@ -76,6 +77,28 @@ def _oriented(values: list[Value], vectors: Value, count: int) -> Value:
 
 def eigvecsh(matrix: Value) -> Value:
     return _oriented(*eigh(matrix), matrix.nrows())
+
+
+def eig(matrix: Value) -> tuple[Value, Value]:
+    """Ascending values and unit vectors. A lone value whose ball meets the real line is real."""
+    with ctx.workprec(53):
+        rough = [*map(complex, acb_mat(matrix).eig(algorithm="approx"))]
+    if any(abs(value.imag) > 1e-9 * abs(value) for value in rough):  # this only saves time
+        raise Undefined
+    try:
+        values, vectors = acb_mat(matrix).eig(right=True)
+    except ValueError:
+        raise Undefined from None
+    if not all(value.imag.contains(0) for value in values):
+        raise Undefined
+    order, columns = sorted(range(len(values)), key=lambda k: values[k].real.mid()), []
+    for column in (vectors.transpose().tolist()[k] for k in order):
+        longest = max(column, key=lambda u: abs(u).mid())
+        real = [(u / longest).real for u in column]
+        columns.append([u / total([v * v for v in real]).sqrt() for u in real])
+    ascending = [values[k].real for k in order]
+    oriented = _oriented(ascending, arb_mat(columns).transpose(), len(order))
+    return arb_mat(len(order), 1, ascending), oriented
 
 
 def _singular(matrix: Value) -> tuple[list[Value], Value]:

@@ -12,6 +12,7 @@ from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.checker.point import Point, evaluates
 from gaussderiv.checker.sampling import Trial, draw_entries, impose
+from gaussderiv.checker.series import require_regular, summed
 from gaussderiv.checker.values import (
     CannotEvaluate,
     OverZeroLength,
@@ -193,6 +194,9 @@ def _hadamard(node: ex.Hadamard, at: Point) -> Value:
 
 @evaluates(ex.Sum)
 def _sum(node: ex.Sum, at: Point) -> Value:
+    if node.count is ex.INFINITY:
+        require_regular(node)
+        return summed(lambda k: at.moved(node.index, arb(k))(node.operand))
     members = range(1, at.size(node.count) + 1)
     return total([at.moved(node.index, arb(k))(node.operand) for k in members])
 

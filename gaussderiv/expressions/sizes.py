@@ -34,6 +34,9 @@ class Size(Expr):
         return str(self.data[0])
 
 
+INFINITY = Size("inf")  # the count of a series
+
+
 class Part(Expr):
     """The size of one block: Part(labels, position, whole)."""
 

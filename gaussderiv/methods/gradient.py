@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Literal
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import InputError, Stuck
@@ -116,8 +117,10 @@ def _finished_parts(formula: Expr, names: Sequence[Expr] = ()) -> dict[Expr, Der
 def worked_out(formula: Expr) -> Expr:
     """The formula with each derivative, expectation and integral in it derived and checked."""
     result: Expr = results.insert(formula, *_finished_parts(formula).values())
-    for node in (node for node in ex.nodes(result) if isinstance(node, ex.Expectation)):
-        raise Stuck(f"{node} has no closed form, so there is no code for it")
+    for node in ex.nodes(result):
+        is_series = isinstance(node, ex.Sum) and node.count is ex.INFINITY
+        if is_series or isinstance(node, ex.Expectation | op.Eigvals | op.Eigvecs):
+            raise Stuck(f"{node} has no closed form, so there is no code for it")
     return result
 
 

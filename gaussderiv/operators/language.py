@@ -99,6 +99,8 @@ def _over(
     node = kind(as_expr(term), ex.as_index(index), ex.as_size(count))
     if ex.Size(node.index.name) in node.count.free:
         raise InputError(f"{index} cannot be both an index and its own count")
+    if ex.INFINITY in node.count.free and (kind is not ex.Sum or node.count is not ex.INFINITY):
+        raise InputError("only a sum runs to inf")
     length, spare = ex.shift_of(node.count)
     for shift, bound in ex.index_uses(node.operand, node.index):
         whole, extra = ex.shift_of(bound)
@@ -129,7 +131,7 @@ def sum(
     last: Operand | str | None = None, *, axis: Operand | None = None,
 ) -> Expr:  # fmt: skip
     """sum(A) adds the entries, or along an axis. sum(term, i, N) adds the terms for i = 1 … N,
-    and sum(term, i, 2, N) those for i = 2 … N.
+    and sum(term, i, 2, N) those for i = 2 … N. With inf for N, it is a series.
     """
     if index is not None and last is not None:
         first, letter = ex.as_index(count or 0), ex.as_index(index)
@@ -137,7 +139,7 @@ def sum(
             raise InputError(f"a sum starts at a whole number, not at {first}")
         shift = first.value - 1
         term = ex.substitute(as_expr(term), {letter: ex.as_index(letter + shift)})
-        count = ex.as_size(last) - shift if shift else last
+        count = ex.as_size(last) - shift if shift and ex.as_size(last) is not ex.INFINITY else last
     if index is not None:
         return _over(ex.Sum, term, index, count)
     matrix = as_expr(term)

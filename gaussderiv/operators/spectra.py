@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gaussderiv import expressions as ex
-from gaussderiv.expressions import Change, Expr, Fact, Operator, Printed, Shape
+from gaussderiv.expressions import Change, Expr, Fact, Operator, Printed, Shape, Tidying
 from gaussderiv.expressions.core import ATOM, require_square
 from gaussderiv.operators.arrangements import DiagonalMatrix
 from gaussderiv.operators.entrywise import raised, times
@@ -51,7 +51,7 @@ class Eigvalsh(Operator):
 
 
 class _Vectors(Operator):
-    """Orthonormal columns. A column changes sign as its first entry passes 0."""
+    """Independent columns of length 1. A column changes sign as its first entry passes 0."""
 
     @property
     def kink(self) -> Expr:
@@ -76,6 +76,44 @@ class Eigvecsh(_Vectors):
 
     def lowered(self, code: Any) -> Any:
         return code.eigh(self.operand)[1]
+
+
+class Eigvals(Operator):
+    """The eigenvalues of any square matrix, ascending, where they are real and distinct."""
+
+    name, transposes = "eigvals", "vanish"
+
+    def infer_shape(self) -> Shape:
+        require_square(self.operand, self.name)
+        return self.operand.rows, ex.ONE
+
+    @property
+    def kink(self) -> Expr:
+        return self.operand
+
+    def tidied(self, algebra: Tidying) -> Expr | None:
+        return Eigvalsh(self.operand) if algebra.is_symmetric(self.operand) else None
+
+    def differential(self, d: Change) -> Expr:
+        vectors = Eigvecs(self.operand)
+        return _diag(vectors**-1 @ d(self.operand) @ vectors)
+
+
+class Eigvecs(_Vectors):
+    """The unit eigenvectors for eigvals, as columns. The first entry of each is positive."""
+
+    name = "eigvecs"
+
+    def infer_shape(self) -> Shape:
+        require_square(self.operand, self.name)
+        return self.operand.shape
+
+    def tidied(self, algebra: Tidying) -> Expr | None:
+        return Eigvecsh(self.operand) if algebra.is_symmetric(self.operand) else None
+
+    def differential(self, d: Change) -> Expr:
+        turn = self @ _over_gaps(self**-1 @ d(self.operand) @ self, Eigvals(self.operand))
+        return turn - self @ _diag(_diag(self.T @ turn))
 
 
 class MinSize(Operator):

@@ -25,6 +25,7 @@ WITH_MORE_ARGUMENTS = [
     gd.maximum(x, y), gd.maximum(x, s), gd.minimum(A, B), gd.atan2(x, y), gd.atan2(s, x),
     *(f(A, axis=axis) for f in (gd.softmax, gd.logsumexp) for axis in (0, 1)),
 ]  # fmt: skip
+WITHOUT_CODE = (op.Eigvals, op.Eigvecs)
 
 
 def examples_of(record):
@@ -32,6 +33,8 @@ def examples_of(record):
     if len(record.roles) > 1 or record.fields:
         return [node for node in WITH_MORE_ARGUMENTS if type(node) is record]
     found = []
+    if record in WITHOUT_CODE:
+        return [record(S @ gd.diag(gd.exp(x)))]  # not symmetric, but its eigenvalues are real
     for letter in [S] if record in (op.Chol, op.Logm, op.Sqrtm) else [A, P, S, x, s]:
         try:
             node = record(letter)
@@ -78,6 +81,10 @@ def test_it_is_read_back_from_text_latex_and_a_pickle(node):
 @every_example
 def test_its_code_agrees_with_an_independent_value(node):
     at = Reference(1)
+    if isinstance(node, WITHOUT_CODE):
+        with pytest.raises(gd.Stuck, match="no code"):
+            in_code(node, at)
+        return
     np.testing.assert_allclose(in_code(node, at), at(node), rtol=1e-9, atol=1e-12)
 
 
@@ -115,7 +122,11 @@ def test_it_has_a_gradient_with_reasons_and_code(node):
     reasons = [r for chain in derivation.walk() for step in chain.steps for r in step.rules]
     assert all(judge(r.identity).holds for r in reasons if r.identity)
     assert "[]" not in str(derivation)
-    if node.rows.weight == 1 and ex.symbols_in(derivation.result):
+    if (
+        node.rows.weight == 1
+        and ex.symbols_in(derivation.result)
+        and not isinstance(node, WITHOUT_CODE)
+    ):
         at = Reference(2)
         expected = at(ex.Derivative(formula, variable))
         np.testing.assert_allclose(in_code(derivation.result, at), expected, rtol=1e-3, atol=1e-7)
@@ -156,13 +167,23 @@ def test_a_function_with_a_kink_says_so_and_sympy_agrees_on_its_value(record):
         ("rank(A) = n", "refuted"),
         ("norm(A, 1) = max(sum(abs(A), axis=0))", "holds"),
         ("max(A + B) = max(A) + max(B)", "refuted"),
+        ("det(A) = prod(eigvals(A))", "holds"),
+        ("A eigvecs(A) = eigvecs(A) diag(eigvals(A))", "holds"),
+        ("eigvals(A)[2] = max(eigvals(A))", "refuted"),
+        ("eigvals(A + B) = eigvals(A) + eigvals(B)", "refuted"),
+        ("expm(A) = sum(A**k / gamma(k + 1), k, 0, inf)", "holds"),
+        ("inv(I - A) = sum(A**k, k, 0, inf)", "holds"),
+        ("inv(I - A) = sum(A**k, k, inf)", "refuted"),
+        ("sum(1 / k^2, k, inf) = 2", "unchecked"),
+        ("sum(relu(k - 30)^3 / 2^k, k, inf) = 0", "unchecked"),
+        ("sum(2^(-k) + exp(-(k - 5000)^2), k, inf) = 1", "unchecked"),
         ("det(expm(A)) = exp(tr(A))", "holds"),
         ("expm(A + B) = expm(A) expm(B)", "refuted"),
         ("grad(expm(t A), t) = A expm(t A)", "holds"),
         ("grad(tr(B expm(A)), A) = expm(A)' B'", "refuted"),
     ],
 )
-def test_claims_about_kinks_ranks_and_expm(claim, status):
+def test_claims_about_kinks_spectra_and_series(claim, status):
     assert gd.check(claim, let="t: scalar; A, B: matrix(n, n)").status == status
 
 

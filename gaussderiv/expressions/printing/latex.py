@@ -264,7 +264,8 @@ class LatexPrinter(FormulaPrinter):
         return rf"\begin{{pmatrix}} {unbroken(rows)} \end{{pmatrix}}", ATOM
 
     def _print_Sum(self, expr: ex.Sum) -> tuple[str, int]:
-        limits = f"_{{{self(expr.index)}=1}}^{{{self.whole(expr.count)}}}"
+        last = r"\infty" if expr.count is ex.INFINITY else self.whole(expr.count)
+        limits = f"_{{{self(expr.index)}=1}}^{{{last}}}"
         return rf"\sum{limits} {self(expr.operand, PRODUCT)}", PRODUCT
 
     def _print_Stack(self, expr: ex.Stack) -> tuple[str, int]:
