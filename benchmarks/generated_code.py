@@ -1,75 +1,22 @@
-"""Generated functions against SciPy, jitted JAX and PyTorch, in float64, with our checks on.
+"""NumPy functions against SciPy, jitted JAX and PyTorch, in float64, with our checks on."""
 
-Peers get arrays in their own format beforehand. Give words to run only the matching cells.
-"""
-
-import math
-import statistics
 import sys
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import jax.scipy as jsp
-import numpy as np
-import torch
+from peers import by_jax, by_torch, generated, jax_conditional, jax_logpdf, jax_update, rng, run, spd, torch_kl, torch_logpdf
 from scipy.stats import multivariate_normal
-from timing import best_times, duration, header, row
 
 import gaussderiv as gd
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "output" / "numeric"))
-from conditional_gaussian import conditional
-from gaussian_derivatives import logpdf
-from gaussian_process import evidence_and_grad
-from kalman_update import update
-from kl_divergence import kl
-from maximum_likelihood import loglik_and_grad
-
-jax.config.update("jax_enable_x64", True)
-rng = np.random.default_rng(0)
+conditional = generated("conditional_gaussian").conditional
+logpdf = generated("gaussian_derivatives").logpdf
+evidence_and_grad = generated("gaussian_process").evidence_and_grad
+update = generated("kalman_update").update
+kl = generated("kl_divergence").kl
+loglik_and_grad = generated("maximum_likelihood").loglik_and_grad
 SIZES = [(10**6, 2), (10**5, 10), (20_000, 50), (5_000, 200), (2_000, 1_000)]
-
-
-def spd(size, *batch):
-    root = rng.normal(size=(*batch, size, size))
-    return root @ root.mT / size + np.eye(size)
-
-
-def by_jax(function, *arrays, wrt=None):
-    compiled = jax.jit(function if wrt is None else jax.value_and_grad(function, wrt))
-    arrays = [jnp.asarray(array) for array in arrays]
-    return lambda: jax.block_until_ready(compiled(*arrays))
-
-
-def by_torch(function, *arrays, wrt=()):
-    tensors = [torch.tensor(array, requires_grad=k in wrt) for k, array in enumerate(arrays)]
-
-    def run():
-        value = function(*tensors)
-        return (
-            (value.detach(), torch.autograd.grad(value, [tensors[k] for k in wrt]))
-            if wrt
-            else value
-        )
-
-    return run
-
-
-def torch_normal(mean, covariance):
-    return torch.distributions.MultivariateNormal(mean, covariance, validate_args=False)
-
-
-def torch_logpdf(x, mean, covariance):
-    return torch_normal(mean, covariance).log_prob(x)
-
-
-def jax_logpdf(x, mean, covariance):
-    """One solve for all rows, where JAX's own logpdf solves row by row."""
-    lower = jnp.linalg.cholesky(covariance)
-    whitened = jsp.linalg.solve_triangular(lower, (x - mean).T, lower=True)
-    constant = len(mean) * math.log(2 * math.pi) / 2 + jnp.log(jnp.diag(lower)).sum()
-    return -(whitened**2).sum(0) / 2 - constant
 
 
 def main_cells():
@@ -94,28 +41,6 @@ def main_cells():
             "JAX": by_jax(lambda y, k: jax_logpdf(y, 0 * y, k), *args, wrt=(1,)),
             "PyTorch": by_torch(lambda y, k: torch_logpdf(y, 0 * y, k), *args, wrt=(1,)),
         }  # fmt: skip
-
-
-def jax_conditional(observed, mean, covariance):
-    cut = len(mean) - len(observed)
-    factor = jsp.linalg.cho_factor(covariance[cut:, cut:])
-    gain = jsp.linalg.cho_solve(factor, covariance[cut:, :cut]).T
-    return mean[:cut] + gain @ (observed - mean[cut:]), covariance[:cut, :cut] - gain @ covariance[
-        cut:, :cut
-    ]
-
-
-def jax_update(mean, covariance, y, h, noise):
-    factor = jsp.linalg.cho_factor(h @ covariance @ h.T + noise)
-    gain = jsp.linalg.cho_solve(factor, h @ covariance).T
-    rest = jnp.eye(len(mean)) - gain @ h
-    return mean + gain @ (y - h @ mean), rest @ covariance @ rest.T + gain @ noise @ gain.T
-
-
-def torch_kl(mean0, covariance0, mean1, covariance1):
-    return torch.distributions.kl_divergence(
-        torch_normal(mean0, covariance0), torch_normal(mean1, covariance1)
-    )
 
 
 def formula_cell(name, text, let, wrt, in_jax, *args):
@@ -176,35 +101,6 @@ def other_cells():
         c)),
         rng.normal(size=(500, 20)), 0.5, spd(500),
     )  # fmt: skip
-
-
-def run(cells, words):
-    header("Case", "Ours", "Fastest peer", "Speed-up")
-    ratios = []
-    for name, ours, peers in cells:
-        if all(word in name for word in words):
-            for peer in peers.values():
-                for mine, theirs in zip(*(jax.tree.leaves(f()) for f in (ours, peer)), strict=True):
-                    theirs = np.asarray(theirs)
-                    theirs = (
-                        (theirs + theirs.T) / 2
-                        if "and_grad" in name and theirs.ndim == 2
-                        else theirs
-                    )
-                    np.testing.assert_allclose(mine, theirs, rtol=1e-6, atol=1e-8)
-            times = best_times({"ours": ours, **peers})
-            fastest = min(peers, key=times.get)
-            ratios.append(times[fastest] / times["ours"])
-            row(
-                name,
-                duration(times["ours"]),
-                f"{fastest}, {duration(times[fastest])}",
-                f"{ratios[-1]:.2f}×",
-            )
-    if ratios:
-        print(
-            f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}×, least {min(ratios):.2f}×."
-        )
 
 
 if __name__ == "__main__":

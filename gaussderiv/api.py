@@ -6,6 +6,7 @@ import functools
 import inspect
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import sympy
@@ -16,8 +17,8 @@ from gaussderiv.derivation import Derivation
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr, Operand, printing, stock
 from gaussderiv.failures import failure
-from gaussderiv.methods import Gaussian, worked_out
-from gaussderiv.notes.notes import Formula, conditions_of, formula_of
+from gaussderiv.methods import Gaussian
+from gaussderiv.notes.notes import Formula, conditions_of, export_of, formula_of
 from gaussderiv.reading import read_claims, read_formula
 from gaussderiv.syntax import Scope, read_declarations
 
@@ -140,19 +141,21 @@ def to_sympy(formula: Formula) -> Any:
 
 
 def lambdify(
-    symbols: Sequence[Operand] | Expr, expression: Formula | Sequence[Formula]
-) -> Callable[..., Any]:
-    """A NumPy function of the symbols. For a sequence of formulas, it returns a tuple."""
-    from gaussderiv import numeric  # NumPy and SciPy load only when they are needed
+    symbols: Sequence[Operand] | Expr, expression: Formula | Sequence[Formula], *,
+    target: str = "numpy", pin: Sequence[Formula] = (), over: Sequence[Expr] = (),
+    carry: Mapping[Expr, Formula] | None = None, backward: bool = False,
+) -> Callable[..., Any]:  # fmt: skip
+    """A function of the symbols. For a sequence of formulas, it returns a tuple.
 
-    inputs = [
-        s if isinstance(s, Expr) else ex.as_expr(s)
-        for s in ([symbols] if isinstance(symbols, Expr) else symbols)
-    ]
+    The target is numpy, torch, jax or numba. The other options are those of `Notes.export`.
+    """
+    from gaussderiv import compiling, numeric  # NumPy and SciPy load only when they are needed
+
+    inputs = [symbols] if isinstance(symbols, Expr) else symbols
     results = expression if isinstance(expression, Sequence) else [expression]
-    outputs, needs = tuple(worked_out(formula_of(r)) for r in results), conditions_of(results)
-    function = numeric.Function("function", tuple(inputs), outputs, conditions=needs)
-    compiled: Callable[..., Any] = numeric.load(numeric.generate([function])).function
+    export = export_of("function", inputs, results, "", pin, over, carry, backward)
+    source = compiling.source_of([replace(export, place="")], target)
+    compiled: Callable[..., Any] = numeric.load(source, target).function
     return compiled
 
 

@@ -1,9 +1,12 @@
-"""Holds a hand-written NumPy function against a formula."""
+"""Holds a hand-written NumPy, PyTorch or JAX function against a formula."""
 
 from __future__ import annotations
 
 import contextlib
+import functools
+import importlib
 import inspect
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,6 +21,7 @@ from gaussderiv.checker import Sample, samples
 from gaussderiv.checker.differences import order
 from gaussderiv.errors import InputError, Refuted, Unchecked
 from gaussderiv.expressions import Expr
+from gaussderiv.limits import TARGETS
 from gaussderiv.notes.notes import Formula, formula_of
 from gaussderiv.numeric import inputs_of, python_name
 from gaussderiv.syntax import Scope
@@ -59,6 +63,23 @@ def _nudged(value: Any, kind: type[np.floating[Any]] = np.float32) -> Any:
     return (array * (1 + 8 * float(np.finfo(kind).eps) * np.sin(1e9 * array))).astype(kind)[()]
 
 
+def _as_array(result: Any) -> Any:
+    return np.array(result.detach().cpu().numpy() if hasattr(result, "detach") else result)
+
+
+def _taking(target: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function, called with that library's arrays."""
+    if target not in ("torch", "jax"):
+        return function
+    convert = importlib.import_module("jax.numpy" if target == "jax" else target).asarray
+
+    @functools.wraps(function, updated=())
+    def call(*values: Any) -> Any:
+        return function(*[v if isinstance(v, int) else convert(np.asarray(v)) for v in values])
+
+    return call
+
+
 @dataclass(frozen=True)
 class _Comparison:
     function: Callable[..., Any]
@@ -84,12 +105,19 @@ class _Comparison:
             shapes = dict(zip(map(str, self.inputs), map(np.shape, values), strict=True))
             error.add_note(f"called with the shapes {shapes}")
             raise
-        results = [np.asarray(part).copy() for part in (found if self.is_tuple else [found])]
+        results = [_as_array(part) for part in (found if self.is_tuple else [found])]
         if len(results) != len(self.formulas):
             raise Refuted(
                 f"the function returns {len(results)} results for {len(self.formulas)} formulas"
             )
         return results
+
+    def can_call(self) -> bool:
+        try:
+            self.results(next(samples(self.inputs, self.formulas)).inputs)
+        except Exception:  # it is reported where no library's arrays will do
+            return False
+        return True
 
     def noise(self, sample: Sample, position: int, found: Any) -> Any:
         """How far a result moves with the rounding of float32: this shows the digits at risk."""
@@ -188,12 +216,14 @@ def assert_matches(
     *,
     let: str | Iterable[str | Expr] = "",
     tolerance: float | None = None,
+    target: str | None = None,
 ) -> None:
     """Fails unless the function returns the formula's value, or a tuple for several formulas.
 
     It gets 1-D arrays for vectors, at several sizes and scales. Without `arguments`, its parameters
     are matched to symbols by name. Each entry must be right to the precision of its type, unless
-    there is a `tolerance`, which is relative to the largest entry.
+    there is a `tolerance`, which is relative to the largest entry. The arrays are of the `target`
+    library: by default NumPy's, or PyTorch's or JAX's if it takes only those.
     """
     __tracebackhide__ = True
     is_tuple = isinstance(formula, list | tuple)
@@ -215,5 +245,13 @@ def assert_matches(
             f"the formula depends on {', '.join(map(str, missing))}, which the function does "
             "not take"
         )
-    for failure in _Comparison(function, inputs, formulas, is_tuple, tolerance).failures():
+    if target not in (None, *TARGETS):
+        raise InputError(f"the target must be one of {', '.join(TARGETS)}, not {target!r}")
+    loaded = [name for name in ("torch", "jax") if name in sys.modules]
+    libraries = [target or getattr(function, "target", "numpy"), *loaded * (not target)]
+    comparisons = [
+        _Comparison(_taking(library, function), inputs, formulas, is_tuple, tolerance)
+        for library in libraries
+    ]
+    for failure in next(filter(_Comparison.can_call, comparisons), comparisons[0]).failures():
         raise failure

@@ -26,3 +26,6 @@ sys.setrecursionlimit(max(sys.getrecursionlimit(), 12 * DEPTH))
 def require(amount: float, limit: int, what: str) -> None:
     if amount > limit:
         raise LimitError(f"{what} is over the limit of {limit:,}")
+
+
+TARGETS = ("numpy", "torch", "jax", "numba")  # that code can be written for

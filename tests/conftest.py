@@ -53,3 +53,10 @@ def need():
 def entry(request):
     """Each bundled script, as a module."""
     return importlib.import_module(f"gaussderiv.derivations.{request.param}")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield

@@ -13,6 +13,7 @@ from typing import Any
 import click
 
 from gaussderiv.errors import InputError, Refuted, Stuck, Unchecked
+from gaussderiv.limits import TARGETS
 
 HOLDS, REFUTED, BAD_INPUT, UNCHECKED = range(4)
 _INTERRUPTED = 130
@@ -40,6 +41,13 @@ out_option = click.option(
     metavar="DIR",
     show_default=True,
     help="The output folder.",
+)
+targets_option = click.option(
+    "--target",
+    "targets",
+    multiple=True,
+    type=click.Choice(TARGETS),
+    help="A module for this library too, beside NumPy's. May be repeated.",
 )
 scripts_argument = click.argument("scripts", nargs=-1, metavar="[SCRIPT | NAME]...")
 
@@ -79,6 +87,7 @@ def _settings(config: Path | None, detail: str | None) -> Any:
 @click.option("--html", is_flag=True, help="Write web pages too.")
 @click.option("--force", is_flag=True, help="Replace or delete generated files that were edited.")
 @click.option("--lang", default="en", metavar="en|ja", help="The language of the notes.")
+@targets_option
 @detail_option
 @config_option
 def build(
@@ -88,14 +97,15 @@ def build(
     html: bool,
     force: bool,
     lang: str,
+    targets: Sequence[str],
     detail: str | None,
     config: Path | None,
 ) -> int:
-    """Derive and check, then write notes and NumPy modules. By default, the whole catalogue."""
+    """Derive and check, then write notes and modules. By default, the whole catalogue."""
     from gaussderiv.project import builds
 
     for warning in builds.build(
-        scripts, out, _settings(config, detail), lang, pdf, html, click.echo, force
+        scripts, out, _settings(config, detail), lang, pdf, html, click.echo, force, targets
     ):
         click.echo(f"warning: {warning}", err=True)
     click.echo(f"wrote {out / 'notes'} and {out / 'numeric'}")
@@ -105,18 +115,24 @@ def build(
 @commands.command()
 @scripts_argument
 @out_option
+@targets_option
 @detail_option
 @config_option
-def verify(scripts: Sequence[str], out: Path, detail: str | None, config: Path | None) -> int:
+def verify(
+    scripts: Sequence[str],
+    out: Path,
+    targets: Sequence[str],
+    detail: str | None,
+    config: Path | None,
+) -> int:
     """Derive and check again, and fail where a generated file is stale, missing or orphaned."""
     from gaussderiv.project import builds
 
-    problems = builds.verify(scripts, out, _settings(config, detail), click.echo)
+    problems = builds.verify(scripts, out, _settings(config, detail), click.echo, targets)
     advice = [f"{out} is up to date"] * (not problems)
     if any(not problem.endswith("orphaned") for problem in problems):
-        advice.append(
-            f"run `gaussderiv build {shlex.join([*scripts, '--out', str(out)])}`, for each --lang"
-        )
+        options = ["--out", str(out), *[f"--target={target}" for target in targets]]
+        advice.append(f"run `gaussderiv build {shlex.join([*scripts, *options])}`, for each --lang")
     if any(problem.endswith("orphaned") for problem in problems):
         advice.append(
             "no script given here makes the orphaned files; to verify your own scripts, name them"
@@ -130,7 +146,10 @@ def formula_options(command: Command) -> Command:
         click.argument("formula"),
         let_option,
         click.option("--latex", is_flag=True, help="Print the derivation as a LaTeX fragment."),
-        click.option("--code", is_flag=True, help="Print a NumPy module."),
+        click.option("--code", is_flag=True, help="Print a Python module."),
+        click.option(
+            "--target", type=click.Choice(TARGETS), help="The library for --code; numpy by default."
+        ),
         click.option("--json", is_flag=True, help="Print the result and the steps as JSON."),
         detail_option,
         config_option,
@@ -138,11 +157,16 @@ def formula_options(command: Command) -> Command:
     return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
-def _output(config: Path | None, detail: str | None, **formats: bool) -> tuple[str, Any]:
-    chosen = [name for name, is_set in formats.items() if is_set]
+def _output(config: Path | None, detail: str | None, target: str | None, **formats: bool) -> Any:
+    from gaussderiv.cli.differentiate import Output
+
+    chosen = [name for name, is_set in formats.items() if is_set] or ["code" if target else "text"]
     if chosen[1:]:
         raise InputError("choose one of --latex, --code and --json")
-    return (*chosen, "text")[0], _settings(config, detail) if chosen == ["latex"] else None
+    if target and chosen != ["code"]:
+        raise InputError(f"--target goes with --code, not with --{chosen[0]}")
+    settings = _settings(config, detail) if chosen == ["latex"] else None
+    return Output(chosen[0], settings, target or "numpy")
 
 
 @commands.command(cls=FormulaCommand)
@@ -169,7 +193,7 @@ def diff(
     """Differentiate a formula step by step."""
     from gaussderiv.cli.differentiate import differentiate
 
-    click.echo(differentiate(formula.strip(), wrt, let, method, tied, *_output(**output)))
+    click.echo(differentiate(formula.strip(), wrt, let, method, tied, _output(**output)))
     return HOLDS
 
 
@@ -179,7 +203,7 @@ def simplify(formula: str, let: Sequence[str], **output: Any) -> int:
     """Work out every derivative, expectation and integral in a formula, and shorten it."""
     from gaussderiv.cli.differentiate import simplify
 
-    click.echo(simplify(formula.strip(), let, *_output(**output)))
+    click.echo(simplify(formula.strip(), let, _output(**output)))
     return HOLDS
 
 

@@ -27,7 +27,16 @@ from gaussderiv.syntax import (
 )
 
 
-def _code(formula: Expr, derivations: Sequence[Derivation], assumed: str, is_diff: bool) -> str:
+@dataclass(frozen=True)
+class Output:
+    kind: str  # text, latex, code or json
+    settings: Settings | None
+    target: str
+
+
+def _code(
+    formula: Expr, derivations: Sequence[Derivation], assumed: str, is_diff: bool, target: str
+) -> str:
     from gaussderiv import numeric
 
     results = tuple(derivation.result for derivation in derivations)
@@ -38,18 +47,29 @@ def _code(formula: Expr, derivations: Sequence[Derivation], assumed: str, is_dif
         function = numeric.Function(
             "value", tuple(inputs), results, f"{formula}.", conditions=needs
         )
-        return numeric.generate([function], title).rstrip()
+        return numeric.generate([function], title, target=target).rstrip()
     variables = " and ".join(str(derivation.claim.left.args[1]) for derivation in derivations)
     conventions = " ".join(dict.fromkeys(map(plain_convention, derivations)))
     doc = f"The derivative{'s' * bool(results[1:])} of {formula} by {variables}. {conventions}"
     value = worked_out(formula)
     symbols = [symbol for symbol in ex.symbols_in(formula) if not ex.parameters_of(symbol)]
     inputs = numeric.inputs_of([*symbols, *results])
-    function = numeric.Function("derivative", tuple(inputs), results, doc, conditions=needs)
-    of_value = numeric.Function(
-        "value", tuple(numeric.inputs_of([*symbols, value])), (value,), "The formula itself."
+    function = numeric.Function(
+        "derivative",
+        tuple(inputs),
+        results,
+        doc,
+        conditions=needs,
+        meanings=tuple(derivation.claim.left for derivation in derivations),
     )
-    return numeric.generate([function, of_value], title).rstrip()
+    of_value = numeric.Function(
+        "value",
+        tuple(numeric.inputs_of([*symbols, value])),
+        (value,),
+        "The formula itself.",
+        meanings=(formula,),
+    )
+    return numeric.generate([function, of_value], title, target=target).rstrip()
 
 
 def _latex(derivations: Sequence[Derivation], settings: Settings) -> str:
@@ -109,21 +129,21 @@ class _Question:
     def answer(
         self,
         derivations: Sequence[Derivation],
-        output: str,
-        settings: Settings | None,
+        output: Output,
         is_diff: bool,
     ) -> str:
-        if output == "json":
+        if output.kind == "json":
             data = [to_data(derivation) | {"assumed": self.assumed} for derivation in derivations]
             return json.dumps(data if data[1:] else data[0], indent=2, ensure_ascii=False)
-        if output == "code":
-            return _code(self.formula, derivations, self.assumed, is_diff)
+        if output.kind == "code":
+            return _code(self.formula, derivations, self.assumed, is_diff, output.target)
+        settings = output.settings
         return _latex(derivations, settings) if settings else _text(derivations, self.assumed)
 
 
 def differentiate(
     text: str, wrt: Sequence[str], let: Sequence[str], method: str | None, tied: bool,
-    output: str, settings: Settings | None,
+    output: Output,
 ) -> str:  # fmt: skip
     question = _Question.read(text, let)
     formula, variables = question.formula, [*dict.fromkeys(map(question.variable, wrt))]
@@ -133,10 +153,10 @@ def differentiate(
     derivations = [
         gradient(formula, each, method, convention, question.names) for each in variables
     ]
-    return question.answer(derivations, output, settings, is_diff=True)
+    return question.answer(derivations, output, is_diff=True)
 
 
-def simplify(text: str, let: Sequence[str], output: str, settings: Settings | None) -> str:
+def simplify(text: str, let: Sequence[str], output: Output) -> str:
     question = _Question.read(text, let)
     derivation = methods.simplify(question.formula, question.names)
-    return question.answer([derivation], output, settings, is_diff=False)
+    return question.answer([derivation], output, is_diff=False)

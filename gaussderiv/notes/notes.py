@@ -52,6 +52,15 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class Steps:
+    """How a function runs for each row of some arguments."""
+
+    over: tuple[Expr, ...]
+    carry: Mapping[Expr, Expr]
+    backward: bool
+
+
+@dataclass(frozen=True)
 class Export:
     name: str
     arguments: tuple[Expr, ...]
@@ -59,6 +68,8 @@ class Export:
     doc: str
     pinned: tuple[Expr, ...]
     conditions: tuple[ex.Condition, ...]
+    meanings: tuple[Expr, ...]
+    steps: Steps | None
     place: str = ""
 
 
@@ -75,6 +86,20 @@ def formula_of(value: Formula) -> Expr:
 
 def conditions_of(values: Sequence[Formula]) -> tuple[ex.Condition, ...]:
     return tuple(c for value in values if isinstance(value, Derivation) for c in value.conditions)
+
+
+def export_of(
+    name: str, arguments: Sequence[Operand], results: Sequence[Formula], doc: str = "",
+    pin: Sequence[Formula] = (), over: Sequence[Expr] = (),
+    carry: Mapping[Expr, Formula] | None = None, backward: bool = False,
+) -> Export:  # fmt: skip
+    given = tuple(a if isinstance(a, Expr) else ex.as_expr(a) for a in arguments)
+    formulas, pinned = (tuple(map(formula_of, group)) for group in (results, pin))
+    meanings = tuple(r.claim.left if isinstance(r, Derivation) else ex.as_expr(r) for r in results)
+    updates = {state: formula_of(update) for state, update in (carry or {}).items()}
+    steps = Steps(tuple(over), updates, backward) if over or carry or backward else None
+    needs = conditions_of([*results, *(carry or {}).values()])
+    return Export(name, given, formulas, doc, pinned, needs, meanings, steps, script_place())
 
 
 def _require_prose(*texts: object) -> None:
@@ -173,16 +198,20 @@ class Notes:
         *results: Formula,
         doc: str = "",
         pin: Sequence[Formula] = (),
+        over: Sequence[Expr] = (),
+        carry: Mapping[Expr, Formula] | None = None,
+        backward: bool = False,
     ) -> None:
-        """Adds a function to the note's module. A formula in `pin` keeps its form in the code."""
+        """Adds a function to the note's module. A formula in `pin` keeps its form in the code.
+
+        With `over`, it runs for each row of those arguments, and `carry` says what each of some
+        other arguments becomes for the next row.
+        """
         if name in self.exports:
             raise InputError(f"the function {name} is exported twice")
         if not results or not isinstance(arguments, Sequence):
             raise InputError("write export(name, [arguments], result, …)")
-        given = tuple(a if isinstance(a, Expr) else ex.as_expr(a) for a in arguments)
-        formulas, pinned = (tuple(map(formula_of, group)) for group in (results, pin))
-        needs = conditions_of(results)
-        self.exports[name] = Export(name, given, formulas, doc, pinned, needs, script_place())
+        self.exports[name] = export_of(name, arguments, results, doc, pin, over, carry, backward)
 
     def figure(self, name: str, caption: Prose) -> Callable[[Drawing], Drawing]:
         """Decorates draw(axes, functions), which gets matplotlib axes and the note's module."""

@@ -17,6 +17,7 @@ from gaussderiv.numeric.factorisations import Whitener, kind_of, solve
 from gaussderiv.numeric.operations import Operation, Primitive
 from gaussderiv.numeric.scopes import Scope
 from gaussderiv.numeric.special import BRACKET, is_gate
+from gaussderiv.numeric.structured import is_low_rank_inverse
 
 Chain = tuple[Expr, ...]
 _SELECTIONS = op.Commutation | op.Duplication
@@ -93,9 +94,11 @@ def factors(lower: Scope, chain: Sequence[Expr]) -> Chain:
     for factor in _with_wings(tuple(ex.spread(chain)), has_vector):
         if isinstance(factor, ex.Named) and isinstance(factor.operand, ex.Inverse):
             factor = factor.operand
-        is_built = factor in lower.context.outside_products
+        is_built = factor in lower.context.outside_products and not is_low_rank_inverse(factor)
         if _is_definite_inverse(factor) and (has_vector or not is_built):
             found += [ex.Transpose(Whitener(factor.operand)), Whitener(factor.operand)]
+        elif isinstance(factor, ex.Ones) and not factor.is_column:
+            found += [ex.Ones(factor.rows, ex.ONE), ex.Transpose(ex.Ones(factor.cols, ex.ONE))]
         else:
             found.append(factor)
     return tuple(found)
@@ -138,8 +141,21 @@ class Planner:
             if flipped(chain) in self.done:
                 return arrays.transposed(self.done[flipped(chain)])
             k = self.plan(chain)[1]
-            self.done[chain] = self._joined(chain[:k], chain[k:])
+            self.done[chain] = self._by_sizes(chain) or self._joined(chain[:k], chain[k:])
         return self.done[chain]
+
+    def _by_sizes(self, chain: Chain) -> Operation | None:
+        """U Vᵀ B, where only the sizes can tell whether U Vᵀ is large and of low rank."""
+        pairs = [*itertools.pairwise(chain)]
+        is_plain = len(chain) == 3 and not any(
+            _is_operator((f,)) or ex.ONE in f.shape for f in chain
+        )
+        is_fresh = not any(pair in self.done or flipped(pair) in self.done for pair in pairs)
+        if is_plain and is_fresh and any(a.rows is b.cols is not a.cols for a, b in pairs):
+            sizes = chain[0].rows, chain[-1].cols
+            matrices = map(self.lower, chain)
+            return arrays.apply(Primitive.THREE_PRODUCT, *matrices, sizes=sizes, hint="product")
+        return None
 
     def _joined(self, left: Chain, right: Chain) -> Operation:
         if (applied := _operator_among(left, right)) is left:
@@ -169,7 +185,8 @@ class Planner:
             if bare is operator:
                 return arrays.taken(right, sources, -right.rank, "moved")
             axis, shape = arrays.number(-right.rank), (operator.rows, *right.sizes[1:])
-            return arrays.apply(Primitive.ADDED_AT, right, sources, axis, sizes=shape, hint="moved")
+            operands = right, sources, axis, self.lower(operator.rows)
+            return arrays.apply(Primitive.ADDED_AT, *operands, sizes=shape, hint="moved")
         if isinstance(bare, op.Kron):
             pair = [arrays.as_matrix(self.lower(f), f.is_row) for f in bare.args]
             pair = pair if bare is operator else [arrays.transposed(f) for f in pair]

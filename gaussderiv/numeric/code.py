@@ -14,7 +14,8 @@ from gaussderiv.numeric.chains import Planner
 from gaussderiv.numeric.operations import Extent, Library, Operation, Primitive, Routine
 from gaussderiv.numeric.picks import counted, delta, position
 from gaussderiv.numeric.scopes import Scope
-from gaussderiv.numeric.special import BRACKET
+from gaussderiv.numeric.special import is_fixed
+from gaussderiv.numeric.structured import low_rank
 
 
 class Code:
@@ -87,6 +88,13 @@ class Code:
     def min_size(self, *sizes: Expr) -> Operation:
         return arrays.apply(Primitive.MIN_SIZE, *map(self.of, sizes))
 
+    def whole_power(self, matrix: Expr | Operation, count: Expr) -> Operation:
+        if (times := self.of(count)).is_number:
+            how = Primitive.MATRIX_POWER
+        else:  # it varies with a bound index
+            how, times = Primitive.WHOLE_POWERS, self._matrix(times)
+        return arrays.squeezed(arrays.apply(how, self._matrix(matrix), times))
+
     def frechet(
         self, routine: Callable[[Operation, ex.Shape], Operation], matrix: Expr, direction: Expr
     ) -> Operation:
@@ -118,7 +126,9 @@ class Code:
         match matrix:
             case ex.Inverse(inner) if factorisations.kind_of(inner) == "diagonal":
                 return factorisations.reciprocals(self._lower, inner)
-            case ex.Named(inner) if matrix.name == BRACKET:
+            case ex.Inverse(inner) if low_rank(inner):
+                return factorisations.inverse_diagonal(self._lower, inner)
+            case ex.Named(inner) if not is_fixed(matrix) and not factorisations.schur_pivot(inner):
                 return self.of(op.DiagonalOf(inner))
             case ex.Add(terms):
                 return self.of(ex.Add(*map(op.DiagonalOf, terms)))

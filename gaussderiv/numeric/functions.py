@@ -17,6 +17,7 @@ from gaussderiv.numeric.chains import width
 from gaussderiv.numeric.kernels import is_reserved
 from gaussderiv.numeric.lowering import LOWERERS
 from gaussderiv.numeric.operations import Check, Operation
+from gaussderiv.numeric.recurrences import Recurrence, scanned, step_scope
 from gaussderiv.numeric.schedule import Schedule
 from gaussderiv.numeric.scopes import Context, Scope
 from gaussderiv.numeric.signature import Signature, inputs_of
@@ -27,7 +28,11 @@ from gaussderiv.numeric.sums import with_shared_scatter
 
 @dataclass(frozen=True)
 class Function:
-    """What to generate. A `pinned` part of a formula is computed in the form that it has."""
+    """What to generate. A `pinned` part of a formula is computed in the form that it has.
+
+    `meanings` say what each output was derived from. `gradients` pairs inputs with the gradients of
+    the first output, for a target that has a backward pass.
+    """
 
     name: str
     inputs: tuple[Expr, ...]
@@ -35,6 +40,13 @@ class Function:
     doc: str = ""
     pinned: tuple[Expr, ...] = ()
     conditions: tuple[ex.Condition, ...] = ()
+    recurrence: Recurrence | None = None
+    meanings: tuple[Expr, ...] = ()
+    gradients: tuple[tuple[Expr, Expr], ...] = ()
+
+    @property
+    def formulas(self) -> tuple[Expr, ...]:
+        return self.outputs + (self.recurrence.updates if self.recurrence else ())
 
     def __post_init__(self) -> None:
         if (
@@ -49,7 +61,9 @@ class Function:
                 raise InputError(
                     f"{node} cannot be an argument; use a declared symbol, a block or a size"
                 )
-        if missing := inputs_of(self.outputs, self.inputs):
+        if self.recurrence:
+            self.recurrence.validate(self.inputs)
+        if missing := inputs_of(self.formulas, self.inputs):
             raise InputError(
                 f"{self.name} needs {', '.join(map(str, missing))} among its arguments"
             )
@@ -145,7 +159,7 @@ def _required(function: Function, signature: Signature) -> tuple[list[Expr], lis
         for c in function.conditions
         if _is_tested(c)
     ]
-    needs += [(True, count) for count in ex.partial_counts(*function.outputs)]
+    needs += [(True, count) for count in ex.partial_counts(*function.formulas)]
     needs = [need for need in dict.fromkeys(needs) if signature.determines(need[1])]
     return [f for by_entry, f in needs if by_entry], [f for by_entry, f in needs if not by_entry]
 
@@ -163,15 +177,27 @@ def _require_covariances(signature: Signature, results: Iterable[Operation]) -> 
 
 
 def lower_function(function: Function) -> Program:
-    signature = Signature(function.inputs, function.outputs)
-    outputs = with_shared_scatter([stable(output, function.pinned) for output in function.outputs])
-    lower = Scope(Context(LOWERERS, outputs, signature.indices, signature.batch), signature.known)
-    body = ops.Body(function.name, (), _results(signature, lower, outputs))
-    _require_covariances(signature, body.results)
+    scan, formulas = function.recurrence, function.formulas
+    signature = Signature(function.inputs, formulas, scan.over if scan else ())
+    running = with_shared_scatter([stable(formula, function.pinned) for formula in formulas])
+    stepped = scan.leaves if scan else frozenset()
+    context = Context(LOWERERS, running, signature.indices, signature.batch, stepped)
+    lower = Scope(context, signature.known)
+    inner = step_scope(scan, signature, lower) if scan else lower
     positives, definites = _required(function, signature)
-    for formula in positives:
-        signature.require(Check.POSITIVE, label(formula), lower(stable(formula, function.pinned)))
-    for matrix in definites:
-        signature.require(Check.SEMIDEFINITE, label(matrix), lower(stable(matrix, function.pinned)))
-    schedule = Schedule(signature.steps, body, lower.context.names)
+
+    def checks(by_step: bool) -> Iterator[Operation]:
+        for check, subjects in ((Check.POSITIVE, positives), (Check.SEMIDEFINITE, definites)):
+            for formula in (f for f in subjects if bool(f.free & stepped) == by_step):
+                value = arrays.as_array(inner(stable(formula, function.pinned)))
+                yield ops.Require((value,), value.sizes, check=check, subject=label(formula))
+
+    if scan:
+        forms = dict(zip(formulas, running, strict=True))
+        results = scanned(scan, signature, inner, forms, function.outputs, checks(by_step=True))
+    else:
+        results = _results(signature, lower, running)
+    _require_covariances(signature, results)
+    signature.steps |= dict.fromkeys(checks(by_step=False))
+    schedule = Schedule(signature.steps, ops.Body(function.name, (), results), context.names)
     return Program(function, signature, schedule, positives, definites)

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import hashlib
+import importlib.util
 import inspect
+import sys
 import itertools
 import linecache
 from collections.abc import Callable, Sequence
@@ -12,6 +16,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+import platformdirs
 
 from gaussderiv import expressions as ex
 from gaussderiv.checker import Sample, samples
@@ -19,8 +24,8 @@ from gaussderiv.checker.trials import LARGE
 from gaussderiv.errors import InputError, Refuted
 from gaussderiv.expressions import Expr
 from gaussderiv.numeric.functions import Function, Program, lower_function
-from gaussderiv.numeric.numpy_printer import module_source
-from gaussderiv.numeric.signature import Signature, axes_of
+from gaussderiv.numeric.targets import PRINTERS, module_source
+from gaussderiv.numeric.signature import Signature, axes_of, inputs_of, is_unknown
 from gaussderiv.operators import language as fn
 from gaussderiv.operators.matrix_functions import Chol
 
@@ -32,27 +37,51 @@ class _Generated(functools.partial[Any]):
     """A generated function, pickled as its module's source. A call adds no Python frame."""
 
     source: str
+    target: str
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (self.source, self.func.__name__)
+        return _unpickled, (self.source, self.target, self.func.__name__)
 
 
 @functools.lru_cache(maxsize=64)  # a pool sends its function again with every task
-def _unpickled(source: str, name: str) -> Any:
-    return getattr(load(source), name)
+def _unpickled(source: str, target: str, name: str) -> Any:
+    return getattr(load(source, target), name)
 
 
-def load(source: str) -> ModuleType:
+def _run(source: str, target: str) -> ModuleType:
+    """torch.compile looks a module up by its name. Numba caches only for one that has a file."""
+    name = f"gaussderiv_{hashlib.sha256(source.encode()).hexdigest()[:24]}"
+    if name not in sys.modules:
+        module, filename = ModuleType(name), f"<{name}>"
+        with contextlib.suppress(OSError):
+            filename = _cached(name, source) if target == "numba" else filename
+        linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
+        exec(compile(source, filename, "exec"), module.__dict__)
+        if target == "numpy":
+            return module
+        sys.modules[name] = module
+    return sys.modules[name]
+
+
+def _cached(name: str, source: str) -> str:
+    file = platformdirs.user_cache_path("gaussderiv", ensure_exists=True) / f"{name}.py"
+    if not file.is_file():
+        file.write_bytes(source.encode())
+    return str(file)
+
+
+def load(source: str, target: str = "numpy") -> ModuleType:
     """Runs generated source. Tracebacks and inspect.getsource show its lines."""
-    filename = f"<gaussderiv {hash(source):x}>"
-    linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
-    module = ModuleType("generated")
-    exec(compile(source, filename, "exec"), module.__dict__)
-    for name, function in list(vars(module).items()):
-        if inspect.isfunction(function) and function.__module__ == "generated" and name[0] != "_":
+    if not importlib.util.find_spec(target):
+        raise InputError(f"this target needs {target}; pip install 'gaussderiv[{target}]'")
+    run, module = _run(source, target), ModuleType("generated")
+    for name, function in vars(run).items():
+        if inspect.isfunction(function) and function.__module__ == run.__name__ and name[0] != "_":
             portable = vars(module)[name] = _Generated(function)
             functools.update_wrapper(portable, function)
-            portable.source = source
+            portable.source, portable.target = source, target
+            if target == "numba":
+                run.overload(portable)(getattr(run, f"_{name}_in_njit"))
     return module
 
 
@@ -122,16 +151,47 @@ def _with_small_sizes(function: Function) -> Function:
         needs = [replace(c, formula=ex.substitute(c.formula, names)) for c in function.conditions]
     except InputError:
         return function
-    return replace(function, inputs=inputs, outputs=outputs, conditions=tuple(needs))
+    return replace(function, inputs=inputs, outputs=outputs, conditions=tuple(needs), meanings=())
 
 
-def generate(functions: Sequence[Function], title: str = "", header: str = "") -> str:
-    """The source of a standalone module, after each function has been held against the checker."""
-    programs = [lower_function(function) for function in functions]
-    source = checked = module_source(programs, title, header)
-    if (small := [_with_small_sizes(function) for function in functions]) != list(functions):
-        programs = [lower_function(function) for function in small]
-        checked = module_source(programs, title, header)
+def _single_step(function: Function) -> Function:
+    return replace(function, outputs=function.formulas, recurrence=None, meanings=())
+
+
+def _with_gradients(function: Function, module: Sequence[Function]) -> Function:
+    """With each gradient of its first output that some function of the module returns."""
+    value = [function.outputs[0], *function.meanings[:1]]
+    if function.recurrence or not value[0].is_scalar or any(map(is_unknown, function.inputs)):
+        return function
+    gradients = {
+        meaning.variable: formula
+        for other in (*module, function)
+        for meaning, formula in zip(other.meanings, other.outputs, strict=False)
+        if type(meaning) is ex.Derivative and meaning.operand in value
+        and isinstance(meaning.variable, ex.Symbol) and meaning.variable in function.inputs
+        and formula.free <= frozenset[Expr]().union(*[e.free for e in (*value, *function.inputs)])
+        and not inputs_of([formula], function.inputs)
+    }  # fmt: skip
+    at_hand = {x: formula for x, formula in gradients.items() if formula in function.outputs}
+    return replace(function, gradients=tuple((at_hand or gradients).items()))
+
+
+def generate(
+    functions: Sequence[Function], title: str = "", header: str = "", target: str = "numpy"
+) -> str:
+    """The source of a standalone module, after each function has been held against the checker.
+
+    That is done in NumPy, from the same operations, so no target needs to be installed.
+    """
+    if target not in PRINTERS:
+        raise InputError(f"the target must be one of {', '.join(PRINTERS)}, not {target!r}")
+    programs = [lower_function(_with_gradients(function, functions)) for function in functions]
+    source = checked = module_source(programs, title, header, target)
+    tried = [_with_small_sizes(_single_step(f) if f.recurrence else f) for f in functions]
+    if tried != list(functions):
+        programs = [lower_function(function) for function in tried]
+    if tried != list(functions) or target != "numpy":
+        checked = module_source(programs, title, header, "numpy")
     module = load(checked)
     for program in programs:
         _cross_check(program, getattr(module, program.function.name))

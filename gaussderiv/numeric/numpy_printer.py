@@ -15,7 +15,7 @@ from gaussderiv.numeric.arrays import SUM
 from gaussderiv.numeric.functions import Program
 from gaussderiv.numeric.kernels import support_for
 from gaussderiv.numeric.operations import Check, Operation, Primitive
-from gaussderiv.numeric.python_writer import Text
+from gaussderiv.numeric.python_writer import Text, called, listed
 from gaussderiv.numeric.signature import python_name
 from gaussderiv.numeric.special import label
 from gaussderiv.templating import render
@@ -34,21 +34,17 @@ _PRIMITIVES = {
     Primitive.FLOAT: "np.float64({all})",
     Primitive.INVERTED: "_inverted({all}).copy()",
     Primitive.MATRIX_POWER: "np.linalg.matrix_power({all})",
-    Primitive.MIN_SIZE: "np.minimum({all})",
+    Primitive.MIN_SIZE: "min({all})",
     Primitive.RANGE: "np.arange({all}, dtype=float)",
     Primitive.TRIANGLE: "{first}.matrix",
+}
+_OF_LOW_RANK = {
+    Primitive.CHOLESKY_INVERSE: "_low_rank_inverse({all})",
+    Primitive.LOGDET: "_low_rank_logdet({all})",
 }
 _WITHOUT_SHAPE = (
     Check.SEMIDEFINITE, Check.RECIPROCALS, Check.WHOLE, Check.BELOW, Check.INDICES, Check.REMAINING,
 )  # fmt: skip
-
-
-def _called(function: str, *arguments: object) -> str:
-    return f"{function}({', '.join(map(str, arguments))})"
-
-
-def _listed(items: Iterable[object]) -> str:
-    return f"[{', '.join(map(str, items))}]"
 
 
 def _routine(routine: ops.Routine) -> str:
@@ -67,16 +63,16 @@ def _number(op: ops.Number) -> str:
 
 
 def _filled(op: ops.Filled, *sizes: Text) -> str:
-    return _called(f"np.{op.kind}", sizes[0] if len(sizes) == 1 else _called("", *sizes))
+    return called(f"np.{op.kind}", sizes[0] if len(sizes) == 1 else called("", *sizes))
 
 
 def _index(op: ops.Index, array: Text, *places: Text) -> str:
-    return array.bound() + _listed(["...", *(_PICKS[pick] for pick in op.picks)]).format(*places)
+    return array.bound() + listed(["...", *(_PICKS[pick] for pick in op.picks)]).format(*places)
 
 
 def _take(op: ops.Take, array: Text, indices: Text) -> str:
     is_single = op.rank < op.operands[0].rank
-    return _called(f"{array.bound()}.take", indices + "[0]" * is_single, op.axis)
+    return called(f"{array.bound()}.take", indices + "[0]" * is_single, op.axis)
 
 
 def _is_of_given_rows(op: Operation) -> bool:
@@ -91,95 +87,112 @@ def _arithmetic(op: ops.Arithmetic, *operands: Text) -> str:
     if op.operator == "negate":
         return Text(f"-{operands[0].bound(py.PRODUCT)}", py.PRODUCT)
     if op.operator == "log":
-        return _called("math.log", *operands)
+        return called("math.log", *operands)
     if op.operator == "subtract" and _is_of_given_rows(op):
-        return _called("_minus", *operands)
-    (sign, level), (left, right) = _SIGNS[op.operator], operands
+        return called("_minus", *operands)
+    return binary(op.operator, *operands)
+
+
+def binary(operator: str, left: Text, right: Text) -> Text:
+    sign, level = _SIGNS[operator]
     return Text(f"{left.bound(level + (level == py.POWER))} {sign} {right.bound(level + 1)}", level)
 
 
 def _call(op: ops.Call, *operands: Text) -> str:
     axis = ["axis=-1"] if op.routine.acts_on == "vector" else []
-    return _called(_routine(op.routine), *operands, *axis)
+    return called(_routine(op.routine), *operands, *axis)
 
 
 def _reduce(op: ops.Reduce, array: Text) -> str:
     axes = op.axes if op.axes[1:] else op.axes[0]
     if op.routine == SUM and axes == -2:  # BLAS adds up rows faster
-        return _called("_total", array)
+        return called("_total", array)
     if op.routine.library == "array" and hasattr(np.ndarray, op.routine.name):  # a quicker call
-        return _called(f"{array.bound()}.{op.routine.name}", axes)
-    return _called(_routine(op.routine), array, f"axis={axes}")
+        return called(f"{array.bound()}.{op.routine.name}", axes)
+    return called(_routine(op.routine), array, f"axis={axes}")
+
+
+def is_of_low_rank(op: Operation) -> bool:
+    return isinstance(op.operands[0], ops.Factor) and op.operands[0].kind == "low_rank"
 
 
 def _apply(op: ops.Apply, *operands: Text) -> str:
-    template = _PRIMITIVES.get(op.primitive, f"_{op.primitive.name.lower()}({{all}})")
+    table = _OF_LOW_RANK if is_of_low_rank(op) else _PRIMITIVES
+    template = table.get(op.primitive, f"_{op.primitive.name.lower()}({{all}})")
     return template.format(first=operands[0].bound(), all=", ".join(operands))
 
 
 def _dot(op: ops.Dot, left: Text, right: Text) -> str:
     if op.rank:
-        return _called("np.einsum", '"...ij,...ij->...i"', left, right)
-    return _called("_inner" if op.operands[0].rank == 2 else "_dot", left, right)
+        return called("np.einsum", '"...ij,...ij->...i"', left, right)
+    return called("_inner" if op.operands[0].rank == 2 else "_dot", left, right)
 
 
 def _assemble(op: ops.Assemble, *cells: Text) -> str:
     rows = (cells[k : k + op.blocks_in_row] for k in range(0, len(cells), op.blocks_in_row))
-    return _called("_assemble", _listed(map(_listed, rows)))
+    return called("_assemble", listed(map(listed, rows)))
 
 
-def _factor(op: ops.Factor, matrix: Text) -> str:
+def _factor(op: ops.Factor, *operands: Text) -> str:
     if op.kind == "triangular":
-        return _called("_Triangle", matrix)
-    return _called(f"_{op.kind}", matrix, _quoted(label(op.matrix)))
+        return called("_Triangle", *operands)
+    return called(f"_{op.kind}", *operands, _quoted(label(op.matrix)))
 
 
 def _solve(op: ops.Solve, factor: Text, right: Text) -> str:
     source = op.operands[0]
     is_lu = isinstance(source, ops.Factor) and source.kind == "lu"
-    flags = ["transposed=True"] * op.transposed + ["reuse=True"] * (op.may_overwrite and not is_lu)
-    kernel = "_solve" if is_lu else "_solve_lower"
+    kernel = "_solve" if is_lu else "_whiten_low_rank" if is_of_low_rank(op) else "_solve_lower"
+    is_triangle = kernel == "_solve_lower"
+    flags = ["transposed=True"] * op.transposed + ["reuse=True"] * op.may_overwrite * is_triangle
     if op.rank == 2:
-        return _called(kernel, factor, right, *flags)
+        return called(kernel, factor, right, *flags)
     if op.depth > source.depth:  # the members are the columns
-        return _called(kernel, factor, f"{right.bound()}.mT", *flags) + ".mT"
-    if is_lu:
-        return _called(kernel, factor, f"{right.bound()}[..., :, None]", *flags) + "[..., 0]"
-    return _called("_whiten", factor, right, *flags)
+        return called(kernel, factor, f"{right.bound()}.mT", *flags) + ".mT"
+    if not is_triangle:
+        return called(kernel, factor, f"{right.bound()}[..., :, None]", *flags) + "[..., 0]"
+    return called("_whiten", factor, right, *flags)
 
 
 def _map_rows(op: ops.MapRows, body: str, width: Text, batch: Text, *arrays: Text) -> str:
     ranked = [f"({text}, {o.rank})" for text, o in zip(arrays, op.operands[2:], strict=True)]
     count, ranks = len(op.body.parameters), [result.rank for result in op.body.results]
-    rows, shared = _listed(ranked[:count]), _listed(ranked[count:])
-    return _called("_map_rows", body, rows, shared, batch, ranks, width)
+    rows, shared = listed(ranked[:count]), listed(ranked[count:])
+    return called("_map_rows", body, rows, shared, batch, ranks, width)
 
 
 def _sum_rows(op: ops.SumRows, *operands: str) -> str:
     combine = [] if op.combine.name == "add" else [_routine(op.combine)]
-    return _called("_sum_rows", *operands, *combine)
+    return called("_sum_rows", *operands, *combine)
+
+
+def _scan(op: ops.Scan, body: str, batch: Text, *arrays: Text) -> str:
+    ranked = [f"({text}, {o.rank})" for text, o in zip(arrays, op.operands[1:], strict=True)]
+    ranks = [result.rank for result in op.body.results[op.carried :][: op.kept]]
+    states, sequences = listed(ranked[: op.carried]), listed(ranked[op.carried :])
+    return called("_scan", body, batch, states, sequences, ranks, *["backward=True"] * op.backward)
 
 
 def _require(op: ops.Require, value: Text, *rest: str) -> str:
     if op.check not in _WITHOUT_SHAPE:
-        rest = (f"({rest[0]},)" if len(rest) == 1 else _called("", *rest),)
-    return _called(f"_{op.check.name.lower()}", value, _quoted(op.subject), *rest)
+        rest = (f"({rest[0]},)" if len(rest) == 1 else called("", *rest),)
+    return called(f"_{op.check.name.lower()}", value, _quoted(op.subject), *rest)
 
 
 def _batch(op: ops.Batch, *names: Text) -> str:
     leading = [f"[:{-array.rank}]" if array.rank else "" for array in op.operands]
-    return _called("_batch", *map("{0}={0}.shape{1}".format, names, leading))
+    return called("_batch", *map("{0}={0}.shape{1}".format, names, leading))
 
 
 SPELLINGS: dict[type, Callable[..., str]] = {
     ops.Variable: lambda op: op.name,
     ops.Transposed: lambda op, matrix: f"{matrix.bound()}.mT",
     ops.Diagonal: lambda op, matrix: f"{matrix.bound()}.diagonal(0, -2, -1)",
-    ops.Reshaped: lambda op, *operands: _called("_unvec" if op.rank == 2 else "_vec", *operands),
-    ops.Each: lambda op, value: _called("_each", value, op.rank, *[op.count] * (op.count > 1)),
+    ops.Reshaped: lambda op, *operands: called("_unvec" if op.rank == 2 else "_vec", *operands),
+    ops.Each: lambda op, value: called("_each", value, op.rank, *[op.count] * (op.count > 1)),
     ops.Stacked: lambda op, value: value,
     ops.Unstacked: lambda op, value: value,
-    ops.Matched: lambda op, value: _called("_matched", value, op.rank, op.depth - op.level),
+    ops.Matched: lambda op, value: called("_matched", value, op.rank, op.depth - op.level),
     ops.Index: _index,
     ops.Take: _take,
     ops.Number: _number,
@@ -189,49 +202,26 @@ SPELLINGS: dict[type, Callable[..., str]] = {
     ops.Call: _call,
     ops.Reduce: _reduce,
     ops.Apply: _apply,
-    ops.Product: lambda op, a, b: _called(
+    ops.Product: lambda op, a, b: called(
         "_matmul" if op.operands[1].rank == 2 else "_matvec", a, b
     ),
     ops.Dot: _dot,
     ops.Assemble: _assemble,
     ops.Factor: _factor,
     ops.Solve: _solve,
-    ops.SignAndLogDet: lambda op, source: _called(
+    ops.SignAndLogDet: lambda op, source: called(
         "_slogdet" if isinstance(op.operands[0], ops.Factor) else "np.linalg.slogdet", source
     ),
     ops.Part: lambda op, results: f"{results}[{op.position}]",
     ops.MapRows: _map_rows,
+    ops.Scan: _scan,
     ops.SumRows: _sum_rows,
-    ops.StackRows: lambda op, *operands: _called("_stack_rows", *operands, op.body.results[0].rank),
+    ops.StackRows: lambda op, *operands: called("_stack_rows", *operands, op.body.results[0].rank),
     ops.Require: _require,
     ops.Length: lambda op, a: f"len({a})" if op.operands[0].is_number else f"{a}.shape[{op.axis}]",
     ops.Batch: _batch,
 }
 
 
-def _definition(program: Program) -> dict[str, Any]:
-    signature, count = program.signature, len(program.function.outputs)
-    types = {node: "int" if node in signature.numbers else "ArrayLike" for node in signature.inputs}
-    parameters = [f"{python_name(node)}: {kind}" for node, kind in types.items()]
-    return {
-        "name": program.function.name,
-        "parameters": parameters + [f"{b}: ArrayLike | None = None" for b in signature.blocks],
-        "returns": f"tuple{_listed(['Array'] * count)}" if count > 1 else "Array",
-        "doc": py.documentation(program),
-        "body": py.Writer(program, SPELLINGS).lines(),
-    }
-
-
-def module_source(programs: Sequence[Program], title: str, header: str) -> str:
-    functions = [_definition(program) for program in programs]
-    definitions = render("functions.py.j2", functions=functions, line_length=py.LINE_LENGTH)
-    imports, kernels = support_for(definitions)
-    return render(
-        "module.py.j2",
-        header=header,
-        title=py.escaped(textwrap.wrap(title, 88) or ["Generated functions."]),
-        imports=imports,
-        constants=[kernel.source for kernel in kernels if kernel.is_constant],
-        definitions=definitions.strip(),
-        kernels=[kernel.source for kernel in kernels if not kernel.is_constant],
-    )
+def definitions(program: Program) -> list[dict[str, Any]]:
+    return [py.definition(program, py.Writer(program, SPELLINGS).lines())]

@@ -36,7 +36,9 @@ class Routine:
 class Primitive(enum.Enum):
     """What each target implements for itself. L is a triangular or a Cholesky `Factor`."""
 
-    ADDED_AT = "the sums of the entries that a list of indices sends to each place, along an axis"
+    ADDED_AT = (
+        "the sums of the entries that a list of indices sends to each of n places, on an axis"
+    )
     ADJUGATE = "det(A) inv(A) B"
     BALANCE = "the power of 2 that brings the second matrix to the size of the first, or at most 1"
     CAPPED_EXP = "exp(u), but finite"
@@ -53,6 +55,7 @@ class Primitive(enum.Enum):
     FLOAT = "a plain number as an array"
     GATED = "s u, which is 0 where s is, whatever u is there"
     GRAM = "Aᵀ A, exactly symmetric"
+    INVERSE_DIAGONAL = "the diagonal of the inverse, from a low-rank `Factor`"
     INVERTED = "inv(L)"
     KRON = "kron(A, B)"
     KRON_TIMES = "kron(A, B) C"
@@ -68,6 +71,7 @@ class Primitive(enum.Enum):
     SPREAD = "a value with all the axes of a batch, given those and its rank"
     SQUARED_DISTANCE = "the sum of (u − v)², times up to two more vectors"
     SYMMETRIZED = "(A + Aᵀ) / 2"
+    THREE_PRODUCT = "A B C, in the order that their sizes make cheaper"
     TIMES_EXP = "w exp(u), even where exp(u) alone overflows"
     TRIANGLE = "L as a matrix"
     TRIANGLE_SIZE = "n (n + 1) / 2, as a whole number"
@@ -86,6 +90,7 @@ class Primitive(enum.Enum):
     SQRTM = "the principal square root"
     SVD = "U, the descending singular values, and V"
     SYLVESTER = "the X for which A X + X B = C"
+    WHOLE_POWERS = "A to a power that is known to be whole"
 
 
 class Check(enum.Enum):
@@ -134,6 +139,8 @@ class Operation:
     @cached_property
     def is_number(self) -> bool:
         """Whether it is a plain number or a list of indices, which have no batch axes."""
+        if isinstance(self, Apply):
+            return self.primitive in (Primitive.MIN_SIZE, Primitive.TRIANGLE_SIZE)
         if isinstance(self, Arithmetic):
             return all(operand.is_number for operand in self.operands)
         return isinstance(self, Number) or (isinstance(self, Variable) and self.holds == "number")
@@ -242,9 +249,13 @@ class Assemble(Operation):
 
 
 class Factor(Operation):
-    """A matrix made ready for solves. It is refused if it cannot be factorised."""
+    """A matrix made ready for solves. It is refused if it cannot be factorised.
 
-    kind: Literal["triangular", "cholesky", "lu"]
+    For "low_rank" the operands are d and W, and the matrix is diag(d) + W Wᵀ. It stands for some
+    L with that product L Lᵀ, which need not be triangular.
+    """
+
+    kind: Literal["triangular", "cholesky", "low_rank", "lu"]
     matrix: Expr
 
 
@@ -273,9 +284,14 @@ class Body:
 
 
 class Repeated(Operation):
-    """Runs an inner function many times, and has as many results as that."""
+    """Runs an inner function many times."""
 
     body: Body
+
+    @property
+    def count(self) -> int:
+        """Of its results."""
+        return self.kept if isinstance(self, Scan) else len(self.body.results)
 
 
 class MapRows(Repeated):
@@ -290,6 +306,18 @@ class SumRows(Repeated):
 
 class StackRows(Repeated):
     """As `SumRows`, but the results are joined along their first axis."""
+
+
+class Scan(Repeated):
+    """A recurrence. Operands: the batch, the first states, and sequences with a row for each step.
+
+    The inner function takes the states and the rows. It gives the next states, then the values that
+    are kept for every step, and then any that are only checked.
+    """
+
+    carried: int
+    kept: int
+    backward: bool
 
 
 class Require(Operation):

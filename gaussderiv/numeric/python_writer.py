@@ -6,7 +6,8 @@ import builtins
 import itertools
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 from gaussderiv import expressions as ex
 from gaussderiv.expressions import Expr
@@ -15,7 +16,7 @@ from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.functions import Program
 from gaussderiv.numeric.kernels import is_reserved
 from gaussderiv.numeric.operations import Operation
-from gaussderiv.numeric.signature import axes_of, is_unknown, python_name
+from gaussderiv.numeric.signature import STEPS, axes_of, is_unknown, python_name
 
 SUM, PRODUCT, UNARY, POWER, ATOM = range(5)
 LINE_LENGTH = 100
@@ -39,22 +40,23 @@ class Text(str):
         return self if self.level >= level else f"({self})"
 
 
-class Writer:
-    """Besides what the schedule stores, it gives a line to each part of a long expression."""
+def called(function: str, *arguments: object) -> str:
+    return f"{function}({', '.join(map(str, arguments))})"
 
-    def __init__(self, program: Program, spellings: Mapping[type, Callable[..., str]]) -> None:
-        self.schedule, self.spellings = program.schedule, spellings
-        variables = [*self.schedule.home, *program.signature.indices.values()]
+
+def listed(items: Iterable[object]) -> str:
+    return f"[{', '.join(map(str, items))}]"
+
+
+class Names:
+    """Gives out names that a function does not use yet."""
+
+    def __init__(self, program: Program) -> None:
+        variables = [*program.schedule.home, *program.signature.indices.values()]
         self.taken = {program.function.name, *program.signature.names}
         self.taken |= {op.name for op in variables if isinstance(op, ops.Variable)}
-        self.text: dict[Operation, Text] = {}
 
-    def lines(self) -> list[str]:
-        lines = self._body(self.schedule.main)
-        lines = [line for k, line in enumerate(lines) if line or lines[k - 1]]
-        return [piece for line in lines for piece in _wrapped(line)]
-
-    def _fresh_name(self, hint: str) -> str:
+    def fresh(self, hint: str) -> str:
         stem = hint if hint.isidentifier() and len(hint) <= _LONGEST_NAME else "term"
         name = next(
             n for n in itertools.chain([stem], (f"{stem}_{k}" for k in itertools.count(2)))
@@ -63,12 +65,36 @@ class Writer:
         self.taken.add(name)
         return name
 
+
+class Writer:
+    """Besides what the schedule stores, it gives a line to each part of a long expression."""
+
+    def __init__(self, program: Program, spellings: Mapping[type, Callable[..., str]]) -> None:
+        self.schedule, self.spellings = program.schedule, spellings
+        self.names = Names(program)
+        self.text: dict[Operation, Text] = {}
+
+    def lines(self) -> list[str]:
+        lines = self.opening() + self._body(self.schedule.main)
+        lines = [line for k, line in enumerate(lines) if line or lines[k - 1]]
+        return [piece for line in lines for piece in _wrapped(line)]
+
+    def opening(self) -> list[str]:
+        return []
+
+    def step(self, op: Operation, target: str | None) -> str:
+        """One of the statements that the signature asks for."""
+        return f"{target} = {self.text[op]}" if target else self.text[op]
+
+    def closing(self, results: Sequence[str]) -> list[str]:
+        return [f"return {', '.join(results)}"]
+
     def _spelled(self, op: Operation, *inner: str) -> Text:
         operands = [self.text[operand] for operand in op.operands]
         return Text(self.spellings[type(op)](self.schedule.with_reuse(op), *inner, *operands))
 
     def _assigned(self, op: Operation) -> str:
-        text, self.text[op] = self.text[op], Text(self._fresh_name(self.schedule.hint(op)))
+        text, self.text[op] = self.text[op], Text(self.names.fresh(self.schedule.hint(op)))
         return f"{self.text[op]} = {text}"
 
     def _statements(self, op: Operation) -> list[str]:
@@ -82,7 +108,7 @@ class Writer:
             self.text[op] = self._spelled(op)
         if op in self.schedule.steps:
             target = self.schedule.steps[op]
-            lines.append(f"{target.name} = {self.text[op]}" if target else self.text[op])
+            lines.append(self.step(op, target.name if target else None))
         elif op in self.schedule.stored:
             lines.append(self._assigned(op))
         return lines
@@ -98,20 +124,20 @@ class Writer:
         if len(", ".join(self.text[result] for result in body.results)) > room:
             lines += [self._assigned(r) for r in body.results if not self.text[r].isidentifier()]
         results = [self.text[result] for result in body.results]
-        return [*lines, f"return {', '.join(results) if is_main else _tuple(results)}"]
+        return lines + (self.closing(results) if is_main else [f"return {tupled(results)}"])
 
     def _inner_function(self, op: ops.Repeated) -> list[str]:
         lines = ["    " + line if line else "" for line in self._body(op.body)]
-        name, targets = self._fresh_name(op.body.name), ["_"] * len(op.body.results)
+        name, targets = self.names.fresh(op.body.name), ["_"] * op.count
         for part in self.schedule.parts(op):
-            targets[part.position] = self._fresh_name(self.schedule.hint(part))
+            targets[part.position] = self.names.fresh(self.schedule.hint(part))
             self.text[part] = Text(targets[part.position])
         parameters = [f"{p.name}: {p.holds.replace('array', 'Array')}" for p in op.body.parameters]
         header = f"def {name}({', '.join(parameters)}) -> tuple[Array, ...]:"
-        return ["", header, *lines, "", f"{_tuple(targets)} = {self._spelled(op, name)}"]
+        return ["", header, *lines, "", f"{tupled(targets)} = {self._spelled(op, name)}"]
 
 
-def _tuple(items: list[Text] | list[str]) -> str:
+def tupled(items: Sequence[str]) -> str:
     return ", ".join(items) if items[1:] else f"({items[0]},)"
 
 
@@ -138,8 +164,8 @@ def _is_balanced(text: str) -> bool:
     return min(itertools.accumulate((c == "(") - (c == ")") for c in text), default=0) >= 0
 
 
-def _shape_text(node: Expr) -> str:
-    return f"({', '.join(['...', *map(str, axes_of(node))])})"
+def _shape_text(node: Expr, by_step: bool) -> str:
+    return f"({', '.join(['...', *[str(STEPS)] * by_step, *map(str, axes_of(node))])})"
 
 
 def _meaning(node: Expr) -> str:
@@ -161,12 +187,12 @@ def _meaning(node: Expr) -> str:
     )
 
 
-def _described(node: Expr) -> str:
+def _described(node: Expr, by_step: bool) -> str:
     if isinstance(node, ex.Size | ex.Index):
         return "an index, from 0" if isinstance(node, ex.Index) else "a size"
     words = _WORDS.get(ex.structure_of(node), ex.structure_of(node))
     meaning = _meaning(node) if is_unknown(node) else ""
-    return ", ".join(filter(None, [_shape_text(node), words, meaning]))
+    return ", ".join(filter(None, [_shape_text(node, by_step), words, meaning]))
 
 
 def _item(text: str) -> list[str]:
@@ -178,17 +204,22 @@ def _quoted(label: str, formula: Expr) -> list[str]:
     return _item(label + text)
 
 
-def documentation(program: Program) -> list[str]:
+def _documentation(program: Program) -> list[str]:
     function, signature = program.function, program.signature
     summary = textwrap.wrap(function.doc, 88) or [f"Computes {function.name}."]
     lines = [*summary, "", "Leading axes (...) are a batch.", "", "Args:"]
     for node in signature.inputs:
-        lines += _item(f"{python_name(node)}: {_described(node)}")
+        lines += _item(f"{python_name(node)}: {_described(node, node in signature.over)}")
     for name in signature.blocks:
         lines.append(f"    {name}: the indices of that block, from 0; by default the last ones")
     names = [node for node in ex.nodes(*function.outputs) if isinstance(node, ex.Named)]
+    scan = function.recurrence
     sections = {
-        "Returns:": [_quoted(f"{_shape_text(output)}: ", output) for output in function.outputs],
+        "Returns:": [_quoted(f"{_shape_text(o, bool(scan))}: ", o) for o in function.outputs],
+        f"After each step, from the {'last' if scan and scan.backward else 'first'} row on:": [
+            _quoted(f"{state} = ", update)
+            for state, update in (zip(scan.states, scan.updates, strict=True) if scan else ())
+        ],
         "Requires:": [_quoted("0 <= ", formula) for formula in program.positives]
         + [_quoted("positive definite: ", matrix) for matrix in program.definites],
         "Where:": [_quoted(f"{name} = ", name.operand) for name in names],
@@ -196,6 +227,20 @@ def documentation(program: Program) -> list[str]:
     for title, entries in sections.items():
         lines += ["", title, *itertools.chain(*entries)] if entries else []
     return escaped(lines)
+
+
+def definition(program: Program, body: Sequence[str]) -> dict[str, Any]:
+    """A public function, for the template."""
+    signature, count = program.signature, len(program.function.outputs)
+    types = {node: "int" if node in signature.numbers else "ArrayLike" for node in signature.inputs}
+    parameters = [f"{python_name(node)}: {kind}" for node, kind in types.items()]
+    return {
+        "name": program.function.name,
+        "parameters": parameters + [f"{b}: ArrayLike | None = None" for b in signature.blocks],
+        "returns": f"tuple{listed(['Array'] * count)}" if count > 1 else "Array",
+        "doc": _documentation(program),
+        "body": body,
+    }
 
 
 def escaped(lines: Iterable[str]) -> list[str]:

@@ -32,7 +32,9 @@ class Context:
         outputs: Sequence[Expr],
         indices: BlockIndices,
         batch: Operation,
+        stepped: frozenset[Expr],
     ) -> None:
+        self.stepped = stepped  # what changes from one step of a recurrence to the next
         self.lowerers, self.indices, self.batch = lowerers, indices, batch
         self.names: dict[Operation, str] = {}  # each of these gets a statement of its own
         nodes = ex.nodes(*outputs)

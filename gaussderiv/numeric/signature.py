@@ -21,6 +21,7 @@ _CHECKS = {
     "lower": Check.LOWER, "diagonal": Check.DIAGONAL, "orthogonal": Check.ORTHOGONAL,
 }  # fmt: skip
 _SIGNS = {"+": "plus", "-": "minus", "/": "over", "**": "to"}
+STEPS = ex.Size("steps")  # of a recurrence
 _ANY = arrays.number(None)  # a size that is not known yet
 
 
@@ -80,12 +81,29 @@ def _checking_order(node: Expr) -> tuple[bool, int]:
     return any(isinstance(size, ex.Add | ex.Mul) for size in axes_of(node)), -len(axes_of(node))
 
 
+def check_of(node: Expr) -> Check:
+    structure = ex.structure_of(node)
+    if structure in ex.SQUARE_STRUCTURES and node.is_scalar:
+        structure = "positive" if structure in ("spd", "lower") else "general"
+    return _CHECKS.get(structure, Check.SQUARE if _is_square(node) else Check.ARRAY)
+
+
+def _is_square(node: Expr) -> bool:
+    return node.is_square and not node.is_scalar
+
+
 class Signature:
     """Sizes come from the arrays' shapes. One that no array shows becomes a parameter."""
 
-    def __init__(self, inputs: Sequence[Expr], outputs: Sequence[Expr]) -> None:
+    def __init__(
+        self, inputs: Sequence[Expr], outputs: Sequence[Expr], over: Sequence[Expr] = ()
+    ) -> None:
+        self.over = over  # these have a row for each step
         self.arrays = [node for node in inputs if not isinstance(node, ex.Size | ex.Index)]
-        self.known = {n: Variable((), axes_of(n), name=python_name(n)) for n in self.arrays}
+        self.known = {
+            n: Variable((), (STEPS,) * (n in over) + axes_of(n), name=python_name(n))
+            for n in self.arrays
+        }
         self.indices: dict[tuple[ex.Cut, Expr], Variable] = {}
         self.steps: dict[Operation, Variable | None] = {}  # in order, each with what it sets
         leaves = frozenset[Expr]().union(*[node.free for node in (*inputs, *outputs)])
@@ -111,6 +129,10 @@ class Signature:
         self.names = [*map(python_name, (*self.inputs, *sizes)), *self.blocks]
         if clashes := [name for name, count in Counter(self.names).items() if count > 1]:
             raise InputError(f"two different things are both called {clashes[0]}")
+
+    @property
+    def parameters(self) -> list[str]:
+        return [*map(python_name, self.inputs), *self.blocks]
 
     def require(
         self, check: Check, subject: str, *operands: Operation, sets: Variable | None = None
@@ -146,16 +168,14 @@ class Signature:
         return arrays.number(size.value) if isinstance(size, ex.Num) else self.known.get(size, _ANY)
 
     def _array(self, node: Expr) -> None:
-        value, structure = self.known[node], ex.structure_of(node)
-        if structure in ex.SQUARE_STRUCTURES and node.is_scalar:
-            structure = "positive" if structure in ("spd", "lower") else "general"
-        is_square = node.is_square and not node.is_scalar
-        check = _CHECKS.get(structure, Check.SQUARE if is_square else Check.ARRAY)
+        value, check = self.known[node], check_of(node)
         lengths = [*map(self._size, value.sizes)]
         self.require(check, value.name, value, *lengths, sets=value)
         for axis, size in enumerate(value.sizes, -value.rank):
             self._learn(size, value, axis)
-        if len({*value.sizes}) < value.rank - is_square and _ANY in lengths:  # a size occurs twice
+        if (
+            len({*value.sizes}) < value.rank - _is_square(node) and _ANY in lengths
+        ):  # a size is twice
             self.require(Check.ARRAY, value.name, value, *map(self._size, value.sizes))
 
     def _split(self, whole: Expr, labels: tuple[str, ...]) -> None:

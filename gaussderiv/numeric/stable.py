@@ -22,6 +22,7 @@ from gaussderiv.numeric.brackets import contracted, rebuilt
 from gaussderiv.numeric.chains import flipped
 from gaussderiv.numeric.exponentials import in_range, reach
 from gaussderiv.numeric.special import BRACKET, PICKS, PINNED, Special, is_fixed
+from gaussderiv.numeric.structured import applied
 from gaussderiv.operators import language as fn
 from gaussderiv.rules import gaussians
 
@@ -98,6 +99,8 @@ def _recognised(node: Expr) -> Expr:
             return op.Expm(STRUCTURED.negated(power.operand))
         case ex.Add((first, second)):
             return _difference(first, second) or _difference(second, first) or node
+        case ex.MatMul():
+            return applied(node)
         case ex.Mul() | ex.Hadamard() | ex.Pow() | ex.HadamardPower():
             return absorbed(al.recognise_functions(_with_norm(node)))
     return node

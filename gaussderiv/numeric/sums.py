@@ -103,6 +103,7 @@ def _can_join(lower: Scope, first: ex.OverIndex, other: ex.Sum) -> bool:
     return (
         (type(other), *other.args[1:]) == (type(first), *first.args[1:])
         and STRUCTURED.key(other) not in lower.totals
+        and len({lower.context.stepped.isdisjoint(total.free) for total in (first, other)}) == 1
         and not (_has_index(first) or _has_index(other))
         and all(_has_index(total) or STRUCTURED.key(total) in lower.totals for total in inside)
     )

@@ -284,6 +284,11 @@ class Powm(MatrixPower):
         ex.Pow(ex.TWO, self.exponent)  # the same demands on the exponent
         return super().infer_shape()
 
+    def routine(self, code: Any, matrix: Any, shape: Shape) -> Any:
+        if ex.is_integer(self.exponent):
+            return code.whole_power(matrix, self.exponent)
+        return super().routine(code, matrix, shape)
+
     def tidied(self, algebra: Tidying) -> Expr | None:
         base, exponent = self.args
         if base.is_scalar or ex.is_whole(exponent):

@@ -9,11 +9,19 @@ from pathlib import Path
 from gaussderiv import expressions as ex
 from gaussderiv.errors import InputError
 from gaussderiv.explaining.wording import languages
+from gaussderiv.limits import TARGETS
 from gaussderiv.notes import Notes
 from gaussderiv.notes.document import Document
 from gaussderiv.notes.settings import Settings, misspelt_symbols
 from gaussderiv.project import marks, store, tex
-from gaussderiv.project.outputs import Renderer, draw, figures_of, module_source, suffix
+from gaussderiv.project.outputs import (
+    Renderer,
+    draw,
+    figures_of,
+    module_path,
+    module_source,
+    suffix,
+)
 from gaussderiv.project.scripts import SHEET, find_scripts, run_script
 
 Progress = Callable[[str], None]
@@ -47,10 +55,21 @@ def _checked(name: str, notes: Notes) -> str:
     return f"{name}: {sum(len(chain.steps) for chain in notes.derivations)} steps checked"
 
 
+def _other_modules(
+    notes: Notes, name: str, wanted: Sequence[str], present: Mapping[str, str]
+) -> dict[str, str]:
+    """For the wanted targets, and for those that the folder holds already."""
+    return {
+        module_path(name, target): module_source(notes, name, target)
+        for target in TARGETS[1:]
+        if target in wanted or present.get(module_path(name, target)) == name
+    }
+
+
 def build(
     wanted: Sequence[str], folder: Path, settings: Settings, language: str = "en",
     pdf: bool = False, html: bool = False, progress: Progress = lambda _: None,
-    force: bool = False,
+    force: bool = False, targets: Sequence[str] = (),
 ) -> list[str]:  # fmt: skip
     """Nothing is written until every step has passed. Returns warnings."""
     scripts, renderer = find_scripts(wanted), Renderer(settings, language)
@@ -90,7 +109,8 @@ def build(
         notes, imports = run_script(script)
         built[name], source = notes, module_source(notes, name)
         document = renderer.document(notes, name)
-        texts = {f"numeric/{name}.py": source, **renderer.text_files(notes, name, document)}
+        texts = {module_path(name, "numpy"): source, **renderer.text_files(notes, name, document)}
+        texts |= _other_modules(notes, name, targets, present)
         add(name, document, texts, draw(notes, name, source, imports))
         progress(_checked(name, notes))
     if not wanted:
@@ -105,8 +125,9 @@ def build(
 
 
 def verify(
-    wanted: Sequence[str], folder: Path, settings: Settings, progress: Progress = lambda _: None
-) -> list[str]:
+    wanted: Sequence[str], folder: Path, settings: Settings, progress: Progress = lambda _: None,
+    targets: Sequence[str] = (),
+) -> list[str]:  # fmt: skip
     """One line for each file that is stale, missing or orphaned."""
     scripts = find_scripts(wanted)
     present = store.generated_files(folder)
@@ -127,9 +148,10 @@ def verify(
     owners: dict[str, str] = {}
     for name, script in scripts.items():
         notes = built[name] = run_script(script)[0]
-        expected[f"numeric/{name}.py"] = module_source(notes, name)
+        expected[module_path(name, "numpy")] = module_source(notes, name)
         figures = {file: folder / "notes" / file for file in figures_of(notes, name)}
         own: dict[str, str | None] = dict.fromkeys(f"notes/{file}" for file in figures)
+        own |= _other_modules(notes, name, targets, present)
         for renderer, has_page in variants(name):
             document = renderer.document(notes, name)
             own |= renderer.text_files(notes, name, document)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from gaussderiv import numeric
-from gaussderiv.errors import InputError
+from gaussderiv.compiling import source_of
 from gaussderiv.explaining.wording import wording_for
 from gaussderiv.methods import worked_out
 from gaussderiv.notes import Notes
@@ -29,24 +29,13 @@ def suffix(language: str) -> str:
     return "" if language == "en" else f".{language}"
 
 
-def module_source(notes: Notes, name: str) -> str:
-    functions = []
-    for export in notes.exports.values():
-        try:
-            functions.append(
-                numeric.Function(
-                    export.name,
-                    export.arguments,
-                    tuple(map(worked_out, export.results)),
-                    export.doc,
-                    export.pinned,
-                    export.conditions,
-                )
-            )
-        except InputError as error:
-            raise InputError(f"{export.place}{error}") from None
+def module_path(name: str, target: str) -> str:
+    return f"numeric/{name}{'' if target == 'numpy' else f'_{target}'}.py"
+
+
+def module_source(notes: Notes, name: str, target: str = "numpy") -> str:
     title = wording_for("en").translated(notes.title)
-    return numeric.generate(functions, title, mark(f"{name}.py", name))
+    return source_of(notes.exports.values(), target, title, mark(module_path(name, target), name))
 
 
 def figures_of(notes: Notes, name: str) -> dict[str, Figure]:

@@ -4,24 +4,42 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from conditional_gaussian import conditional
-from gaussian_derivatives import logpdf, logpdf_grad_sigma
-from kalman_update import update
-from maximum_likelihood import fit, loglik_and_grad
+from targets import OTHERS, catalogue_module, lambdified
 
 import gaussderiv as gd
 
 SIGMA = [[2, 1], [1, 2]]
 ORIGIN = np.zeros(2)
 rng = np.random.default_rng(0)
+HOMES = {
+    "conditional": "conditional_gaussian", "logpdf": "gaussian_derivatives",
+    "logpdf_grad_sigma": "gaussian_derivatives", "update": "kalman_update",
+    "fit": "maximum_likelihood", "loglik_and_grad": "maximum_likelihood",
+}  # fmt: skip
 
 
-def stacked(x, mu, Sigma):
-    """The same call through the code for stacks of covariances."""
-    return logpdf(x, mu, np.stack([np.eye(len(Sigma)), Sigma]))[1]
+@pytest.fixture(params=["numpy", *OTHERS])
+def target(request):
+    return request.param
 
 
-@pytest.mark.parametrize("function", [logpdf, stacked])
+def function_fixture(name):
+    return pytest.fixture(name=name)(lambda target: catalogue_module(HOMES[name], target)[name])
+
+
+globals().update({f"{name}_fixture": function_fixture(name) for name in HOMES})
+
+
+@pytest.fixture(params=["single", "stacked"])
+def function(request, logpdf):
+    """The same call, also through the code for stacks of covariances."""
+
+    def stacked(x, mu, Sigma):
+        return logpdf(x, mu, np.stack([np.eye(len(Sigma)), Sigma]))[1]
+
+    return logpdf if request.param == "single" else stacked
+
+
 @pytest.mark.parametrize(
     ("x", "mu", "Sigma", "expected"),
     [
@@ -37,7 +55,6 @@ def test_extreme_values(function, x, mu, Sigma, expected):
     assert function(x, mu, Sigma) == pytest.approx(expected, rel=1e-13)
 
 
-@pytest.mark.parametrize("function", [logpdf, stacked])
 @pytest.mark.parametrize("scale", [1e-30, 1, 1e30])
 @pytest.mark.parametrize(
     ("Sigma", "cause"),
@@ -59,7 +76,7 @@ def test_bad_covariances(function, scale, Sigma, cause):
 
 
 @pytest.mark.parametrize("size", [2, 3, 5, 12, 70])
-def test_singularity_and_symmetry_do_not_depend_on_units(size):
+def test_singularity_and_symmetry_do_not_depend_on_units(size, logpdf):
     for _ in range(40):
         units = 10.0 ** rng.integers(-8, 9, size=(size, 1))
         root, middle = units * rng.normal(size=(size, size + 3)), np.diag(1 + rng.random(size + 3))
@@ -72,31 +89,31 @@ def test_singularity_and_symmetry_do_not_depend_on_units(size):
 @pytest.mark.parametrize(
     "x", [np.zeros((2, 1)), np.zeros(1), 0.0, [1j, 0], ["a", "b"], [[1, 2], [3]]]
 )
-def test_a_wrong_point_is_never_broadcast(x):
+def test_a_wrong_point_is_never_broadcast(x, logpdf):
     with pytest.raises(ValueError, match=r"^x "):
         logpdf(x, ORIGIN, SIGMA)
 
 
 @pytest.mark.parametrize("batch", [(), (1,), (0,), (3, 1, 2), (70_000,), (2, 40_000)])
-def test_batch_axes_are_kept(batch):
+def test_batch_axes_are_kept(batch, logpdf):
     x = rng.normal(size=(*batch, 2))
     values = logpdf(x, ORIGIN, np.eye(2))
     assert values.shape == batch
     np.testing.assert_allclose(values, -np.log(2 * np.pi) - (x**2).sum(-1) / 2)
 
 
-def test_batches_that_do_not_fit():
+def test_batches_that_do_not_fit(logpdf):
     with pytest.raises(ValueError, match=r"x \(3,\), mu \(4,\)"):
         logpdf(np.zeros((3, 2)), np.zeros((4, 2)), SIGMA)
 
 
-def test_the_gradient_is_not_the_tied_one():
+def test_the_gradient_is_not_the_tied_one(logpdf_grad_sigma):
     np.testing.assert_allclose(
         logpdf_grad_sigma([1, 2], ORIGIN, SIGMA), [[-1 / 3, 1 / 6], [1 / 6, 1 / 6]]
     )
 
 
-def test_conditioning_keeps_small_variances():
+def test_conditioning_keeps_small_variances(conditional):
     mean, cov = conditional([0, 1e-4], np.zeros(3), [[1, 0, 9e-5], [0, 1e8, 0], [9e-5, 0, 1e-8]])
     assert (mean[0], cov[0, 0]) == pytest.approx((0.9, 0.19))
     u = np.linspace(0, 1, 11)
@@ -106,22 +123,22 @@ def test_conditioning_keeps_small_variances():
 
 
 @pytest.mark.parametrize("b", [[0, 0], [0, 3], [0], [0.0, 1.0], [True, False]])
-def test_bad_lists_of_observed_indices(b):
+def test_bad_lists_of_observed_indices(b, conditional):
     with pytest.raises(ValueError, match=r"^b "):
         conditional([1, 2], np.zeros(3), np.eye(3), b)
 
 
-def test_the_joseph_form_does_not_cancel():
+def test_the_joseph_form_does_not_cancel(update):
     assert update([0], [[1e8]], [1], [[1]], [[1e-9]])[1][0, 0] == pytest.approx(1e-9)
 
 
-def test_a_covariance_that_is_not_inverted_may_be_singular_but_not_indefinite():
+def test_a_covariance_that_is_not_inverted_may_be_singular_but_not_indefinite(update):
     np.testing.assert_allclose(update(ORIGIN, [[1, 0], [0, 0]], [2], [[1, 1]], [[1]])[0], [1, 0])
     with pytest.raises(ValueError, match="P is not positive semidefinite"):
         update(ORIGIN, [[1, 2], [2, 1]], [2], [[1, 1]], [[1]])
 
 
-def test_data_far_from_the_origin():
+def test_data_far_from_the_origin(fit, loglik_and_grad):
     noise = rng.integers(-(2**20), 2**20, size=(50_000, 2)) / 2**19
     np.testing.assert_allclose(fit(noise + 1e9)[1], np.cov(noise.T, bias=True), atol=1e-9)
     near, far = (loglik_and_grad(noise + shift, ORIGIN + shift, SIGMA) for shift in (0, 1e9))
@@ -130,7 +147,7 @@ def test_data_far_from_the_origin():
 
 
 @pytest.mark.parametrize("size", [2, 40])
-def test_any_kind_of_array_is_read_and_none_is_changed(size):
+def test_any_kind_of_array_is_read_and_none_is_changed(size, logpdf):
     x, Sigma = rng.integers(0, 9, size=(600, size)), np.eye(size, dtype=int) + 1
     expected = logpdf(x * 1.0, np.ones(size), Sigma * 1.0)
     for convert in (
@@ -144,14 +161,15 @@ def test_any_kind_of_array_is_read_and_none_is_changed(size):
         for array in arguments:
             if isinstance(array, np.ndarray):
                 array.flags.writeable = False
-        np.testing.assert_allclose(logpdf(*arguments), expected, rtol=1e-12)
+        found = logpdf(*arguments)
+        np.testing.assert_allclose(found, expected, rtol=1e4 * np.finfo(found.dtype).eps)
         assert np.array_equal(arguments[0], x)
         assert np.array_equal(arguments[2], Sigma)
 
 
-@pytest.mark.parametrize("function", [logpdf, loglik_and_grad])
-def test_memory_is_a_block_of_rows(function):
-    x = np.ones((400_000, 20))
+@pytest.mark.parametrize("name", ["logpdf", "loglik_and_grad"])
+def test_memory_is_a_block_of_rows(name):
+    x, function = np.ones((400_000, 20)), catalogue_module(HOMES[name], "numpy")[name]
     tracemalloc.start()
     function(x, np.zeros(20), np.eye(20))
     peak = tracemalloc.get_traced_memory()[1]
@@ -171,6 +189,6 @@ def test_memory_is_a_block_of_rows(function):
         ("log(sum(normal(v[i], 0, 1), i, n))", -500_000 + np.log(2 / np.pi) / 2),
     ],
 )
-def test_stable_forms(formula, expected):
-    function = gd.lambdify(gd.declare("v: vector(n)"), gd.parse(formula, "v: vector(n)"))
+def test_stable_forms(formula, expected, target):
+    function = lambdified(target, gd.declare("v: vector(n)"), gd.parse(formula, "v: vector(n)"))
     assert function([1000, -1000]) == pytest.approx(expected, rel=1e-12)

@@ -1,23 +1,49 @@
-"""The helpers of generated modules. Each module gets a copy of the source of those it uses."""
+"""The helpers of generated modules. Each module gets a copy of the source of those it uses.
+
+The files of this folder are NumPy's. Some of their kernels use only what all array libraries have,
+so PyTorch and JAX take those too, under their own library's name, and the rest from `traced`.
+"""
 
 from __future__ import annotations
 
 import ast
 import functools
 import keyword
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from importlib import resources
 
-_KERNEL_FILES = (
-    "arguments", "products", "triangular", "general", "ranges", "distances", "rows", "selections",
-    "spectra",
+_NUMPY = (
+    "arguments", "products", "triangular", "general", "low_rank", "ranges", "distances", "rows",
+    "recurrences", "selections", "spectra",
 )  # fmt: skip
-_IMPORTS = {
+_TRACED = ("traced/arguments", "traced/algebra", "traced/ranges", "traced/roots", "traced/repeats")
+_PORTABLE = """
+    Shape _fitted _square _finite _whole _below _inner _symmetrized _kron _vec _unvec _kron_times _assemble
+    _three_product
+    _reciprocals _divide_or_zero _one_for_zero _each _matched _triangle_size
+    _decomposable _pinv _exprel
+    _leading_signs _eigh _svd _eigenvalues _eigen_logm _eigen_powm _eigen_frechet _eigen_sylvester
+    _p_norm _LowRank _low_rank _whiten_rest _whiten_low_rank _low_rank_logdet
+    _head_columns _low_rank_inverse _inverse_diagonal _DENSE_SIZE _by_step
+""".split()  # noqa: SIM905
+_LIBRARY = {"numpy": "np", "numba": "np", "torch": "torch", "jax": "jnp"}
+_STANDARD = {
     "math": ("math", None),
+    "os": ("os", None),
+    "sys": ("sys", None),
     "Callable": ("collections.abc", "Callable"),
     "Sequence": ("collections.abc", "Sequence"),
+    "ThreadPoolExecutor": ("concurrent.futures", "ThreadPoolExecutor"),
+    "Integral": ("numbers", "Integral"),
+    "Any": ("typing", "Any"),
     "NamedTuple": ("typing", "NamedTuple"),
+}
+_SCIPY = {
+    "numba": ("numba", None),
     "np": ("numpy as np", None),
+    "overload": ("numba.extending", "overload"),
     "ArrayLike": ("numpy.typing", "ArrayLike"),
     "NDArray": ("numpy.typing", "NDArray"),
     "linalg": ("scipy", "linalg"),
@@ -27,6 +53,19 @@ _IMPORTS = {
     "lapack": ("scipy.linalg", "lapack"),
     "cdist": ("scipy.spatial.distance", "cdist"),
 }
+_IMPORTS = {
+    "numpy": _SCIPY,
+    "numba": _SCIPY,
+    "torch": {"np": _SCIPY["np"], "torch": ("torch", None), "special": ("torch", "special")},
+    "jax": {
+        "jax": ("jax", None),
+        "jnp": ("jax.numpy as jnp", None),
+        "np": _SCIPY["np"],
+        "linalg": ("jax.scipy", "linalg"),
+        "special": ("jax.scipy", "special"),
+    },
+}
+_BUILT_IN = ("batch", "len", "range", "slice", "sum", "int", "tuple", "float", "zip")
 
 
 @dataclass(frozen=True)
@@ -40,41 +79,60 @@ def _names_in(tree: ast.AST) -> frozenset[str]:
     return frozenset(node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
 
 
-@functools.cache
-def kernels() -> dict[str, Kernel]:
-    found = {}
-    for file in _KERNEL_FILES:
+def _read(*files: str) -> Iterator[tuple[str, Kernel]]:
+    for file in files:
         text = resources.files(__package__).joinpath(f"{file}.py").read_text("utf-8")
         lines = text.splitlines()
         for node in ast.parse(text).body:
             if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign):
                 name = ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else node.name
-                source = "\n".join(lines[node.lineno - 1 : node.end_lineno])
-                found[name] = Kernel(source, _names_in(node), isinstance(node, ast.Assign))
-    return found
+                start = min(n.lineno for n in (node, *getattr(node, "decorator_list", ())))
+                source = "\n".join(lines[start - 1 : node.end_lineno])
+                source = re.sub(r"  # type: ignore.*", "", source)
+                yield name, Kernel(source, _names_in(node), isinstance(node, ast.Assign))
 
 
-def is_reserved(name: str) -> bool:
-    """Whether a generated function needs the name for something else."""
+def _renamed(kernel: Kernel, old: str, new: str) -> Kernel:
+    uses = frozenset(new if name == old else name for name in kernel.uses)
+    return replace(kernel, source=re.sub(rf"\b{old}\.", f"{new}.", kernel.source), uses=uses)
+
+
+@functools.cache
+def kernels(target: str = "numpy") -> dict[str, Kernel]:
+    if target == "numpy":
+        return dict(_read(*_NUMPY))
+    if target == "numba":
+        return kernels() | dict(_read("compiled"))
+    library = _LIBRARY[target]
     return (
-        keyword.iskeyword(name)
-        or name in _IMPORTS
-        or name in kernels()
-        or name in ("batch", "len", "range", "slice", "sum", "int", "tuple", "float", "zip")
+        dict(_read(f"traced/for_{target}"))
+        | {"_is_masked": kernels()["_is_masked"]}
+        | {name: _renamed(k, "np", library) for name, k in kernels().items() if name in _PORTABLE}
+        | {name: _renamed(kernel, "xp", library) for name, kernel in _read(*_TRACED)}
     )
 
 
-def support_for(code: str) -> tuple[list[list[str]], list[Kernel]]:
+def is_reserved(name: str) -> bool:
+    """Whether a generated function needs the name for something else, on any target."""
+    imports = (_STANDARD, *_IMPORTS.values())
+    is_taken = name in _BUILT_IN or name in kernels() or any(name in table for table in imports)
+    return is_taken or keyword.iskeyword(name)
+
+
+def _import_lines(table: dict[str, tuple[str, str | None]], needed: list[str]) -> list[str]:
+    whole = [module for name, (module, member) in table.items() if name in needed and not member]
+    members: dict[str, list[str]] = {}
+    for name, (module, member) in table.items():
+        if name in needed and member:
+            members.setdefault(module, []).append(member)
+    froms = [f"from {module} import {', '.join(names)}" for module, names in members.items()]
+    return [f"import {module}" for module in whole] + froms
+
+
+def support_for(code: str, target: str) -> tuple[list[list[str]], list[Kernel]]:
     """The groups of import lines, and the kernels, that the code needs."""
-    needed = list(_names_in(ast.parse(code)))
+    needed, known = list(_names_in(ast.parse(code))), kernels(target)
     for name in needed:
-        needed += kernels()[name].uses.difference(needed) if name in kernels() else ()
-    modules: dict[str, list[str]] = {}
-    for name, (module, member) in _IMPORTS.items():
-        if name in needed:
-            modules.setdefault(module, []).extend([member] if member else [])
-    groups: dict[bool, list[str]] = {}
-    for module, members in modules.items():
-        line = f"from {module} import {', '.join(members)}" if members else f"import {module}"
-        groups.setdefault(module.startswith(("numpy", "scipy")), []).append(line)
-    return list(groups.values()), [kernel for name, kernel in kernels().items() if name in needed]
+        needed += known[name].uses.difference(needed) if name in known else ()
+    groups = [_import_lines(table, needed) for table in (_STANDARD, _IMPORTS[target])]
+    return [*filter(None, groups)], [kernel for name, kernel in known.items() if name in needed]

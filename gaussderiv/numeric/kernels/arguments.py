@@ -1,5 +1,8 @@
 """Checks on a generated function's arguments. No tolerance depends on units."""
 
+from numbers import Integral
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import issymmetric, lapack
@@ -28,7 +31,11 @@ def _array(value: ArrayLike, name: str, shape: Shape) -> Array:
             array = np.asarray(value).astype(np.float64, casting="same_kind", copy=False)
         except (TypeError, ValueError):
             raise ValueError(f"{name} is not an array of real numbers") from None
-    if array.shape[-len(shape) :] == shape or not shape:
+    return array if array.shape[-len(shape) :] == shape else _fitted(array, name, shape)
+
+
+def _fitted(array: Array, name: str, shape: Shape) -> Array:
+    if not shape:
         return array
     found = array.shape[-len(shape) :] if array.ndim else (1,) * len(shape)
     fits = len(found) == len(shape)
@@ -36,21 +43,30 @@ def _array(value: ArrayLike, name: str, shape: Shape) -> Array:
         fits = fits and length > 0 and wanted in (None, length)
     if not fits:
         axes = ", ".join(["...", *(str(length or "any") for length in shape)])
-        raise ValueError(f"{name} must have shape ({axes}) and not be empty, not {array.shape}")
+        given = tuple(array.shape)
+        raise ValueError(f"{name} must have shape ({axes}) and not be empty, not {given}")
     return array if array.ndim else array.reshape(found)
 
 
 def _square(value: ArrayLike, name: str, shape: Shape) -> Array:
     array = _array(value, name, shape)
     if array.shape[-1] != array.shape[-2]:
-        raise ValueError(f"{name} must be square, not of shape {array.shape}")
+        raise ValueError(f"{name} must be square, not of shape {tuple(array.shape)}")
     return array
+
+
+def _checked(array: Array, is_fine: NDArray[np.bool], fault: str) -> Array:
+    if not is_fine.all():
+        raise ValueError(fault)
+    return array
+
+
+def _eps(array: Array) -> float:
+    return _EPS
 
 
 def _finite(array: Array, name: str) -> Array:
-    if not np.isfinite(array).all():
-        raise ValueError(f"{name} has a NaN or an infinite entry")
-    return array
+    return _checked(array, np.isfinite(array), f"{name} has a NaN or an infinite entry")
 
 
 def _symmetric(value: ArrayLike, name: str, shape: Shape) -> Array:
@@ -117,8 +133,8 @@ def _orthogonal(value: ArrayLike, name: str, shape: Shape) -> Array:
     return array
 
 
-def _whole(value: int, name: str, least: int) -> int:
-    if not isinstance(value, int | np.integer) or value < least:
+def _whole(value: Any, name: str, least: int) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number from {least} on, not {value!r}")
     return int(value)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from gaussderiv.numeric.kernels.arguments import _EPS, Array, Indices, _finite
+from gaussderiv.numeric.kernels.arguments import _EPS, Array, Indices, _checked, _finite
 
 
 class _LU(NamedTuple):
@@ -75,6 +75,4 @@ def _adjugate(matrix: Array, right: Array) -> Array:
 
 
 def _reciprocals(diagonal: Array, name: str) -> Array:
-    if not _finite(diagonal, name).all():
-        raise ValueError(f"{name} is singular")
-    return 1 / diagonal
+    return 1 / _checked(diagonal, _finite(diagonal, name) != 0, f"{name} is singular")

@@ -39,6 +39,13 @@ def _matmul(left: Array, right: Array) -> Array:
     return product.T if by_rows else product
 
 
+def _three_product(left: Array, middle: Array, right: Array) -> Array:
+    (m, n), (p, q) = left.shape[-2:], right.shape[-2:]
+    if m * p * (n + q) < n * q * (m + p):
+        return _matmul(_matmul(left, middle), right)
+    return _matmul(left, _matmul(middle, right))
+
+
 def _matvec(matrix: Array, vector: Array) -> Array:
     product: Array
     if matrix.ndim == vector.ndim == 3:  # each matrix takes its vectors at once
@@ -111,6 +118,10 @@ def _symmetrized(matrix: Array) -> Array:
     return total
 
 
+def _identity(size: int, like: Array) -> Array:
+    return np.eye(size)
+
+
 def _diag(vector: Array) -> Array:
     size = vector.shape[-1]
     matrix = np.zeros((*vector.shape, size))
@@ -147,5 +158,6 @@ def _kron_times(left: Array, right: Array, matrix: Array) -> Array:
 
 
 def _assemble(grid: list[list[Array]]) -> Array:
-    batch = np.broadcast_shapes(*(cell.shape[:-2] for row in grid for cell in row))
-    return np.block([[np.broadcast_to(c, batch + c.shape[-2:]) for c in row] for row in grid])
+    batch = np.broadcast_shapes(*[cell.shape[:-2] for row in grid for cell in row])
+    cells = [[np.broadcast_to(cell, batch + cell.shape[-2:]) for cell in row] for row in grid]
+    return np.concatenate([np.concatenate(row, -1) for row in cells], -2)

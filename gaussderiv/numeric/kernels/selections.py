@@ -1,8 +1,17 @@
 """Matrices with one 1 in each row, held as the columns of those ones."""
 
+from typing import Any
+
 import numpy as np
 
 from gaussderiv.numeric.kernels.arguments import Array, Indices
+
+
+def _rows_at(matrix: Array, places: Any) -> Array:
+    """Other rows for each matrix of a stack."""
+    axes = max(matrix.ndim, places.ndim + 1)
+    matrix, places = (a[(None,) * (axes - a.ndim)] for a in (matrix, places[..., None]))
+    return np.take_along_axis(matrix, places, -2)
 
 
 def _commutation(rows: int, cols: int) -> Indices:
@@ -15,7 +24,7 @@ def _duplication(size: int) -> Indices:
     return places.ravel()
 
 
-def _added_at(array: Array, places: Indices, axis: int) -> Array:
+def _added_at(array: Array, places: Indices, axis: int, count: int) -> Array:
     """The product with the transpose of such a matrix, if it has no empty column."""
     order = places.argsort(kind="stable")
     starts = np.flatnonzero(np.diff(places[order], prepend=-1))

@@ -1,45 +1,55 @@
 """Decompositions and functions of matrices. A vector comes as a column, and a scalar as 1×1."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy import linalg, special
+from scipy import linalg
 
-from gaussderiv.numeric.kernels.arguments import _EPS, Array, _finite
+from gaussderiv.numeric.kernels.arguments import Array, _checked, _eps, _finite
 
 
 def _leading_signs(vectors: Array) -> Array:
     """Of each column's first entry that is clearly not 0."""
-    first = (np.abs(vectors) > 1e-6).argmax(-2, keepdims=True)
-    signs: Array = np.sign(np.take_along_axis(vectors, first, -2))
+    is_clear = np.abs(vectors) > max(1e-6, 100 * _eps(vectors))
+    is_first = is_clear & (is_clear.cumsum(-2) == 1)
+    signs: Array = np.sign((vectors * is_first).sum(-2))[..., None, :]
     return signs
+
+
+def _decomposable(matrix: Array, name: str) -> tuple[Array, Array]:
+    """A matrix that LAPACK can take, and 0. Where a NaN could not be refused, it stands there."""
+    is_finite = np.isfinite(checked := _finite(matrix, name))
+    return np.where(is_finite, checked, 0), (0 * checked).sum((-2, -1))[..., None, None]
 
 
 def _eigh(matrix: Array) -> tuple[Array, Array]:
     """Of the symmetric part."""
-    values, vectors = np.linalg.eigh(_finite(matrix / 2 + matrix.mT / 2, "a decomposed matrix"))
-    return values[..., None], vectors * _leading_signs(vectors)
+    safe, spoiled = _decomposable(matrix / 2 + matrix.mT / 2, "a decomposed matrix")
+    values, vectors = np.linalg.eigh(safe)
+    return values[..., None] + spoiled, spoiled + vectors * _leading_signs(vectors)
 
 
 def _svd(matrix: Array) -> tuple[Array, Array, Array]:
-    left, values, right = np.linalg.svd(_finite(matrix, "a decomposed matrix"), full_matrices=False)
-    signs = _leading_signs(right.mT)
-    return left * signs, values[..., None], right.mT * signs
+    safe, spoiled = _decomposable(matrix, "a decomposed matrix")
+    left, values, right = np.linalg.svd(safe, full_matrices=False)
+    signs = _leading_signs(right.mT) + spoiled
+    return left * signs, values[..., None] + spoiled, right.mT * signs
 
 
 def _pinv(matrix: Array) -> Array:
     """A singular value within rounding of 0 counts as 0."""
-    cutoff = max(matrix.shape[-2:]) * 4 * _EPS
-    return np.asarray(np.linalg.pinv(_finite(matrix, "the matrix in pinv"), cutoff), float)
+    safe, spoiled = _decomposable(matrix, "the matrix in pinv")
+    inverse: Array = np.linalg.pinv(safe, rtol=max(matrix.shape[-2:]) * 4 * _eps(matrix)) + spoiled
+    return inverse
 
 
-def _eigenvalues(values: Array, may_vanish: ArrayLike = False) -> Array:
+def _eigenvalues(values: Array, may_vanish: Any = False) -> Array:
     """Refuses those that have no real logarithm or power."""
-    rounding = values.shape[-2] * 4 * _EPS * values.max(-2, keepdims=True)
-    if np.where(may_vanish, values < -rounding, values <= 0).any():
-        raise ValueError("the matrix in a logarithm, a root or a power is not positive definite")
-    return np.maximum(values, 0)
+    rounding = values.shape[-2] * 4 * _eps(values) * np.amax(values, -2)[..., None]
+    is_fine = (values > 0) | ((values >= -rounding) & may_vanish)
+    fault = "the matrix in a logarithm, a root or a power is not positive definite"
+    return _checked(values, is_fine, fault).clip(min=0)
 
 
 def _eigen_logm(values: Array, vectors: Array) -> Array:
@@ -53,20 +63,26 @@ def _eigen_powm(values: Array, vectors: Array, exponent: Array) -> Array:
     return power
 
 
+def _exprel(exponent: Array) -> Array:
+    """(exp(u) - 1) / u."""
+    is_tiny = np.abs(exponent) < _eps(exponent)
+    safe = np.where(is_tiny, 1, exponent)
+    return np.where(is_tiny, 1 + exponent / 2, np.expm1(safe) / safe)
+
+
 def _eigen_frechet(values: Array, vectors: Array, direction: Array, exponent: Array) -> Array:
     """The change of A^p / p, or for p = 0 of logm(A). Close eigenvalues do not cancel."""
     high, low = np.maximum(_eigenvalues(values), values.mT), np.minimum(values, values.mT)
     gap = np.log(low / high)
-    slopes = high ** (exponent - 1) * special.exprel(exponent * gap) / special.exprel(gap)
+    slopes = high ** (exponent - 1) * _exprel(exponent * gap) / _exprel(gap)
     change: Array = vectors @ (slopes * (vectors.mT @ direction @ vectors)) @ vectors.mT
     return change
 
 
 def _eigen_sylvester(a: Array, left: Array, b: Array, right: Array, constant: Array) -> Array:
     """From the eigenvalues and eigenvectors of A and of B."""
-    sums = a + b.mT
-    if (np.abs(sums) <= 4 * _EPS * np.abs(a)).any():
-        raise ValueError("the Sylvester equation is singular")
+    is_fine = np.abs(a + b.mT) > 4 * _eps(a) * np.abs(a)
+    sums = _checked(a + b.mT, is_fine, "the Sylvester equation is singular")
     solution: Array = left @ (left.mT @ constant @ right / sums) @ right.mT
     return solution
 
@@ -108,11 +124,15 @@ def _powm(matrix: Array, exponent: Array) -> Array:
     return powers
 
 
+def _whole_powers(matrix: Array, counts: Array) -> Array:
+    return _powm(matrix, counts)
+
+
 def _p_norm(column: Array, order: Array) -> Array:
     """Scaled by the largest entry, so that no power overflows."""
-    top = np.abs(column).max(-2, keepdims=True)
+    top = np.amax(np.abs(column), -2)[..., None]
     powers = (np.abs(column) / (top + (top == 0))) ** order
-    length: Array = top * powers.sum(-2, keepdims=True) ** (1 / order)
+    length: Array = top * powers.sum(-2)[..., None] ** (1 / order)
     return length
 
 

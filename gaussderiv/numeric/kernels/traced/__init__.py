@@ -1,0 +1,1 @@
+"""Kernels for PyTorch and JAX. They write to no array, and no branch depends on a value."""

@@ -1,0 +1,129 @@
+"""Sums of products."""
+
+from __future__ import annotations
+
+import functools
+
+from gaussderiv.numeric import numpy_printer
+from gaussderiv.numeric import operations as ops
+from gaussderiv.numeric.loops.entries import Rule, along, kron, mapped
+from gaussderiv.numeric.loops.nests import Nests, Place, Value, broadcast, lazy
+from gaussderiv.numeric.operations import Primitive
+
+
+def aligned(first: Value, second: Value, rank: int) -> tuple[Value, Value]:
+    """Both with all member axes, given that each has `rank` ordinary ones."""
+    axes = max(len(first.lengths), len(second.lengths))
+    left, right = (
+        v.with_axes(len(v.lengths) - rank, axes - len(v.lengths)) for v in (first, second)
+    )
+    return left, right
+
+
+def column(vector: Value) -> Value:
+    return vector.with_axes(len(vector.lengths), 1)
+
+
+def uncolumn(matrix: Value) -> Value:
+    return matrix.viewed(matrix.lengths[:-1], lambda place: [*place, "0"])
+
+
+def product(nests: Nests, left: Value, right: Value, hint: str = "product") -> Value:
+    left, right = aligned(nests.stored(left), nests.stored(right), 2)
+    front, inner = broadcast(left.lengths[:-2], right.lengths[:-2]), left.lengths[-1:]
+
+    def step(total: str, p: Place, k: Place) -> str:
+        factors = left.at([*p[:-1], *k]), right.at([*p[:-2], *k, p[-1]])
+        return f"{nests.adder(inner)}({total}, {factors[0]}, {factors[1]})"
+
+    return nests.reduced([*front, left.lengths[-2], right.lengths[-1]], inner, "0.0", step, hint)
+
+
+def _product(nests: Nests, op: ops.Product, left: Value, right: Value) -> Value:
+    if op.operands[0].rank == 1:  # each member's vector times a shared matrix
+        left, right = right.transposed, left
+    return (
+        product(nests, left, right)
+        if op.rank == 2
+        else uncolumn(product(nests, left, column(right)))
+    )
+
+
+def gram(nests: Nests, matrix: Value) -> Value:
+    """Each entry below the diagonal is computed, and copied to its mirror image."""
+    matrix = nests.stored(matrix)
+    *front, inner, size = matrix.lengths
+    result = nests.empty([*front, size, size], "gram")
+    nests.count(*front, size, size, inner)
+    with nests.outside(front) as (start, lanes), nests.loop(size) as i, nests.loop(f"{i} + 1") as j:
+
+        def step(total: str, p: Place, k: Place) -> str:
+            factors = ", ".join(matrix.at([*p, *k, col]) for col in (i, j))
+            return f"{nests.adder([inner])}({total}, {factors})"
+
+        def entry(p: Place) -> str:
+            return result.at([*p, i, j])
+
+        nests.accumulate(start, lanes, entry, lambda _: "0.0", [[inner]], step)
+        nests.each(start, lanes, lambda p: f"{result.at([*p, j, i])} = {entry(p)}")
+    return result
+
+
+def dot(nests: Nests, left: Value, right: Value, axes: int = 1) -> Value:
+    if left is right or left.lengths != right.lengths:
+        left, right = (
+            [nests.stored(left)] * 2 if left is right else map(nests.stored, (left, right))
+        )
+    lengths = broadcast(left.lengths, right.lengths)
+    over = lengths[-axes:]
+
+    def step(total: str, p: Place, k: Place) -> str:
+        return f"{nests.adder(over)}({total}, {left.at([*p, *k])}, {right.at([*p, *k])})"
+
+    return nests.reduced(lengths[:-axes], over, "0.0", step, "dot")
+
+
+def _norm(nests: Nests, vector: Value) -> Value:
+    """Scaled by the largest entry, so that no square is out of range."""
+    vector = nests.stored(vector)
+    top = along(nests, "max", mapped(nests, "np.abs({})".format, vector), [-1])
+    nests.require(top.lengths, lambda place: f"math.isfinite({top.at(place)})")
+    scale = mapped(nests, "_scalar_one_for_zero({})".format, column(top))
+    scaled = mapped(nests, functools.partial(numpy_printer.binary, "divide"), vector, scale)
+    return mapped(nests, "({} * np.sqrt({}))".format, top, dot(nests, scaled, scaled))
+
+
+def _differences(nests: Nests, left: Value, right: Value, *scales: Value) -> list[Value]:
+    """left − right, times each of the scales, and then as it is."""
+    minus, times = (functools.partial(numpy_printer.binary, o) for o in ("subtract", "multiply"))
+    difference = mapped(nests, minus, left, right)
+    return [*[mapped(nests, times, scale, difference) for scale in scales], difference, difference]
+
+
+def _squared_distance(nests: Nests, *operands: Value) -> Value:
+    first, second, *_ = _differences(nests, *operands)
+    return dot(nests, first, lazy(second.lengths, second.at))
+
+
+def _other_products(nests: Nests, vector: Value) -> Value:
+    vector = nests.stored(vector)
+
+    def step(total: str, p: Place, k: Place) -> str:
+        return f"{total} * (1.0 if {k[0]} == {p[-1]} else {vector.at([*p[:-1], *k])})"
+
+    return nests.reduced(vector.lengths, vector.lengths[-1:], "1.0", step, "others")
+
+
+PRIMITIVES: dict[Primitive, Rule] = {
+    Primitive.DISTANCE: lambda nests, *operands: _norm(nests, _differences(nests, *operands)[0]),
+    Primitive.GRAM: gram,
+    Primitive.KRON_TIMES: lambda nests, a, b, right: product(nests, kron(nests, a, b), right),
+    Primitive.NORM: _norm,
+    Primitive.OTHER_PRODUCTS: _other_products,
+    Primitive.SQUARED_DISTANCE: _squared_distance,
+    Primitive.THREE_PRODUCT: lambda nests, a, b, c: product(nests, a, product(nests, b, c)),
+}
+RULES: dict[type, Rule] = {
+    ops.Dot: lambda nests, op, left, right: dot(nests, left, right, op.operands[0].rank - op.rank),
+    ops.Product: _product,
+}

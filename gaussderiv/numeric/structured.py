@@ -1,0 +1,123 @@
+"""Matrices that are cheaper to apply than to build: a diagonal plus thin products.
+
+(I − u uᵀ) x runs as x − u (uᵀ x). That is no multiplying out of a difference of data: every term
+but one diagonal is a product, so the entries of the bracket would have been rounded as well.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gaussderiv import expressions as ex
+from gaussderiv import operators as op
+from gaussderiv.algebra import STRUCTURED
+from gaussderiv.expressions import Expr, per_node
+from gaussderiv.numeric.brackets import added
+from gaussderiv.numeric.special import BRACKET, is_fixed
+
+
+class LowRank(NamedTuple):
+    """The diagonal matrix, plus scale · root · middle · rootᵀ for each of the other terms."""
+
+    diagonal: Expr
+    terms: tuple[ex.Term, ...]
+
+
+def _opened(node: Expr) -> Expr:
+    return _opened(node.operand) if isinstance(node, ex.Named) and not is_fixed(node) else node
+
+
+def _parts(term: Expr) -> ex.Term:
+    """A term, seen through its names."""
+    outer = ex.split(_opened(term))
+    if len(outer.chain) != 1 or _opened(outer.chain[0]) is outer.chain[0]:
+        return outer
+    inner = _parts(outer.chain[0])
+    return ex.Term(
+        outer.coefficient * inner.coefficient, outer.scalars + inner.scalars, inner.chain
+    )
+
+
+def _is_diagonal(matrix: Expr) -> bool:
+    return ex.triangle(matrix) == "diagonal"
+
+
+def _has_waist(chain: Sequence[Expr]) -> bool:
+    """Whether it passes through a size that neither of its ends has."""
+    ends = chain[0].rows, chain[-1].cols
+    return any(factor.rows not in ends for factor in chain[1:])
+
+
+def _has_root(term: ex.Term) -> bool:
+    chain, half = term.chain, len(term.chain) // 2
+    middle = _opened(chain[half])
+    has_middle = len(chain) % 2 == 0 or _is_diagonal(middle) or isinstance(middle, ex.Inverse)
+    is_square = ex.is_semidefinite(ex.mul(*chain)) and ex.is_nonnegative(term.scale)
+    return _has_waist(chain) and has_middle and is_square
+
+
+@per_node
+def low_rank(matrix: Expr) -> LowRank | None:
+    total = _opened(matrix)
+    if not isinstance(total, ex.Add) or matrix.is_scalar or not ex.is_semidefinite(total):
+        return None
+    diagonals = [term for term in total.args if _is_diagonal(term)]
+    terms = tuple(_parts(term) for term in total.args if term not in diagonals)
+    is_low = diagonals and terms and all(map(_has_root, terms))
+    return LowRank(added(*diagonals), terms) if is_low else None
+
+
+def is_low_rank_inverse(factor: Expr) -> bool:
+    inverse = _opened(factor)
+    return isinstance(inverse, ex.Inverse) and low_rank(inverse.operand) is not None
+
+
+def _is_implicit(term: Expr) -> bool:
+    chain = [_opened(factor) for factor in _parts(term).chain]
+    are_ones = [isinstance(f.operand if isinstance(f, ex.Transpose) else f, ex.Ones) for f in chain]
+    if any(are_ones):  # a product with ones is exact, and may be a term of a difference of data
+        return all(are_ones)
+    is_applied = any(map(is_low_rank_inverse, chain)) or all(isinstance(f, op.Kron) for f in chain)
+    return is_applied or _has_waist(chain)
+
+
+def _implicit_terms(factor: Expr) -> list[Expr] | None:
+    total = _opened(factor)
+    if not isinstance(total, ex.Add) or not total.is_square or total.is_scalar:
+        return None
+    diagonals = [term for term in total.args if _is_diagonal(term)]
+    others = [term for term in total.args if term not in diagonals]
+    if not others or not all(map(_is_implicit, others)):
+        return None
+    return [added(*diagonals)] * bool(diagonals) + others
+
+
+def _unit(chain: Sequence[Expr]) -> Expr:
+    return ex.Named(BRACKET, ex.mul(*chain)) if chain[1:] else chain[0]
+
+
+def _whole(term: Expr) -> Expr:
+    parts = _parts(term)
+    return ex.mul(parts.scale, *parts.chain)
+
+
+def applied(product: ex.MatMul) -> Expr:
+    """Each such bracket is applied, term by term, to the thin matrix or the vector beside it."""
+    chain = product.args
+    for k in reversed(range(len(chain))):
+        if terms := _implicit_terms(chain[k]):
+            size, terms = chain[k].rows, [*map(_whole, terms)]
+            stop = next((j + 1 for j in range(k + 1, len(chain)) if chain[j].cols is not size), 0)
+            start = next((j for j in reversed(range(k)) if chain[j].rows is not size), k)
+            if stop and (chain[stop - 1].is_column or start == k or not chain[start].is_row):
+                thin, start = _unit(chain[k + 1 : stop]), k
+                parts = [STRUCTURED.mul(term, thin) for term in terms]
+            elif start < k:
+                thin, stop = _unit(chain[start:k]), k + 1
+                parts = [STRUCTURED.mul(thin, term) for term in terms]
+            else:
+                continue
+            rest = ex.mul(*chain[:start], ex.Named(BRACKET, added(*parts)), *chain[stop:])
+            return applied(rest) if isinstance(rest, ex.MatMul) else rest
+    return product
