@@ -19,7 +19,7 @@ from gaussderiv.expressions import Claim, Expr, Operand, printing, stock
 from gaussderiv.failures import failure
 from gaussderiv.methods import Gaussian
 from gaussderiv.methods.proving import without_evident_conditions
-from gaussderiv.notes.notes import Formula, conditions_of, export_of, formula_of
+from gaussderiv.notes.notes import Formula, export_of, formula_of
 from gaussderiv.reading import read_claims, read_formula
 from gaussderiv.syntax import Scope, read_declarations
 

@@ -11,13 +11,22 @@ from gaussderiv.expressions import Expr
 _MOST_SHUFFLED = 4  # terms or factors; longer ones must come in the same order
 
 
+def _is_count(value: Expr) -> bool:
+    return ex.is_whole(value) and ex.is_positive(value)
+
+
 def _all(pairs: Sequence[tuple[Expr, Expr]], found: dict[Expr, Expr]) -> Iterator[dict[Expr, Expr]]:
     if not pairs:
         yield found
         return
     (pattern, target), *rest = pairs
     if pattern in found or (isinstance(pattern, ex.Symbol | ex.Size) and not pattern.args[2:]):
-        if found.get(pattern, target) is target:
+        fits = (
+            isinstance(pattern, ex.Symbol)
+            or isinstance(target, ex.Size | ex.Part)
+            or _is_count(target)
+        )
+        if fits and found.get(pattern, target) is target:
             yield from _all(rest, found | {pattern: target})
     elif not ex.is_open(pattern):
         if pattern is target:

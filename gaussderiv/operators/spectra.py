@@ -22,10 +22,8 @@ def _over_gaps(matrix: Expr, values: Expr) -> Expr:
     return times(raised(gaps, ex.MINUS_ONE) - identity, matrix)
 
 
-class Eigvalsh(Operator):
-    """The eigenvalues of the symmetric part, ascending."""
-
-    name, transposes = "eigvalsh", "vanish"
+class _Eigenvalues(Operator):
+    transposes = "vanish"
 
     def infer_shape(self) -> Shape:
         require_square(self.operand, self.name)
@@ -34,6 +32,12 @@ class Eigvalsh(Operator):
     @property
     def kink(self) -> Expr:
         return self.operand
+
+
+class Eigvalsh(_Eigenvalues):
+    """The eigenvalues of the symmetric part, ascending."""
+
+    name = "eigvalsh"
 
     def has(self, fact: Fact) -> bool:
         needs = {"positive": ex.is_definite, "nonnegative": ex.is_semidefinite}
@@ -78,18 +82,10 @@ class Eigvecsh(_Vectors):
         return code.eigh(self.operand)[1]
 
 
-class Eigvals(Operator):
+class Eigvals(_Eigenvalues):
     """The eigenvalues of any square matrix, ascending, where they are real and distinct."""
 
-    name, transposes = "eigvals", "vanish"
-
-    def infer_shape(self) -> Shape:
-        require_square(self.operand, self.name)
-        return self.operand.rows, ex.ONE
-
-    @property
-    def kink(self) -> Expr:
-        return self.operand
+    name = "eigvals"
 
     def tidied(self, algebra: Tidying) -> Expr | None:
         return Eigvalsh(self.operand) if algebra.is_symmetric(self.operand) else None

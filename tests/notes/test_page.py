@@ -156,6 +156,13 @@ def test_a_result_for_a_symmetric_matrix_is_not_cited_for_any_other(page):
     assert "special case" not in tex
 
 
+def test_a_result_for_whole_powers_is_not_cited_for_a_root():
+    x, S, N = gd.declare("x: vector(n); S: spd(n); N: size")
+    notes, root = gd.Notes("T"), gd.gradient(x.T @ S**-0.5 @ x, S)
+    notes.show(gd.gradient(x.T @ S**N @ x, S))
+    assert notes.show(root) is root
+
+
 def test_a_filter_derives_each_kind_once_and_its_names_say_what_they_are(page):
     tex = page(
         "ahead = notes.show(gd.marginal(gd.normal(x, m, S) * gd.normal(p, A @ x, R), p, x))",
