@@ -36,7 +36,9 @@ def conditional_by(solve):
 
 
 def scipy_solve(matrix, right):
-    return linalg.cho_solve(linalg.cho_factor(matrix, check_finite=False), right, check_finite=False)
+    return linalg.cho_solve(
+        linalg.cho_factor(matrix, check_finite=False), right, check_finite=False
+    )
 
 
 def torch_solve(matrix, right):

@@ -5,7 +5,19 @@ import sys
 import jax
 import jax.numpy as jnp
 import jax.scipy as jsp
-from peers import by_jax, by_torch, generated, jax_conditional, jax_logpdf, jax_update, rng, run, spd, torch_kl, torch_logpdf
+from peers import (
+    by_jax,
+    by_torch,
+    generated,
+    jax_conditional,
+    jax_logpdf,
+    jax_update,
+    rng,
+    run,
+    spd,
+    torch_kl,
+    torch_logpdf,
+)
 from scipy.stats import multivariate_normal
 
 import gaussderiv as gd

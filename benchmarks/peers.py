@@ -116,5 +116,3 @@ def run(cells, words):
         print(
             f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}×, least {min(ratios):.2f}×."
         )
-
-

@@ -13,7 +13,7 @@ from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.operations import Operation, Primitive, Routine
 from gaussderiv.numeric.scopes import Scope, once_per_matrix
 from gaussderiv.numeric.special import label
-from gaussderiv.numeric.structured import LowRank, low_rank
+from gaussderiv.numeric.structured import LowRank, low_rank, opened
 
 
 class Whitener(Expr):
@@ -71,22 +71,26 @@ def schur_complement(lower: Scope, pivot: ex.Block, size: Expr) -> Operation:
     return arrays.gram(arrays.transposed(_corner(lower, pivot, "from", size)), "schur_complement")
 
 
-def _root(lower: Scope, matrix: LowRank) -> Operation:
-    """W, with the columns for all terms side by side."""
-    roots = []
-    for term in matrix.terms:
-        half, is_odd = divmod(len(term.chain), 2)
-        middle = ex.unfold(term.chain[half], lambda name: name is term.chain[half])
-        side = list(term.chain[:half])
-        if is_odd and kind_of(middle) == "diagonal":
-            side.append(op.DiagonalMatrix(ex.HadamardPower(op.DiagonalOf(middle), ex.HALF)))
-        elif is_odd:
-            side.append(ex.Transpose(Whitener(middle.operand)))
-        scale = ex.ONE if term.scale is ex.ONE else ex.Pow(term.scale, ex.HALF)
-        roots.append(arrays.as_matrix(lower(ex.mul(scale, *side))))
-    sizes = roots[0].sizes[0], ex.size_sum(*[root.sizes[1] for root in roots])
+def _root_of(term: ex.Term) -> Expr:
+    half, is_odd = divmod(len(term.chain), 2)
+    middle, side = opened(term.chain[half]), list(term.chain[:half])
+    if is_odd and kind_of(middle) == "diagonal":
+        side.append(op.DiagonalMatrix(ex.HadamardPower(op.DiagonalOf(middle), ex.HALF)))
+    elif is_odd:
+        side.append(ex.Transpose(Whitener(middle.operand)))
+    return ex.mul(ex.ONE if term.scale is ex.ONE else ex.Pow(term.scale, ex.HALF), *side)
+
+
+def _low_rank_factor(lower: Scope, matrix: Expr, parts: LowRank) -> Operation:
+    """W has the columns for all terms side by side. A multiple of I is one number."""
+    roots = [arrays.as_matrix(lower(_root_of(term))) for term in parts.terms]
+    sizes = matrix.rows, ex.size_sum(*[root.sizes[1] for root in roots])
     beside = ops.Assemble(arrays.aligned(*roots), sizes, "root", blocks_in_row=len(roots))
-    return beside if roots[1:] else roots[0]
+    unit = ex.split(parts.diagonal)
+    is_unit = unit.chain == (ex.Eye(matrix.rows),)
+    diagonal = arrays.as_array(lower(unit.scale if is_unit else op.DiagonalOf(parts.diagonal)))
+    operands = arrays.aligned(arrays.widened(diagonal, 1), beside if roots[1:] else roots[0])
+    return ops.Factor(operands, matrix.shape, ("factor", ""), kind="low_rank", matrix=matrix)
 
 
 def inverse_diagonal(lower: Scope, matrix: Expr) -> Operation:
@@ -101,13 +105,7 @@ def _factor(lower: Scope, matrix: Expr) -> Operation:
     word = {"triangular": "triangle", "cholesky": "chol", "lu": "lu"}[kind]
     stem: Operation | str
     if parts := low_rank(matrix):
-        is_scaled_unit = all(
-            ex.split(t).chain == (ex.Eye(matrix.rows),) for t in ex.terms_of(parts.diagonal)
-        )
-        scales = ex.add(*[ex.split(term).scale for term in ex.terms_of(parts.diagonal)])
-        diagonal = lower(scales if is_scaled_unit else op.DiagonalOf(parts.diagonal))
-        operands = arrays.aligned(arrays.widened(arrays.as_array(diagonal), 1), _root(lower, parts))
-        return ops.Factor(operands, matrix.shape, ("factor", ""), kind="low_rank", matrix=matrix)
+        return _low_rank_factor(lower, matrix, parts)
     if isinstance(matrix, ex.Block) and _other_cut(matrix):
         value, stem, kind = _corner(lower, matrix, "before", matrix.rows), str(matrix), "triangular"
     else:

@@ -7,9 +7,9 @@ import functools
 import hashlib
 import importlib.util
 import inspect
-import sys
 import itertools
 import linecache
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from types import ModuleType
@@ -24,8 +24,8 @@ from gaussderiv.checker.trials import LARGE
 from gaussderiv.errors import InputError, Refuted
 from gaussderiv.expressions import Expr
 from gaussderiv.numeric.functions import Function, Program, lower_function
-from gaussderiv.numeric.targets import PRINTERS, module_source
 from gaussderiv.numeric.signature import Signature, axes_of, inputs_of, is_unknown
+from gaussderiv.numeric.targets import PRINTERS, module_source
 from gaussderiv.operators import language as fn
 from gaussderiv.operators.matrix_functions import Chol
 

@@ -28,7 +28,7 @@ def _ranks(program: Program) -> list[int | str]:
     ranks = [
         "size" if n in signature.numbers else signature.known[n].rank for n in signature.inputs
     ]
-    return [*ranks, *["rows"] * len(signature.blocks)]  # type: ignore[list-item]
+    return [*ranks, *["rows"] * len(signature.blocks)]
 
 
 def _sources(program: Program) -> list[list[int]]:
@@ -106,7 +106,7 @@ def _in_njit(program: Program, loops: str | None, in_numpy: str) -> dict[str, An
         f"_require_one({name!r}, {listed(signature.parameters)}, {ranks})",
         *[f'_one = {loops}.compiled("one")'] * bool(loops),
         "",
-        f"def _call({', '.join(parameters)}):  # type: ignore[no-untyped-def]",
+        f"def _call({', '.join(parameters)}):",
         *quick * bool(loops),
         f"    with numba.objmode({typed}):",
         f"        {', '.join(names)} = {called(in_numpy, *signature.parameters)}",

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,9 @@ from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric import python_writer as py
 from gaussderiv.numeric.arrays import SUM
 from gaussderiv.numeric.functions import Program
-from gaussderiv.numeric.kernels import support_for
 from gaussderiv.numeric.operations import Check, Operation, Primitive
 from gaussderiv.numeric.python_writer import Text, called, listed
-from gaussderiv.numeric.signature import python_name
 from gaussderiv.numeric.special import label
-from gaussderiv.templating import render
 
 _LIBRARIES = {"array": "np", "special": "special", "linalg": "linalg"}
 _SIGNS = {

@@ -24,14 +24,14 @@ class LowRank(NamedTuple):
     terms: tuple[ex.Term, ...]
 
 
-def _opened(node: Expr) -> Expr:
-    return _opened(node.operand) if isinstance(node, ex.Named) and not is_fixed(node) else node
+def opened(node: Expr) -> Expr:
+    return opened(node.operand) if isinstance(node, ex.Named) and not is_fixed(node) else node
 
 
 def _parts(term: Expr) -> ex.Term:
     """A term, seen through its names."""
-    outer = ex.split(_opened(term))
-    if len(outer.chain) != 1 or _opened(outer.chain[0]) is outer.chain[0]:
+    outer = ex.split(opened(term))
+    if len(outer.chain) != 1 or opened(outer.chain[0]) is outer.chain[0]:
         return outer
     inner = _parts(outer.chain[0])
     return ex.Term(
@@ -51,7 +51,7 @@ def _has_waist(chain: Sequence[Expr]) -> bool:
 
 def _has_root(term: ex.Term) -> bool:
     chain, half = term.chain, len(term.chain) // 2
-    middle = _opened(chain[half])
+    middle = opened(chain[half])
     has_middle = len(chain) % 2 == 0 or _is_diagonal(middle) or isinstance(middle, ex.Inverse)
     is_square = ex.is_semidefinite(ex.mul(*chain)) and ex.is_nonnegative(term.scale)
     return _has_waist(chain) and has_middle and is_square
@@ -59,7 +59,7 @@ def _has_root(term: ex.Term) -> bool:
 
 @per_node
 def low_rank(matrix: Expr) -> LowRank | None:
-    total = _opened(matrix)
+    total = opened(matrix)
     if not isinstance(total, ex.Add) or matrix.is_scalar or not ex.is_semidefinite(total):
         return None
     diagonals = [term for term in total.args if _is_diagonal(term)]
@@ -69,12 +69,12 @@ def low_rank(matrix: Expr) -> LowRank | None:
 
 
 def is_low_rank_inverse(factor: Expr) -> bool:
-    inverse = _opened(factor)
+    inverse = opened(factor)
     return isinstance(inverse, ex.Inverse) and low_rank(inverse.operand) is not None
 
 
 def _is_implicit(term: Expr) -> bool:
-    chain = [_opened(factor) for factor in _parts(term).chain]
+    chain = [opened(factor) for factor in _parts(term).chain]
     are_ones = [isinstance(f.operand if isinstance(f, ex.Transpose) else f, ex.Ones) for f in chain]
     if any(are_ones):  # a product with ones is exact, and may be a term of a difference of data
         return all(are_ones)
@@ -83,7 +83,7 @@ def _is_implicit(term: Expr) -> bool:
 
 
 def _implicit_terms(factor: Expr) -> list[Expr] | None:
-    total = _opened(factor)
+    total = opened(factor)
     if not isinstance(total, ex.Add) or not total.is_square or total.is_scalar:
         return None
     diagonals = [term for term in total.args if _is_diagonal(term)]

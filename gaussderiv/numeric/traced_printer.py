@@ -109,9 +109,14 @@ class _Writer(py.Writer):
         self.program, self.checked = program, list[str]()
 
     def opening(self) -> list[str]:
+        """A derived gradient has the argument's structure already, so it goes past the checks."""
         names = [*map(python_name, self.program.signature.arrays)]
+        alike = called("_alike", *map("{0}={0}".format, names))
+        known, variables = self.program.signature.known, dict(self.program.function.gradients)
+        ranked = listed(f"({known[node].name}, {known[node].rank})" for node in variables)
         return [
-            f"{py.tupled(['_one', *names])} = {called('_alike', *map('{0}={0}'.format, names))}"
+            f"{py.tupled(['_one', *names])} = {alike}",
+            *[f"_variables = {ranked}"] * bool(variables),
         ]
 
     def step(self, op: Operation, target: str | None) -> str:
@@ -135,7 +140,6 @@ class _Writer(py.Writer):
     def _with_gradients(self, results: Sequence[str]) -> str:
         function, signature = self.program.function, self.program.signature
         variables, known = dict(function.gradients), signature.known
-        ranked = [f"({known[node].name}, {known[node].rank})" for node in variables]
         others = [known[node].name for node in signature.arrays if node not in variables]
         if _is_joint(self.program):
             saved = [results[function.outputs.index(formula)] for formula in variables.values()]
@@ -143,9 +147,11 @@ class _Writer(py.Writer):
         else:
             saved = [known[node].name for node in signature.arrays]
             call = called(f"_{function.name}_gradients", *signature.parameters)
-            gradients = f"lambda {', '.join(saved)}: {call if ranked[1:] else listed([call])}"
+            gradients = (
+                f"lambda {', '.join(saved)}: {call if len(variables) > 1 else listed([call])}"
+            )
         return called(
-            "_with_gradients", results[0], listed(ranked), listed(others), gradients, listed(saved)
+            "_with_gradients", results[0], "_variables", listed(others), gradients, listed(saved)
         )
 
 

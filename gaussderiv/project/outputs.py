@@ -9,7 +9,6 @@ from dataclasses import replace
 from gaussderiv import numeric
 from gaussderiv.compiling import source_of
 from gaussderiv.explaining.wording import wording_for
-from gaussderiv.methods import worked_out
 from gaussderiv.notes import Notes
 from gaussderiv.notes.document import Document
 from gaussderiv.notes.formats import to_markdown, to_tex

@@ -91,7 +91,11 @@ def test_the_backward_pass_is_the_derived_gradient(cli):
         np.testing.assert_allclose(matrix.grad, expected)
     stack = torch.vmap(torch.func.grad(in_torch, 1), (None, 0))(*tensors(weights, [4 * np.eye(2)]))
     np.testing.assert_allclose(stack[0], expected)
-    for function in (jax.grad(in_jax, 1), jax.jit(jax.grad(in_jax, 1)), jax.grad(jax.jit(in_jax), 1)):
+    for function in (
+        jax.grad(in_jax, 1),
+        jax.jit(jax.grad(in_jax, 1)),
+        jax.grad(jax.jit(in_jax), 1),
+    ):
         np.testing.assert_allclose(function(weights, 4 * np.eye(2)), expected)
 
 

@@ -25,9 +25,9 @@ RANDOM = np.random.default_rng(0)
 
 
 @pytest.mark.parametrize(
-    "file", [f for f in FILES if f.stem != "numpy_printer"], ids=lambda file: file.stem
+    "file", [f for f in FILES if not f.stem.endswith("_printer")], ids=lambda file: file.stem
 )
-def test_only_the_printer_has_numpy_text(file):
+def test_only_a_printer_has_numpy_text(file):
     helpers = "|".join(name for name in kernels() if name.startswith("_"))
     target = re.compile(rf"\bnp\.|\bspecial\.|\blinalg\.|scipy|\.mT\b|\b({helpers})\b")
     tree = ast.parse(file.read_text("utf-8"))

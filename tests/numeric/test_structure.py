@@ -91,7 +91,9 @@ def test_a_small_diagonal_costs_no_more_digits_than_in_the_whole_matrix(count, s
     values["y"] = values["W"] @ [1, 2, 3] + np.sqrt(values["d"]) * values["u"]
     matrix = values["W"] @ values["W"].T + np.diag(values["d"])
     value, gradient = exact(values)
-    dense = stats.multivariate_normal(cov=stats.Covariance.from_cholesky(np.linalg.cholesky(matrix)))
+    dense = stats.multivariate_normal(
+        cov=stats.Covariance.from_cholesky(np.linalg.cholesky(matrix))
+    )
     allowed = 10 * abs(dense.logpdf(values["y"]) - value) + 1e-12
     assert abs(called(DENSITY)(values) - value) <= allowed
     allowed = 10 * np.abs(np.linalg.solve(matrix, -values["y"]) - gradient).max() + 1e-12

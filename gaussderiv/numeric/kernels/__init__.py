@@ -20,13 +20,11 @@ _NUMPY = (
 )  # fmt: skip
 _TRACED = ("traced/arguments", "traced/algebra", "traced/ranges", "traced/roots", "traced/repeats")
 _PORTABLE = """
-    Shape _fitted _square _finite _whole _below _inner _symmetrized _kron _vec _unvec _kron_times _assemble
-    _three_product
-    _reciprocals _divide_or_zero _one_for_zero _each _matched _triangle_size
-    _decomposable _pinv _exprel
-    _leading_signs _eigh _svd _eigenvalues _eigen_logm _eigen_powm _eigen_frechet _eigen_sylvester
-    _p_norm _LowRank _low_rank _whiten_rest _whiten_low_rank _low_rank_logdet
-    _head_columns _low_rank_inverse _inverse_diagonal _DENSE_SIZE _by_step
+    Shape _fitted _square _finite _whole _below _symmetrized _kron _vec _unvec _kron_times _assemble
+    _three_product _reciprocals _divide_or_zero _one_for_zero _each _matched _triangle_size _by_step
+    _decomposable _pinv _exprel _leading_signs _eigh _svd _eigenvalues _eigen_logm _eigen_powm
+    _eigen_frechet _eigen_sylvester _p_norm _DENSE_SIZE _LowRank _low_rank _whiten_rest
+    _whiten_low_rank _low_rank_logdet _head_columns _low_rank_inverse _inverse_diagonal
 """.split()  # noqa: SIM905
 _LIBRARY = {"numpy": "np", "numba": "np", "torch": "torch", "jax": "jnp"}
 _STANDARD = {

@@ -14,6 +14,7 @@ import numpy as np
 from gaussderiv.numeric.kernels.arguments import Array, Indices, _array
 
 _SAFE_GROWTH = 5e5  # below it, a matrix of up to 64 rows is surely not singular within rounding
+_at = np.uintp  # an index that Numba need not test for being negative
 _DEFAULT_ROWS = np.zeros(0, np.intp)
 _THREADED = 60_000  # entries of a batch, from which a thread saves more than its start costs
 
@@ -137,7 +138,7 @@ def _other_rows(whole: int, blocks: tuple[Indices, ...]) -> Indices:
 
 @numba.njit(error_model="numpy")
 def _eliminate(work: Array, order: Indices) -> tuple[float, float]:
-    """LU in place, with two spare columns. The determinant's sign is 0 unless it is surely regular."""
+    """LU in place, with two spare columns. The sign is 0 unless the matrix is surely regular."""
     size, sign, logarithm = len(order), 1.0, 0.0
     for i in range(size):
         order[i], work[i, size] = i, 0.0
@@ -187,7 +188,11 @@ class _Loops:
     def compiled(self, variant: str) -> Any:
         """For arrays of any layout, so that no call waits for the compiler a second time."""
         if variant not in self.ready:
-            kinds = {"size": numba.intp, "rows": numba.intp[:], 0: numba.float64}
+            kinds = {
+                "size": numba.intp,
+                "rows": numba.types.Array(numba.intp, 1, "A", True),
+                0: numba.float64,
+            }
             ranks = [r + 1 if k in self.batched[variant] else r for k, r in enumerate(self.ranks)]
             types = tuple(
                 kinds.get(r) or numba.types.Array(numba.float64, r, "A", True) for r in ranks
@@ -218,7 +223,9 @@ class _Loops:
             found = self.compiled("one")(
                 *[v[()] if r == 0 else v for v, r in zip(values, self.ranks, strict=True)]
             )
-            return found and [np.float64(part) if np.isscalar(part) else part for part in found]
+            return found and [
+                np.float64(part) if isinstance(part, float) else part for part in found
+            ]
         batch = np.broadcast_shapes(*axes.values())
         count, variant = math.prod(batch), "rows" if given <= {*self.batched["rows"]} else "stack"
         if count == 0 or any(math.prod(axes[k]) not in (1, count) for k in given):

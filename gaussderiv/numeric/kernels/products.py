@@ -21,6 +21,11 @@ def _minus(left: Array, right: Array) -> Array:
             return np.subtract(np.asfortranarray(left), np.asfortranarray(right), out=out)
     if left.size < _LARGE and right.size < _LARGE:
         return left - right
+    if left.ndim == 2 and right.shape == left.shape[1:] and left.flags.c_contiguous:
+        rows = math.gcd(len(left), 64)  # that many rows at once, for a longer inner loop
+        if rows > 8 and 4 < len(right) <= 256:
+            joined = left.reshape(len(left) // rows, -1)
+            return (joined - right[None].repeat(rows, 0).ravel()).reshape(left.shape)
     return np.subtract(left, right, order="F" if left.shape[-1] <= _NARROW else "K")
 
 

@@ -14,7 +14,8 @@ _Ranked = tuple[Array, int]  # an array, and how many of its last axes are not b
 def _block_length(width: int) -> int:
     """Rows in a block, when a row needs `width` numbers. Wide rows still keep BLAS busy."""
     # A block of 56,000 numbers stays in the L2 cache; for wide rows it may grow to 4 MB.
-    return max(56_000 // width, min(512, 2**19 // width), 1)
+    rows = max(56_000 // width, min(512, 2**19 // width), 1)
+    return rows - rows % 64 or rows
 
 
 def _rows_of(array: Array, axis: int, rows: slice) -> Array:

@@ -115,7 +115,9 @@ def _solve_lower(
         return result
     # With many columns, it is faster to invert the triangle once and multiply.
     inverse = _inverted(lower)
-    if right.flags.f_contiguous:
+    if right.flags.f_contiguous and len(right) <= 32:
+        result = (inverse.T if transposed else inverse) @ right
+    elif right.flags.f_contiguous:
         result = blas.dtrmm(1.0, inverse, right, 0, 1, transposed, 0, reuse)
     else:
         result = blas.dtrmm(1.0, inverse, right.T, 1, 1, not transposed, 0, reuse).T

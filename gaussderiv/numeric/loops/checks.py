@@ -22,14 +22,17 @@ def _symmetric(nests: Nests, matrix: Value) -> Value:
     """The mean with its transpose. In a batch the pass reads each matrix once, in its own order."""
     *front, size, _ = matrix.lengths
     mean = nests.empty(matrix.lengths, "symmetric")
-    with nests.nest(front, range(len(front))) as p, nests.loop(size) as i:
-        with nests.loop(f"{i} + 1") as j:
-            nests.line(f"_entry, _mirror = {matrix.at([*p, i, j])}, {matrix.at([*p, j, i])}")
-            with nests.block("if _entry != _mirror:"):
-                variances = ", ".join(matrix.at([*p, k, k]) for k in (i, j))
-                nests.line(f"_is_fine &= _is_close(_entry, _mirror, {variances})")
-                nests.line("_entry = _entry / 2 + _mirror / 2")
-            nests.line(f"{mean.at([*p, i, j])} = {mean.at([*p, j, i])} = _entry")
+    with (
+        nests.nest(front, range(len(front))) as p,
+        nests.loop(size) as i,
+        nests.loop(f"{i} + 1") as j,
+    ):
+        nests.line(f"_entry, _mirror = {matrix.at([*p, i, j])}, {matrix.at([*p, j, i])}")
+        with nests.block("if _entry != _mirror:"):
+            variances = ", ".join(matrix.at([*p, k, k]) for k in (i, j))
+            nests.line(f"_is_fine &= _is_close(_entry, _mirror, {variances})")
+            nests.line("_entry = _entry / 2 + _mirror / 2")
+        nests.line(f"{mean.at([*p, i, j])} = {mean.at([*p, j, i])} = _entry")
     return mean
 
 

@@ -1,4 +1,4 @@
-"""Views, rearrangements and functions of each entry. They say how to write an entry, and no more."""
+"""Views, rearrangements and functions of each entry. Most only say how to write an entry."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ def _call(nests: Nests, op: ops.Call, first: Value, *rest: Value) -> Value:
         sign = ">=" if name == "tril" else "<="
         return lazy(first.lengths, lambda p: f"({first.at(p)} if {p[-2]} {sign} {p[-1]} else 0.0)")
     if name == "argsort":
-        places = nests.empty(first.lengths, "places", is_whole=True)
+        places = nests.array(first.lengths, "places", is_whole=True)
         with nests.nest(first.lengths) as place:
             nests.line(f"{places.at(['0', first.at(place)])} = {place[-1]}")
         return places
@@ -219,7 +219,7 @@ def _assemble(nests: Nests, op: ops.Assemble, *cells: Value) -> Value:
 
 def _concatenate(nests: Nests, *lists: Value) -> Value:
     starts = edges(indices.lengths[1] for indices in lists)
-    whole = nests.empty([ONE, starts[-1]], "order", is_whole=True)
+    whole = nests.array([ONE, starts[-1]], "order", is_whole=True)
     for start, indices in zip(starts, lists, strict=False):
         with nests.nest(indices.lengths) as place:
             nests.line(f"{whole.at(['0', f'{start} + {place[1]}'])} = {indices.at(place)}")

@@ -76,11 +76,13 @@ def substituted(nests: Nests, lower: Triangle, right: Value, transposed: bool = 
         def row(value: Value, p: Place, k: str = i) -> str:
             return value.at([*p[:-1], k, p[-1]])
 
+        def step(total: str, p: Place, k: Place) -> str:
+            return f"_added({total}, -{entries.at([*p[:-1], i, *k]).bound()}, {row(result, p, *k)})"
+
         nests.accumulate(
             start, lanes, lambda p: row(result, p), lambda p: row(right, p),
             [[f"{i} + 1", size] if transposed else ["0", i]],
-            lambda total, p, k: f"_added({total}, -{entries.at([*p[:-1], i, *k]).bound()}, {row(result, p, *k)})",
-            lambda total, p: f"{total} * {row(reciprocals, p)}",
+            step, lambda total, p: f"{total} * {row(reciprocals, p)}",
         )  # fmt: skip
     return result
 
@@ -105,10 +107,12 @@ def _triangle(nests: Nests, matrix: Value) -> Triangle:
 def _pivoted(nests: Nests, matrix: Value) -> Pivoted:
     """Each matrix has its own pivots, so the lanes go one by one."""
     *front, size, _ = matrix.lengths
-    both, order = nests.empty(matrix.lengths, "lu"), nests.empty([*front, size], "order", True)
+    both, order = nests.empty(matrix.lengths, "lu"), nests.array([*front, size], "order", True)
     sign, logdet = nests.empty(front, "sign"), nests.empty(front, "logdet")
     work, places = nests.fresh("work"), nests.fresh("places")
-    nests.above(f"{work}, {places} = np.empty(({size}, {size} + 2)), np.empty({size}, np.intp)")
+    nests.preamble.append(
+        f"{work}, {places} = np.empty(({size}, {size} + 2)), np.empty({size}, np.intp)"
+    )
     nests.count(*front, size, size, size)
     with nests.nest(front) as p:
         with nests.nest([size, size]) as (i, j):

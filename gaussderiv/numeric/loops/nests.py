@@ -7,14 +7,14 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from gaussderiv.numeric.python_writer import PRODUCT, Names, Text
+from gaussderiv.numeric.python_writer import Names, Text
 
 Place = Sequence[str]
 Entry = Callable[[Place], str]
 ONE = "1"
 
 
-class Unsupported(Exception):  # noqa: N818
+class Unsupported(Exception):
     """An operation that is left to LAPACK or SciPy."""
 
 
@@ -62,10 +62,12 @@ def broadcast(*shapes: Sequence[str]) -> tuple[str, ...]:
 
 
 def times(*lengths: str) -> str:
-    factors = [
-        Text(n).bound(PRODUCT) if n.isidentifier() else f"({n})" for n in lengths if n != ONE
-    ]
-    return " * ".join(factors) or ONE
+    return " * ".join(n if n.isidentifier() else f"({n})" for n in lengths if n != ONE) or ONE
+
+
+def indexed(array: str, place: Place) -> str:
+    """Numba would test an index that is a sum for being negative, and then not use vectors."""
+    return f"{array}[{', '.join(k if k.isidentifier() else f'_at({k})' for k in place)}]"
 
 
 class Nests:
@@ -76,17 +78,13 @@ class Nests:
         self.lanes: dict[str, str] = {}  # the capacity for each length that counts lanes
         self.lengths: dict[str, None] = {}  # of all other loops
         self.volumes: dict[str, None] = {}  # of the nests that add up
-        self._indent, self._top = 0, 0
+        self.preamble = list[str]()  # what needs only the sizes
+        self.end = "0"  # of the memory that has been given out
+        self._indent = 0
         self._letters = [names.fresh(letter) for letter in "ijklpqrstuvw"]
 
     def line(self, text: str) -> None:
         self.lines.append("    " * self._indent + text)
-        self._top = self._top if self._indent else len(self.lines)
-
-    def above(self, text: str) -> None:
-        """A line before the outermost loop."""
-        self.lines.insert(self._top, text)
-        self._top += 1
 
     @contextlib.contextmanager
     def block(self, header: str) -> Iterator[None]:
@@ -94,7 +92,6 @@ class Nests:
         self._indent += 1
         yield
         self._indent -= 1
-        self._top = self._top if self._indent else len(self.lines)
 
     @contextlib.contextmanager
     def loop(self, *bounds: str) -> Iterator[str]:
@@ -132,18 +129,31 @@ class Nests:
         with self.nest(lanes) as place:
             self.line(statement([k if k != "0" else s for k, s in zip(place, start, strict=True)]))
 
-    def empty(self, lengths: Sequence[str], hint: str, is_whole: bool = False) -> Value:
+    def empty(self, lengths: Sequence[str], hint: str) -> Value:
+        """A stretch of the one array that a call works in. Its name stands for its start."""
         name, axes = self.fresh(hint), self.order(lengths)
         if not axes:
-            self.above(f"{name} = {'0' if is_whole else '0.0'}")
+            self.preamble.append(f"{name} = 0.0")
             return Value(tuple(lengths), lambda _: name)
         shape = [self.lanes.get(lengths[axis], lengths[axis]) for axis in axes]
-        arguments = f"({', '.join(shape)})" if shape[1:] else shape[0]
-        self.above(f"{name} = np.empty({arguments}{', np.intp' * is_whole})")
+        self.preamble.append(f"{name} = {self.end}")
+        self.end = f"{name} + {times(*shape)}"
+
+        def entry(place: Place) -> str:
+            steps = [times(place[axis], *shape[k + 1 :]) for k, axis in enumerate(axes)]
+            return f"_work[_at({' + '.join([name, *steps])})]"
+
+        return Value(tuple(lengths), entry)
+
+    def array(self, lengths: Sequence[str], hint: str, is_whole: bool = False) -> Value:
+        """Memory of its own, for a result or for indices."""
+        name, axes = self.fresh(hint), self.order(lengths)
+        shape = "".join(f"{self.lanes.get(lengths[axis], lengths[axis])}, " for axis in axes)
+        self.preamble.append(f"{name} = np.empty(({shape.strip()}){', np.intp' * is_whole})")
         is_plain = not any(length in self.lanes for length in lengths)
         return Value(
             tuple(lengths),
-            lambda place: f"{name}[{', '.join(place[axis] for axis in axes)}]",
+            lambda place: indexed(name, [place[axis] for axis in axes]),
             memory=name * is_plain,
         )
 
@@ -169,14 +179,34 @@ class Nests:
         has_lanes = any(length != ONE for length in lanes)
         total: Entry = target if has_lanes else lambda _: "_total"
         self.each(start, lanes, lambda p: f"{total(p)} = {first(p)}")
-        with contextlib.ExitStack() as stack:
-            inner = ["0"] * len(ranges)
-            for axis in sorted(range(len(ranges)), key=lambda axis: ranges[axis][0] in self.lanes):
-                inner[axis] = stack.enter_context(self.loop(*ranges[axis]))
-            self.each(start, lanes, lambda p: f"{total(p)} = {step(total(p), p, inner)}")
+        if has_lanes and len(ranges) == 1 and ranges[0][0] not in (ONE, *self.lanes):
+            self._by_fours(start, lanes, total, step, *["0", *ranges[0]][-2:])
+        else:
+            with contextlib.ExitStack() as stack:
+                inner = ["0"] * len(ranges)
+                for axis in sorted(range(len(ranges)), key=lambda k: ranges[k][0] in self.lanes):
+                    inner[axis] = stack.enter_context(self.loop(*ranges[axis]))
+                self.each(start, lanes, lambda p: f"{total(p)} = {step(total(p), p, inner)}")
         if finish or not has_lanes:
             done = finish or (lambda text, _: text)
             self.each(start, lanes, lambda p: f"{target(p)} = {done(total(p), p)}")
+
+    def _by_fours(
+        self, start: Place, lanes: Sequence[str], total: Entry,
+        step: Callable[[str, Place, Place], str], low: str, high: str,
+    ) -> None:  # fmt: skip
+        """With lanes, the totals are in memory. Each is read and written once for four terms."""
+
+        def steps(place: Place, *inner: str) -> str:
+            text = total(place)
+            for k in inner:
+                text = step(text, place, [k])
+            return f"{total(place)} = {text}"
+
+        with self.loop(low, f"{high} - 3", "4") as k:
+            self.each(start, lanes, lambda p: steps(p, k, *[f"({k} + {j})" for j in (1, 2, 3)]))
+        with self.loop(f"{high} - ({high} - ({low})) % 4", high) as k:
+            self.each(start, lanes, lambda p: steps(p, k))
 
     def count(self, *lengths: str) -> None:
         """Notes the work of a nest, for the choice between loops and BLAS."""

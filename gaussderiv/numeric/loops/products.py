@@ -117,11 +117,11 @@ def _other_products(nests: Nests, vector: Value) -> Value:
 PRIMITIVES: dict[Primitive, Rule] = {
     Primitive.DISTANCE: lambda nests, *operands: _norm(nests, _differences(nests, *operands)[0]),
     Primitive.GRAM: gram,
-    Primitive.KRON_TIMES: lambda nests, a, b, right: product(nests, kron(nests, a, b), right),
+    Primitive.KRON_TIMES: lambda nests, *m: product(nests, kron(nests, *m[:2]), m[2]),
     Primitive.NORM: _norm,
     Primitive.OTHER_PRODUCTS: _other_products,
     Primitive.SQUARED_DISTANCE: _squared_distance,
-    Primitive.THREE_PRODUCT: lambda nests, a, b, c: product(nests, a, product(nests, b, c)),
+    Primitive.THREE_PRODUCT: lambda nests, *m: product(nests, m[0], product(nests, *m[1:])),
 }
 RULES: dict[type, Rule] = {
     ops.Dot: lambda nests, op, left, right: dot(nests, left, right, op.operands[0].rank - op.rank),

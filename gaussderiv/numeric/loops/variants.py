@@ -13,13 +13,24 @@ from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.functions import Program
 from gaussderiv.numeric.loops import checks, entries, factors, products
 from gaussderiv.numeric.loops.checks import give_up_unless
-from gaussderiv.numeric.loops.nests import ONE, Nests, Unsupported, Value, constant, costly, times
+from gaussderiv.numeric.loops.nests import (
+    ONE,
+    Nests,
+    Unsupported,
+    Value,
+    constant,
+    costly,
+    indexed,
+    times,
+)
 from gaussderiv.numeric.operations import Check, Operation
 from gaussderiv.numeric.python_writer import Names, Text, tupled
 from gaussderiv.numeric.signature import STEPS
 
 Variant: TypeAlias = Literal["one", "rows", "stack"]
-_RULES = entries.RULES | products.RULES | factors.RULES | {ops.Require: checks.require}
+_RULES: dict[type, entries.Rule] = (
+    entries.RULES | products.RULES | factors.RULES | {ops.Require: checks.require}
+)
 _PRIMITIVES = entries.PRIMITIVES | products.PRIMITIVES | factors.PRIMITIVES
 _SQUARE = (Check.SQUARE, Check.SYMMETRIC, Check.LOWER, Check.DIAGONAL, Check.ORTHOGONAL)
 _LONGEST = 64  # beyond this length BLAS wins, even against loops with lanes
@@ -47,7 +58,7 @@ class _Function:
         self._read_arguments()
         guard = len(nests.lines)
         if self.variant == "stack":
-            with self._blocks(self.count, "_lanes_for({})".format(self._width())) as self.block:
+            with self._blocks(self.count, f"_lanes_for({self._width()})") as self.block:
                 self._slice_arguments()
                 self._run(main)
                 results = [self._joined(self.values[r], 0, self.block) for r in main.results]
@@ -61,8 +72,9 @@ class _Function:
         limit = _LONGEST**3 if nests.lanes else _MOST_WORK
         volumes = [v for v in nests.volumes if "*" in v]
         tests = [f"{n} > {_LONGEST}" for n in longest] + [f"{v} > {limit}" for v in volumes]
+        memory = [*nests.preamble, f"_work = np.empty({nests.end})"]
         choice = [f"if {' or '.join(tests)}:", "    return None"] * bool(tests)
-        return [*nests.lines[:guard], *choice, *nests.lines[guard:]]
+        return [*nests.lines[:guard], *choice, *memory, *nests.lines[guard:]]
 
     def _width(self) -> str:
         arrays = [
@@ -103,14 +115,14 @@ class _Function:
 
         def entry(place: Sequence[str]) -> str:
             used = place[not is_batched :]
-            return f"{array.name}[{', '.join(used)}]" if used else array.name
+            return indexed(array.name, used) if used else array.name
 
         return Value((self.count if is_batched else ONE, *lengths), entry)
 
     def _number(self, op: Operation) -> Any:
         """A size or a list of indices, before any loop."""
         if isinstance(op, ops.Variable) and op not in self.values:  # a block's indices, as given
-            return Value((ONE,), lambda _: op.name, memory=op.name)
+            self.values[op] = Value((ONE,), lambda _: op.name, memory=op.name)
         for operand in () if op in self.values else op.operands:
             self._number(operand)
         return self._value(op)
@@ -153,7 +165,7 @@ class _Function:
         """A loop over blocks. Its value has the positions of a block's lanes."""
         nests = self.nests
         lanes, start, most = (nests.fresh(name) for name in ("lanes", "start", "most"))
-        nests.above(f"{most} = min({capacity}, {count})")
+        nests.preamble.append(f"{most} = max(min({capacity}, {count}), 1)")
         nests.lanes[lanes] = most
         self.counts.add(count)
         with nests.block(f"for {start} in range(0, {count}, {most}):"):
@@ -163,18 +175,18 @@ class _Function:
     def _joined(self, value: Value, axis: int, block: Value, count: str = "") -> Value:
         """The block's part of a whole, which has `count` entries on that axis."""
         lengths = (*value.lengths[:axis], count or self.count, *value.lengths[axis + 1 :])
-        whole = self.nests.empty(lengths, "result")
+        whole = self.nests.array(lengths, "result")
         is_small = len(self.nests.order(lengths)) < 2
         value = value if is_small else self.nests.stored(value)
         self.nests.assign(self._sliced(whole, block, axis), value, lanes_first=not axis)
         return whole
 
     def _returned(self, value: Value) -> str:
-        is_single = not self.nests.order(value.lengths)
+        if not self.nests.order(value.lengths):
+            return f"np.float64({value.text})"
         return (
-            f"np.float64({value.text})"
-            if is_single
-            else value.memory or self.nests.copy(value, "result").memory
+            value.memory
+            or self.nests.assign(self.nests.array(value.lengths, "result"), value).memory
         )
 
     def _run(self, body: ops.Body) -> None:
@@ -200,7 +212,9 @@ class _Function:
                 return constant(Text(numpy_printer.SPELLINGS[ops.Number](op)))
             case ops.Part():
                 return operands[0][op.position]
-            case ops.Apply() if op.primitive in _PRIMITIVES:
+            case ops.Apply():
+                if op.primitive not in _PRIMITIVES:
+                    raise Unsupported(op.primitive.name)
                 return _PRIMITIVES[op.primitive](self.nests, *operands)
             case ops.MapRows():
                 return self._map_rows(op, *operands)
@@ -208,8 +222,6 @@ class _Function:
                 return self._over_rows(op, *operands)
             case ops.Scan():
                 return self._scan(op, *operands)
-        if type(op) not in _RULES:
-            raise Unsupported(str(op.hint))
         return _RULES[type(op)](self.nests, op, *operands)
 
     def _results(self, body: ops.Body, *arguments: Value) -> list[Value]:
@@ -254,7 +266,7 @@ class _Function:
             histories = []
             for value in found[op.carried :][: op.kept]:
                 histories.append(
-                    nests.empty([*batch.lengths, steps, *value.lengths[1:]], "history")
+                    nests.array([*batch.lengths, steps, *value.lengths[1:]], "history")
                 )
                 nests.assign(row(histories[-1]), value)
             for state, value in zip(states, following, strict=True):

@@ -19,6 +19,8 @@ from gaussderiv.numeric.kernels.traced.for_jax import (
 )
 from gaussderiv.numeric.kernels.traced.portable import _decomposable, _finite, _symmetrized
 
+_SMALL = 48  # below this, halving a triangle saves less than its calls cost
+
 
 class _Triangle(NamedTuple):
     """A lower triangular matrix, or a stack of them."""
@@ -109,7 +111,7 @@ def _whiten(lower: _Triangle, vector: Array, transposed: bool = False) -> Array:
 def _inverted(lower: _Triangle) -> Array:
     """By halves, so that the work goes to matrix products and none to the zeros."""
     matrix, half = lower.matrix, lower.matrix.shape[-1] // 2
-    if half < 96:
+    if half < _SMALL:
         return _solve_lower(lower, _identity(matrix.shape[-1], matrix))
     first = _inverted(_Triangle(matrix[..., :half, :half]))
     second = _inverted(_Triangle(matrix[..., half:, half:]))
@@ -120,7 +122,7 @@ def _inverted(lower: _Triangle) -> Array:
 
 def _gram_of_triangle(lower: Array) -> Array:
     half = lower.shape[-1] // 2
-    if half < 96:
+    if half < _SMALL:
         return _gram(lower)
     corner, second = lower[..., half:, :half], lower[..., half:, half:]
     first, side = _gram_of_triangle(lower[..., :half, :half]) + _gram(corner), second.mT @ corner

@@ -16,6 +16,7 @@ from gaussderiv.numeric.kernels.traced.for_jax import (
     _float,
     _is_real,
     _like,
+    _mean,
     _native,
     _potrf,
     _template,
@@ -63,14 +64,15 @@ def _spoiled(results: Sequence[Array], *checked: Array) -> tuple[Array, ...]:
 
 
 def _array(value: Array, name: str, shape: Shape) -> Array:
-    return _fitted(value, name, shape)
+    array: Array = _fitted(value, name, shape)
+    return array
 
 
 def _symmetric(value: Array, name: str, shape: Shape) -> Array:
     """A matrix that is symmetric up to rounding is made exactly so; any other is refused."""
-    half = _square(value, name, shape) / 2
-    array, mean = _constant(value.reshape(half.shape)), half + half.mT
-    if _answer((array == array.mT).all()):
+    square = _square(value, name, shape)
+    array, mean = _constant(square), _mean(square, square.mT)
+    if _answer((array == _constant(mean)).all()):
         return mean
     scale, middle = xp.sqrt(xp.abs(array.diagonal(0, -2, -1))), _constant(mean)
     bound = xp.maximum(scale[..., :, None] * scale[..., None, :], xp.abs(middle))
@@ -161,7 +163,9 @@ def _with_gradients(
     saved: Sequence[Array],
 ) -> Array:
     """A variable that a batch shares is left to autodiff, which needs no gradient for each row."""
-    if any(array.shape[: array.ndim - rank] != value.shape for array, rank in variables):
+    if any(
+        a.ndim - rank != value.ndim or a.shape[: value.ndim] != value.shape for a, rank in variables
+    ):
         return value
     shapes = [array.shape for array, _ in variables]
 

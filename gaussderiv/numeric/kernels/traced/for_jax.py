@@ -46,6 +46,10 @@ def _copy(array: Array) -> Array:
     return array
 
 
+def _mean(first: Array, second: Array) -> Array:
+    return (first + second) * 0.5
+
+
 def _potrf(matrix: Array) -> Array:
     """NaN where the matrix is not definite."""
     return jax.lax.linalg.cholesky(matrix, symmetrize_input=False)
@@ -78,7 +82,8 @@ def _add_rows(rows: Array, places: Array, count: int) -> Array:
 
 
 def _expm(matrix: Array) -> Array:
-    return linalg.expm(matrix, max_squarings=48)
+    power: Array = linalg.expm(matrix, max_squarings=48)
+    return power
 
 
 def _softmax(array: Array, axis: int) -> Array:
@@ -99,14 +104,10 @@ def _log_ndtr(score: Array) -> Array:
     return jnp.where(score > 0, jnp.log1p(-special.ndtr(-jnp.abs(score))), logarithm)
 
 
-def _polygamma(order: Array, array: Array) -> Array:
-    return special.polygamma(1, array)
-
-
 def _loop(
     step: Callable[..., Any], states: Sequence[Array], rows: Sequence[Array], backward: bool
 ) -> Any:
-    """step(states, row) gives the next states and what to keep. Returns both, the second stacked."""
+    """step(states, row) gives the next states and what to keep, which is stacked."""
     return jax.lax.scan(step, list(states), list(rows), reverse=backward)
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import special
 
 Array = torch.Tensor
 ArrayLike = Any
@@ -33,9 +32,9 @@ def _native(value: Any) -> Array:
 def _float(value: Any, like: Array) -> Array:
     if isinstance(value, int | float):
         return torch.full_like(like, value)
-    if isinstance(value, list | tuple) and value:  # which may hold tensors that need a gradient
-        if any(isinstance(item, Array | list | tuple | np.ndarray) for item in value):
-            return torch.stack([_float(item, like) for item in value])
+    items = value if isinstance(value, list | tuple) else ()
+    if any(isinstance(item, Array | list | tuple) for item in items):  # they may need a gradient
+        return torch.stack([_float(item, like) for item in items])
     array = _native(value)
     return array if array.is_complex() else array.to(like)
 
@@ -60,6 +59,10 @@ def _constant(array: Array) -> Array:
 
 def _copy(array: Array) -> Array:
     return array.clone()
+
+
+def _mean(first: Array, second: Array) -> Array:
+    return (first + second).mul_(0.5)
 
 
 def _potrf(matrix: Array) -> Array:
@@ -117,14 +120,6 @@ def _ndtr(score: Array) -> Array:
     return torch.erfc(-score / math.sqrt(2)) / 2
 
 
-def _polygamma(order: Array, array: Array) -> Array:
-    # PyTorch's own has only 9 digits.
-    is_left = array <= 0
-    right: Array = special.zeta(2, torch.where(is_left, 1 - array, array))
-    sine = torch.sin(math.pi * torch.where(is_left, array, 0.5))
-    return torch.where(is_left, (math.pi / sine) ** 2 - right, right)
-
-
 def _gamma(array: Array) -> Array:
     is_negative = (array < 0) & (array.floor() % 2 != 0)
     return torch.where(is_negative, -1, 1) * array.lgamma().exp()
@@ -133,7 +128,7 @@ def _gamma(array: Array) -> Array:
 def _loop(
     step: Callable[..., Any], states: Sequence[Array], rows: Sequence[Array], backward: bool
 ) -> Any:
-    """step(states, row) gives the next states and what to keep. Returns both, the second stacked."""
+    """step(states, row) gives the next states and what to keep, which is stacked."""
     kept, order = [], -1 if backward else 1
     for row in list(zip(*[sequence.unbind() for sequence in rows], strict=True))[::order]:
         states, results = step(states, row)

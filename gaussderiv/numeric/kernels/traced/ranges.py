@@ -3,6 +3,7 @@
 import math
 
 import jax.numpy as xp
+from jax.scipy import special
 
 from gaussderiv.numeric.kernels.traced.algebra import _power_of_two
 from gaussderiv.numeric.kernels.traced.for_jax import Array, _constant, _like
@@ -32,6 +33,14 @@ def _heaviside(array: Array, at_zero: Array) -> Array:
 
 def _sign(array: Array) -> Array:
     return xp.where(xp.isnan(array), _constant(array), xp.sign(array))
+
+
+def _polygamma(order: Array, array: Array) -> Array:
+    """Of order 1. PyTorch's own has only 9 digits, and JAX's is wrong below 0."""
+    is_left = array <= 0
+    right: Array = special.zeta(2, xp.where(is_left, 1 - array, array))
+    sine = xp.sin(math.pi * xp.where(is_left, array % 1, 0.5))
+    return xp.where(is_left, (math.pi / sine) ** 2 - right, right)
 
 
 def _gated(step: Array, value: Array) -> Array:
