@@ -20,6 +20,7 @@ _NAMES = {
         "expectation gradient instance integrate marginal partition read_block simplify solve "
         "stationary tied "
     ),
+    "inference": "infer",
     "notes": "Notes",
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
@@ -32,7 +33,8 @@ def __getattr__(name: str) -> Any:
             return value
         return importlib.import_module("gaussderiv.api").accepting_text(value)
     if name == "__all__" or not (name.startswith("_") or find_spec(f"gaussderiv.{name}")):
-        functions = importlib.import_module("gaussderiv.operators.language").FUNCTIONS
+        language = importlib.import_module("gaussderiv.operators.language")
+        functions = language.FUNCTIONS | language.ALSO_DENSITIES
         if name == "__all__" or name in functions:
             return functions.get(name, sorted([*_HOMES, *functions]))
     raise AttributeError(f"module 'gaussderiv' has no attribute {name!r}")

@@ -7,6 +7,7 @@ class InputError(ValueError):
     def __init__(self, message: str, at: int | None = None) -> None:
         super().__init__(message)
         self.at = at
+        self.place: tuple[int, str] | None = None  # the column and the bare message, once shown
 
 
 class LimitError(InputError):

@@ -189,8 +189,11 @@ def _sum(algebra: Tidying, node: ex.Sum) -> Expr | None:
         ):
             other = scalar.j if scalar.i is index else scalar.i
             return algebra.tidy(ex.substitute(body, {index: other}))
-    if isinstance(body, ex.Hadamard) and (fixed := [f for f in body.args if index not in f.free]):
-        rest = algebra.hadamard(*[factor for factor in body.args if factor not in fixed])
+    entrywise = body if isinstance(body, ex.Hadamard) else ex.mul(*term.chain)
+    factors = entrywise.args if isinstance(entrywise, ex.Hadamard) else ()
+    if (fixed := [f for f in factors if index not in f.free]) and len(fixed) < len(factors):
+        rest = algebra.hadamard(*[factor for factor in factors if factor not in fixed])
+        rest = rest if entrywise is body else algebra.mul(term.scale, rest)
         return algebra.hadamard(*fixed, algebra.tidy(ex.Sum(rest, index, count)))
     moving = [k for k, factor in enumerate(term.chain) if index in factor.free]
     first, last = (moving[0], moving[-1] + 1) if moving else (0, 0)

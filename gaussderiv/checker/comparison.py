@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import graphlib
 import itertools
 import random
 from collections.abc import Iterator
@@ -77,6 +78,18 @@ def bits_for(claim: Claim) -> int:
     return min(BITS + 128 * (spread // 64), MOST_BITS // 2)
 
 
+def _by_member(given: ex.Given, moving: set[Expr]) -> list[tuple[Expr, Expr]]:
+    """The symbols whose values vary with an index, such as mu_k, each after those that it needs."""
+    symbols = {symbol: value for symbol, value in given if isinstance(symbol, ex.Symbol)}
+    order = graphlib.TopologicalSorter({s: value.free & symbols.keys() for s, value in symbols.items()})
+    pairs = []
+    for symbol in order.static_order():
+        if not symbols[symbol].free.isdisjoint(moving):
+            moving.add(symbol)
+            pairs.append((symbol, symbols[symbol]))
+    return pairs
+
+
 def index_points(claim: Claim, point: Point) -> list[Point]:
     """Free indices all equal, then different, then in the opposite order."""
     indices = sorted(
@@ -102,6 +115,8 @@ def index_points(claim: Claim, point: Point) -> list[Point]:
         placed = point
         for index, value, skip in zip(indices, choice, skipped, strict=True):
             placed = placed.moved(index, arb(value + skip))
+        for symbol, value in _by_member(claim.given, {*indices}):
+            placed = placed.moved(symbol, placed(value))
         points.append(placed)
     return points
 
@@ -111,8 +126,11 @@ def _elsewhere(claim: Claim, point: Point) -> Point:
     for variable in claim.relation.variables:
         raw = draw_entries(point.trial, ~variable.digest, *point.shape(variable))
         structure, whole = point.structure(variable), ex.structure_of(ex.base_of(variable))
-        if isinstance(variable, ex.Symbol | ex.Member) or whole in ("general", "positive"):
-            change = impose(structure, raw, point.trial) - point.matrix(variable)
+        if isinstance(variable, ex.Symbol | ex.Member) or whole in ("general", *ex.ENTRY_STRUCTURES):
+            value = point.imposed(variable, raw)
+            if whole == "positive" and isinstance(variable, ex.Entry):
+                value = impose(whole, raw, point.trial)
+            change = value - point.matrix(variable)
         else:  # a part of a structured matrix cannot be drawn alone
             change = project(structure, raw) * (1 if point.trial.whole_numbers else arb(0.125))
         point = point.varied(variable, change)

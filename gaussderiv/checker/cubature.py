@@ -14,7 +14,9 @@ from fractions import Fraction
 from flint import arb, arb_mat
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.checker.degrees import Degrees
+from gaussderiv.checker.distributions import expected
 from gaussderiv.checker.pieces import Piece, pieces
 from gaussderiv.checker.point import Point, evaluates
 from gaussderiv.checker.values import (
@@ -117,6 +119,8 @@ def _each_piece(formula: Expr, variable: Expr, at: Point) -> Iterator[tuple[Piec
 
 @evaluates(ex.Expectation)
 def _expectation(node: ex.Expectation, at: Point) -> Value:
+    if not isinstance(node.density, op.Normal):
+        return expected(node, at)
     mean, covariance = map(at.matrix, node.density.args[1:])
     offset, lower, size = mean - at.matrix(node.variable), cholesky(covariance), mean.nrows()
 
@@ -133,8 +137,8 @@ def _expectation(node: ex.Expectation, at: Point) -> Value:
 
 @evaluates(ex.Integral)
 def _integral(node: ex.Integral, at: Point) -> Value:
-    if ex.structure_of(node.variable) in ("positive", "spd", "lower"):
-        raise CannotEvaluate(f"{node.variable} is positive, and only the whole space is integrated")
+    if ex.structure_of(node.variable) not in ("general", "symmetric", "diagonal"):
+        raise CannotEvaluate(f"{node.variable} is {ex.structure_of(node.variable)}, and only the whole space is integrated")
     here, size = at.matrix(node.variable), at.size(node.variable.rows)
 
     def integral_of(piece: Piece, point: Point) -> Value:

@@ -52,6 +52,8 @@ class Degrees:
                 spread = max(1, self.of(mean), self.of(covariance) / 2)
                 if spread < math.inf:
                     return spread * Degrees(self.at, *self.variables, inner).of(formula)
+            case ex.Expectation(formula, density) if self._is_constant(density):
+                return self.of(formula)
         return math.inf
 
     def _of_power(self, base: Expr, count: int) -> float:

@@ -11,7 +11,7 @@ from flint import arb, arb_mat, fmpq
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.checker.point import Point, evaluates
-from gaussderiv.checker.sampling import Trial, draw_entries, impose
+from gaussderiv.checker.sampling import Trial, draw_entries
 from gaussderiv.checker.series import require_regular, summed
 from gaussderiv.checker.values import (
     CannotEvaluate,
@@ -42,13 +42,13 @@ evaluates(ex.Zeros)(
 )
 
 
-@evaluates(ex.Symbol)
+@evaluates(ex.Symbol, ex.Label)
 def _symbol(node: ex.Symbol, at: Point) -> Value:
     given = dict(at.trial.given)
     if node in given:
         return at.root(given[node])
     raw = draw_entries(at.trial, node.digest, *at.shape(node))
-    return impose(at.structure(node), raw + _smooth(node, at) if node.parameters else raw, at.trial)
+    return at.imposed(node, raw + _smooth(node, at) if node.parameters else raw)
 
 
 def _smooth(function: ex.Symbol, at: Point) -> Value:
@@ -75,11 +75,7 @@ def _at(node: ex.At, at: Point) -> Value:
 def _family(node: ex.Family, at: Point) -> Value:
     tabulate(at.size(node.count), 1, lambda i, j: 0)  # refuses a count too large to draw
     return [
-        impose(
-            at.structure(node),
-            draw_entries(at.trial, node.digest + k, *at.shape(node)),
-            at.trial,
-        )
+        at.imposed(node, draw_entries(at.trial, node.digest + k, *at.shape(node)))
         for k in range(at.size(node.count))
     ]
 
@@ -205,3 +201,9 @@ def _sum(node: ex.Sum, at: Point) -> Value:
 def _stack(node: ex.Stack, at: Point) -> Value:
     members = range(1, at.size(node.count) + 1)
     return arb_mat([entries(at.moved(node.index, arb(k))(node.operand)) for k in members])
+
+
+@evaluates(ex.Members)
+def _members(node: ex.Members, at: Point) -> Value:
+    count = at.size(node.count)
+    return [at.moved(node.index, arb(k + 1)).matrix(node.operand) for k in range(count)]

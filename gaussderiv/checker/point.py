@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from flint import arb, arb_mat
 
 from gaussderiv import expressions as ex
-from gaussderiv.checker.sampling import Trial, split_sizes
+from gaussderiv.checker.sampling import Trial, impose, split_sizes, whole_numbers
 from gaussderiv.checker.values import CannotEvaluate, Undefined, Value, as_matrix
 from gaussderiv.expressions import Expr
 
@@ -128,7 +128,7 @@ class Point:
             return self.moved(variable, value[0, 0] if variable.is_scalar else value)
         if isinstance(variable, ex.Member):
             members = list(self(whole))
-            members[self.position(variable.index, len(members))] += change
+            members[self.position(variable.index, len(members))] += as_matrix(change)
             return self.moved(whole, members)
         rows, cols = self.shape(whole)
         if isinstance(variable, ex.Block):
@@ -150,6 +150,11 @@ class Point:
         if declared != ex.structure_of(base):
             return declared
         return dict(self.trial.structures).get(base, declared)
+
+    def imposed(self, variable: Expr, raw: Value) -> Value:
+        if count := ex.outcomes_of(variable):
+            return whole_numbers(raw, self.size(count), 1)
+        return impose(self.structure(variable), raw, self.trial)
 
     def varied(self, variable: Expr, change: Value) -> Point:
         """Like `shifted`, but a block of a symmetric matrix takes its mirror block along."""

@@ -36,7 +36,7 @@ def _float(entry: Value) -> float:
 
 
 def _plain(expr: Expr, value: Value) -> Any:
-    if isinstance(expr, ex.Family):
+    if isinstance(expr, ex.Family | ex.Members):
         return [_plain(expr.operand, member) for member in value]
     if isinstance(expr, ex.Size | ex.Part | ex.Index):
         return round(float(value))
@@ -69,7 +69,8 @@ def samples(
     """
     formulas = [*inputs, *outputs]
     # One claim that mentions everything, so that every size is drawn.
-    everything = ex.add(*[op.Total(f.operand if isinstance(f, ex.Family) else f) for f in formulas],
+    members = [ex.Sum(*f.args) if isinstance(f, ex.Members) else f for f in formulas]
+    everything = ex.add(*[op.Total(f.operand if isinstance(f, ex.Family) else f) for f in members],
                         *[f.count for f in inputs if isinstance(f, ex.Family)])  # fmt: skip
     claim = Claim(everything, everything, given=given)
     found = 0

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import functools
 import random
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -28,6 +29,7 @@ _SIZES = (
     (2, 7, 4, 3),
     (7, 5, 2, 4),
 )
+_MOST_COUNT = 13
 _SIGNED_TRIALS = 32  # later trials lean to one sign, to reach narrow domains
 
 
@@ -89,6 +91,14 @@ def impose(structure: str, raw: Value, trial: Trial) -> Value:
     match structure:
         case "positive":
             return arb_mat(size, raw.ncols(), [entry * entry + floor for entry in raw.entries()])
+        case "probabilities":
+            weights = impose("positive", raw, trial)
+            return weights / sum(weights.entries())
+        case "fraction":
+            odds = impose("positive", raw, trial).entries()
+            return arb_mat(size, raw.ncols(), [u / (u + 1) for u in odds])
+        case "count" | "binary":
+            return whole_numbers(raw, 2 if structure == "binary" else _MOST_COUNT)
         case "spd":
             return raw * raw.transpose() + identity(size) * floor
         case "lower":
@@ -98,6 +108,12 @@ def impose(structure: str, raw: Value, trial: Trial) -> Value:
         case "orthogonal":
             return _orthogonal(raw)
     return project(structure, raw)
+
+
+def whole_numbers(raw: Value, bound: int, least: int = 0) -> Value:
+    """From the later digits of the entries, so of any scale."""
+    digits = [zlib.crc32(str(float(entry)).encode()) % bound + least for entry in raw.entries()]
+    return arb_mat(raw.nrows(), raw.ncols(), digits)
 
 
 def _lower(entry: Value, below: int, floor: Value) -> Value:

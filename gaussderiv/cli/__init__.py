@@ -49,7 +49,7 @@ targets_option = click.option(
     type=click.Choice(TARGETS),
     help="A module for this library too, beside NumPy's. May be repeated.",
 )
-scripts_argument = click.argument("scripts", nargs=-1, metavar="[SCRIPT | NAME]...")
+scripts_argument = click.argument("scripts", nargs=-1, metavar="[SCRIPT | MODEL | NAME]...")
 
 
 class FormulaCommand(click.Command):
@@ -142,9 +142,11 @@ def verify(
 
 
 def formula_options(command: Command) -> Command:
+    return click.argument("formula")(let_option(output_options(command)))
+
+
+def output_options(command: Command) -> Command:
     options = [
-        click.argument("formula"),
-        let_option,
         click.option("--latex", is_flag=True, help="Print the derivation as a LaTeX fragment."),
         click.option("--code", is_flag=True, help="Print a Python module."),
         click.option(
@@ -204,6 +206,17 @@ def simplify(formula: str, let: Sequence[str], **output: Any) -> int:
     from gaussderiv.cli.differentiate import simplify
 
     click.echo(simplify(formula.strip(), let, _output(**output)))
+    return HOLDS
+
+
+@commands.command()
+@click.argument("model", type=_PATH, metavar="MODEL_FILE")
+@output_options
+def infer(model: Path, **output: Any) -> int:
+    """Derive a model's posterior and evidence, and its EM, filter or mean-field updates."""
+    from gaussderiv.cli.models import answer
+
+    click.echo(answer(model, _output(**output)))
     return HOLDS
 
 

@@ -114,6 +114,12 @@ class Stack(OverIndex):
         return self.args
 
 
+class Members(OverIndex):
+    """A family by its members, of any shape. It stands only as a whole result of code."""
+
+    name = "members"
+
+
 class At(Binder):
     """At(formula, symbol, value, …): the formula where the symbols have those values.
 
@@ -256,10 +262,10 @@ class Expectation(Binder):
 
     def infer_shape(self) -> Shape:
         if not isinstance(self.density, Density):
-            raise InputError(f"an expectation is under a normal(…), not under {self.density}")
+            raise InputError(f"an expectation is under a density, not under {self.density}")
         require_variable(self.variable)
         if any(self.variable in parameter.free for parameter in self.density.args[1:]):
-            raise InputError(f"{self.variable} cannot occur in its own mean or covariance")
+            raise InputError(f"{self.variable} cannot occur in its own parameters")
         return self.operand.shape
 
     def infer_free(self) -> frozenset[Expr]:

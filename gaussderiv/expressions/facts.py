@@ -21,6 +21,7 @@ from gaussderiv.expressions.core import (
 from gaussderiv.expressions.operator import FUNCTIONS, Operator
 from gaussderiv.expressions.sizes import Part, Size, TriangleSize
 from gaussderiv.expressions.symbols import (
+    POSITIVE_STRUCTURES,
     SYMMETRIC_STRUCTURES,
     Block,
     Entry,
@@ -55,7 +56,7 @@ def is_positive(expr: Expr) -> bool:
         case Stack() | Slice() | At():
             return is_positive(expr.operand)
     structure = structure_of(expr)
-    return structure == "positive" or (expr.is_scalar and structure in ("spd", "lower"))
+    return structure in POSITIVE_STRUCTURES or (expr.is_scalar and structure in ("spd", "lower"))
 
 
 @per_node
@@ -68,13 +69,17 @@ def is_nonnegative(expr: Expr) -> bool:
         ):
             is_even = is_whole(exponent) and exponent.data[0] % 2 == 0
             return is_even or is_nonnegative(base)
+        case Add((Num(1), Mul((Num(-1), share)))) if structure_of(share) in ("binary", "fraction"):
+            return True
         case Add(parts) | Mul(parts):
             return all(map(is_nonnegative, parts))
         case MatMul() if expr.is_scalar and is_semidefinite(expr):
             return True
         case Named(definition):
             return is_nonnegative(definition)
-    return is_positive(expr)
+        case Sum(term):
+            return is_nonnegative(term)
+    return is_positive(expr) or structure_of(expr) in ("count", "binary")
 
 
 def is_integer(expr: Expr) -> bool:

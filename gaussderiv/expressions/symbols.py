@@ -25,6 +25,8 @@ from gaussderiv.expressions.core import (
 from gaussderiv.expressions.sizes import as_size, part
 
 SQUARE_STRUCTURES = ("symmetric", "spd", "diagonal", "lower", "orthogonal")
+POSITIVE_STRUCTURES = ("positive", "fraction", "probabilities")
+ENTRY_STRUCTURES = ("positive", "fraction", "count", "binary")  # they speak of each entry alone
 SYMMETRIC_STRUCTURES = ("symmetric", "spd", "diagonal")
 
 # The labels of a split and the position of one block in it; None takes the whole axis.
@@ -38,7 +40,7 @@ class Pi(Expr):
 class Symbol(Expr):
     """Symbol(name, structure, rows, cols, *parameters).
 
-    `structure` is "general", "positive" or one of SQUARE_STRUCTURES.
+    `structure` is "general", "probabilities", or one of ENTRY_STRUCTURES or SQUARE_STRUCTURES.
     With parameters, it is an unknown smooth function of those symbols.
     """
 
@@ -73,6 +75,24 @@ class Symbol(Expr):
 
     def rebuild(self, args: Sequence[Expr]) -> Expr:
         return Symbol(*self.data, as_size(args[0]), as_size(args[1]), *args[2:])
+
+
+class Label(Symbol):
+    """Label(name, "label", 1, 1, count): one of 1 … count, which can stand as an index."""
+
+    @property
+    def parameters(self) -> tuple[Expr, ...]:
+        return ()
+
+    def rebuild(self, args: Sequence[Expr]) -> Expr:
+        return Label(*self.data, *map(as_size, args))
+
+
+def outcomes_of(node: Expr) -> Expr | None:
+    """How many values a label has, or a member of a family of labels."""
+    while isinstance(node, Member | Family):
+        node = node.operand
+    return node.args[2] if isinstance(node, Label) else None
 
 
 class Named(Expr):
@@ -155,6 +175,8 @@ def require_index(index: Expr, bound: Expr) -> None:
     if isinstance(index, Num) and index.value.denominator == 1:
         if index.value < 1 or (isinstance(bound, Num) and index.value > bound.value):
             raise InputError(f"the index {index} is outside 1 … {bound}")
+    elif count := outcomes_of(index):
+        require_equal(count, bound, lambda: f"{index} runs to {count}, and picks from {bound}")
     elif not isinstance(shift_of(index)[0], Index) and not _is_from_the_end(index, bound):
         raise InputError(f"an index is a letter as in i or t - 1, or a whole number, not {index}")
 
@@ -274,10 +296,13 @@ def structure_of(variable: Expr) -> str:
             return variable.structure
         case Member(family):
             return structure_of(family)
+        case Entry(whole) if structure_of(whole) in ENTRY_STRUCTURES[1:]:
+            return structure_of(whole)
         case Block(whole):
             structure = structure_of(whole)
+            structure = "positive" if structure == "probabilities" else structure
             on_diagonal = variable.cuts[0] == variable.cuts[1]
-            if structure == "positive" or (on_diagonal and structure != "orthogonal"):
+            if structure in ENTRY_STRUCTURES or (on_diagonal and structure != "orthogonal"):
                 return structure
     return "general"
 

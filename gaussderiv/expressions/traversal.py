@@ -18,7 +18,7 @@ from gaussderiv.expressions.calculus import (
     at,
     parameters_of,
 )
-from gaussderiv.expressions.constants import SingleEntry
+from gaussderiv.expressions.constants import Eye, SingleEntry
 from gaussderiv.expressions.core import Expr, Num, ShapeError, describe
 from gaussderiv.expressions.symbols import (
     SYMMETRIC_STRUCTURES,
@@ -31,6 +31,7 @@ from gaussderiv.expressions.symbols import (
     Slice,
     Symbol,
     base_of,
+    outcomes_of,
     shift_of,
     structure_of,
 )
@@ -265,18 +266,22 @@ def _overlap(first: Block, second: Block) -> bool:
     )
 
 
+def picks_of(node: Expr) -> list[tuple[Expr, Expr]]:
+    """Each of the node's own indices, with the size that it picks from."""
+    if isinstance(node, Member):
+        return [(node.index, node.operand.args[1])]
+    if isinstance(node, Slice):
+        return [(node.index, node.operand.shape[node.axis])]
+    if isinstance(node, Entry | SingleEntry):
+        shape = node.operand.shape if isinstance(node, Entry) else node.shape
+        return [*zip(node.args[-2:], shape, strict=True)]
+    return []
+
+
 def index_uses(expr: Expr, index: Expr) -> list[tuple[int, Expr]]:
     """Wherever a free index picks something: how far it is shifted, and the size it picks from."""
-    pairs: list[tuple[Expr, Expr]] = []
-    for node in nodes(expr, enter=lambda node: index in node.free):
-        if isinstance(node, Member):
-            pairs.append((node.index, node.operand.args[1]))
-        elif isinstance(node, Slice):
-            pairs.append((node.index, node.operand.shape[node.axis]))
-        elif isinstance(node, Entry | SingleEntry):
-            shape = node.operand.shape if isinstance(node, Entry) else node.shape
-            pairs += zip(node.args[-2:], shape, strict=True)
-    return [(shift_of(key)[1], size) for key, size in pairs if index in key.free]
+    pairs = [pair for node in nodes(expr, enter=lambda n: index in n.free) for pair in picks_of(node)]
+    return [(shift_of(key)[1], size) for key, size in pairs if shift_of(key)[0] is index]
 
 
 def index_bounds(expr: Expr, index: Expr) -> list[Expr]:
@@ -288,3 +293,22 @@ def partial_counts(*roots: Expr) -> list[Expr]:
     """The counts such as T − 1, which must be positive."""
     counts = dict.fromkeys(node.count for node in nodes(*roots) if isinstance(node, OverIndex))
     return [count for count in counts if shift_of(count)[1] < 0]
+
+
+def picking_labels(expr: Expr, family: Expr | None = None) -> list[Expr]:
+    """The labels that stand as indices, if a family is given then as its indices."""
+    picks = [n for n in nodes(expr) if isinstance(n, Member | Entry | Slice)]
+    keys = [
+        key
+        for pick in picks
+        for key in pick.args[1:]
+        if not isinstance(pick.operand, Eye) and family in (None, base_of(pick))
+    ]
+    return [key for key in dict.fromkeys(keys) if outcomes_of(key)]
+
+
+def by_indicator(term: Expr, label: Expr) -> Sum:
+    """The same value, as a sum over the label's values."""
+    count, k = outcomes_of(label), fresh_index(*nodes(term), prefer=Index("k"))
+    assert count is not None
+    return Sum(Entry(Eye(count), label, k) * substitute(term, {label: k}), k, count)

@@ -7,7 +7,7 @@ so that none can be left behind.
 
 from gaussderiv.kernel.chains import Chain, continues
 from gaussderiv.kernel.lines import Line, Premise, Reason, Rewritten
-from gaussderiv.kernel.steps import POINTS, Equivalence, Step, Unmet, attainable, is_proved
+from gaussderiv.kernel.steps import POINTS, Equivalence, Step, Unmet, attainable, is_proved, require
 
 __all__ = [
     "POINTS",
@@ -22,4 +22,5 @@ __all__ = [
     "attainable",
     "continues",
     "is_proved",
+    "require",
 ]  # fmt: skip

@@ -1,4 +1,4 @@
-"""Expectations under independent Gaussians: centre, multiply out, and take each term's moment."""
+"""Expectations. Under independent Gaussians: centre, multiply out, and take each moment."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ from gaussderiv.rules import (
     moment_forms,
     moments,
     rewriting,
+    statistics,
     stein,
     tilting,
 )
@@ -44,7 +45,8 @@ def _innermost(expr: Expr) -> tuple[Expr, Expr, list[Any]] | None:
         return None
     outer, densities = nested[0], [nested[0].density]
     while parent := [node for node in nested if node.operand is outer]:
-        if any(ex.depends(density, parent[0].variable) for density in densities):
+        is_other = not all(isinstance(d, op.Normal) for d in (*densities, parent[0].density))
+        if is_other or any(ex.depends(density, parent[0].variable) for density in densities):
             break
         outer, densities = parent[0], [parent[0].density, *densities]
     return outer, nested[0].operand, densities
@@ -53,6 +55,9 @@ def _innermost(expr: Expr) -> tuple[Expr, Expr, list[Any]] | None:
 def _work_out(
     chain: Derivation, outer: Expr, formula: Expr, densities: list[op.Normal]
 ) -> Derivation:
+    if isinstance(outer, ex.Expectation) and not isinstance(outer.density, op.Normal):
+        line = Line(outer).by(statistics.rule_for(outer.density))
+        return chain.needing(*statistics.needs_of(outer)).then(chain.line.within(line))
     variables = [density.operand for density in densities]
     for member in (v for v in variables if isinstance(v, ex.Member)):
         if any(isinstance(n, ex.Sum) and member.operand in n.free for n in ex.nodes(formula)):

@@ -134,8 +134,10 @@ def require_positive(density: Expr) -> None:
 
 
 def require_whole_space(variable: Expr) -> None:
-    if ex.is_positive(variable):
-        raise Stuck(f"{variable} is positive, and a Gaussian ranges over the whole space")
+    is_bounded = ex.structure_of(variable) in ("label", *ex.ENTRY_STRUCTURES)
+    if ex.is_positive(variable) or is_bounded:
+        kind = "positive" if ex.is_positive(variable) else f"a {ex.structure_of(variable)}"
+        raise Stuck(f"{variable} is {kind}, and a Gaussian ranges over the whole space")
 
 
 def definiteness(form: Quadratic, density: Expr) -> tuple[Condition, ...]:

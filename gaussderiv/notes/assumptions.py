@@ -48,7 +48,7 @@ class Directives:
             if isinstance(n, ex.Differential | ex.Direction)
         ]
         lines = ["; ".join(statements)] if statements else []
-        lines += [f"{d.operand} ~ normal({d.args[1]}, {d.args[2]})" for d in densities_in(formulas)]
+        lines += [f"{d.operand} ~ {str(d).replace(f'{d.operand}, ', '', 1)}" for d in densities_in(formulas)]
         lines += [f"given {symbol} = {value}" for symbol, value in given]
         variables = dict.fromkeys([*varying, *moved])
         return (*lines, *([f"vary {', '.join(map(str, variables))}"] if variables else []))

@@ -15,6 +15,10 @@ from gaussderiv.kernel import Chain
 from gaussderiv.notes.assumptions import densities_in
 from gaussderiv.syntax import kind_of
 
+_RANGES = {
+    "positive": " > 0", "fraction": r" \in (0, 1)", "binary": r" \in \{0, 1\}",
+    "count": r" \in \{0, 1, 2, \dots\}",
+}  # fmt: skip
 _EXPLAINED = ("commutation", "duplication", "vech", "normal_cdf", "eigvalsh")
 
 
@@ -64,7 +68,7 @@ class Introductions:
         new = [s for s in used if self.meanings.get(s.name) is not s]
         self.meanings |= {symbol.name: symbol for symbol in new}
         groups: dict[object, list[ex.Symbol | ex.Family]] = {}
-        for symbol in sorted(new, key=lambda s: (bool(s.args[2:]), s.structure != "general")):
+        for symbol in sorted(new, key=lambda s: (bool(ex.parameters_of(s)), s.structure != "general")):
             groups.setdefault((kind_of(symbol), symbol.args[2:]), []).append(symbol)
         clauses = self.words("clauses").join(map(self._clause, groups.values()))
         return self.words("assumptions", clauses=clauses) if new else ""
@@ -77,7 +81,7 @@ class Introductions:
         first, words = group[0], self.words
         shown = [ex.Member(s, ex.Index("i")) if isinstance(s, ex.Family) else s for s in group]
         # A function of vectors prints with its arguments.
-        names = [self.latex(ex.symbol(s.name, *s.shape) if s.args[2:] else s) for s in shown]
+        names = [self.latex(ex.symbol(s.name, *s.shape) if ex.parameters_of(s) else s) for s in shown]
         parameters = first.parameters if isinstance(first, ex.Symbol) else ()
         arguments = words.listed([*map(self.math, parameters)]) if parameters else ""
         quality = "" if first.structure == "general" else words(first.structure)
@@ -87,8 +91,10 @@ class Introductions:
             relation = rf"\colon {domain} \to {self._space(first)}"
             is_bare = all(parameter.is_scalar for parameter in parameters)
             what.append(words("smooth-in" if is_bare else "smooth", parameters=arguments))
-        elif first.is_scalar and first.structure == "positive":
-            what, relation = [], " > 0"
+        elif count := ex.outcomes_of(first):
+            what, relation = [], rf" \in \{{1, \dots, {self.latex(count)}\}}"
+        elif first.is_scalar and first.structure in _RANGES:
+            what, relation = [], _RANGES[first.structure]
         typed = self.inline(", ".join(names) + relation)
         if what:
             typed = words("are" if names[1:] else "is", names=typed, what=words.listed(what))
@@ -110,10 +116,15 @@ class Introductions:
         for key, name in self.first_time(filter(None, phrases)):
             yield self.words(key, name=name)
 
+    def _law(self, density: Expr) -> str:
+        point, *parameters = map(self.latex, density.args)
+        mark = density.latex_mark() if isinstance(density, op.Distribution) else r"\mathcal{N}"
+        return rf"{point} \sim {mark}({', '.join(parameters)})"
+
     def laws(self, formulas: Sequence[Expr]) -> str:
         densities = self.first_time(reversed(densities_in(formulas)))
         laws = [
-            self.inline(r"{} \sim \mathcal{{N}}({}, {})".format(*map(self.latex, density.args)))
+            self.inline(self._law(density))
             for density in densities
         ]
         is_linked = any(ex.depends(a, b.operand) for a, b in itertools.permutations(densities, 2))

@@ -131,6 +131,7 @@ class Notes:
         self.place = script_place()
         self.items: list[Section | Text | Display | Figure] = []
         self.exports: dict[str, Export] = {}
+        self.module: Callable[[str, str], str] | None = None  # a model's, by target and header
         self._names: dict[str, Expr] = {}
         self._renamed: dict[Expr, Expr] = {}
         self._results: list[tuple[Derivation, ...]] = []
@@ -253,6 +254,8 @@ class Notes:
         With `over`, it runs for each row of those arguments, and `carry` says what each of some
         other arguments becomes for the next row.
         """
+        if self.module:
+            raise InputError("a model's note has the model's functions; export from another note")
         if name in self.exports:
             raise InputError(f"the function {name} is exported twice")
         if not results or not isinstance(arguments, Sequence):

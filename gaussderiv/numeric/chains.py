@@ -224,10 +224,11 @@ class Planner:
 
 def _row_sizes(lower: Scope) -> Iterator[tuple[Expr, ...]]:
     for node in lower.lowered:
-        counts = [axis.size for axis in lower.axes if axis.bound in node.free]
+        counts = [axis.size for axis in lower.axes if axis.bound in node.free and not axis.rows]
+        blocked = [axis.bound for axis in lower.axes if axis.rows]
         is_column = isinstance(node, ex.Slice) and node.axis == 1  # a block of them is scattered
-        if not lower.axes or (lower.axes[0].bound in node.free and not is_column):
-            yield *counts[1:], *node.shape
+        if not blocked or (blocked[0] in node.free and not is_column):
+            yield *counts, *node.shape
     for inner in lower.nested.values():
         yield from _row_sizes(inner)
 

@@ -17,6 +17,7 @@ from gaussderiv.numeric.chains import width
 from gaussderiv.numeric.kernels import is_reserved
 from gaussderiv.numeric.lowering import LOWERERS
 from gaussderiv.numeric.operations import Check, Operation
+from gaussderiv.numeric.picks import position
 from gaussderiv.numeric.recurrences import Recurrence, scanned, step_scope
 from gaussderiv.numeric.schedule import Schedule
 from gaussderiv.numeric.scopes import Context, Scope
@@ -176,6 +177,17 @@ def _require_covariances(signature: Signature, results: Iterable[Operation]) -> 
             signature.require(Check.SEMIDEFINITE, signature.known[node].name, signature.known[node])
 
 
+def _require_positions(signature: Signature, lower: Scope, formulas: Sequence[Expr]) -> None:
+    """A sum keeps its own index in range. Any other may be past either end."""
+    read = ex.nodes(*formulas, enter=lambda node: node not in signature.arrays)
+    bound = {node.index for node in read if isinstance(node, ex.OverIndex)} - {*signature.numbers}
+    for key, size in dict.fromkeys(pair for node in read for pair in ex.picks_of(node)):
+        is_sure = key in (ex.ONE, size) or isinstance(key, ex.Num) and isinstance(size, ex.Num)
+        if not (is_sure or ex.outcomes_of(key)) and key.free.isdisjoint(bound):
+            subject = str(key) if any(isinstance(n, ex.Index) for n in key.free) else f"the index {key}"
+            signature.require(Check.INSIDE, subject, position(lower, key), lower(size))
+
+
 def lower_function(function: Function) -> Program:
     scan, formulas = function.recurrence, function.formulas
     signature = Signature(function.inputs, formulas, scan.over if scan else ())
@@ -184,6 +196,7 @@ def lower_function(function: Function) -> Program:
     context = Context(LOWERERS, running, signature.indices, signature.batch, stepped)
     lower = Scope(context, signature.known)
     inner = step_scope(scan, signature, lower) if scan else lower
+    _require_positions(signature, lower, formulas)
     positives, definites = _required(function, signature)
 
     def checks(by_step: bool) -> Iterator[Operation]:

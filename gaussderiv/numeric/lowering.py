@@ -26,7 +26,7 @@ from gaussderiv.numeric.code import Code
 from gaussderiv.numeric.operations import Operation, Primitive, Routine
 from gaussderiv.numeric.picks import delta, picked, position
 from gaussderiv.numeric.scopes import Lowerer, Scope
-from gaussderiv.numeric.sums import over_index
+from gaussderiv.numeric.sums import members, over_index
 
 _HIGHEST_WRITTEN_OUT = 4  # above this power, repeated squaring takes fewer products
 _ROUTINES = {
@@ -40,7 +40,7 @@ LOWERERS: dict[type, Lowerer] = {
     special.DetSign: lambda lower, node: factorisations.sign(lower, node.operand),
     **dict.fromkeys([ex.Sum, special.LogSum, ex.Stack], over_index),
     ex.Index: lambda lower, node: entrywise("add", position(lower, node), arrays.number(1)),
-    ex.Member: lambda lower, node: picked(lower, lower(node.operand), node.index),
+    ex.Members: members,
     **dict.fromkeys([ex.Inverse, factorisations.Whitener], factorisations.inverse),
     ex.BlockMatrix: lambda lower, node: Code(lower).blocks(node.grid),
 }
@@ -119,6 +119,12 @@ def _picked(lower: Scope, node: ex.Entry | ex.Slice) -> Operation:
         return delta(position(lower, node.i), position(lower, node.j))
     axes = zip(indices, node.operand.shape, strict=True)
     return picked(lower, lower(node.operand), *[k for k, size in axes if size is not ex.ONE])
+
+
+@_lowers(ex.Member)
+def _member(lower: Scope, node: ex.Member) -> Operation:
+    value = picked(lower, lower(node.operand), node.index)
+    return entrywise("add", value, arrays.number(1)) if ex.outcomes_of(node) else value
 
 
 @_lowers(ex.TriangleSize)

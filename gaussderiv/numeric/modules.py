@@ -56,7 +56,7 @@ def _run(source: str, target: str) -> ModuleType:
         with contextlib.suppress(OSError):
             filename = _cached(name, source) if target == "numba" else filename
         linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
-        exec(compile(source, filename, "exec"), module.__dict__)
+        exec(compile(source, filename, "exec", dont_inherit=True), module.__dict__)
         if target == "numpy":
             return module
         sys.modules[name] = module
@@ -80,8 +80,8 @@ def load(source: str, target: str = "numpy") -> ModuleType:
             portable = vars(module)[name] = _Generated(function)
             functools.update_wrapper(portable, function)
             portable.source, portable.target = source, target
-            if target == "numba":
-                run.overload(portable)(getattr(run, f"_{name}_in_njit"))
+            if in_njit := getattr(run, f"_{name}_in_njit", None):
+                run.overload(portable)(in_njit)
     return module
 
 
@@ -98,7 +98,7 @@ def _arguments(signature: Signature, sample: Sample) -> list[Any]:
     """The sample has the inputs, then the sizes of the blocks of each split."""
     drawn = iter(sample.inputs)
     values = [
-        value - 1 if isinstance(node, ex.Index) else np.ravel(value) if node.is_row else value
+        value - 1 if isinstance(node, ex.Index) else np.subtract(value, 1) if ex.outcomes_of(node) else np.ravel(value) if node.is_row else value
         for node, value in zip(signature.inputs, drawn, strict=False)
     ]
     for labels in signature.splits.values():
@@ -177,7 +177,7 @@ def _with_gradients(function: Function, module: Sequence[Function]) -> Function:
 
 
 def generate(
-    functions: Sequence[Function], title: str = "", header: str = "", target: str = "numpy"
+    functions: Sequence[Function], title: str = "", header: str = "", target: str = "numpy", front: Sequence[dict[str, Any]] = ()
 ) -> str:
     """The source of a standalone module, after each function has been held against the checker.
 
@@ -186,7 +186,7 @@ def generate(
     if target not in PRINTERS:
         raise InputError(f"the target must be one of {', '.join(PRINTERS)}, not {target!r}")
     programs = [lower_function(_with_gradients(function, functions)) for function in functions]
-    source = checked = module_source(programs, title, header, target)
+    source = checked = module_source(programs, title, header, target, front)
     tried = [_with_small_sizes(_single_step(f) if f.recurrence else f) for f in functions]
     if tried != list(functions):
         programs = [lower_function(function) for function in tried]

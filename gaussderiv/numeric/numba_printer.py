@@ -49,9 +49,9 @@ def _quick_path(program: Program, loops: str) -> list[str]:
     """For one problem in plain arrays, with as little Python as possible."""
     ranked = [*zip(program.signature.parameters, _ranks(program), strict=True)]
     arrays = [(name, rank) for name, rank in ranked if isinstance(rank, int) and rank]
-    tests = [" is ".join([*[f"type({name})" for name, _ in arrays], "np.ndarray"])] * bool(arrays)
+    tests = [" is ".join([*[f"_type({name})" for name, _ in arrays], "np.ndarray"])] * bool(arrays)
     tests += [f"{name}.ndim == {rank}" for name, rank in arrays]
-    plain = {0: "isinstance({}, float)", "size": "type({}) is int", "rows": "{} is None"}
+    plain = {0: "_is({}, float)", "size": "_type({}) is int", "rows": "{} is None"}
     tests += [plain[rank].format(name) for name, rank in ranked if rank in plain]
     arguments = ["_DEFAULT_ROWS" if rank == "rows" else name for name, rank in ranked]
     results = program.schedule.main.results

@@ -30,7 +30,7 @@ _PRIMITIVES = {
     Primitive.FLOAT: "np.float64({all})",
     Primitive.INVERTED: "_inverted({all}).copy()",
     Primitive.MATRIX_POWER: "np.linalg.matrix_power({all})",
-    Primitive.MIN_SIZE: "min({all})",
+    Primitive.MIN_SIZE: "_min({all})",
     Primitive.RANGE: "np.arange({all}, dtype=float)",
     Primitive.TRIANGLE: "{first}.matrix",
 }
@@ -39,7 +39,8 @@ _OF_LOW_RANK = {
     Primitive.LOGDET: "_low_rank_logdet({all})",
 }
 _WITHOUT_SHAPE = (
-    Check.SEMIDEFINITE, Check.RECIPROCALS, Check.WHOLE, Check.BELOW, Check.INDICES, Check.REMAINING,
+    Check.SEMIDEFINITE, Check.RECIPROCALS, Check.LABELS,
+    Check.WHOLE, Check.INSIDE, Check.INDICES, Check.REMAINING,
 )  # fmt: skip
 
 

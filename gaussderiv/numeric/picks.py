@@ -36,6 +36,7 @@ def delta(first: Operation, second: Operation) -> Operation:
 
 
 def _along_first(lower: Scope, value: Operation, index: Expr) -> Operation:
+    assert not ex.outcomes_of(index), "a label picks by indicators"
     level, rest = _level(lower, index), value.sizes[1:]
     whole = tuple[ops.Pick, ...]("all" for _ in rest)
     if not level:

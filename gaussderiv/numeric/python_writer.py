@@ -23,7 +23,7 @@ LINE_LENGTH = 100
 _LONGEST_INLINE = 64  # leaves room on the line for two indents and a name
 _LONGEST_NAME = 24  # a longer one only repeats its expression
 _MOST_QUOTED = 400  # the weight of a formula in a docstring: about a screenful
-_WORDS = {"spd": "symmetric positive definite", "lower": "lower triangular", "general": ""}
+_WORDS = {"spd": "symmetric positive definite", "lower": "lower triangular", "label": "labels from 0", "general": ""}
 
 
 class Text(str):
@@ -77,7 +77,7 @@ class Writer:
     def lines(self) -> list[str]:
         lines = self.opening() + self._body(self.schedule.main)
         lines = [line for k, line in enumerate(lines) if line or lines[k - 1]]
-        return [piece for line in lines for piece in _wrapped(line)]
+        return [piece for line in lines for piece in wrapped(line)]
 
     def opening(self) -> list[str]:
         return []
@@ -93,24 +93,24 @@ class Writer:
         operands = [self.text[operand] for operand in op.operands]
         return Text(self.spellings[type(op)](self.schedule.with_reuse(op), *inner, *operands))
 
-    def _assigned(self, op: Operation) -> str:
+    def assigned(self, op: Operation) -> str:
         text, self.text[op] = self.text[op], Text(self.names.fresh(self.schedule.hint(op)))
         return f"{self.text[op]} = {text}"
 
-    def _statements(self, op: Operation) -> list[str]:
+    def statements(self, op: Operation) -> list[str]:
         lines, home = [], self.schedule.home
         inline = [o for o in op.operands if o.operands and home[o] is home[op]]
         self.text[op] = self._spelled(op)
         while len(self.text[op]) > _LONGEST_INLINE:
             if not (inline := [o for o in inline if not self.text[o].isidentifier()]):
                 break
-            lines.append(self._assigned(max(inline, key=lambda o: len(self.text[o]))))
+            lines.append(self.assigned(max(inline, key=lambda o: len(self.text[o]))))
             self.text[op] = self._spelled(op)
         if op in self.schedule.steps:
             target = self.schedule.steps[op]
             lines.append(self.step(op, target.name if target else None))
         elif op in self.schedule.stored:
-            lines.append(self._assigned(op))
+            lines.append(self.assigned(op))
         return lines
 
     def _body(self, body: ops.Body) -> list[str]:
@@ -119,10 +119,10 @@ class Writer:
             if isinstance(op, ops.Repeated):
                 lines += self._inner_function(op)
             elif op not in self.text:  # or it was unpacked from an inner function's results
-                lines += self._statements(op)
+                lines += self.statements(op)
         room = LINE_LENGTH - (12 if is_main else 22)
         if len(", ".join(self.text[result] for result in body.results)) > room:
-            lines += [self._assigned(r) for r in body.results if not self.text[r].isidentifier()]
+            lines += [self.assigned(r) for r in body.results if not self.text[r].isidentifier()]
         results = [self.text[result] for result in body.results]
         return lines + (self.closing(results) if is_main else [f"return {tupled(results)}"])
 
@@ -141,7 +141,7 @@ def tupled(items: Sequence[str]) -> str:
     return ", ".join(items) if items[1:] else f"({items[0]},)"
 
 
-def _wrapped(line: str, indent: int = 4) -> list[str]:
+def wrapped(line: str, indent: int = 4) -> list[str]:
     """Breaks a long call inside its outer brackets."""
     if indent + len(line) <= LINE_LENGTH:
         return [line]
@@ -164,8 +164,9 @@ def _is_balanced(text: str) -> bool:
     return min(itertools.accumulate((c == "(") - (c == ")") for c in text), default=0) >= 0
 
 
-def _shape_text(node: Expr, by_step: bool) -> str:
-    return f"({', '.join(['...', *[str(STEPS)] * by_step, *map(str, axes_of(node))])})"
+def _shape_text(node: Expr, by_step: bool, is_batched: bool = True) -> str:
+    axes = ["..."] * is_batched + [str(STEPS)] * by_step + [*map(str, axes_of(node))]
+    return f"({', '.join(axes)})"
 
 
 def _meaning(node: Expr) -> str:
@@ -187,12 +188,12 @@ def _meaning(node: Expr) -> str:
     )
 
 
-def _described(node: Expr, by_step: bool) -> str:
+def described(node: Expr, by_step: bool = False, is_batched: bool = True) -> str:
     if isinstance(node, ex.Size | ex.Index):
         return "an index, from 0" if isinstance(node, ex.Index) else "a size"
     words = _WORDS.get(ex.structure_of(node), ex.structure_of(node))
     meaning = _meaning(node) if is_unknown(node) else ""
-    return ", ".join(filter(None, [_shape_text(node, by_step), words, meaning]))
+    return ", ".join(filter(None, [_shape_text(node, by_step, is_batched), words, meaning]))
 
 
 def _item(text: str) -> list[str]:
@@ -209,7 +210,7 @@ def _documentation(program: Program) -> list[str]:
     summary = textwrap.wrap(function.doc, 88) or [f"Computes {function.name}."]
     lines = [*summary, "", "Leading axes (...) are a batch.", "", "Args:"]
     for node in signature.inputs:
-        lines += _item(f"{python_name(node)}: {_described(node, node in signature.over)}")
+        lines += _item(f"{python_name(node)}: {described(node, node in signature.over)}")
     for name in signature.blocks:
         lines.append(f"    {name}: the indices of that block, from 0; by default the last ones")
     names = [node for node in ex.nodes(*function.outputs) if isinstance(node, ex.Named)]

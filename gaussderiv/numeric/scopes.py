@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from gaussderiv import expressions as ex
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr
+from gaussderiv.numeric.arrays import entrywise, number
 from gaussderiv.numeric.operations import Operation
 
 Lowerer = Callable[["Scope", Any], Operation]
@@ -84,7 +85,8 @@ class Scope:
                     f"code takes {expr} as one argument, so it cannot vary with "
                     f"{home.axes[-1].bound}; declare a family of its values instead"
                 )
-            return self.arguments[expr]
+            value = self.arguments[expr]  # a label counts from 1 in a formula
+            return entrywise("add", value, number(1)) if isinstance(expr, ex.Label) else value
         if expr not in home.lowered:
             kinds = (kind for kind in type(expr).__mro__ if kind in self.context.lowerers)
             home.lowered[expr] = self.context.lowerers[next(kinds)](home, expr)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from gaussderiv import expressions as ex
 from gaussderiv.errors import InputError
-from gaussderiv.expressions import Expr, index_bounds
+from gaussderiv.expressions import Expr
 from gaussderiv.numeric import arrays
 from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.kernels import is_reserved
@@ -19,6 +19,8 @@ from gaussderiv.syntax import Scope
 _CHECKS = {
     "symmetric": Check.SYMMETRIC, "spd": Check.SYMMETRIC, "positive": Check.POSITIVE,
     "lower": Check.LOWER, "diagonal": Check.DIAGONAL, "orthogonal": Check.ORTHOGONAL,
+    "fraction": Check.FRACTION, "probabilities": Check.PROBABILITIES, "count": Check.COUNT,
+    "binary": Check.BINARY,
 }  # fmt: skip
 _SIGNS = {"+": "plus", "-": "minus", "/": "over", "**": "to"}
 STEPS = ex.Size("steps")  # of a recurrence
@@ -73,7 +75,7 @@ def python_name(node: Expr) -> str:
 
 
 def axes_of(node: Expr) -> tuple[Expr, ...]:
-    return (*([node.count] if isinstance(node, ex.Family) else []), *arrays.sizes_of(node))
+    return (*([node.count] if isinstance(node, ex.Family | ex.Members) else []), *arrays.sizes_of(node))
 
 
 def _checking_order(node: Expr) -> tuple[bool, int]:
@@ -120,9 +122,9 @@ class Signature:
             self._array(array)
         for whole, labels in self.splits.items():
             self._split(whole, labels)
-        for index in self.numbers:
-            for size in dict.fromkeys(s for output in outputs for s in index_bounds(output, index)):
-                self.require(Check.BELOW, str(index), self.known[index], self._size(size))
+        for node in self.arrays:
+            if count := ex.outcomes_of(node):
+                self.require(Check.LABELS, self.known[node].name, self.known[node], self._size(count))
         self.batch = Variable((), name="batch", holds="number")
         self.steps[ops.Batch(tuple(self.known[node] for node in self.arrays))] = self.batch
         sizes = [node for node in self.known if node not in self.inputs]

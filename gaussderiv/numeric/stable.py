@@ -21,6 +21,7 @@ from gaussderiv.numeric.absorbing import absorbed
 from gaussderiv.numeric.brackets import contracted, rebuilt
 from gaussderiv.numeric.chains import flipped
 from gaussderiv.numeric.exponentials import in_range, reach
+from gaussderiv.numeric.labels import without_picks
 from gaussderiv.numeric.special import BRACKET, PICKS, PINNED, Special, is_fixed
 from gaussderiv.numeric.structured import applied
 from gaussderiv.operators import language as fn
@@ -129,6 +130,10 @@ def stable(expr: Expr, pinned: Sequence[Expr] = ()) -> Expr:
             return STRUCTURED.tidy(node)
         if isinstance(node, op.Normal):
             return fn.exp(visit(gaussians.log_density(fn.log(node))))
+        if isinstance(node, op.Distribution):
+            return visit(node.definition)
+        if isinstance(node, ex.Members):
+            return node.rebuild([visit(node.operand), *node.args[1:]])
         children = [*map(factor if isinstance(node, ex.MatMul) else visit, node.args)]
         if isinstance(node, ex.Sum):
             return contracted(ex.Sum(*children))
@@ -152,5 +157,5 @@ def stable(expr: Expr, pinned: Sequence[Expr] = ()) -> Expr:
             opened[inner] = node.name
         return inner if inner in opened or inner.weight <= 2 else ex.Named(node.name, inner)
 
-    result = in_range(visit(expr))
+    result = in_range(visit(without_picks(expr)))
     return _renamed(result, {in_range(inner): name for inner, name in opened.items()})

@@ -1,7 +1,7 @@
 """Matrices that are cheaper to apply than to build: a diagonal plus thin products.
 
-(I − u uᵀ) x runs as x − u (uᵀ x). That is no multiplying out of a difference of data: every term
-but one diagonal is a product, so the entries of the bracket would have been rounded as well.
+(I − K H) x runs as x − K (H x). That is no multiplying out of a difference of data: one term is a
+product, so the entries of the bracket would have been rounded as well.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.expressions import Expr, per_node
 from gaussderiv.numeric.brackets import added
-from gaussderiv.numeric.special import BRACKET, is_fixed
+from gaussderiv.numeric.special import BRACKET, Special, is_fixed
 
 
 class LowRank(NamedTuple):
@@ -88,9 +88,25 @@ def _implicit_terms(factor: Expr) -> list[Expr] | None:
         return None
     diagonals = [term for term in total.args if _is_diagonal(term)]
     others = [term for term in total.args if term not in diagonals]
-    if not others or not all(map(_is_implicit, others)):
+    # Products can cancel each other exactly, unless each has a solve in it or none is subtracted.
+    are_solves = all(any(map(is_low_rank_inverse, _parts(term).chain)) for term in others)
+    is_safe = are_solves or not others[1:] or all(map(ex.is_semidefinite, others))
+    if not (others and is_safe and all(map(_is_implicit, others))):
         return None
     return [added(*diagonals)] * bool(diagonals) + others
+
+
+def _terms_times(terms: Sequence[Expr], thin: Expr) -> list[Expr]:
+    """Beside one outer product, the diagonal is formed as written, since it may cancel."""
+    outer = ex.split(terms[-1])
+    if len(terms) != 2 or not _is_diagonal(terms[0]) or not (k := ex.outer_split(outer.chain)):
+        return [STRUCTURED.mul(term, thin) for term in terms]
+    u = _unit(outer.chain[:k]) if outer.scale is ex.ONE else ex.Named(BRACKET, ex.mul(outer.scale, *outer.chain[:k]))
+    v = _unit([STRUCTURED.transposed(factor) for factor in reversed(outer.chain[k:])])
+    diagonal = ex.Named(BRACKET, ex.Add(op.DiagonalOf(terms[0]), ex.Hadamard(u, v)))
+    scaled = ex.mul(op.DiagonalMatrix(v), thin)
+    others = Special("other_sums", scaled) if thin.is_column else Special("other_sums", scaled.T).T
+    return [ex.mul(op.DiagonalMatrix(diagonal), thin), ex.mul(op.DiagonalMatrix(u), others)]
 
 
 def _unit(chain: Sequence[Expr]) -> Expr:
@@ -112,10 +128,11 @@ def applied(product: ex.MatMul) -> Expr:
             start = next((j for j in reversed(range(k)) if chain[j].rows is not size), k)
             if stop and (chain[stop - 1].is_column or start == k or not chain[start].is_row):
                 thin, start = _unit(chain[k + 1 : stop]), k
-                parts = [STRUCTURED.mul(term, thin) for term in terms]
+                parts = _terms_times(terms, thin)
             elif start < k:
                 thin, stop = _unit(chain[start:k]), k + 1
-                parts = [STRUCTURED.mul(thin, term) for term in terms]
+                flipped = _terms_times([*map(STRUCTURED.transposed, terms)], thin.T)
+                parts = [ex.Named(BRACKET, part).T for part in flipped]
             else:
                 continue
             rest = ex.mul(*chain[:start], ex.Named(BRACKET, added(*parts)), *chain[stop:])

@@ -121,8 +121,33 @@ def _one_pass(lower: Scope, first: ex.OverIndex) -> None:
         lower.totals[key] = ops.Part((sums,), result.sizes, result.hint, position=k)
 
 
+def members(lower: Scope, node: ex.Members) -> Operation:
+    """All at once where they are sums over data, so that the data go in blocks."""
+    sums = [n for n in ex.nodes(node.operand) if type(n) is ex.Sum and node.index in n.free]
+    if any(node.count not in total.count.free and _is_of_data(total) for total in sums):
+        return _stacked(lower.along(Axis(node.index, node.count)), node.operand)
+    return _tabulated(lower, *node.args)
+
+
+def _is_of_data(total: ex.Sum) -> bool:
+    """Whether its index picks a member, and not only an entry of one."""
+    picks = [node for node in ex.nodes(total.operand) if isinstance(node, ex.Member)]
+    return any(total.index in pick.index.free for pick in picks)
+
+
+def _pass_for_all(lower: Scope, node: ex.OverIndex) -> Operation:
+    inner, rows = _in_blocks(lower, node.index, node.count)
+    value = _reduced(inner, node)
+    body = ops.Body("block_sums", (rows,), (ops.Stacked((value,), (lower.axes[0].size, *value.sizes)),))
+    operands = width(inner), lower.context.batch, lower(node.count)
+    sums = ops.SumRows(operands, body=body, combine=Routine("array", "add"))
+    return ops.Unstacked((ops.Part((sums,), body.results[0].sizes, "totals", position=0),), value.sizes)
+
+
 def over_index(lower: Scope, node: ex.OverIndex) -> Operation:
-    if lower.axes[1:] and len(lower.indices_in(node)) == 1:  # it can have blocks of its own
+    if len(lower.axes) == 1 and not lower.axes[0].rows and type(node) is ex.Sum:
+        return _pass_for_all(lower, node)
+    if lower.axes[1:] and lower.axes[0].rows and len(lower.indices_in(node)) == 1:  # it can have blocks of its own
         index, count, _ = lower.axes[-1]
         return picked(lower, _tabulated(lower.home(count), node, index, count), index)
     if lower.axes:

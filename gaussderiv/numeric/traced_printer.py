@@ -34,7 +34,7 @@ _OF_ENTRIES = (
     Primitive.CAPPED_EXP, Primitive.DELTA, Primitive.DIVIDE_OR_ZERO, Primitive.GATED,
     Primitive.LOG_ABS, Primitive.LOG_SIGMOID, Primitive.ONE_FOR_ZERO, Primitive.TIMES_EXP,
 )  # fmt: skip
-_OF_SHAPES = (Check.ARRAY, Check.SQUARE, Check.WHOLE, Check.BELOW, Check.INDICES, Check.REMAINING)
+_OF_SHAPES = (Check.ARRAY, Check.SQUARE, Check.WHOLE, Check.INSIDE, Check.INDICES, Check.REMAINING)
 
 
 def _as_arrays(op: Operation, operands: Sequence[Text]) -> list[Text]:
@@ -58,7 +58,16 @@ def _apply(target: str, op: ops.Apply, *operands: Text) -> str:
     return template.format(xp=LIBRARIES[target], all=", ".join(texts), first=first, last=last)
 
 
+def _may_be_large(op: Operation) -> bool:
+    if isinstance(op, ops.Number):
+        return abs(op.value or 0) >= 2**31
+    return op.is_number and isinstance(op, ops.Arithmetic)
+
+
 def _arithmetic(op: ops.Arithmetic, *operands: Text) -> str:
+    if not op.is_number:  # a product of sizes may be too large for the library's integers
+        pairs = zip(op.operands, operands, strict=True)
+        operands = tuple(Text(called("float", text)) if _may_be_large(o) else text for o, text in pairs)
     if op.operator == "subtract":
         return numpy_printer.binary(op.operator, *operands)
     return numpy_printer.SPELLINGS[ops.Arithmetic](op, *operands)
@@ -124,6 +133,15 @@ class _Writer(py.Writer):
             target = target or self.names.fresh("checked")
             self.checked.append(target)
         return super().step(op, target)
+
+    def statements(self, op: Operation) -> list[str]:
+        lines = super().statements(op)
+        is_factor = isinstance(op, ops.Factor) and op.kind != "triangular"
+        is_check = isinstance(op, ops.Require) and op not in self.schedule.steps
+        if (is_factor or is_check) and self.schedule.home[op] is self.schedule.main:
+            lines += [] if self.text[op].isidentifier() else [self.assigned(op)]
+            self.checked.append(called("_witness", self.text[op]) if is_factor else self.text[op])
+        return lines
 
     def closing(self, results: Sequence[str]) -> list[str]:
         function = self.program.function

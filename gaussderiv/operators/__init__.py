@@ -4,6 +4,7 @@
 from gaussderiv.operators.arrangements import *
 from gaussderiv.operators.axes import *
 from gaussderiv.operators.densities import *
+from gaussderiv.operators.distributions import *
 from gaussderiv.operators.entrywise import *
 from gaussderiv.operators.equations import *
 from gaussderiv.operators.extremes import *
@@ -13,6 +14,7 @@ from gaussderiv.operators.pairs import *
 from gaussderiv.operators.reductions import *
 from gaussderiv.operators.special import *
 from gaussderiv.operators.spectra import *
+from gaussderiv.operators.statistics import *
 from gaussderiv.operators.toeplitz import *
 from gaussderiv.operators.trigonometry import *
 from gaussderiv.operators.vectorisation import *

@@ -309,6 +309,30 @@ def expect(formula: Operand, density: Expr, *others: Expr) -> Expr:
     return result
 
 
+@_function
+def entropy(density: Expr) -> Expr:
+    """entropy(gamma(x, a, b)), not yet worked out."""
+    return -expect(log(density), density)
+
+
+@_function
+def kl(first: Expr, second: Expr) -> Expr:
+    """The Kullback–Leibler divergence of two densities of one variable, not yet worked out."""
+    are_densities = isinstance(first, ex.Density) and isinstance(second, ex.Density)
+    if not are_densities or second.operand is not first.operand:
+        raise InputError("kl takes two densities of one variable, as in kl(beta(p, a, b), beta(p, 1, 1))")
+    return expect(log(first) - log(second), first)
+
+
+def gamma(operand: Operand, *parameters: Operand) -> Expr:
+    """The gamma function, or gamma(x, shape, rate), the density."""
+    return FUNCTIONS["gamma_density" if parameters else "gamma"](operand, *parameters)
+
+
+# These names are symbols or other functions, unless they have several arguments.
+ALSO_DENSITIES = {"gamma": gamma, "beta": FUNCTIONS["beta_density"]}
+
+
 def _involves(density: Expr, variable: Expr) -> bool:
     """Members with different indices are different variables."""
     return (

@@ -33,6 +33,8 @@ def module_path(name: str, target: str) -> str:
 
 
 def module_source(notes: Notes, name: str, target: str = "numpy") -> str:
+    if notes.module:
+        return notes.module(target, mark(module_path(name, target), name))
     title = wording_for("en").translated(notes.title)
     return source_of(notes.exports.values(), target, title, mark(module_path(name, target), name))
 

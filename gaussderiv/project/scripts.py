@@ -15,6 +15,7 @@ from pathlib import Path
 
 from gaussderiv.errors import InputError, Refuted, Stuck, Unchecked
 from gaussderiv.failures import is_script
+from gaussderiv.inference import infer
 from gaussderiv.notes import Notes
 from gaussderiv.project.imports import Imports
 
@@ -38,9 +39,9 @@ def find_script(wanted: str) -> Path:
         near = difflib.get_close_matches(path.stem, bundled, n=1)
         advice = f"did you mean {near[0]}?" if near else "`gaussderiv list` names the bundled ones"
         raise InputError(f"there is no script or bundled derivation {wanted}; {advice}")
-    if path.suffix.lower() != ".py":
+    if path.suffix.lower() not in (".py", ".model"):
         raise InputError(
-            f"{wanted} is not a Python script; to check a document, use `gaussderiv check`"
+            f"{wanted} is not a Python script or a .model file; to check a document, use `gaussderiv check`"
         )
     return path
 
@@ -85,6 +86,8 @@ def blaming_script() -> Iterator[None]:
 def run_script(script: Path) -> tuple[Notes, Imports]:
     """As with `python script.py`, the script can import the modules beside it."""
     imports = Imports(script)
+    if script.suffix.lower() == ".model":
+        return infer(script).notes, imports
     with imports.active(), blaming_script():
         names = runpy.run_path(str(script), run_name="__main__")
     found = {id(value): value for value in names.values() if isinstance(value, Notes)}

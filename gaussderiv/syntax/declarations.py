@@ -21,7 +21,9 @@ from gaussderiv.syntax.tree import Apply, with_role
 # How many sizes each kind takes.
 _KINDS = {
     "scalar": (0,),
-    "positive": (0, 1, 2),
+    **dict.fromkeys(ex.ENTRY_STRUCTURES, (0, 1, 2)),
+    "probabilities": (1,),
+    "label": (1,),
     "vector": (1,),
     "matrix": (2,),
     **dict.fromkeys(ex.SQUARE_STRUCTURES, (1,)),
@@ -129,7 +131,7 @@ class _Statement:
             raise InputError(f"write {token}({example})" if example else f"{token} takes no size")
         sizes = [self.size(argument) for argument in arguments]
         if second is not None:  # scalars along two axes are the entries of a matrix
-            if sizes or token not in ("scalar", "positive"):
+            if sizes or token not in ("scalar", *ex.ENTRY_STRUCTURES):
                 raise InputError("a family with two axes is one of scalars, as in positive[N, K]")
             sizes, count = [self.size(count), self.size(second)], None
         members = self.size(count) if count is not None else None
@@ -151,6 +153,7 @@ class _Statement:
             shape = sizes * 2 if kind in ex.SQUARE_STRUCTURES else [*sizes, ex.ONE, ex.ONE][:2]
             structure = "general" if kind in ("scalar", "vector", "matrix") else kind
             value = ex.Symbol(name, structure, *shape, *arguments)
+            value = ex.Label(name, kind, ex.ONE, ex.ONE, *sizes) if kind == "label" else value
             value = ex.Family(value, count) if count else value
         self.scope.names[name] = value
         return value
@@ -178,11 +181,13 @@ def kind_of(value: Expr) -> str:
         return f"{kind_of(value.operand)}[{value.count}]"
     if not isinstance(value, ex.Symbol):
         return "size" if isinstance(value, ex.Size) else "index"
+    if count := ex.outcomes_of(value):
+        return f"label({count})"
     if value.structure in ex.SQUARE_STRUCTURES:
         return f"{value.structure}({value.rows})"
     sizes = () if value.is_scalar else value.shape[:1] if value.is_column else value.shape
     kind = (
-        ("scalar", "vector", "matrix")[len(sizes)] if value.structure == "general" else "positive"
+        ("scalar", "vector", "matrix")[len(sizes)] if value.structure == "general" else value.structure
     )
     return f"{kind}({', '.join(map(str, sizes))})" if sizes else kind
 

@@ -331,6 +331,8 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         arguments = [each for each in given if not isinstance(each, _Keyword)]
         options = dict(each for each in given if isinstance(each, _Keyword))
         name = language.aliases().get(token.rstrip("."), token.rstrip("."))
+        if plain_name(name) in language.ALSO_DENSITIES and arguments[1:]:
+            name = f"{plain_name(name)}_density"
         function = ex.FUNCTIONS.get(name) or spellings.FUNCTIONS[name]
         record = language.record_of(name)
         if token.endswith(".") and not (record and record.is_entrywise):

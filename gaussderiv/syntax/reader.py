@@ -31,6 +31,7 @@ def pointing_into(text: str) -> Iterator[None]:
         first = max(0, column - 60)
         excerpt = text[start:].partition("\n")[0][first : column + 40].replace("\t", " ")
         caret = " " * (column - first) + "^"
+        error.place = column, str(error)
         error.args, error.at = (f"column {column + 1}: {error}\n  {excerpt}\n  {caret}",), None
         raise
 

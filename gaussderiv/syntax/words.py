@@ -79,6 +79,8 @@ class Words:
 
     def _kind(self, word: str, end: int) -> str:
         name, rest = plain_name(word), self.text[end : end + 200]
+        if name in language.ALSO_DENSITIES and _has_arguments(self.text, end):
+            return "FUNCTION"
         if (own := self.scope.names.get(name)) is not None:
             if self.scope.parameters_of(name):
                 return "APPLIED" if rest.startswith("(") else "NAME"
@@ -109,6 +111,16 @@ class Words:
         if is_one or not is_plain or "".join(letters) != stem or not letters[1:]:
             return []
         return [*letters[:-1], letters[-1] + f"_{subscript}" * bool(subscript)]
+
+
+def _has_arguments(text: str, start: int) -> bool:
+    """Whether a bracket starts there that has a comma of its own, and so is no factor."""
+    depth = 0
+    for sign in re.findall(r"[][(),<>⟨⟩]", text[start:]) if text.startswith("(", start) else ():
+        depth += (sign in "([<⟨") - (sign in ")]>⟩")
+        if depth == 0 or (depth == 1 and sign == ","):
+            return depth == 1
+    return False
 
 
 def _hides_nothing(own: ex.Expr, rest: str, at: int) -> bool:

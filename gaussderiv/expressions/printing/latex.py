@@ -251,6 +251,9 @@ class LatexPrinter(FormulaPrinter):
             return rf"\delta_{{{indices}}}", ATOM
         if isinstance(whole, ex.Symbol | ex.Named) and not name_parts(whole.name).subscripts:
             return self.name(whole.name, False, indices), ATOM
+        if isinstance(whole, ex.Member) and ex.structure_of(whole) == "probabilities":
+            keys = self.indices(whole.index, *expr.args[1 : 2 if whole.is_column else 3])
+            return self.name(whole.operand.name, False, keys), ATOM
         return f"{self.bracket(self(whole))}_{{{indices}}}", ATOM
 
     def _print_Block(self, expr: ex.Block) -> tuple[str, int]:

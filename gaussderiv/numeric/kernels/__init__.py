@@ -16,25 +16,29 @@ from importlib import resources
 
 _NUMPY = (
     "arguments", "products", "triangular", "general", "low_rank", "ranges", "distances", "rows",
-    "recurrences", "selections", "spectra",
+    "recurrences", "selections", "spectra", "models", "fitting",
 )  # fmt: skip
 _TRACED = ("traced/arguments", "traced/algebra", "traced/ranges", "traced/roots", "traced/repeats")
 _PORTABLE = """
-    Shape _fitted _square _finite _whole _below _symmetrized _kron _vec _unvec _kron_times _assemble
-    _three_product _reciprocals _divide_or_zero _one_for_zero _each _matched _triangle_size _by_step
-    _decomposable _pinv _exprel _leading_signs _eigh _svd _eigenvalues _eigen_logm _eigen_powm
+    Shape _min _fitted _square _finite _whole _inside _symmetrized _kron _vec _unvec _kron_times _assemble
+    _three_product _other_sums _reciprocals _divide_or_zero _one_for_zero _each _matched _triangle_size _by_step
+    _decomposable _if_distinct _pinv _exprel _leading_signs _eigh _svd _eigenvalues _eigen_logm _eigen_powm
     _eigen_frechet _eigen_sylvester _p_norm _DENSE_SIZE _LowRank _low_rank _whiten_rest
     _whiten_low_rank _low_rank_logdet _head_columns _low_rank_inverse _inverse_diagonal
+    _fraction _probabilities _count _binary _labels _single _complete _with_gaps _variances
+    _possible _joined _updated _has_settled
 """.split()  # noqa: SIM905
 _LIBRARY = {"numpy": "np", "numba": "np", "torch": "torch", "jax": "jnp"}
 _STANDARD = {
     "math": ("math", None),
     "os": ("os", None),
     "sys": ("sys", None),
+    "warnings": ("warnings", None),
     "Callable": ("collections.abc", "Callable"),
     "Sequence": ("collections.abc", "Sequence"),
     "ThreadPoolExecutor": ("concurrent.futures", "ThreadPoolExecutor"),
     "Integral": ("numbers", "Integral"),
+    "Real": ("numbers", "Real"),
     "Any": ("typing", "Any"),
     "NamedTuple": ("typing", "NamedTuple"),
 }
@@ -104,7 +108,7 @@ def kernels(target: str = "numpy") -> dict[str, Kernel]:
     library = _LIBRARY[target]
     return (
         dict(_read(f"traced/for_{target}"))
-        | {"_is_masked": kernels()["_is_masked"]}
+        | {"_is_masked": kernels()["_is_masked"], **dict(_read("fitting"))}
         | {name: _renamed(k, "np", library) for name, k in kernels().items() if name in _PORTABLE}
         | {name: _renamed(kernel, "xp", library) for name, kernel in _read(*_TRACED)}
     )

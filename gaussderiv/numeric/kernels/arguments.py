@@ -10,6 +10,7 @@ from scipy.linalg import issymmetric, lapack
 Array = NDArray[np.float64]
 Shape = tuple[int | None, ...]
 Indices = NDArray[np.intp]
+_min = min  # for a function in which a symbol has that name
 _FLOAT = np.dtype(np.float64)
 _EPS = float(np.finfo(np.float64).eps)
 
@@ -58,6 +59,10 @@ def _square(value: ArrayLike, name: str, shape: Shape) -> Array:
 def _checked(array: Array, is_fine: NDArray[np.bool], fault: str) -> Array:
     if not is_fine.all():
         raise ValueError(fault)
+    return array
+
+
+def _without_autodiff(array: Array, where: NDArray[np.bool]) -> Array:
     return array
 
 
@@ -139,9 +144,9 @@ def _whole(value: Any, name: str, least: int) -> int:
     return int(value)
 
 
-def _below(index: int, name: str, size: int) -> None:
-    if index >= size:
-        raise ValueError(f"{name} counts from 0, so must be below {size}, not {index}")
+def _inside(position: int, name: str, size: int) -> None:
+    if not 0 <= position < size:
+        raise ValueError(f"{name} counts from 0, so must be from 0 to {size - 1}, not {position}")
 
 
 def _batch(**shapes: tuple[int, ...]) -> tuple[int, ...]:
@@ -176,3 +181,30 @@ def _remaining(whole: int, name: str, *taken: Indices) -> Indices:
     if uses.max() > 1 or uses.all():
         raise ValueError(f"{name} must not repeat an index, and must leave at least one out")
     return np.flatnonzero(uses == 0)
+
+
+def _fraction(value: ArrayLike, name: str, shape: Shape) -> Array:
+    array = _array(value, name, shape)
+    return _checked(array, (array >= 0) & (array <= 1), f"{name} must lie between 0 and 1")
+
+
+def _probabilities(value: ArrayLike, name: str, shape: Shape) -> Array:
+    array = _positive(value, name, shape)
+    is_fine = np.abs(np.einsum("...k->...", array) - 1) <= max(1e-6, 100 * _eps(array))
+    return _checked(array, is_fine, f"{name} must be probabilities that add up to 1")
+
+
+def _count(value: ArrayLike, name: str, shape: Shape) -> Array:
+    array = _array(value, name, shape)
+    is_fine = (array >= 0) & (array == np.floor(array)) & np.isfinite(array)
+    return _checked(array, is_fine, f"{name} must be counts: 0, 1, 2 and so on")
+
+
+def _binary(value: ArrayLike, name: str, shape: Shape) -> Array:
+    array = _array(value, name, shape)
+    return _checked(array, (array == 0) | (array == 1), f"{name} must be 0 or 1")
+
+
+def _labels(array: Array, name: str, count: int) -> Array:
+    is_fine = (array >= 0) & (array < count) & (array == np.floor(array))
+    return _checked(array, is_fine, f"{name} must be whole numbers from 0 to {count - 1}")

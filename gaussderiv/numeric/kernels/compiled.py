@@ -14,6 +14,9 @@ import numpy as np
 from gaussderiv.numeric.kernels.arguments import Array, Indices, _array
 
 _SAFE_GROWTH = 5e5  # below it, a matrix of up to 64 rows is surely not singular within rounding
+_max = max
+_type = type
+_is = isinstance
 _at = np.uintp  # an index that Numba need not test for being negative
 _DEFAULT_ROWS = np.zeros(0, np.intp)
 _THREADED = 60_000  # entries of a batch, from which a thread saves more than its start costs
@@ -282,3 +285,6 @@ def _require_one(name: str, types: Sequence[Any], ranks: Sequence[Any]) -> None:
     pairs = zip(types, ranks, strict=True)
     if any(getattr(kind, "ndim", 0) > rank for kind, rank in pairs if isinstance(rank, int)):
         raise numba.TypingError(f"in compiled code, {name} takes one problem and no batch")
+    for kind, rank in zip(types, ranks, strict=True):
+        if rank == "size" and not isinstance(kind, numba.types.Integer):
+            raise numba.TypingError(f"{name} takes a size or an index as a whole number")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gaussderiv.numeric.kernels.arguments import Array, _checked, _eps
+from gaussderiv.numeric.kernels.arguments import Array, _checked, _eps, _without_autodiff
 from gaussderiv.numeric.kernels.products import _assemble, _gram, _identity, _matmul, _plus_diag
 from gaussderiv.numeric.kernels.selections import _rows_at
 from gaussderiv.numeric.kernels.triangular import (
@@ -48,6 +48,8 @@ def _low_rank(diagonal: Array, thin: Array, name: str) -> _LowRank | _Triangle:
     scale = _checked(d[..., rank:, :], d[..., rank:, :] > least, fault) ** -0.5
     thin, unit = _rows_at(thin, order), _identity(rank, thin)
     top, rest, small = thin[..., :rank, :], thin[..., rank:, :], d[..., :rank, :]
+    is_tiny = small < _eps(thin) * (top * top).sum(-1)[..., None]  # a root has no slope at 0
+    small = _without_autodiff(small, is_tiny)
     head = _cholesky(_gram(top.mT) + unit * small, name)
     whitened = _solve_lower(head, top)
     taken = _solve_lower(_Triangle(head.matrix + unit * small**0.5), top)

@@ -44,6 +44,14 @@ def _other_products(vector: Array) -> Array:
     return products
 
 
+def _other_sums(array: Array) -> Array:
+    """sum(array) - array, without the subtraction."""
+    zero, turned = np.zeros_like(array[..., :1]), np.flip(array, (-1,))
+    before, after = (np.concatenate([zero, a[..., :-1]], -1).cumsum(-1) for a in (array, turned))
+    total: Array = before + np.flip(after, (-1,))
+    return total
+
+
 def _log_sigmoid(score: Array) -> Array:
     """On long arrays, NumPy's own loops are several times as fast as SciPy's."""
     logarithm: Array

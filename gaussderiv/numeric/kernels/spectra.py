@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from gaussderiv.numeric.kernels.arguments import Array, _checked, _eps, _finite
+from gaussderiv.numeric.kernels.arguments import Array, _checked, _eps, _finite, _without_autodiff
 
 
 def _leading_signs(vectors: Array) -> Array:
@@ -23,17 +23,24 @@ def _decomposable(matrix: Array, name: str) -> tuple[Array, Array]:
     return np.where(is_finite, checked, 0), (0 * checked).sum((-2, -1))[..., None, None]
 
 
+def _if_distinct(vectors: Array, values: Array) -> Array:
+    """Autodiff divides by the gaps between the sorted values, and is wrong where one is tiny."""
+    gaps, top = np.abs(values[..., 1:] - values[..., :-1]), np.amax(np.abs(values), -1)[..., None]
+    is_close = (gaps <= _eps(values) ** 0.75 * top).any(-1)[..., None, None]
+    return _without_autodiff(vectors, is_close)
+
+
 def _eigh(matrix: Array) -> tuple[Array, Array]:
     """Of the symmetric part."""
     safe, spoiled = _decomposable(matrix / 2 + matrix.mT / 2, "a decomposed matrix")
     values, vectors = np.linalg.eigh(safe)
-    return values[..., None] + spoiled, spoiled + vectors * _leading_signs(vectors)
+    return values[..., None] + spoiled, spoiled + _if_distinct(vectors, values) * _leading_signs(vectors)
 
 
 def _svd(matrix: Array) -> tuple[Array, Array, Array]:
     safe, spoiled = _decomposable(matrix, "a decomposed matrix")
     left, values, right = np.linalg.svd(safe, full_matrices=False)
-    signs = _leading_signs(right.mT) + spoiled
+    signs = _if_distinct(_leading_signs(right.mT) + 0 * values[..., None, :], values) + spoiled
     return left * signs, values[..., None] + spoiled, right.mT * signs
 
 

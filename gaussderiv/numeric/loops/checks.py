@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from gaussderiv.numeric import operations as ops
-from gaussderiv.numeric.loops.entries import mapped
+from gaussderiv.numeric.loops.entries import along, mapped
 from gaussderiv.numeric.loops.factors import cholesky
 from gaussderiv.numeric.loops.nests import ONE, Nests, Place, Value, lazy
 from gaussderiv.numeric.loops.products import gram
@@ -62,6 +62,12 @@ def _orthogonal(nests: Nests, matrix: Value) -> Value:
     return matrix
 
 
+def _probabilities(nests: Nests, vector: Value) -> Value:
+    vector = _of_entries("{0} >= 0")(nests, vector)
+    _of_entries("np.abs({0} - 1) < 1e-7")(nests, along(nests, "sum", vector, [-1]))
+    return vector
+
+
 def _reciprocals(nests: Nests, diagonal: Value) -> Value:
     diagonal = _of_entries("0 < np.abs({0}) < np.inf")(nests, diagonal)
     return mapped(nests, lambda entry: f"(1 / {entry.bound()})", diagonal)
@@ -75,6 +81,10 @@ OF_VALUES: dict[Check, Callable[[Nests, Value], Value]] = {
     Check.DIAGONAL: _of_entries("{0} == 0 or {1} == {2}"),
     Check.ORTHOGONAL: _orthogonal,
     Check.POSITIVE: _of_entries("{0} >= 0"),
+    Check.FRACTION: _of_entries("0 <= {0} <= 1"),
+    Check.PROBABILITIES: _probabilities,
+    Check.COUNT: _of_entries("0 <= {0} < np.inf and {0} % 1 == 0"),
+    Check.BINARY: _of_entries("{0} == 0 or {0} == 1"),
     Check.SEMIDEFINITE: _semidefinite,
     Check.RECIPROCALS: _reciprocals,
 }
@@ -84,9 +94,11 @@ def require(nests: Nests, op: ops.Require, value: Value, *numbers: Value) -> Val
     """Shapes are checked where the arguments are read."""
     if op.check in OF_VALUES:
         return OF_VALUES[op.check](nests, value)
-    if op.check in (Check.WHOLE, Check.BELOW):
-        sign = ">=" if op.check is Check.WHOLE else "<"
-        give_up_unless(nests, f"{value.text} {sign} {numbers[0].text}")
+    if op.check is Check.LABELS:
+        return _of_entries(f"0 <= {{0}} < {numbers[0].text} and {{0}} % 1 == 0")(nests, value)
+    if op.check in (Check.WHOLE, Check.INSIDE):
+        bound = numbers[0].text
+        give_up_unless(nests, f"{value.text} >= {bound}" if op.check is Check.WHOLE else f"0 <= {value.text} < {bound}")
         return value
     name, length = nests.fresh("rows"), nests.fresh("length")
     if op.check is Check.INDICES:

@@ -40,7 +40,7 @@ _OF_ENTRIES = {
     Primitive.GATED: "_scalar_gated({0}, {1})",
     Primitive.LOG_ABS: "np.log(np.abs({0}))",
     Primitive.LOG_SIGMOID: "(-np.logaddexp(0.0, -{0}))",
-    Primitive.MIN_SIZE: "min({0}, {1})",
+    Primitive.MIN_SIZE: "_min({0}, {1})",
     Primitive.ONE_FOR_ZERO: "_scalar_one_for_zero({0})",
     Primitive.TIMES_EXP: "_scalar_times_exp({0}, {1})",
     Primitive.TRIANGLE_SIZE: "({0} * ({0} + 1) // 2)",

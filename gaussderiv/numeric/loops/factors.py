@@ -176,7 +176,7 @@ def _logdet(nests: Nests, lower: Triangle) -> Value:
     result = nests.empty(product.lengths, "logdet")
     with nests.nest(product.lengths) as p:
         nests.line(f"{result.at(p)} = 2 * np.log({product.at(p)})")
-        nests.line("_is_moderate = True")
+        nests.line(f"_is_moderate = {pivots.lengths[-1]} <= 64")
         with nests.loop(pivots.lengths[-1]) as k:  # then no product of up to 64 is out of range
             nests.line(f"_is_moderate &= 2e-5 < {pivots.at([*p, k])} < 5e4")
         with nests.block("if not _is_moderate:"):

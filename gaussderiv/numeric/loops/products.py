@@ -105,13 +105,13 @@ def _squared_distance(nests: Nests, *operands: Value) -> Value:
     return dot(nests, first, lazy(second.lengths, second.at))
 
 
-def _other_products(nests: Nests, vector: Value) -> Value:
+def _others(sign: str, neutral: str, nests: Nests, vector: Value) -> Value:
     vector = nests.stored(vector)
 
     def step(total: str, p: Place, k: Place) -> str:
-        return f"{total} * (1.0 if {k[0]} == {p[-1]} else {vector.at([*p[:-1], *k])})"
+        return f"({total} {sign} ({neutral} if {k[0]} == {p[-1]} else {vector.at([*p[:-1], *k])}))"
 
-    return nests.reduced(vector.lengths, vector.lengths[-1:], "1.0", step, "others")
+    return nests.reduced(vector.lengths, vector.lengths[-1:], neutral, step, "others")
 
 
 PRIMITIVES: dict[Primitive, Rule] = {
@@ -119,7 +119,8 @@ PRIMITIVES: dict[Primitive, Rule] = {
     Primitive.GRAM: gram,
     Primitive.KRON_TIMES: lambda nests, *m: product(nests, kron(nests, *m[:2]), m[2]),
     Primitive.NORM: _norm,
-    Primitive.OTHER_PRODUCTS: _other_products,
+    Primitive.OTHER_PRODUCTS: functools.partial(_others, "*", "1.0"),
+    Primitive.OTHER_SUMS: functools.partial(_others, "+", "0.0"),
     Primitive.SQUARED_DISTANCE: _squared_distance,
     Primitive.THREE_PRODUCT: lambda nests, *m: product(nests, m[0], product(nests, *m[1:])),
 }

@@ -101,6 +101,8 @@ class _Function:
         for op, target in self.schedule.steps.items():
             if isinstance(op, ops.Batch):
                 break
+            if isinstance(op, ops.Require) and op.check is Check.LABELS:
+                continue
             if isinstance(op, ops.Require) and op.check in checks.OF_VALUES:
                 self._fit(op)
             elif isinstance(op, ops.Length):
@@ -165,11 +167,11 @@ class _Function:
         """A loop over blocks. Its value has the positions of a block's lanes."""
         nests = self.nests
         lanes, start, most = (nests.fresh(name) for name in ("lanes", "start", "most"))
-        nests.preamble.append(f"{most} = max(min({capacity}, {count}), 1)")
+        nests.preamble.append(f"{most} = _max(_min({capacity}, {count}), 1)")
         nests.lanes[lanes] = most
         self.counts.add(count)
         with nests.block(f"for {start} in range(0, {count}, {most}):"):
-            nests.line(f"{lanes} = min({most}, {count} - {start})")
+            nests.line(f"{lanes} = _min({most}, {count} - {start})")
             yield Value((lanes,), lambda p: start if p[0] == "0" else f"{start} + {p[0]}")
 
     def _joined(self, value: Value, axis: int, block: Value, count: str = "") -> Value:
@@ -198,13 +200,21 @@ class _Function:
 
     def _value(self, op: Operation) -> Any:
         if op not in self.values:
-            value = self._made(op, *[self.values[operand] for operand in op.operands])
+            is_real = isinstance(op, ops.Arithmetic | ops.Call) or getattr(op, "primitive", None) is ops.Primitive.FLOAT
+            read = self._real if is_real and not op.is_number else self.values.__getitem__
+            value = self._made(op, *map(read, op.operands))
             if isinstance(value, Value) and op.is_number:
                 value = replace(value, is_cheap=True)
             elif isinstance(value, Value) and op in self.schedule.stored:
                 value = self.nests.stored(value, self.schedule.hint(op))
             self.values[op] = value
         return self.values[op]
+
+    def _real(self, op: Operation, is_part: bool = False) -> Any:
+        """A product of sizes is taken in floats, where it does not wrap around."""
+        if op.is_number and isinstance(op, ops.Arithmetic):
+            return replace(self._made(op, *[self._real(o, True) for o in op.operands]), is_cheap=True)
+        return constant(f"np.float64({self.values[op].text})") if is_part else self.values[op]
 
     def _made(self, op: Operation, *operands: Any) -> Any:
         match op:

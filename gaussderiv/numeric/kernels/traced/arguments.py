@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import jax.numpy as xp
@@ -26,14 +26,23 @@ from gaussderiv.numeric.kernels.traced.portable import Shape, _finite, _fitted, 
 
 def _alike(**arguments: Any) -> tuple[Array, ...]:
     """A number of the type to compute in, and then each argument in that type."""
-    arrays = []
+    arrays: list[Array] = []
+    numbers: list[Array] = []
     for name, value in arguments.items():
         if not isinstance(value, Array) and _is_masked(value):
             raise ValueError(f"{name} has masked entries")
+        while isinstance(value, list | tuple) and value:
+            value = value[0]
         if type(value) not in (int, float, list, tuple):
-            arrays.append(_real(_native, value, name))
-    like = _template(arrays)
+            (numbers if isinstance(value, Real) else arrays).append(_real(_native, value, name))
+    like = _template(arrays or numbers)
     return like, *[_real(lambda a: _float(a, like), a, name) for name, a in arguments.items()]
+
+
+def _cast(like: Any, /, **arrays: Any) -> tuple[Array, ...]:
+    """The arrays in the type of the first."""
+    one = _alike(data=like)[0]
+    return tuple(_float(array, one) for array in arrays.values())
 
 
 def _real(convert: Callable[[Any], Array], value: Any, name: str) -> Array:
@@ -54,6 +63,16 @@ def _checked(array: Array, is_fine: Array, fault: str) -> Array:
     if answer is False:
         raise ValueError(fault)
     return array if answer else array * _float(xp.where(is_fine, 1, math.nan), array)
+
+
+def _without_autodiff(array: Array, where: Array) -> Array:
+    """The same values. Where autodiff would give a wrong number, it gives NaN."""
+    return array + where * xp.sqrt(xp.where(where, (array - _constant(array)) ** 2, 1))
+
+
+def _witness(factor: Any) -> Array:
+    matrix: Array = getattr(factor, "core", factor).matrix
+    return matrix
 
 
 def _spoiled(results: Sequence[Array], *checked: Array) -> tuple[Array, ...]:

@@ -26,7 +26,7 @@ def _native(value: Any) -> Array:
 
 
 def _float(value: Any, like: Array) -> Array:
-    return jnp.asarray(value, like.dtype)
+    return jnp.asarray(float(value) if isinstance(value, int) else value, like.dtype)
 
 
 def _like(array: Array) -> dict[str, Any]:

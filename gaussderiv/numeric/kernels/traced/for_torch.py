@@ -31,7 +31,7 @@ def _native(value: Any) -> Array:
 
 def _float(value: Any, like: Array) -> Array:
     if isinstance(value, int | float):
-        return torch.full_like(like, value)
+        return torch.full_like(like, float(value))
     items = value if isinstance(value, list | tuple) else ()
     if any(isinstance(item, Array | list | tuple) for item in items):  # they may need a gradient
         return torch.stack([_float(item, like) for item in items])
