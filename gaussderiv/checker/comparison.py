@@ -80,8 +80,10 @@ def bits_for(claim: Claim) -> int:
 
 def _by_member(given: ex.Given, moving: set[Expr]) -> list[tuple[Expr, Expr]]:
     """The symbols whose values vary with an index, such as mu_k, each after those that it needs."""
-    symbols = {symbol: value for symbol, value in given if isinstance(symbol, ex.Symbol)}
-    order = graphlib.TopologicalSorter({s: value.free & symbols.keys() for s, value in symbols.items()})
+    symbols: dict[Expr, Expr] = {s: value for s, value in given if isinstance(s, ex.Symbol)}
+    order = graphlib.TopologicalSorter(
+        {s: value.free & symbols.keys() for s, value in symbols.items()}
+    )
     pairs = []
     for symbol in order.static_order():
         if not symbols[symbol].free.isdisjoint(moving):
@@ -115,8 +117,8 @@ def index_points(claim: Claim, point: Point) -> list[Point]:
         placed = point
         for index, value, skip in zip(indices, choice, skipped, strict=True):
             placed = placed.moved(index, arb(value + skip))
-        for symbol, value in _by_member(claim.given, {*indices}):
-            placed = placed.moved(symbol, placed(value))
+        for symbol, formula in _by_member(claim.given, {*indices}):
+            placed = placed.moved(symbol, placed(formula))
         points.append(placed)
     return points
 
@@ -126,7 +128,10 @@ def _elsewhere(claim: Claim, point: Point) -> Point:
     for variable in claim.relation.variables:
         raw = draw_entries(point.trial, ~variable.digest, *point.shape(variable))
         structure, whole = point.structure(variable), ex.structure_of(ex.base_of(variable))
-        if isinstance(variable, ex.Symbol | ex.Member) or whole in ("general", *ex.ENTRY_STRUCTURES):
+        if isinstance(variable, ex.Symbol | ex.Member) or whole in (
+            "general",
+            *ex.ENTRY_STRUCTURES,
+        ):
             value = point.imposed(variable, raw)
             if whole == "positive" and isinstance(variable, ex.Entry):
                 value = impose(whole, raw, point.trial)

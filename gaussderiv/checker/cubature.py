@@ -138,7 +138,10 @@ def _expectation(node: ex.Expectation, at: Point) -> Value:
 @evaluates(ex.Integral)
 def _integral(node: ex.Integral, at: Point) -> Value:
     if ex.structure_of(node.variable) not in ("general", "symmetric", "diagonal"):
-        raise CannotEvaluate(f"{node.variable} is {ex.structure_of(node.variable)}, and only the whole space is integrated")
+        raise CannotEvaluate(
+            f"{node.variable} is {ex.structure_of(node.variable)}, "
+            "and only the whole space is integrated"
+        )
     here, size = at.matrix(node.variable), at.size(node.variable.rows)
 
     def integral_of(piece: Piece, point: Point) -> Value:

@@ -55,14 +55,18 @@ def _wishart(x: Value, scale: Value, freedom: Value) -> Value:
 
 def _dirichlet(weights: list[Value], counts: list[Value]) -> Value:
     pairs = zip(map(_positive, weights), map(_positive, counts), strict=True)
-    return (total([(a - 1) * w.log() - a.lgamma() for w, a in pairs]) + total(counts).lgamma()).exp()
+    return (
+        total([(a - 1) * w.log() - a.lgamma() for w, a in pairs]) + total(counts).lgamma()
+    ).exp()
 
 
 def _student(x: Value, mean: Value, scale: Value, freedom: Value) -> Value:
     size, nu = x.nrows(), _positive(freedom)
     distance = ((x - mean).transpose() * inverse(scale) * (x - mean))[0, 0]
     height = ((nu + size) / 2).gamma() / (nu / 2).gamma()
-    return height / ((nu * arb.pi()) ** size * scale.det() * (1 + distance / nu) ** (nu + size)).sqrt()
+    return (
+        height / ((nu * arb.pi()) ** size * scale.det() * (1 + distance / nu) ** (nu + size)).sqrt()
+    )
 
 
 def _bernoulli(x: Value, p: Value) -> Value:
@@ -102,7 +106,9 @@ def _of_wishart(x: Expr, scale: Value, freedom: Value, is_inverse: bool) -> Mean
     return {
         op.log_size(x): logarithm,
         reciprocal if is_inverse else x: lambda: scale * freedom[0, 0],
-        x if is_inverse else reciprocal: lambda: inverse(scale) / _positive(freedom[0, 0] - size - 1),
+        x if is_inverse else reciprocal: lambda: (
+            inverse(scale) / _positive(freedom[0, 0] - size - 1)
+        ),
     }
 
 
@@ -134,7 +140,11 @@ def _means(density: Expr, at: Point) -> Means:
 def expected(node: ex.Expectation, at: Point) -> Value:
     formula, density, x = node.operand, node.density, node.variable
     if isinstance(density, op.Categorical | op.Bernoulli):
-        values = range(1, at.size(density.outcomes) + 1) if isinstance(density, op.Categorical) else (0, 1)
+        values = (
+            range(1, at.size(density.outcomes) + 1)
+            if isinstance(density, op.Categorical)
+            else (0, 1)
+        )
         points = [at.shifted(x, as_matrix(value - at(x))) for value in values]
         return total([point(formula) * point(density) for point in points])
     # The rewriting is not trusted: it must give the same value, here at a random point.

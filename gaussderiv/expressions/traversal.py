@@ -280,7 +280,9 @@ def picks_of(node: Expr) -> list[tuple[Expr, Expr]]:
 
 def index_uses(expr: Expr, index: Expr) -> list[tuple[int, Expr]]:
     """Wherever a free index picks something: how far it is shifted, and the size it picks from."""
-    pairs = [pair for node in nodes(expr, enter=lambda n: index in n.free) for pair in picks_of(node)]
+    pairs = [
+        pair for node in nodes(expr, enter=lambda n: index in n.free) for pair in picks_of(node)
+    ]
     return [(shift_of(key)[1], size) for key, size in pairs if shift_of(key)[0] is index]
 
 

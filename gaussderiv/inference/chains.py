@@ -33,14 +33,20 @@ class Chain:
         (self.base,) = model.chains
         self.start, self.move = (factor for factor in model.factors if factor.base is self.base)
         (self.t, self.count), self.names = self.move.ranges[0], names
-        self.emissions = [f for f in model.factors if self.base in f.parents and f.base is not self.base]
-        self.others = [f for f in model.factors if f not in (self.start, self.move, *self.emissions)]
+        self.emissions = [
+            f for f in model.factors if self.base in f.parents and f.base is not self.base
+        ]
+        self.others = [
+            f for f in model.factors if f not in (self.start, self.move, *self.emissions)
+        ]
         self.member = self.move.density.operand
         self.before, self.now = self._state("t_minus_1"), self._state("t")
         parents = {parent for factor in model.factors for parent in factor.parents}
         # Data that nothing else depends on may be missing.
         self.seen = {
-            f.base: ex.Family(ex.Symbol(names.fresh(f"seen_{f.base}"), "binary", *ex.SCALAR), self.count)
+            f.base: ex.Family(
+                ex.Symbol(names.fresh(f"seen_{f.base}"), "binary", *ex.SCALAR), self.count
+            )
             for f in self.emissions
             if f.base not in parents
         }
@@ -55,7 +61,11 @@ class Chain:
 
     def _state(self, time: str) -> Expr:
         name, count = self.names.fresh(f"{self.base}_{time}"), ex.outcomes_of(self.base)
-        return ex.Label(name, "label", ex.ONE, ex.ONE, count) if count else ex.symbol(name, *self.member.shape)
+        return (
+            ex.Label(name, "label", ex.ONE, ex.ONE, count)
+            if count
+            else ex.symbol(name, *self.member.shape)
+        )
 
     def at(self, shift: int) -> Expr:
         return ex.as_index(self.t + shift)
@@ -72,15 +82,22 @@ class Chain:
             states[ex.substitute(member, {self.t: self.at(-1)})] = self.before
         density = ex.substitute(density, states)
         if self.base in density.free or not (factor.ranges or is_first):
-            raise NotConjugate(op.Log(factor.density), self.member, "a function of one step's state")
-        return Plated(ex.substitute(density, {self.t: ex.ONE}) if is_first else density, factor.ranges[1:])
+            raise NotConjugate(
+                op.Log(factor.density), self.member, "a function of one step's state"
+            )
+        return Plated(
+            ex.substitute(density, {self.t: ex.ONE}) if is_first else density, factor.ranges[1:]
+        )
 
     def emitted(self, is_first: bool) -> list[tuple[Plated, Expr]]:
         """Each density of a step's data, with the weight that is 0 where those are missing."""
         starts = [f for f in self.emissions if keys_of(f.density.operand) == [ex.ONE]]
         time = ex.ONE if is_first else self.t
         return [
-            (self.local(f, is_first), ex.Member(self.seen[f.base], time) if f.base in self.seen else ex.ONE)
+            (
+                self.local(f, is_first),
+                ex.Member(self.seen[f.base], time) if f.base in self.seen else ex.ONE,
+            )
             for f in self.emissions
             if (not f.is_later if is_first else f not in starts)
         ]
@@ -100,7 +117,9 @@ class Chain:
         raise NotImplementedError
 
     def densities_in(self, formula: Expr) -> list[Expr]:
-        members = [n for n in ex.nodes(formula) if type(n) is type(self.member) and n.operand is self.base]
+        members = [
+            n for n in ex.nodes(formula) if type(n) is type(self.member) and n.operand is self.base
+        ]
         members.sort(key=lambda member: ex.shift_of(member.args[1])[1])
         return [*map(self.given_next, members[:-1], members[1:]), *map(self.marginal, members[-1:])]
 
@@ -117,24 +136,40 @@ class GaussianChain(Chain):
         backward = [names.fresh(name) for name in ("G_t_minus_1", "a_t_minus_1", "B_t_minus_1")]
         joint = op.Normal(self.before, *earlier) * self._normal(self.local(self.move))
         moved = self._bayes("predict", joint, [symbol.name for symbol in ahead] + backward)
-        self.filtered = [self.family(f"{x}_filtered", *each) for x, each in zip("mP", self.shapes.items(), strict=True)]
-        self.smoothed = [self.family(f"{x}_hat", *each) for x, each in zip("mP", self.shapes.items(), strict=True)]
+        self.filtered = [
+            self.family(f"{x}_filtered", *each)
+            for x, each in zip("mP", self.shapes.items(), strict=True)
+        ]
+        self.smoothed = [
+            self.family(f"{x}_hat", *each)
+            for x, each in zip("mP", self.shapes.items(), strict=True)
+        ]
         square = self.shapes["spd"]
-        self.backwards = [self.family("G", "general", square, 1), self.family("B", "spd", square, 1)]
+        self.backwards = [
+            self.family("G", "general", square, 1),
+            self.family("B", "spd", square, 1),
+        ]
         *state, evidence = self._updated(ahead, is_first=False)
         predicted = dict(zip(ahead, moved[0].args[1:], strict=True))
         following = [ex.substitute(value, predicted) for value in (*state, evidence)]
         self.forward = Pass(dict(zip(earlier, following, strict=False)), following[2:])
-        self.first = self._updated(self._normal(self.local(self.start, True)).args[1:], is_first=True)
+        self.first = self._updated(
+            self._normal(self.local(self.start, True)).args[1:], is_first=True
+        )
         self.last = [ex.Member(family, self.count) for family in self.filtered]
         self._smooth(moved[1], earlier, later)
 
     def _pair(self, time: str) -> list[Expr]:
-        return [self.symbol(f"{x}_{time}", *each) for x, each in zip("mP", self.shapes.items(), strict=True)]
+        return [
+            self.symbol(f"{x}_{time}", *each)
+            for x, each in zip("mP", self.shapes.items(), strict=True)
+        ]
 
     def _normal(self, factor: Plated) -> Expr:
         if factor.ranges or not isinstance(factor.body, op.Normal):
-            raise NotConjugate(op.Log(factor.body), self.member, "that of one Gaussian for each step")
+            raise NotConjugate(
+                op.Log(factor.body), self.member, "that of one Gaussian for each step"
+            )
         return factor.body
 
     def _bayes(self, key: str, joint: Expr, names: Sequence[str]) -> Sequence[Expr]:
@@ -200,21 +235,35 @@ class LabelChain(Chain):
         )
         joint = op.Categorical(self.before, earlier) * move
         total, backward = self._bayes("predict-labels", joint, "p_t", "b_t_minus_1")
-        fits = [f.body if not f.ranges else op.Exp(Plated(op.Log(f.body), f.ranges).total) for f, _ in emitted]
+        fits = [
+            f.body if not f.ranges else op.Exp(Plated(op.Log(f.body), f.ranges).total)
+            for f, _ in emitted
+        ]
         if fits:
-            self._bayes("update-labels", ex.mul(op.Categorical(self.now, ahead), *fits), "c_t", "alpha_t")
+            self._bayes(
+                "update-labels", ex.mul(op.Categorical(self.now, ahead), *fits), "c_t", "alpha_t"
+            )
         self.filtered = [self.family("log_alpha", "general", column)]
         self.smoothed = [self.family("gamma", "probabilities", column)]
         self.backwards = [self.family("b", "positive", square, 1)]
         logarithms = self.symbol("log_alpha_t_minus_1", "general", column)
-        pairs = ex.Entry(logarithms, self.j, ex.ONE) + op.Log(ex.substitute(move, {self.before: self.j, self.now: self.k}))
+        pairs = ex.Entry(logarithms, self.j, ex.ONE) + op.Log(
+            ex.substitute(move, {self.before: self.j, self.now: self.k})
+        )
         table = fn.entries(pairs, self.j, size, self.k, size)
         predicted, shares = fn.logsumexp(table, axis=0), fn.softmax(table, axis=0)
-        for code, shown in ((op.Exp(predicted)[self.now], total), (shares[:, self.now], backward.args[1])):
-            require(ex.Claim(ex.substitute(code, {logarithms: op.Log(earlier)}), shown), "logarithms")
+        for code, shown in (
+            (op.Exp(predicted)[self.now], total),
+            (shares[:, self.now], backward.args[1]),
+        ):
+            require(
+                ex.Claim(ex.substitute(code, {logarithms: op.Log(earlier)}), shown), "logarithms"
+            )
         self._forward(logarithms, predicted)
         self.last = [op.Softmax(ex.Member(self.filtered[0], self.count))]
-        self._smooth(ex.substitute(shares, {logarithms: ex.Member(self.filtered[0], self.at(-1))}), later)
+        self._smooth(
+            ex.substitute(shares, {logarithms: ex.Member(self.filtered[0], self.at(-1))}), later
+        )
 
     def _bayes(self, key: str, joint: Expr, *names: str) -> Sequence[Expr]:
         chain = derive(joint).by(inference.bayes_labels, [*map(self.names.fresh, names)])
@@ -234,7 +283,9 @@ class LabelChain(Chain):
         # For t from 2, so that the table's row t − 1 belongs to step t.
         fits = self.family("log_fit", "general", logarithms.shape, 1)
         later = ex.substitute(self._scores(self._fits(is_first=False)), {self.t: self.at(1)})
-        self.tables = [Definition(Plated(ex.Member(fits, self.t), ((self.t, fits.args[1]),)), later)]
+        self.tables = [
+            Definition(Plated(ex.Member(fits, self.t), ((self.t, fits.args[1]),)), later)
+        ]
         state, evidence = normalised(predicted + ex.Member(fits, self.at(-1)))
         self.forward = Pass({logarithms: state}, [evidence])
         start = op.Log(self.local(self.start, True).body)

@@ -38,9 +38,13 @@ class Conditional:
 
     def recognition(self, name: str) -> Derivation:
         """From the whole log density, under that name, to the variable's own."""
-        chain = self.collect(derive(ex.Named(name, self.before)).by(inference.own_terms, self.variable))
+        chain = self.collect(
+            derive(ex.Named(name, self.before)).by(inference.own_terms, self.variable)
+        )
         is_finite = getattr(self.named, "outcomes", None)
-        return chain.by(inference.recognise_outcomes if is_finite else inference.recognise, self.named)
+        return chain.by(
+            inference.recognise_outcomes if is_finite else inference.recognise, self.named
+        )
 
     def marginal(self) -> Derivation:
         local, rest = localised(self.before, self.variable)
@@ -64,7 +68,9 @@ def _neat(parameter: Expr) -> Expr:
 class _Recognition:
     """Each method gives the density, the remainder, and the steps that collect the statistics."""
 
-    def __init__(self, local: Expr, variable: Plated, prior: Expr, hidden: Sequence[Expr], names: Names) -> None:
+    def __init__(
+        self, local: Expr, variable: Plated, prior: Expr, hidden: Sequence[Expr], names: Names
+    ) -> None:
         self.local, self.variable, self.prior = local, variable, prior
         self.x, self.hidden, self.names = variable.body, frozenset(hidden), names
 
@@ -87,7 +93,9 @@ class _Recognition:
             letter = own[0].name if len(own) == 1 and own[0].is_scalar else "kappa"
             weight = self.named(0, letter, "positive", rest) if rest.free else rest
             return fn.inv(ex.mul(weight, *scales))
-        spread = self.named(2, "S" if not self.x.is_scalar else "v", "spd", STRUCTURED.inverse(rest))
+        spread = self.named(
+            2, "S" if not self.x.is_scalar else "v", "spd", STRUCTURED.inverse(rest)
+        )
         return spread / ex.mul(*scales) if scales else spread
 
     def gaussian(self) -> tuple[Expr, Expr, Callable[[Derivation], Derivation]]:
@@ -97,7 +105,9 @@ class _Recognition:
             if al.degree(term, letter) not in (0, 1, 2):
                 raise NotConjugate(ex.substitute(term, {letter: x}), x, f"quadratic in {x}")
         form = al.quadratic(written, letter)
-        precision, slope = (al.respell(al.factor(al.vectorised(f))) for f in (form.precision, form.slope))
+        precision, slope = (
+            al.respell(al.factor(al.vectorised(f))) for f in (form.precision, form.slope)
+        )
         covariance = self._covariance(precision)
         mean = STRUCTURED.mul(op.in_statistics(covariance), slope)
         if not self.hidden.isdisjoint(mean.free):
@@ -142,12 +152,16 @@ class _Recognition:
             both = op.LogSumExp(ex.block_matrix([[yes], [no]]))
             return op.Bernoulli(x, chance), both, lambda chain: chain
         k = ex.fresh_index(*ex.nodes(self.local), x, prefer=ex.Index("k"))
-        scores = self.named(0, "rho", "general", ex.Stack(ex.substitute(self.local, {x: k}), k, count))
+        scores = self.named(
+            0, "rho", "general", ex.Stack(ex.substitute(self.local, {x: k}), k, count)
+        )
         shares = self.named(0, "r", "probabilities", op.Softmax(scores))
         return op.Categorical(x, shares), op.LogSumExp(scores), lambda chain: chain
 
 
-def conditional(model: Model, formula: Expr, base: Expr, others: Sequence[Expr], names: Names) -> Conditional:
+def conditional(
+    model: Model, formula: Expr, base: Expr, others: Sequence[Expr], names: Names
+) -> Conditional:
     """`others` are the hidden variables that the law may still depend on."""
     variable, prior = model.variable(base), model.factor_of(base).density
     local, rest = localised(formula, variable)
@@ -161,11 +175,20 @@ def conditional(model: Model, formula: Expr, base: Expr, others: Sequence[Expr],
     after = total_of([rest, Plated(names.in_symbols(remainder), variable.ranges).total])
     definitions = tuple(each for name, each in names.definitions.items() if name not in known)
     return Conditional(
-        variable, formula, names.in_symbols(density), after, definitions, density, remainder, collect
+        variable,
+        formula,
+        names.in_symbols(density),
+        after,
+        definitions,
+        density,
+        remainder,
+        collect,
     )
 
 
-def eliminated(model: Model, formula: Expr, hidden: Sequence[Expr], names: Names) -> list[Conditional]:
+def eliminated(
+    model: Model, formula: Expr, hidden: Sequence[Expr], names: Names
+) -> list[Conditional]:
     """One variable after the other, children first unless only another order stays conjugate."""
     failures: list[Stuck] = []
 
@@ -193,6 +216,8 @@ def shares_of(law: Conditional) -> Derivation | None:
     shares = law.named.args[1]
     if not (isinstance(law.named, op.Categorical) and isinstance(shares, ex.Named)):
         return None
-    k = ex.unfold(shares).operand.args[1]
+    term, k, _ = ex.unfold(shares).operand.args
+    if not all(isinstance(part, op.Log) for part in ex.terms_of(term)):
+        return None
     line: Line = derive(ex.Entry(shares, k, ex.ONE)).line.by(inference.normalise, k)
     return derive(line.start).then(line)

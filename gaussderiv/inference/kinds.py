@@ -1,4 +1,4 @@
-"""A symbol has the kind that its place in a distribution demands, if it was declared more loosely."""
+"""A symbol that was declared loosely gets the kind that its place in a distribution demands."""
 
 from __future__ import annotations
 
@@ -53,7 +53,11 @@ def with_needed_kinds(model: Model, error: Callable[[int, str, str], InputError]
         for place, kind in enumerate(kinds_of(factor.density)):
             value = model.factors[position].density.args[place]
             for symbol in ex.symbols_in(value) if place and kind == "spd" else ():
-                if symbol.structure == "diagonal" and symbol not in model.hidden and not symbol.is_scalar:
+                if (
+                    symbol.structure == "diagonal"
+                    and symbol not in model.hidden
+                    and not symbol.is_scalar
+                ):
                     model = _by_its_diagonal(model, symbol)
             value = model.factors[position].density.args[place]
             base = ex.base_of(value)
@@ -65,6 +69,8 @@ def with_needed_kinds(model: Model, error: Callable[[int, str, str], InputError]
             if base.structure in loose and is_whole:
                 model = _narrowed(model, base, kind)
             elif not place and not (base.structure in fine and is_free):
-                message = f"{base} is declared as {base.structure}, which this distribution cannot give"
+                message = (
+                    f"{base} is declared as {base.structure}, which this distribution cannot give"
+                )
                 raise error(factor.line, base.name, message)
     return model

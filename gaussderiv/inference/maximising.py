@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import dataclass
 
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
-from gaussderiv.algebra.plates import Plated, keys_of, occurs_only_in
+from gaussderiv.algebra.plates import NotConjugate, Plated, keys_of, occurs_only_in
 from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import Stuck
 from gaussderiv.expressions import Expr
@@ -19,6 +20,7 @@ from gaussderiv.rules import inference, statistics
 @dataclass(frozen=True)
 class Update:
     objective: Derivation
+    local: Expr  # a name for its last line
     solution: Derivation
     definitions: tuple[Definition, ...]  # the parameter's own comes last
 
@@ -29,7 +31,9 @@ class Update:
 
 def _members_of(base: Expr, objective: Expr) -> Plated:
     """A vector or a matrix is a family too, where only its entries occur."""
-    picks = [n for n in ex.nodes(objective) if isinstance(n, ex.Member | ex.Entry) and n.operand is base]
+    picks = [
+        n for n in ex.nodes(objective) if isinstance(n, ex.Member | ex.Entry) and n.operand is base
+    ]
     if not isinstance(base, ex.Family):
         is_free = ex.structure_of(base) in ("general", *ex.ENTRY_STRUCTURES)
         if not is_free or not occurs_only_in(objective, base, picks):
@@ -42,27 +46,31 @@ def _members_of(base: Expr, objective: Expr) -> Plated:
     return Plated(ex.subscript(base, *indices), tuple(zip(indices, counts, strict=True)))
 
 
-def _statistics_of(letter: Expr) -> tuple[Expr, ...]:
-    """For a parameter whose constraint is easier to meet once its counts have names."""
-    kinds = {"probabilities": (op.Log(letter),)}
-    if letter.is_scalar:
-        kinds["fraction"] = (op.Log(letter), op.Log(1 - letter))
-    return kinds.get(ex.structure_of(letter), ())
-
-
-def _with_counts(chain: Derivation, variable: Plated, letter: Expr, names: Names) -> tuple[Derivation, Expr]:
-    x, own = variable.body, _statistics_of(variable.body)
-    weights, _ = statistics.linear_parts(chain.result, x, own)
-    counts = [names.named("n", "positive", al.respell(weight), variable) for weight in weights]
-    chain = chain.by(inference.written_for, x).by(inference.in_statistics, x, [*zip(counts, own, strict=True)])
-    return chain, ex.substitute(names.in_symbols(chain.result), {x: letter})
+def _by_statistics(local: Expr, variable: Plated, names: Names) -> list[tuple[Expr, Expr]]:
+    """For a constrained parameter, each statistic with its weight. A long sum gets a name."""
+    x, kind = variable.body, ex.structure_of(variable.body)
+    if kind == "probabilities" or (kind == "fraction" and x.is_scalar):
+        own: list[Expr] = [op.Log(x), *([op.Log(1 - x)] if kind == "fraction" else [])]
+        weights, _ = statistics.linear_parts(local, x, own)
+        return [
+            (names.named("n", "positive", al.respell(w), variable), s)
+            for w, s in zip(weights, own, strict=True)
+        ]
+    for own in ([op.LogDet(x), ex.Inverse(x)], [op.LogDet(x), x]) if kind == "spd" else ():
+        with contextlib.suppress(NotConjugate):
+            (count, weight), _ = statistics.linear_parts(local, x, own)
+            scatter = names.named("S", "spd", al.respell(statistics.spread(-2 * weight)), variable)
+            return [(al.factor(count), own[0]), (-scatter / 2, own[1])]
+    return []
 
 
 def _with_named_weights(solution: Derivation, variable: Plated, names: Names) -> Derivation:
     """The total weight of a component is N_k."""
     for total in ex.visible(ex.Sum, solution.result):
         weight = total.operand
-        is_weight = isinstance(weight, ex.Entry) and ex.structure_of(weight.operand) == "probabilities"
+        is_weight = (
+            isinstance(weight, ex.Entry) and ex.structure_of(weight.operand) == "probabilities"
+        )
         if is_weight and variable.ranges and {*variable.indices} <= total.free:
             name = "_".join(["N", *map(str, variable.indices)])
             if name not in names.taken:
@@ -79,18 +87,19 @@ def update(objective: ex.Named, base: Expr, names: Names) -> Update:
     name = "_".join([base.name, *map(str, variable.indices)])
     letter = ex.Symbol(name, "positive" if kind in ex.POSITIVE_STRUCTURES else kind, *x.shape)
     known = set(names.definitions)
-    if _statistics_of(x):
-        chain, local = _with_counts(chain, variable, letter, names)
-    else:
-        chain = chain.by(inference.written_for, x)
-        local = ex.substitute(chain.result, {x: letter})
+    pairs = _by_statistics(chain.result, variable, names)
+    chain = chain.by(inference.written_for, x)
+    chain = chain.by(inference.in_statistics, x, pairs) if pairs else chain
+    local = ex.Named(
+        f"{objective.name}_{base.name}", ex.substitute(names.in_symbols(chain.result), {x: letter})
+    )
     try:
         constraint = op.Total(letter) - 1 if kind == "probabilities" else None
         solution = _with_named_weights(stationary(local, letter, constraint), variable, names)
     except Stuck as stuck:
         raise Stuck(f"the M-step for {base} has no closed form: {stuck}") from None
     counts = [each for name, each in names.definitions.items() if name not in known]
-    return Update(chain, solution, (*counts, Definition(variable, solution.result)))
+    return Update(chain, local, solution, (*counts, Definition(variable, solution.result)))
 
 
 def in_order(parameters: tuple[Expr, ...]) -> list[Expr]:

@@ -35,7 +35,9 @@ def declared(name: str, kind: str, shape: ex.Shape, ranges: Ranges) -> Plated | 
     kind = "positive" if kind == "spd" and shape == ex.SCALAR else kind
     if not ranges[1:]:
         symbol = ex.Symbol(name, kind, *shape)
-        return Plated(ex.Member(ex.Family(symbol, ranges[0][1]), ranges[0][0]) if ranges else symbol, ranges)
+        return Plated(
+            ex.Member(ex.Family(symbol, ranges[0][1]), ranges[0][0]) if ranges else symbol, ranges
+        )
     if ranges[2:] or shape != ex.SCALAR:
         return None
     (i, rows), (j, cols) = ranges

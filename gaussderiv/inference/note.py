@@ -20,7 +20,9 @@ from gaussderiv.rules import linear_gaussian
 
 
 def _letter(symbol: Expr) -> str:
-    return to_latex(ex.symbol(symbol.name, *symbol.shape) if isinstance(symbol, ex.Family) else symbol)
+    return to_latex(
+        ex.symbol(symbol.name, *symbol.shape) if isinstance(symbol, ex.Family) else symbol
+    )
 
 
 def _letters(symbols: Sequence[Expr]) -> str:
@@ -35,7 +37,10 @@ def _law(density: Expr) -> str:
 
 def _drawn(factor: Factor) -> str:
     firsts = [1 + factor.is_later, 1]
-    ranges = [rf"{to_latex(i)} = {k}, \dots, {to_latex(n)}" for (i, n), k in zip(factor.ranges, firsts, strict=False)]
+    ranges = [
+        rf"{to_latex(i)} = {k}, \dots, {to_latex(n)}"
+        for (i, n), k in zip(factor.ranges, firsts, strict=False)
+    ]
     return f"${_law(factor.density)}$" + "".join(f" (${text}$)" for text in ranges)
 
 
@@ -43,7 +48,7 @@ class _Writer:
     def __init__(self, plan: Plan, title: str) -> None:
         self.plan, self.model, self.notes = plan, plan.model, Notes(title)
         self.data, self.shown = _letters(plan.model.observed), set[Derivation]()
-        self.names = plan.names.copy()
+        self.names, self.known = plan.names.copy(), list[Expr]()
 
     def words(self, key: str, **values: str | Sequence[str]) -> Prose:
         """A list is joined as the language does it."""
@@ -65,9 +70,18 @@ class _Writer:
             self.shown.add(derivation)
             for step in (step for chain in derivation.walk() for step in chain.steps):
                 _ = step.structure  # part of checking, so it is not left for rendering
-            label = label and "-".join(label.encode("ascii", "ignore").decode().split("_")).strip("-")
-            taken = [item.label.lower() for item in self.notes.items if isinstance(item, Display) and item.label]
-            self.notes.items.append(Display((derivation,), None if (label or "").lower() in taken else label or None))
+            label = label and "-".join(label.encode("ascii", "ignore").decode().split("_")).strip(
+                "-"
+            )
+            taken = [
+                item.label.lower()
+                for item in self.notes.items
+                if isinstance(item, Display) and item.label
+            ]
+            label = None if not label or label.lower() in taken else label
+            self.notes.items.append(
+                Display((derivation,), label, known=tuple(self.known), is_readable=False)
+            )
 
     def expectations(self) -> None:
         for derivation in self.plan.averager.derivations.values():
@@ -89,26 +103,40 @@ class _Writer:
         return self.notes
 
     def posterior(self, law: Conditional, name: str, sign: str) -> None:
-        self.show(law.recognition(name), f"posterior-{law.variable.base.name}")
+        recognition = law.recognition(name)
+        self.known.append(recognition.start)
+        self.show(recognition, f"posterior-{law.variable.base.name}")
+        self.known += [definition.member.base for definition in law.definitions]
         self.say("law", law=f"${sign} = {to_latex(law.named)}$")
+        if isinstance(law.named, op.Categorical) and law.variable.ranges:
+            self.say("responsibilities")
         if shares := shares_of(law):
-            self.say("responsibilities" if law.variable.ranges else "shares")
             self.show(shares, "responsibilities" if law.variable.ranges else None)
 
     def exact(self) -> None:
         left = list(self.model.hidden)
         for position, law in enumerate(self.plan.conditionals):
             base, name = law.variable.base, self.names.fresh("ell", law.variable.base.name)
-            self.section("e-step" if self.model.fitted else "posterior", variable=f"${_letter(base)}$")
-            joint = f"${to_latex(ex.symbol(name))} = \\ln p({_letters([*self.model.observed, *left])})$"
-            self.say("next" if position else "joint", joint=joint, variable=f"${to_latex(law.variable.body)}$")
+            self.section(
+                "e-step" if self.model.fitted else "posterior", variable=f"${_letter(base)}$"
+            )
+            joint = (
+                f"${to_latex(ex.symbol(name))} = \\ln p({_letters([*self.model.observed, *left])})$"
+            )
+            self.say(
+                "next" if position else "joint",
+                joint=joint,
+                variable=f"${to_latex(law.variable.body)}$",
+            )
             left.remove(base)
             given = _letters([*self.model.observed, *[s for s in left if s in law.density.free]])
             self.posterior(law, name, rf"p({to_latex(law.variable.body)} \mid {given})")
             self.say("marginal", variable=f"${to_latex(law.variable.body)}$")
             self.show(law.marginal())
         self.section("evidence")
-        self.say("total", evidence=rf"$\ln p({self.data})$", name=f"${to_latex(self.plan.total.start)}$")
+        self.say(
+            "total", evidence=rf"$\ln p({self.data})$", name=f"${to_latex(self.plan.total.start)}$"
+        )
         self.show(self.plan.total, "evidence")
         self.prediction()
 
@@ -120,8 +148,13 @@ class _Writer:
         self.say("new-data", law=rf"$p({new} \mid {self.data})$")
         densities, (base, *others) = [f.density for f in ahead.model.factors], ahead.model.hidden
         if not others and not any(factor.ranges for factor in ahead.model.factors):
-            chain = derive(ex.Integral(ex.mul(*densities), base) if base.is_column or base.is_scalar else base)
-            if isinstance(densities[0], op.Normal) and (cited := chain.by(linear_gaussian.linear_marginal)).steps:
+            chain = derive(
+                ex.Integral(ex.mul(*densities), base) if base.is_column or base.is_scalar else base
+            )
+            if (
+                isinstance(densities[0], op.Normal)
+                and (cited := chain.by(linear_gaussian.linear_marginal)).steps
+            ):
                 self.show(cited, "predictive")
                 return
         for law in ahead.laws:
@@ -131,7 +164,10 @@ class _Writer:
     def mean_field(self) -> None:
         plan = self.plan
         factors = [f"q({_letters([law.variable.base for law in group])})" for group in plan.groups]
-        self.say("factorised", law=rf"$p({_letters(self.model.hidden)} \mid {self.data}) \approx {' '.join(factors)}$")
+        self.say(
+            "factorised",
+            law=rf"$p({_letters(self.model.hidden)} \mid {self.data}) \approx {' '.join(factors)}$",
+        )
         for group, sign, steps in zip(plan.groups, factors, plan.averages, strict=True):
             self.section("factor", factor=f"${sign}$")
             if fresh := [derivation for derivation in steps if derivation not in self.shown]:
@@ -139,9 +175,19 @@ class _Writer:
             for derivation in fresh:
                 self.show(derivation)
             for position, law in enumerate(group):
-                name, x = self.names.fresh("ell", law.variable.base.name), to_latex(law.variable.body)
-                self.say("factor-rest" if position else "factor-terms", name=f"${to_latex(ex.symbol(name))}$")
-                later = [other.variable.base for other in group if other.variable.base in law.density.args[-1].free | law.density.args[1].free]
+                name, x = (
+                    self.names.fresh("ell", law.variable.base.name),
+                    to_latex(law.variable.body),
+                )
+                self.say(
+                    "factor-rest" if position else "factor-terms",
+                    name=f"${to_latex(ex.symbol(name))}$",
+                )
+                later = [
+                    other.variable.base
+                    for other in group
+                    if other.variable.base in law.density.args[-1].free | law.density.args[1].free
+                ]
                 self.posterior(law, name, rf"q({x} \mid {_letters(later)})" if later else f"q({x})")
                 if position + 1 < len(group):
                     self.say("marginal", variable=f"${x}$")
@@ -150,8 +196,9 @@ class _Writer:
         total = plan.total
         self.say("bound-terms")
         self.expectations()
-        self.say("bound-total", name=f"${to_latex(total.start)}$", evidence=rf"$\ln p({self.data})$")
-        self.show(total, "bound")
+        self.say(
+            "bound-total", name=f"${to_latex(total.start)}$", evidence=rf"$\ln p({self.data})$"
+        )
 
     def chain(self) -> None:
         chain = self.plan.chain
@@ -181,17 +228,26 @@ class _Writer:
             self.say("expected", name=name)
             if plan.chain:
                 families = [*plan.chain.smoothed, *plan.chain.backwards]
-                self.say("smoothed", families=[f"${to_latex(ex.Member(f, plan.chain.t))}$" for f in families])
+                self.say(
+                    "smoothed",
+                    families=[f"${to_latex(ex.Member(f, plan.chain.t))}$" for f in families],
+                )
             for derivation in plan.used:
                 self.show(derivation)
         else:
             self.say("likelihood", name=name)
         for position, update in enumerate(updates):
             parameter: Plated = update.parameter
-            self.section("m-step" if model.hidden else "estimate", variable=f"${_letter(parameter.base)}$")
+            self.section(
+                "m-step" if model.hidden else "estimate", variable=f"${_letter(parameter.base)}$"
+            )
             if position == 1:
                 self.say("in-turn")
+            self.known.append(update.objective.start)
             self.show(update.objective)
+            self.say("last-line", name=f"${to_latex(update.local)}$")
+            letters = [s for s in ex.symbols_in(update.local) if s not in plan.model.symbols]
+            self.known += [update.local, *letters]
             self.show(update.solution, f"update-{parameter.base.name}")
         if plan.chain and plan.chain.seen:
             self.say("gaps")

@@ -31,7 +31,7 @@ class Prediction:
 
 
 class Plan:
-    """`groups` has one list of laws for an exact posterior, and one for each factor of a mean field."""
+    """`groups` has one list of laws for an exact posterior, or one for each mean-field factor."""
 
     def __init__(self, model: Model) -> None:
         self.model, self.averager = model, Averager()
@@ -51,9 +51,13 @@ class Plan:
             elif model.groups:
                 self.groups = self._mean_field()
             else:
-                self.groups = [self._frozen(eliminated(model, model.log_joint, model.hidden, self.names))]
+                self.groups = [
+                    self._frozen(eliminated(model, model.log_joint, model.hidden, self.names))
+                ]
         except NotConjugate as fault:
-            raise Stuck(f"{ex.base_of(fault.variable)} is not conjugate: {fault}{self._advice()}") from None
+            raise Stuck(
+                f"{ex.base_of(fault.variable)} is not conjugate: {fault}{self._advice()}"
+            ) from None
 
     def _advice(self) -> str:
         hidden = self.model.hidden
@@ -67,7 +71,7 @@ class Plan:
         return f"\nthe line `factorize {'; '.join(map(str, hidden))}` would give an approximation"
 
     def _frozen(self, laws: list[Conditional]) -> list[Conditional]:
-        """The E-step's law must keep the old value of a fitted symbol that has no name around it."""
+        """The E-step's law keeps the old value of a fitted symbol that has no name around it."""
         kept = [s for s in self.model.fitted if any(s in law.density.free for law in laws)]
         old = {s: redeclared(s, ex.structure_of(s), self.names.fresh(f"{s}_old")) for s in kept}
         self.copies = old
@@ -101,8 +105,13 @@ class Plan:
             updates.append(eliminated(model, self.averager.total(terms, others), group, names))
             self.averages.append(self.averager.taken())
             for first, second in zip(own, updates[-1], strict=True):
-                if first.density is not second.density or not first.density.free.isdisjoint(model.fitted):
-                    raise Stuck(f"the factor for {first.variable.base} has no fixed form; give each of {', '.join(map(str, group))} its own")
+                if first.density is not second.density or not first.density.free.isdisjoint(
+                    model.fitted
+                ):
+                    raise Stuck(
+                        f"the factor for {first.variable.base} has no fixed form; "
+                        f"give each of {', '.join(map(str, group))} its own"
+                    )
         return updates
 
     def is_local(self, base: Expr) -> bool:
@@ -120,7 +129,10 @@ class Plan:
     @functools.cached_property
     def total(self) -> Derivation:
         """The evidence or the bound, with its densities written out and its constants collected."""
-        name = ex.Named(self.names.fresh("F_cal" if self.model.groups else f"ell_{self.model.observed[0]}"), self.evidence)
+        name = ex.Named(
+            self.names.fresh("F_cal" if self.model.groups else f"ell_{self.model.observed[0]}"),
+            self.evidence,
+        )
         line = derive(name).line.by(rewriting.definition).by(statistics.write_densities)
         return derive(name).then(line.by(rewriting.respell))
 
@@ -138,7 +150,9 @@ class Plan:
         try:
             return self.averager.total(terms, self.laws)
         except NotConjugate as fault:
-            raise Stuck(f"the expectation over {fault.variable} has no closed form: {fault}") from None
+            raise Stuck(
+                f"the expectation over {fault.variable} has no closed form: {fault}"
+            ) from None
 
     @functools.cached_property
     def means(self) -> dict[Expr, Definition]:
@@ -147,8 +161,17 @@ class Plan:
             value, needs = own_mean(law.density)
             self.averager.taken()
             value = self.averager.mean(value, self.conditionals[position + 1 :])
-            needs += tuple(condition for derivation in self.averager.taken() for condition in derivation.conditions)
-            member = declared(self.names.fresh(f"{law.variable.base}_mean"), "general", value.shape, law.variable.ranges)
+            needs += tuple(
+                condition
+                for derivation in self.averager.taken()
+                for condition in derivation.conditions
+            )
+            member = declared(
+                self.names.fresh(f"{law.variable.base}_mean"),
+                "general",
+                value.shape,
+                law.variable.ranges,
+            )
             if member is None:
                 raise Stuck(f"{law.variable.base} has two indices, so its mean is no matrix")
             found[law.variable.base] = Definition(member, value, needs)
@@ -162,7 +185,9 @@ class Plan:
             if not factor.density.free.isdisjoint(self.model.fitted):
                 mean = self.expected([Plated(factor.term.body)])
                 point = factor.term.body.operand.operand
-                weight = ex.Member(seen[factor.base], point.args[1]) if factor.base in seen else ex.ONE
+                weight = (
+                    ex.Member(seen[factor.base], point.args[1]) if factor.base in seen else ex.ONE
+                )
                 terms.append(Plated(weight * mean, factor.term.ranges).total)
         self.used = self.averager.taken()
         objective = ex.Named(self.objective_name, total_of(terms))
@@ -197,13 +222,21 @@ class Plan:
             renamed = type(inner)(self.names.fresh(f"{symbol}_star"), *inner.data[1:], *inner.args)
             copies[symbol] = resized.rebuild([renamed, new]) if inner is not resized else renamed
         mapping = copies | {size: new}
-        priors = [replace(model.factor_of(law.variable.base), density=law.density) for law in reversed(shared)]
+        priors = [
+            replace(model.factor_of(law.variable.base), density=law.density)
+            for law in reversed(shared)
+        ]
         if any(prior.density.free & {*model.hidden} & {*copies} for prior in priors):
             return None
         data = [
-            replace(f, density=ex.substitute(f.density, mapping), ranges=tuple((i, mapping.get(n, n)) for i, n in f.ranges))
-            for f in model.factors if f.base in copies
-        ]  # fmt: skip
+            replace(
+                f,
+                density=ex.substitute(f.density, mapping),
+                ranges=tuple((i, mapping.get(n, n)) for i, n in f.ranges),
+            )
+            for f in model.factors
+            if f.base in copies
+        ]
         observed = tuple(copies[base] for base in model.observed if base in copies)
         ahead = Model("", (*priors, *data), observed, (), (), tuple(copies.values()))
         self.names.marks, marks = [f"{size}_star"], self.names.marks

@@ -59,9 +59,13 @@ class _Reader:
 
     def read(self) -> Model:
         statements = [(k, line.partition("#")[0].rstrip()) for k, line in enumerate(self.lines, 1)]
-        limits.require(sum(bool(line) for _, line in statements), limits.MODEL_LINES, "a model's lines")
+        limits.require(
+            sum(bool(line) for _, line in statements), limits.MODEL_LINES, "a model's lines"
+        )
         draws = [(k, line) for k, line in statements if _DRAW.match(line)]
-        wishes = [(k, line) for k, line in statements if _WISH.match(line) and (k, line) not in draws]
+        wishes = [
+            (k, line) for k, line in statements if _WISH.match(line) and (k, line) not in draws
+        ]
         for number, line in statements:
             if line and (number, line) not in (*draws, *wishes):
                 with self.reading(number):
@@ -110,7 +114,9 @@ class _Reader:
             column = column - shift if column >= len(head) else found.start("name")
             count = len(_RECORDS[word].roles) - 1
             is_miscounted = column == found.start("name") and line.count(",") + 1 < count
-            raise self.error(number, column, f"{word} takes {count} parameters" if is_miscounted else message) from None
+            raise self.error(
+                number, column, f"{word} takes {count} parameters" if is_miscounted else message
+            ) from None
         for symbol in reading.assumed:
             raise self.at_name(number, symbol.name, f"{symbol} is not declared", found.end())
         density = ex.unfold(reading.value)
@@ -118,7 +124,9 @@ class _Reader:
             raise self.error(number, len(line) - 1, "the line must end with the distribution")
         for index in density.free - point.free:
             if isinstance(index, ex.Index):
-                raise self.at_name(number, index.name, f"{index} is no index of {point}", found.end())
+                raise self.at_name(
+                    number, index.name, f"{index} is no index of {point}", found.end()
+                )
         self.factors.append(Factor(density, variable, number))
 
     def _ranges(self, number: int, point: Expr) -> tuple[tuple[Expr, Expr], ...]:
@@ -132,7 +140,9 @@ class _Reader:
         if keys == [ex.ONE]:
             return ()
         if not all(isinstance(key, ex.Index) for key in keys) or len({*keys}) < len(keys):
-            raise self.error(number, 0, "an index on the left is a letter of its own, or 1 to start a chain")
+            raise self.error(
+                number, 0, "an index on the left is a letter of its own, or 1 to start a chain"
+            )
         return tuple((key, ex.index_bounds(point, key)[0]) for key in keys)
 
     def _wish(self, number: int, line: str) -> None:
@@ -158,13 +168,21 @@ class _Reader:
             own = [other for other in self.factors if other.base is factor.base]
             starts = [other for other in own if keys_of(other.density.operand) == [ex.ONE]]
             name, is_later = factor.base.name, bool(starts) and factor not in starts
-            if own[2:] or (own[1:] and (len(starts) != 1 or not all(f.ranges for f in own if f not in starts))):
+            if own[2:] or (
+                own[1:] and (len(starts) != 1 or not all(f.ranges for f in own if f not in starts))
+            ):
                 raise self.at_name(own[-1].line, name, f"{name} has a distribution already")
             if starts and not own[1:]:
                 raise self.at_name(factor.line, name, f"{name}[t] needs a line too")
-            shifts = {s for index, _ in factor.ranges for s, _ in ex.index_uses(factor.density, index)}
+            shifts = {
+                s for index, _ in factor.ranges for s, _ in ex.index_uses(factor.density, index)
+            }
             if not shifts <= {0, -is_later}:
-                advice = f"give {name}[1] a line of its own" if shifts <= {0, -1} else "only t - 1 is allowed"
+                advice = (
+                    f"give {name}[1] a line of its own"
+                    if shifts <= {0, -1}
+                    else "only t - 1 is allowed"
+                )
                 raise self.at_name(factor.line, name, f"a shifted index leaves the range; {advice}")
             yield replace(factor, is_later=is_later)
 
@@ -182,24 +200,33 @@ class _Reader:
             order = [*graphlib.TopologicalSorter(graph).static_order()]
         except graphlib.CycleError as cycle:
             names = [symbol.name for symbol in cycle.args[1]]
-            last = [f for f in factors if f.base is cycle.args[1][1] and cycle.args[1][0] in f.parents][-1]
+            last = [
+                f for f in factors if f.base is cycle.args[1][1] and cycle.args[1][0] in f.parents
+            ][-1]
             start = re.split("[~∼]", self.lines[last.line - 1])[0]
-            raise self.at_name(last.line, names[0], f"there is a cycle: {' → '.join(names)}", len(start)) from None
-        return tuple(sorted(factors, key=lambda factor: (order.index(factor.base), factor.is_later)))
+            raise self.at_name(
+                last.line, names[0], f"there is a cycle: {' → '.join(names)}", len(start)
+            ) from None
+        return tuple(
+            sorted(factors, key=lambda factor: (order.index(factor.base), factor.is_later))
+        )
 
     def _validate(self, model: Model) -> None:
         if not model.factors or not model.observed:
-            what = "a line such as `observe x`" if model.factors else "a line such as `x ~ normal(m, S)`"
+            what = (
+                "a line such as `observe x`"
+                if model.factors
+                else "a line such as `x ~ normal(m, S)`"
+            )
             raise InputError(f"{self.source}the model needs {what}")
         random, listed = {f.base for f in model.factors}, [s for g in model.groups for s in g]
         for (key, symbol), place in self.places.items():
-            faults = {
-                "observe": (symbol not in random, "has no ~ line; an input needs no observe"),
-                "fit": (symbol in random or symbol not in model.inputs, "is no parameter of a ~ line"),
-                "factorize": (symbol not in model.hidden or listed.count(symbol) > 1, "must be a hidden variable, and in one factor"),
-            }  # fmt: skip
-            if faults[key][0]:
-                raise self.error(*place, f"{symbol} {faults[key][1]}")
+            if key == "observe" and symbol not in random:
+                raise self.error(*place, f"{symbol} has no ~ line; an input needs no observe")
+            if key == "fit" and (symbol in random or symbol not in model.inputs):
+                raise self.error(*place, f"{symbol} is no parameter of a ~ line")
+            if key == "factorize" and (symbol not in model.hidden or listed.count(symbol) > 1):
+                raise self.error(*place, f"{symbol} must be a hidden variable, and in one factor")
 
 
 def _like(member: Expr) -> Expr:

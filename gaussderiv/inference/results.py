@@ -37,7 +37,9 @@ class Inference:
 
     @property
     def derivations(self) -> list[Derivation]:
-        return [d for item in self.notes.items if isinstance(item, Display) for d in item.derivations]
+        return [
+            d for item in self.notes.items if isinstance(item, Display) for d in item.derivations
+        ]
 
     def code(self, target: str = "numpy", header: str = "") -> str:
         """The source of a standalone module."""
@@ -59,7 +61,9 @@ class Inference:
             "result": str(plan.evidence) if not plan.chain else str(plan.chain.forward.kept[0]),
             "posterior": {law.variable.base.name: str(law.density) for law in plan.conditionals},
             "updates": {str(u.parameter.body): str(u.solution.result) for u in plan.updates()},
-            "definitions": {name: value for part in parts for name, value in part["definitions"].items()},
+            "definitions": {
+                name: value for part in parts for name, value in part["definitions"].items()
+            },
             "assumed": "",
             "steps": [step for part in parts for step in part["steps"]],
         }

@@ -57,7 +57,9 @@ class Stages:
         """An argument is the variable of its own name, unless `arguments` has another."""
         outputs = tuple(_running(self.spell(output)) for output in outputs)
         if recurrence:
-            recurrence = replace(recurrence, updates=tuple(_running(self.spell(u)) for u in recurrence.updates))
+            recurrence = replace(
+                recurrence, updates=tuple(_running(self.spell(u)) for u in recurrence.updates)
+            )
         formulas = outputs + (recurrence.updates if recurrence else ())
         needed = (*inputs, *numeric.inputs_of(formulas, inputs))
         function = numeric.Function(name, needed, outputs, doc, (), tuple(conditions), recurrence)
@@ -71,7 +73,9 @@ class Stages:
         """Definitions that do not need each other share a function."""
         groups: list[list[Definition]] = []
         for definition in definitions:
-            if not groups or any(other.member.base in definition.value.free for other in groups[-1]):
+            if not groups or any(
+                other.member.base in definition.value.free for other in groups[-1]
+            ):
                 groups.append([])
             groups[-1].append(definition)
         return [f"{names_of([d.member.base for d in g])} = {self.computed(g)}" for g in groups]
@@ -82,30 +86,55 @@ class Stages:
         doc = f"Gives {', '.join(names)}."
         return self.call(f"{verb}_{'_'.join(names)}", [d.whole for d in group], doc, needs)
 
-    def scan(self, name: str, chain: Chain, step: Pass, starts: Sequence[str], outputs: Sequence[Expr], backward: bool = False) -> str:
+    def scan(
+        self,
+        name: str,
+        chain: Chain,
+        step: Pass,
+        starts: Sequence[str],
+        outputs: Sequence[Expr],
+        backward: bool = False,
+    ) -> str:
         """For t from 2. Each family that the step picks from gives it one row at a time."""
         rows: dict[Expr, str] = {}
         count = str(chain.count) if isinstance(chain.count, ex.Num) else python_name(chain.count)
 
         def row(node: Expr) -> Expr | None:
-            is_pick = isinstance(node, ex.Member | ex.Entry | ex.Slice) and not getattr(node, "axis", 0)
+            is_pick = isinstance(node, ex.Member | ex.Entry | ex.Slice) and not getattr(
+                node, "axis", 0
+            )
             whole = node.operand if is_pick else node
             if not (is_pick and isinstance(whole, ex.Symbol | ex.Family)):
                 return None
             letter, shift = ex.shift_of(node.args[1])
             if letter is not chain.t:
                 return None
-            template = whole.operand if isinstance(whole, ex.Family) else ex.symbol("row", whole.cols, ex.ONE, whole.structure if whole.structure in ex.ENTRY_STRUCTURES else "general")
-            symbol = type(template)(f"{whole.name}_{'before' if shift else 'now'}", *template.data[1:], *template.args)
+            template = (
+                whole.operand
+                if isinstance(whole, ex.Family)
+                else ex.symbol(
+                    "row",
+                    whole.cols,
+                    ex.ONE,
+                    whole.structure if whole.structure in ex.ENTRY_STRUCTURES else "general",
+                )
+            )
+            symbol = type(template)(
+                f"{whole.name}_{'before' if shift else 'now'}", *template.data[1:], *template.args
+            )
             rows[symbol] = f"{python_name(whole)}[{f': {count} - 1' if shift else '1:'}]"
             if isinstance(node, ex.Entry) and not symbol.is_scalar:
                 return ex.Entry(symbol, ex.transform(node.j, row), ex.ONE)
             return symbol.T if isinstance(node, ex.Slice) else symbol
 
         def by_row(formula: Expr) -> Expr:
-            formula = ex.transform(formula, row, lambda node: ex.is_open(node) or isinstance(node, ex.Named))
+            formula = ex.transform(
+                formula, row, lambda node: ex.is_open(node) or isinstance(node, ex.Named)
+            )
             if chain.t in formula.free:
-                raise Stuck(f"a step of the chain can use {chain.t} only to pick a row, as in u[{chain.t}]")
+                raise Stuck(
+                    f"a step of the chain can use {chain.t} only to pick a row, as in u[{chain.t}]"
+                )
             return formula
 
         kept, updates = [*map(by_row, outputs)], tuple(map(by_row, step.states.values()))

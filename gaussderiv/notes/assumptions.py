@@ -19,11 +19,13 @@ class Directives:
     """Declares only what changed since the display before."""
 
     def __init__(self) -> None:
-        self.declared = Scope()
+        self.declared, self.is_on = Scope(), True
 
     def before(
         self, formulas: Sequence[Expr], varying: Sequence[Expr] = (), given: ex.Given = ()
     ) -> tuple[str, ...]:
+        if not self.is_on:
+            return ("skip",)
         needed = Scope.of(*formulas)
         changed = Scope(
             {n: v for n, v in needed.names.items() if self.declared.names.get(n) is not v},
@@ -48,7 +50,10 @@ class Directives:
             if isinstance(n, ex.Differential | ex.Direction)
         ]
         lines = ["; ".join(statements)] if statements else []
-        lines += [f"{d.operand} ~ {str(d).replace(f'{d.operand}, ', '', 1)}" for d in densities_in(formulas)]
+        lines += [
+            f"{d.operand} ~ {str(d).replace(f'{d.operand}, ', '', 1)}"
+            for d in densities_in(formulas)
+        ]
         lines += [f"given {symbol} = {value}" for symbol, value in given]
         variables = dict.fromkeys([*varying, *moved])
         return (*lines, *([f"vary {', '.join(map(str, variables))}"] if variables else []))

@@ -68,7 +68,9 @@ class Introductions:
         new = [s for s in used if self.meanings.get(s.name) is not s]
         self.meanings |= {symbol.name: symbol for symbol in new}
         groups: dict[object, list[ex.Symbol | ex.Family]] = {}
-        for symbol in sorted(new, key=lambda s: (bool(ex.parameters_of(s)), s.structure != "general")):
+        for symbol in sorted(
+            new, key=lambda s: (bool(ex.parameters_of(s)), s.structure != "general")
+        ):
             groups.setdefault((kind_of(symbol), symbol.args[2:]), []).append(symbol)
         clauses = self.words("clauses").join(map(self._clause, groups.values()))
         return self.words("assumptions", clauses=clauses) if new else ""
@@ -81,7 +83,9 @@ class Introductions:
         first, words = group[0], self.words
         shown = [ex.Member(s, ex.Index("i")) if isinstance(s, ex.Family) else s for s in group]
         # A function of vectors prints with its arguments.
-        names = [self.latex(ex.symbol(s.name, *s.shape) if ex.parameters_of(s) else s) for s in shown]
+        names = [
+            self.latex(ex.symbol(s.name, *s.shape) if ex.parameters_of(s) else s) for s in shown
+        ]
         parameters = first.parameters if isinstance(first, ex.Symbol) else ()
         arguments = words.listed([*map(self.math, parameters)]) if parameters else ""
         quality = "" if first.structure == "general" else words(first.structure)
@@ -123,10 +127,7 @@ class Introductions:
 
     def laws(self, formulas: Sequence[Expr]) -> str:
         densities = self.first_time(reversed(densities_in(formulas)))
-        laws = [
-            self.inline(self._law(density))
-            for density in densities
-        ]
+        laws = [self.inline(self._law(density)) for density in densities]
         is_linked = any(ex.depends(a, b.operand) for a, b in itertools.permutations(densities, 2))
         key = "random" if is_linked or not laws[1:] else "independent"
         return self.words(key, laws=self.words.listed(laws)) if laws else ""

@@ -154,7 +154,9 @@ class Layout:
             )
 
     def display(self, item: Display) -> None:
-        self.printer = self.printers[item.decimals]
+        self.printer, self.directives.is_on = self.printers[item.decimals], item.is_readable
+        self.introductions.known.update(item.known)
+        self.introductions.meanings |= {s.name: s for s in item.known if type(s) is not ex.Named}
         self.introduce(item)
         footnotes: Waiting = []
         for k, derivation in enumerate(map(self.cells.fitted, item.derivations)):

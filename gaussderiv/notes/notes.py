@@ -50,6 +50,8 @@ class Display:
     decimals: bool = False
     place: str = ""
     names: tuple[Expr, ...] = ()
+    known: tuple[Expr, ...] = ()  # names and symbols that the text before it has explained
+    is_readable: bool = True  # by `gaussderiv check`, with the comments before it
 
 
 @dataclass(frozen=True)

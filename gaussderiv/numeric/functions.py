@@ -182,9 +182,11 @@ def _require_positions(signature: Signature, lower: Scope, formulas: Sequence[Ex
     read = ex.nodes(*formulas, enter=lambda node: node not in signature.arrays)
     bound = {node.index for node in read if isinstance(node, ex.OverIndex)} - {*signature.numbers}
     for key, size in dict.fromkeys(pair for node in read for pair in ex.picks_of(node)):
-        is_sure = key in (ex.ONE, size) or isinstance(key, ex.Num) and isinstance(size, ex.Num)
+        is_sure = key in (ex.ONE, size) or (isinstance(key, ex.Num) and isinstance(size, ex.Num))
         if not (is_sure or ex.outcomes_of(key)) and key.free.isdisjoint(bound):
-            subject = str(key) if any(isinstance(n, ex.Index) for n in key.free) else f"the index {key}"
+            subject = (
+                str(key) if any(isinstance(n, ex.Index) for n in key.free) else f"the index {key}"
+            )
             signature.require(Check.INSIDE, subject, position(lower, key), lower(size))
 
 

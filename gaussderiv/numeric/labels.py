@@ -42,6 +42,8 @@ def without_picks(formula: Expr) -> Expr:
         return formula
     if isinstance(formula, ex.Members):
         return formula.rebuild([without_picks(formula.operand), *formula.args[1:]])
-    formula = ex.bottom_up(formula, lambda n: n.definition if isinstance(n, op.Categorical) else n, _is_entered)
+    formula = ex.bottom_up(
+        formula, lambda n: n.definition if isinstance(n, op.Categorical) else n, _is_entered
+    )
     opened = _opened(ex.bottom_up(formula, _with_open_terms, _is_entered), None)
     return ex.bottom_up(opened, _sealed, _is_entered)

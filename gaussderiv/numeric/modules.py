@@ -98,7 +98,13 @@ def _arguments(signature: Signature, sample: Sample) -> list[Any]:
     """The sample has the inputs, then the sizes of the blocks of each split."""
     drawn = iter(sample.inputs)
     values = [
-        value - 1 if isinstance(node, ex.Index) else np.subtract(value, 1) if ex.outcomes_of(node) else np.ravel(value) if node.is_row else value
+        value - 1
+        if isinstance(node, ex.Index)
+        else np.subtract(value, 1)
+        if ex.outcomes_of(node)
+        else np.ravel(value)
+        if node.is_row
+        else value
         for node, value in zip(signature.inputs, drawn, strict=False)
     ]
     for labels in signature.splits.values():
@@ -177,7 +183,11 @@ def _with_gradients(function: Function, module: Sequence[Function]) -> Function:
 
 
 def generate(
-    functions: Sequence[Function], title: str = "", header: str = "", target: str = "numpy", front: Sequence[dict[str, Any]] = ()
+    functions: Sequence[Function],
+    title: str = "",
+    header: str = "",
+    target: str = "numpy",
+    front: Sequence[dict[str, Any]] = (),
 ) -> str:
     """The source of a standalone module, after each function has been held against the checker.
 

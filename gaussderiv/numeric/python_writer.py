@@ -23,7 +23,12 @@ LINE_LENGTH = 100
 _LONGEST_INLINE = 64  # leaves room on the line for two indents and a name
 _LONGEST_NAME = 24  # a longer one only repeats its expression
 _MOST_QUOTED = 400  # the weight of a formula in a docstring: about a screenful
-_WORDS = {"spd": "symmetric positive definite", "lower": "lower triangular", "label": "labels from 0", "general": ""}
+_WORDS = {
+    "spd": "symmetric positive definite",
+    "lower": "lower triangular",
+    "label": "labels from 0",
+    "general": "",
+}
 
 
 class Text(str):

@@ -75,8 +75,12 @@ def scanned(
     kept = [arrays.as_array(inner(stable[output])) for output in outputs]
     checked = [value for value in following if isinstance(value, ops.Require)]
     checked += [
-        ops.Require((value,), value.sizes, check=ops.Check.SEMIDEFINITE, subject=f"the next {state}")
-        for state, update, value in zip(recurrence.states, recurrence.updates, following, strict=True)
+        ops.Require(
+            (value,), value.sizes, check=ops.Check.SEMIDEFINITE, subject=f"the next {state}"
+        )
+        for state, update, value in zip(
+            recurrence.states, recurrence.updates, following, strict=True
+        )
         if ex.structure_of(state) == "spd" and not (state.is_scalar or ex.is_semidefinite(update))
     ]
     nodes = (*recurrence.states, *recurrence.over)

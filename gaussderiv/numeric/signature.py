@@ -75,7 +75,10 @@ def python_name(node: Expr) -> str:
 
 
 def axes_of(node: Expr) -> tuple[Expr, ...]:
-    return (*([node.count] if isinstance(node, ex.Family | ex.Members) else []), *arrays.sizes_of(node))
+    return (
+        *([node.count] if isinstance(node, ex.Family | ex.Members) else []),
+        *arrays.sizes_of(node),
+    )
 
 
 def _checking_order(node: Expr) -> tuple[bool, int]:
@@ -122,9 +125,10 @@ class Signature:
             self._array(array)
         for whole, labels in self.splits.items():
             self._split(whole, labels)
-        for node in self.arrays:
-            if count := ex.outcomes_of(node):
-                self.require(Check.LABELS, self.known[node].name, self.known[node], self._size(count))
+        for array in self.arrays:
+            if count := ex.outcomes_of(array):
+                given = self.known[array]
+                self.require(Check.LABELS, given.name, given, self._size(count))
         self.batch = Variable((), name="batch", holds="number")
         self.steps[ops.Batch(tuple(self.known[node] for node in self.arrays))] = self.batch
         sizes = [node for node in self.known if node not in self.inputs]

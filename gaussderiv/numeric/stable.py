@@ -100,6 +100,8 @@ def _recognised(node: Expr) -> Expr:
             return op.Expm(STRUCTURED.negated(power.operand))
         case ex.Add((first, second)):
             return _difference(first, second) or _difference(second, first) or node
+        case op.Maximum(op.Log(inner)) if ex.is_nonnegative(inner):  # which has a value at 0
+            return Special("maximum", Special("log_abs", inner), node.args[1])
         case ex.MatMul():
             return applied(node)
         case ex.Mul() | ex.Hadamard() | ex.Pow() | ex.HadamardPower():

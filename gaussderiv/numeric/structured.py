@@ -101,7 +101,11 @@ def _terms_times(terms: Sequence[Expr], thin: Expr) -> list[Expr]:
     outer = ex.split(terms[-1])
     if len(terms) != 2 or not _is_diagonal(terms[0]) or not (k := ex.outer_split(outer.chain)):
         return [STRUCTURED.mul(term, thin) for term in terms]
-    u = _unit(outer.chain[:k]) if outer.scale is ex.ONE else ex.Named(BRACKET, ex.mul(outer.scale, *outer.chain[:k]))
+    u = (
+        _unit(outer.chain[:k])
+        if outer.scale is ex.ONE
+        else ex.Named(BRACKET, ex.mul(outer.scale, *outer.chain[:k]))
+    )
     v = _unit([STRUCTURED.transposed(factor) for factor in reversed(outer.chain[k:])])
     diagonal = ex.Named(BRACKET, ex.Add(op.DiagonalOf(terms[0]), ex.Hadamard(u, v)))
     scaled = ex.mul(op.DiagonalMatrix(v), thin)

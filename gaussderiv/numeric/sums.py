@@ -138,16 +138,22 @@ def _is_of_data(total: ex.Sum) -> bool:
 def _pass_for_all(lower: Scope, node: ex.OverIndex) -> Operation:
     inner, rows = _in_blocks(lower, node.index, node.count)
     value = _reduced(inner, node)
-    body = ops.Body("block_sums", (rows,), (ops.Stacked((value,), (lower.axes[0].size, *value.sizes)),))
+    body = ops.Body(
+        "block_sums", (rows,), (ops.Stacked((value,), (lower.axes[0].size, *value.sizes)),)
+    )
     operands = width(inner), lower.context.batch, lower(node.count)
     sums = ops.SumRows(operands, body=body, combine=Routine("array", "add"))
-    return ops.Unstacked((ops.Part((sums,), body.results[0].sizes, "totals", position=0),), value.sizes)
+    return ops.Unstacked(
+        (ops.Part((sums,), body.results[0].sizes, "totals", position=0),), value.sizes
+    )
 
 
 def over_index(lower: Scope, node: ex.OverIndex) -> Operation:
     if len(lower.axes) == 1 and not lower.axes[0].rows and type(node) is ex.Sum:
         return _pass_for_all(lower, node)
-    if lower.axes[1:] and lower.axes[0].rows and len(lower.indices_in(node)) == 1:  # it can have blocks of its own
+    if (
+        lower.axes[1:] and lower.axes[0].rows and len(lower.indices_in(node)) == 1
+    ):  # it can have blocks of its own
         index, count, _ = lower.axes[-1]
         return picked(lower, _tabulated(lower.home(count), node, index, count), index)
     if lower.axes:

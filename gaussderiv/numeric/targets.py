@@ -21,9 +21,17 @@ PRINTERS: dict[str, Callable[[Program], list[dict[str, Any]]]] = {
 }
 
 
-def module_source(programs: Sequence[Program], title: str, header: str, target: str, front: Sequence[dict[str, Any]] = ()) -> str:
+def module_source(
+    programs: Sequence[Program],
+    title: str,
+    header: str,
+    target: str,
+    front: Sequence[dict[str, Any]] = (),
+) -> str:
     """`front` has functions that are written already, and call the programs."""
-    functions = [*front] + [function for program in programs for function in PRINTERS[target](program)]
+    functions = [*front] + [
+        function for program in programs for function in PRINTERS[target](program)
+    ]
     definitions = render("functions.py.j2", functions=functions, line_length=py.LINE_LENGTH)
     closing = [line for function in functions for line in function.get("closing", ())]
     imports, kernels = support_for("\n".join([definitions, *closing]), target)

@@ -60,14 +60,16 @@ def _apply(target: str, op: ops.Apply, *operands: Text) -> str:
 
 def _may_be_large(op: Operation) -> bool:
     if isinstance(op, ops.Number):
-        return abs(op.value or 0) >= 2**31
+        return abs(float(op.value or 0)) >= 2**31
     return op.is_number and isinstance(op, ops.Arithmetic)
 
 
 def _arithmetic(op: ops.Arithmetic, *operands: Text) -> str:
     if not op.is_number:  # a product of sizes may be too large for the library's integers
         pairs = zip(op.operands, operands, strict=True)
-        operands = tuple(Text(called("float", text)) if _may_be_large(o) else text for o, text in pairs)
+        operands = tuple(
+            Text(called("float", text)) if _may_be_large(o) else text for o, text in pairs
+        )
     if op.operator == "subtract":
         return numpy_printer.binary(op.operator, *operands)
     return numpy_printer.SPELLINGS[ops.Arithmetic](op, *operands)

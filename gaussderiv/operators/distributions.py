@@ -53,7 +53,7 @@ class Distribution(Density):
                     (value.rows, ex.ONE),
                 )
         if self.kinds[0] in ("spd", "probabilities", "general"):
-            require_same_shape(*self.args[:2], "take as point and parameter")
+            require_same_shape(self.args[0], self.args[1], "take as point and parameter")
         return ex.SCALAR
 
     @property
@@ -146,7 +146,11 @@ class GammaDensity(Distribution):
     @property
     def moments(self) -> Moments:
         x, shape, rate = self.args
-        return {Log(x): Digamma(shape) - Log(rate), _inverse(x): rate / (shape - 1), x: shape / rate}
+        return {
+            Log(x): Digamma(shape) - Log(rate),
+            _inverse(x): rate / (shape - 1),
+            x: shape / rate,
+        }
 
     @property
     def demands(self) -> Moments:
@@ -172,7 +176,11 @@ class InverseGamma(GammaDensity):
     @property
     def moments(self) -> Moments:
         x, shape, scale = self.args
-        return {Log(x): Log(scale) - Digamma(shape), _inverse(x): shape / scale, x: scale / (shape - 1)}
+        return {
+            Log(x): Log(scale) - Digamma(shape),
+            _inverse(x): shape / scale,
+            x: scale / (shape - 1),
+        }
 
     @property
     def demands(self) -> Moments:
@@ -376,7 +384,7 @@ class Poisson(Distribution):
 
 
 class StudentT(Distribution):
-    """student_t(x, mean, scale, nu). The scale is a matrix like a covariance, or a scalar's square."""
+    """student_t(x, mean, scale, nu). The scale is like a covariance, so a square for a scalar."""
 
     name, mark, roles = "student_t", "St", ("value", "value", "value", "scalar")
     kinds, letters = ("general", "general", "spd", "positive"), ("m", "S", "nu")

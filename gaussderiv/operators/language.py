@@ -320,7 +320,9 @@ def kl(first: Expr, second: Expr) -> Expr:
     """The Kullback–Leibler divergence of two densities of one variable, not yet worked out."""
     are_densities = isinstance(first, ex.Density) and isinstance(second, ex.Density)
     if not are_densities or second.operand is not first.operand:
-        raise InputError("kl takes two densities of one variable, as in kl(beta(p, a, b), beta(p, 1, 1))")
+        raise InputError(
+            "kl takes two densities of one variable, as in kl(beta(p, a, b), beta(p, 1, 1))"
+        )
     return expect(log(first) - log(second), first)
 
 

@@ -1,4 +1,4 @@
-"""Writes a formula so that a positive variable shows only as itself, its inverse and its logarithm."""
+"""Writes a formula so that a positive variable shows only as itself, its inverse and its log."""
 
 from __future__ import annotations
 
@@ -43,8 +43,8 @@ def _logarithm(node: Expr) -> Expr:
             return exponent * _logarithm(base)
         case Sqrt(inner) if node.is_scalar:
             return _logarithm(inner) / 2
-        case Exp(exponent) if node.is_scalar:
-            return exponent
+        case Exp() if node.is_scalar:
+            return node.args[0]
         case ex.Eye() | ex.ONE:
             return ex.ZERO
         case DiagonalMatrix(vector) if ex.is_positive(vector):
@@ -57,7 +57,7 @@ def _logarithm(node: Expr) -> Expr:
 
 
 def in_statistics(formula: Expr, *variables: Expr) -> Expr:
-    """Logarithms of densities and of products are written out. With variables, only around those."""
+    """Logarithms of densities and of products are written out. With variables, only theirs."""
 
     def holds(node: Expr) -> bool:
         return not variables or any(ex.base_of(variable) in node.free for variable in variables)

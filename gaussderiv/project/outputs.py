@@ -116,7 +116,7 @@ class Renderer:
         layout = self._layout(SHEET, Scope(), settings)
         layout.is_terse = True
         items: list[Section | Display] = []
-        for notes in catalogue.values():
+        for notes in (each for each in catalogue.values() if not each.module):
             items += [
                 Section(notes.title),
                 *(i for i in notes.items if isinstance(i, Display) and i.label),

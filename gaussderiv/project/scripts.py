@@ -41,7 +41,8 @@ def find_script(wanted: str) -> Path:
         raise InputError(f"there is no script or bundled derivation {wanted}; {advice}")
     if path.suffix.lower() not in (".py", ".model"):
         raise InputError(
-            f"{wanted} is not a Python script or a .model file; to check a document, use `gaussderiv check`"
+            f"{wanted} is not a Python script or a .model file; "
+            "to check a document, use `gaussderiv check`"
         )
     return path
 

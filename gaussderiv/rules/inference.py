@@ -63,10 +63,8 @@ def normalise(expr: Expr, label: Expr) -> Expr:
 
     def weight(index: Expr) -> Expr:
         terms = ex.terms_of(ex.substitute(logarithms.operand, {logarithms.index: index}))
-        others = [term for term in terms if not isinstance(term, op.Log)]
-        factors = [term.operand for term in terms if term not in others]
-        factors = [f.definition if isinstance(f, op.Categorical) else f for f in factors]
-        return ex.mul(*factors, *[op.Exp(ex.add(*others))] * bool(others)) if others else ex.mul(*factors)
+        factors = [term.operand for term in terms]
+        return ex.mul(*[f.definition if isinstance(f, op.Categorical) else f for f in factors])
 
     j = ex.fresh_index(*ex.nodes(expr), label, prefer=ex.Index("j"))
     return weight(label) / ex.Sum(weight(j), j, logarithms.count)

@@ -24,14 +24,20 @@ def write_densities(expr: Expr, *variables: Expr) -> Expr:
     return spread(op.in_statistics(expr, *variables))
 
 
-def linear_parts(formula: Expr, variable: Expr, statistics: Sequence[Expr]) -> tuple[list[Expr], Expr]:
+def linear_parts(
+    formula: Expr, variable: Expr, statistics: Sequence[Expr]
+) -> tuple[list[Expr], Expr]:
     """What multiplies each statistic, and the rest."""
     letters = {statistic: al.placeholder(statistic, k) for k, statistic in enumerate(statistics)}
     opened = ex.substitute(op.in_statistics(formula, variable), letters)
     groups: dict[Expr | None, list[Expr]] = {key: [ex.ZERO] for key in (*letters.values(), None)}
     for term in ex.terms_of(al.expand_in(opened, *letters.values())):
         held = [letter for letter in letters.values() if letter in term.free]
-        if ex.base_of(variable) in term.free or held[1:] or (held and al.degree(term, held[0]) != 1):
+        if (
+            ex.base_of(variable) in term.free
+            or held[1:]
+            or (held and al.degree(term, held[0]) != 1)
+        ):
             shown = ex.substitute(term, {letter: s for s, letter in letters.items()})
             raise NotConjugate(shown, variable, f"linear in {' and '.join(map(str, statistics))}")
         groups[held[0] if held else None].append(term)
@@ -84,7 +90,9 @@ def needs_of(expectation: ex.Expectation) -> list[ex.Condition]:
     density = expectation.density
     if not isinstance(density, op.Distribution):
         return []
-    letters = {statistic: al.placeholder(statistic, k) for k, statistic in enumerate(density.moments)}
+    letters = {
+        statistic: al.placeholder(statistic, k) for k, statistic in enumerate(density.moments)
+    }
     opened = ex.substitute(op.in_statistics(expectation.operand, expectation.variable), letters)
     return [
         ex.Condition("positive", STRUCTURED.tidy(formula))

@@ -187,7 +187,9 @@ def kind_of(value: Expr) -> str:
         return f"{value.structure}({value.rows})"
     sizes = () if value.is_scalar else value.shape[:1] if value.is_column else value.shape
     kind = (
-        ("scalar", "vector", "matrix")[len(sizes)] if value.structure == "general" else value.structure
+        ("scalar", "vector", "matrix")[len(sizes)]
+        if value.structure == "general"
+        else value.structure
     )
     return f"{kind}({', '.join(map(str, sizes))})" if sizes else kind
 

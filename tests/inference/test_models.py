@@ -45,7 +45,9 @@ def mixed(scores, name="z"):
 
 
 def by_quadrature(name, low, high, joint):
-    mass, first = (integrate.quad(lambda u: u**k * joint(u), low, high, epsabs=0)[0] for k in (0, 1))  # noqa: B023
+    mass, first = (
+        integrate.quad(lambda u, k=k: u**k * joint(u), low, high, epsabs=0)[0] for k in (0, 1)
+    )
     return np.log(mass), {name: first / mass}
 
 
@@ -73,7 +75,9 @@ FACTORS = rng.normal(size=(120, 2)) @ rng.normal(size=(2, 5)) + rng.normal(size=
 
 @case(x=[1, 0, 1, 1, 0, 1], a=2.0, b=0.7)
 def coin(x, a, b):
-    return by_quadrature("p", 0, 1, lambda p: stats.beta.pdf(p, a, b) * stats.bernoulli.pmf(x, p).prod())
+    return by_quadrature(
+        "p", 0, 1, lambda p: stats.beta.pdf(p, a, b) * stats.bernoulli.pmf(x, p).prod()
+    )
 
 
 @case(x=[3, 0, 7, 2], e=np.array([1, 0.2, 3, 1]), a=2.0, b=0.7)
@@ -95,7 +99,9 @@ def die(x, alpha):
 def unknown_noise(y, x, m, V, a, b):
     prior = stats.invgamma(a, scale=b)
     fit = functools.partial(linear, y, x, m)
-    total, means = by_quadrature("s", 0, np.inf, lambda s: prior.pdf(s) * np.exp(fit(s * V, s * np.eye(7))[0]))
+    total, means = by_quadrature(
+        "s", 0, np.inf, lambda s: prior.pdf(s) * np.exp(fit(s * V, s * np.eye(7))[0])
+    )
     return total, means | {"w": fit(V, np.eye(7))[1]}
 
 
@@ -122,7 +128,13 @@ def schools(y, s, u, v):
     return total, {"mu": both[0], "theta": both[1:]}
 
 
-@case(y=POINTS[:, 0] * (1 + 2 * (LABELS > 0)) + rng.normal(size=90), x=POINTS, w=HALVES, b=np.array([[1.0, 0], [2, 0]]), s=np.ones(2))
+@case(
+    y=POINTS[:, 0] * (1 + 2 * (LABELS > 0)) + rng.normal(size=90),
+    x=POINTS,
+    w=HALVES,
+    b=np.array([[1.0, 0], [2, 0]]),
+    s=np.ones(2),
+)
 def regressions(y, x, w, b, s):
     return mixed(np.log(w) + stats.norm.logpdf(y[:, None], x @ b.T, np.sqrt(s)))
 
@@ -132,7 +144,11 @@ def counts(x, w, rate):
     return mixed(np.log(w) + stats.poisson.logpmf(x[:, None], rate))
 
 
-@case(x=1 * (rng.random((80, 6)) < 0.25 + 0.5 * RUNS[:, None]), w=HALVES, P=np.repeat([[0.4], [0.6]], 6, 1))
+@case(
+    x=1 * (rng.random((80, 6)) < 0.25 + 0.5 * RUNS[:, None]),
+    w=HALVES,
+    P=np.repeat([[0.4], [0.6]], 6, 1),
+)
 def answers(x, w, P):
     return mixed(np.log(w) + stats.bernoulli.logpmf(x[:, None], P).sum(2))
 
@@ -151,7 +167,9 @@ def heavy_tails(x, mu, Sigma, nu):
 
 @case(x=POINTS, w=THIRDS, mu=CENTRES, s=np.array([1.0, 2, 3]), C=spd(2))
 def spheres(x, w, mu, s, C):
-    return mixed(np.log(w) + np.transpose([gaussian(x, m, v * C) for m, v in zip(mu, s, strict=True)]))
+    return mixed(
+        np.log(w) + np.transpose([gaussian(x, m, v * C) for m, v in zip(mu, s, strict=True)])
+    )
 
 
 @case(x=POINTS, w=THIRDS, mu=CENTRES, Sigma=np.stack([np.diag([1.0, 2])] * 3))
@@ -167,7 +185,9 @@ def as_one_gaussian(y, m, P, A, Q, H, R, pushes):
     seen = ~np.isnan(y.ravel())
     mean, unit = spread @ np.concatenate([m, *pushes[1:]]), np.eye(count)
     noise = np.kron(unit, R)[seen][:, seen]
-    total, z = linear(y.ravel()[seen], np.kron(unit, H)[seen], mean, spread @ shocks @ spread.T, noise)
+    total, z = linear(
+        y.ravel()[seen], np.kron(unit, H)[seen], mean, spread @ shocks @ spread.T, noise
+    )
     return total, z.reshape(count, size)
 
 
@@ -176,7 +196,17 @@ TRACK = np.cumsum(PUSHES, 0) % 3 * [1, 2, -1] + rng.normal(size=(40, 3))
 TRACK[[0, 7, 8, 39]] = np.nan
 
 
-@case(y=TRACK, u=PUSHES, m=np.ones(1), P=np.eye(1), Q=np.eye(1), A=np.eye(1) / 2, B=np.eye(1), H=np.ones((3, 1)), r=2.0)
+@case(
+    y=TRACK,
+    u=PUSHES,
+    m=np.ones(1),
+    P=np.eye(1),
+    Q=np.eye(1),
+    A=np.eye(1) / 2,
+    B=np.eye(1),
+    H=np.ones((3, 1)),
+    r=2.0,
+)
 def controlled(y, u, m, P, Q, A, B, H, r):
     total, z = as_one_gaussian(y, m, P, A, Q, H, r * np.eye(3), u @ B.T)
     return total, {"z": z}
@@ -185,16 +215,28 @@ def controlled(y, u, m, P, Q, A, B, H, r):
 @case(y=np.cumsum(rng.normal(size=40)) + rng.normal(size=40), m=0.0, v=3.0, q=0.5, r=2.0)
 def level(y, m, v, q, r):
     one = np.eye(1)
-    total, z = as_one_gaussian(y[:, None], [m], v * one, one, q * one, one, r * one, np.zeros((len(y), 1)))
+    total, z = as_one_gaussian(
+        y[:, None], [m], v * one, one, q * one, one, r * one, np.zeros((len(y), 1))
+    )
     return total, {"z": z[:, 0]}
 
 
-@case(x=np.where(np.arange(80) % 9, rng.poisson(2 + 6 * RUNS), np.nan), w=HALVES, A=STICKY, rate=np.array([1.0, 7]))
+@case(
+    x=np.where(np.arange(80) % 9, rng.poisson(2 + 6 * RUNS), np.nan),
+    w=HALVES,
+    A=STICKY,
+    rate=np.array([1.0, 7]),
+)
 def quakes(x, w, A, rate):
     return forward_backward(w, A, np.nan_to_num(stats.poisson.logpmf(x[:, None], rate)))
 
 
-@case(x=2 * RUNS + rng.integers(2, size=80), w=HALVES, A=STICKY, E=np.array([[3, 3, 2, 2], [2, 2, 3, 3]]) / 10)
+@case(
+    x=2 * RUNS + rng.integers(2, size=80),
+    w=HALVES,
+    A=STICKY,
+    E=np.array([[3, 3, 2, 2], [2, 2, 3, 3]]) / 10,
+)
 def symbols(x, w, A, E):
     return forward_backward(w, A, np.log(E[:, x].T))
 
@@ -227,14 +269,22 @@ def outliers(x, p, v, mu):
 def analysers(x, w, W, mu, v):
     scores = [gaussian(x, m, B @ B.T + v * np.eye(2)) for m, B in zip(mu, W, strict=True)]
     total, means = mixed(np.log(w) + np.transpose(scores), "s")
-    each = [linear(x - m, B, np.zeros(1), np.eye(1), v * np.eye(2))[1] for m, B in zip(mu, W, strict=True)]
+    each = [
+        linear(x - m, B, np.zeros(1), np.eye(1), v * np.eye(2))[1]
+        for m, B in zip(mu, W, strict=True)
+    ]
     return total, means | {"z": np.einsum("ik,kiq->iq", means["s"], each)}
 
 
 @case(x=rng.poisson(1 + 3 * LABELS), g=LABELS, a=2.0, b=3.0, K=3)
 def batches(x, g, a, b, K):
     sums, sizes = np.bincount(g, x), np.bincount(g)
-    terms = special.gammaln(a + sums) - special.gammaln(a) + a * np.log(b) - (a + sums) * np.log(b + sizes)
+    terms = (
+        special.gammaln(a + sums)
+        - special.gammaln(a)
+        + a * np.log(b)
+        - (a + sums) * np.log(b + sizes)
+    )
     return terms.sum() - special.gammaln(x + 1).sum(), {"rate": (a + sums) / (b + sizes)}
 
 
@@ -258,7 +308,9 @@ def nudges(name, value):
         yield moved / moved.sum(-1, keepdims=True) if is_shares else moved
 
 
-@pytest.mark.parametrize("name", [n for n in CASES if "\nfit" in (FOLDER / f"{n}.model").read_text()])
+@pytest.mark.parametrize(
+    "name", [n for n in CASES if "\nfit" in (FOLDER / f"{n}.model").read_text()]
+)
 def test_em_climbs_to_a_stationary_point(name):
     reference, values = CASES[name]
     fitted = module(name).fit(**values, tolerance=1e-7)
@@ -298,19 +350,31 @@ def test_a_short_chain_against_the_joint(count):
     assert module("symbols").log_evidence(**values) == pytest.approx(np.log(joint))
     values = CASES["level"][1] | {"y": np.array([1.0, -2, 0.5, 3])[:count]}
     assert module("level").log_evidence(**values) == pytest.approx(level(**values)[0])
-    np.testing.assert_allclose(module("level").posterior_mean(**values)["z"], level(**values)[1]["z"])
+    np.testing.assert_allclose(
+        module("level").posterior_mean(**values)["z"], level(**values)[1]["z"]
+    )
 
 
 def test_impossible_transitions_and_far_data_stay_exact():
-    values = {"x": [0, 900, 0], "w": [1, 0], "A": [[0.5, 0.5], [0, 1]], "rate": np.array([1.0, 900])}
+    values = {
+        "x": [0, 900, 0],
+        "w": [1, 0],
+        "A": [[0.5, 0.5], [0, 1]],
+        "rate": np.array([1.0, 900]),
+    }
     with np.errstate(divide="ignore"):
         evidence, means = quakes(**{key: np.array(value) for key, value in values.items()})
     assert module("quakes").log_evidence(**values) == pytest.approx(evidence)
-    np.testing.assert_allclose(module("quakes").posterior_mean(**values)["s"], means["s"], atol=1e-12)
+    np.testing.assert_allclose(
+        module("quakes").posterior_mean(**values)["s"], means["s"], atol=1e-12
+    )
 
 
 def test_the_predictive_density_is_a_ratio_of_evidences():
-    for name, new in (("unknown_covariance", {"x": POINTS[:2, [0, 1, 0]]}), ("exposures", {"x": [4], "e": [2]})):
+    for name, new in (
+        ("unknown_covariance", {"x": POINTS[:2, [0, 1, 0]]}),
+        ("exposures", {"x": [4], "e": [2]}),
+    ):
         reference, values = CASES[name]
         both = values | {key: np.concatenate([values[key], more]) for key, more in new.items()}
         found = module(name).log_predictive(**values, **{f"{k}_star": v for k, v in new.items()})
@@ -319,7 +383,13 @@ def test_the_predictive_density_is_a_ratio_of_evidences():
 
 def test_a_bound_is_under_the_evidence_and_rises_with_fit():
     Phi = rng.normal(size=(30, 4))
-    values = {"t": Phi @ [1, 2, 0, -1] + rng.normal(size=30), "Phi": Phi, "a": 2.0, "b": 1.0, "beta": 0.4}
+    values = {
+        "t": Phi @ [1, 2, 0, -1] + rng.normal(size=30),
+        "Phi": Phi,
+        "a": 2.0,
+        "b": 1.0,
+        "beta": 0.4,
+    }
 
     def joint(alpha):
         fit = linear(values["t"], Phi, np.zeros(4), np.eye(4) / alpha, np.eye(30) / 0.4)[0]
@@ -334,7 +404,9 @@ def test_a_variational_mixture_of_counts_against_all_labellings():
     evidence = -np.inf
     for z in itertools.product(range(2), repeat=len(x)):
         z, sizes = np.array(z), np.bincount(z, minlength=2)
-        rates = sum(batches(x[z == k], np.zeros(sizes[k], int), 2, 0.2, 1)[0] for k in range(2) if sizes[k])
+        rates = sum(
+            batches(x[z == k], np.zeros(sizes[k], int), 2, 0.2, 1)[0] for k in range(2) if sizes[k]
+        )
         evidence = np.logaddexp(evidence, rates + special.betaln(*(sizes + 1)))
     bound = module("rates").elbo(x=x, a=2, b=0.2, c=1, K=2)
     assert bound == pytest.approx(evidence - np.log(2), abs=1e-3)  # one of two mirror images
@@ -376,9 +448,12 @@ def test_values_outside_the_support_are_refused(name, change, message):
 def test_a_component_that_empties_or_collapses():
     values = CASES["axes"][1]
     with pytest.raises(ValueError, match="collapsed or has no data left"):
-        module("axes").em_step(**values | {"mu": CENTRES + [[0], [0], [1e4]]})
+        module("axes").em_step(**values | {"mu": np.add(CENTRES, [[0], [0], [1e4]])})
     with pytest.raises(ValueError, match="collapsed"):
-        module("axes").fit(**values | {"x": np.vstack([POINTS, [[40.1, 40.3]] * 3]), "mu": [[0, 0], [4, 1], [40, 40]]})
+        module("axes").fit(
+            **values
+            | {"x": np.vstack([POINTS, [[40.1, 40.3]] * 3]), "mu": [[0, 0], [4, 1], [40, 40]]}
+        )
 
 
 def test_fit_says_when_it_has_not_converged():

@@ -216,4 +216,6 @@ def test_no_phrase_is_missing(language, entry):
     texts = [notes.title, *(getattr(i, fields[type(i)]) for i in notes.items if type(i) in fields)]
     reasons = [r for chain in notes.derivations for step in chain.steps for r in step.rules]
     texts += [r.remark for r in reasons if r.remark and r.name in ("stated", "instance")]
-    assert language == "en" or set(texts) - set(other["notes"]) == set()
+    assert (
+        language == "en" or {t for t in texts if isinstance(t, str)} - set(other["notes"]) == set()
+    )

@@ -23,7 +23,9 @@ def _length(name: str, given: Any, *axes: tuple[Any, int]) -> int:
         raise ValueError(f"give {name}, or a start that shows it")
     lengths = [*found, *[given] * (given is not None)] or [1]
     if lengths[-1] != int(lengths[-1]) or lengths[-1] < 1 or given not in (None, lengths[0]):
-        raise ValueError(f"{name} must be a whole number from 1 that fits the arrays, not {lengths[-1]}")
+        raise ValueError(
+            f"{name} must be a whole number from 1 that fits the arrays, not {lengths[-1]}"
+        )
     return int(lengths[0])
 
 
@@ -52,10 +54,14 @@ def _start(kind: str, shape: tuple[int, ...], rng: Any, *data: Any) -> Any:
         rows = rows - rows.mean(0)
         rows = rows / np.where(rows.std(0) > 0, rows.std(0), 1)
         if kind in ("probabilities", "fraction"):
-            return _clusters(rows, shape[1] if shape[1:] else 2, rng)[:, 0 if shape[1:] == () else ...]
+            return _clusters(rows, shape[1] if shape[1:] else 2, rng)[
+                :, 0 if shape[1:] == () else ...
+            ]
         width = int(np.prod(shape[1:]))
         axes = np.linalg.svd(rows, full_matrices=False)[0][:, :width] * len(rows) ** 0.5
-        return np.pad(axes, [(0, 0), (0, width - axes.shape[1])]).reshape(shape) + 0.1 * rng.normal(size=shape)
+        return np.pad(axes, [(0, 0), (0, width - axes.shape[1])]).reshape(shape) + 0.1 * rng.normal(
+            size=shape
+        )
     if kind == "probabilities":
         return rng.dirichlet(np.full(shape[-1], 20.0), shape[:-1])
     if kind == "spd":

@@ -31,7 +31,7 @@ def _complete(array: Array, name: str, rank: int) -> Array:
 
 
 def _with_gaps(array: Array, name: str, rank: int, filler: float) -> tuple[Array, Array]:
-    """A row of NaN is missing. Gives the rows with a harmless value there, and 1 where they are seen."""
+    """A row of NaN is missing. Gives the rows with a harmless value there, and 1 where seen."""
     is_nan = np.isnan(array := _single(array, name, rank))
     rows = is_nan.reshape(len(array), -1 if len(array) else 1)
     filled = _finite(np.where(is_nan, filler, array), name)

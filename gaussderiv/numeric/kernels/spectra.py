@@ -34,7 +34,9 @@ def _eigh(matrix: Array) -> tuple[Array, Array]:
     """Of the symmetric part."""
     safe, spoiled = _decomposable(matrix / 2 + matrix.mT / 2, "a decomposed matrix")
     values, vectors = np.linalg.eigh(safe)
-    return values[..., None] + spoiled, spoiled + _if_distinct(vectors, values) * _leading_signs(vectors)
+    return values[..., None] + spoiled, spoiled + _if_distinct(vectors, values) * _leading_signs(
+        vectors
+    )
 
 
 def _svd(matrix: Array) -> tuple[Array, Array, Array]:

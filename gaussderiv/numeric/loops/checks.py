@@ -98,7 +98,12 @@ def require(nests: Nests, op: ops.Require, value: Value, *numbers: Value) -> Val
         return _of_entries(f"0 <= {{0}} < {numbers[0].text} and {{0}} % 1 == 0")(nests, value)
     if op.check in (Check.WHOLE, Check.INSIDE):
         bound = numbers[0].text
-        give_up_unless(nests, f"{value.text} >= {bound}" if op.check is Check.WHOLE else f"0 <= {value.text} < {bound}")
+        give_up_unless(
+            nests,
+            f"{value.text} >= {bound}"
+            if op.check is Check.WHOLE
+            else f"0 <= {value.text} < {bound}",
+        )
         return value
     name, length = nests.fresh("rows"), nests.fresh("length")
     if op.check is Check.INDICES:

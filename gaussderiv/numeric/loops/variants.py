@@ -200,7 +200,10 @@ class _Function:
 
     def _value(self, op: Operation) -> Any:
         if op not in self.values:
-            is_real = isinstance(op, ops.Arithmetic | ops.Call) or getattr(op, "primitive", None) is ops.Primitive.FLOAT
+            is_real = (
+                isinstance(op, ops.Arithmetic | ops.Call)
+                or getattr(op, "primitive", None) is ops.Primitive.FLOAT
+            )
             read = self._real if is_real and not op.is_number else self.values.__getitem__
             value = self._made(op, *map(read, op.operands))
             if isinstance(value, Value) and op.is_number:
@@ -213,7 +216,9 @@ class _Function:
     def _real(self, op: Operation, is_part: bool = False) -> Any:
         """A product of sizes is taken in floats, where it does not wrap around."""
         if op.is_number and isinstance(op, ops.Arithmetic):
-            return replace(self._made(op, *[self._real(o, True) for o in op.operands]), is_cheap=True)
+            return replace(
+                self._made(op, *[self._real(o, True) for o in op.operands]), is_cheap=True
+            )
         return constant(f"np.float64({self.values[op].text})") if is_part else self.values[op]
 
     def _made(self, op: Operation, *operands: Any) -> Any:
