@@ -1,13 +1,14 @@
 """NumPy's broadcasting of a vector against a matrix.
 
 An array with one axis and one with a single column are both columns here, and NumPy repeats them
-in different directions. The text tells which one is meant.
+in different directions. So the reader counts the axes of each value.
 """
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from gaussderiv import expressions as ex
 from gaussderiv.errors import InputError
@@ -17,6 +18,12 @@ from gaussderiv.syntax.inference import LIKELY_SCALARS, USUAL_SCALARS, Doubtful,
 from gaussderiv.syntax.products import has_usual_scalar
 
 _NEW_AXES = {"(:, None)": 1, "(None, :)": 0, "None": 0}
+_PRODUCTS = ("dot", "matmul", "mm", "mv", "solve")
+_ENTRYWISE = (
+    "power", "pow", "square", "multiply", "divide", "logaddexp", "log1p", "expm1", "log2", "log10",
+    "gammaln", "gelu", "silu", "clip", "maximum", "minimum", "atan2",
+)  # fmt: skip
+_OF_ALL_ENTRIES = ("sum", "mean", "amax", "amin", "norm", "logsumexp", "prod", "len")
 
 
 def new_axis(node: ast.Subscript) -> int | None:
@@ -38,20 +45,64 @@ def with_axis(axis: int) -> Callable[[Expr], Expr]:
     return shaped
 
 
-def has_two_axes(node: ast.expr) -> bool:
-    """For a formula whose value is a column."""
-    match node:
-        case ast.Subscript():
-            return new_axis(node) is not None
-        case ast.BinOp(left, _, right):
-            return has_two_axes(left) or has_two_axes(right)
-        case ast.UnaryOp(_, operand) | ast.Attribute(operand, "T"):
-            return has_two_axes(operand)
-        case ast.Call(function, arguments):
-            record = fn.record_of(ast.unparse(function).rpartition(".")[2])
-            is_entrywise = record is not None and record.is_entrywise is True
-            return keeps_axis(node) or (is_entrywise and any(map(has_two_axes, arguments)))
-    return False
+def adds_an_axis(node: ast.expr) -> bool:
+    """Whether v[:, None] or keepdims stands anywhere in it."""
+    return any(
+        new_axis(part) is not None if isinstance(part, ast.Subscript) else keeps_axis(part)
+        for part in ast.walk(node)
+        if isinstance(part, ast.Subscript | ast.Call)
+    )
+
+
+def plain_axes(value: Expr) -> int:
+    """Of an array that nothing has given another axis."""
+    return 0 if value.is_scalar else 1 if value.is_column else 2
+
+
+def after_product(axes: Sequence[int]) -> int:
+    return sum(axes) - 2 if min(axes) else max(axes)
+
+
+def flat(value: Expr, axes: int) -> Expr:
+    """To NumPy, x.T is x."""
+    if axes == 1 and value.is_row:
+        return value.operand if isinstance(value, ex.Transpose) else value.T
+    return value
+
+
+def called(
+    name: str, function: Callable[..., Expr], keeps: bool, arrays: Sequence[Any],
+    axes: Sequence[int], axis: Expr | None = None,
+) -> tuple[Expr, int]:  # fmt: skip
+    """The function's value, and how many axes NumPy gives it."""
+    if name in _PRODUCTS:
+        return function(*arrays), after_product(axes)
+    if name == "transpose":
+        return function(*arrays), axes[0]
+    arrays = [flat(a, n) if isinstance(a, Expr) else a for a, n in zip(arrays, axes, strict=True)]
+    most, record = max(axes, default=0), fn.record_of(name)
+    is_entrywise = name in _ENTRYWISE or (record is not None and bool(record.is_entrywise))
+    if (is_entrywise or name == "kron") and {1, 2} <= {*axes}:
+        raise InputError(f"{name} is read for arrays of one shape; only + - * / are broadcast")
+    if name in ("tril", "triu") and most == 1:
+        raise InputError(f"{name} is read for an array with two axes")
+    if axis is not None:
+        axis = ex.number(most - 1) if axis is ex.MINUS_ONE and most else axis
+        if most == 1 and axis is ex.ONE:
+            raise InputError(f"{arrays[0]} has only the axis 0")
+        value = function(*arrays, axis=axis)
+        if name.endswith("softmax"):
+            return value, most
+        if keeps and most == 2:
+            return with_axis(int(axis is ex.ONE))(flat(value, 1)), 2
+        return value, most if keeps else max(most - 1, 0)
+    value = function(*arrays)
+    if keeps or is_entrywise:
+        return value, most
+    is_thin = any(n == 2 and ex.ONE in a.shape for a, n in zip(arrays, axes, strict=True))
+    if is_thin and name not in _OF_ALL_ENTRIES:
+        raise InputError(f"{name} is not read for an array with two axes and one row or column")
+    return value, len(arrays) if name in ("ones", "zeros") else plain_axes(value)
 
 
 def _as_row(vector: Expr, matrix: Expr, is_product: bool) -> Expr:
@@ -68,15 +119,22 @@ def _as_row(vector: Expr, matrix: Expr, is_product: bool) -> Expr:
     return vector.T
 
 
-def combined(operation: Callable[[Expr, Expr], Expr], node: ast.BinOp, *pair: Expr) -> Expr:
+def combined(
+    operation: Callable[[Expr, Expr], Expr], node: ast.BinOp, axes: Sequence[int], *pair: Expr
+) -> Expr:
     """An operation on entries, with a row or a column repeated to fit the other operand."""
     sides, is_quotient = [*pair], isinstance(node.op, ast.Div)
     is_product = is_quotient or isinstance(node.op, ast.Mult)
-    is_column = [has_two_axes(node.left), has_two_axes(node.right)]
+    is_column = [count == 2 for count in axes]
     if any(side.is_scalar for side in sides):
+        sides = [
+            s.T if s.is_column and n < max(axes) else s for s, n in zip(pair, axes, strict=True)
+        ]
         shape = max(sides, key=lambda side: not side.is_scalar).shape
         fill = ex.ONE if is_product or shape[1] is ex.ONE else ex.ones_like(shape)
         return operation(*[s * fill if s.is_scalar and fill is not ex.ONE else s for s in sides])
+    if max(axes) == 1 and pair[0].is_row != pair[1].is_row:
+        raise InputError("x + y.T and its like depend on the arrays' axes; write y or y[None, :]")
     for k, other in ((0, 1), (1, 0)):
         is_wider = pair[other].cols is not ex.ONE or is_column[other]
         if pair[k].is_column and not is_column[k] and is_wider:

@@ -9,7 +9,7 @@ import ast
 import functools
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from gaussderiv import expressions as ex
@@ -18,6 +18,7 @@ from gaussderiv.expressions import Expr
 from gaussderiv.expressions.names import plain_name
 from gaussderiv.operators import language as fn
 from gaussderiv.syntax import broadcasting, einsum, spellings
+from gaussderiv.syntax.broadcasting import after_product, flat
 from gaussderiv.syntax.inference import USUAL_VECTORS
 from gaussderiv.syntax.parser import read_number, require_modest
 from gaussderiv.syntax.products import OPERATIONS, by_entries
@@ -25,9 +26,11 @@ from gaussderiv.syntax.tree import Apply, Name, Tree, with_role
 
 _LIBRARY = r"(np|numpy|jnp|jax|scipy|sp|torch|math|linalg|special|LA|la)"
 _MODULE = re.compile(rf"{_LIBRARY}(\.(linalg|special|nn|numpy|scipy|functional))*")
-_MARK = re.compile(rf"\b{_LIBRARY}\.(?!T\b)[a-z]|[\w)\]]\.([a-z]\w+\(|shape\b)|\bslogdet\(")
+_MARK = re.compile(
+    rf"\b{_LIBRARY}\.(?!T\b)[a-z]|[\w)\]]\.([a-z]\w+\(|shape\b)|\bslogdet\(|[\[,] *None *[\],]"
+)
 _LAMBDA = "lambd_"  # in place of the keyword, which is a usual name in a formula
-_WITH_AXIS = ("sum", "mean", "logsumexp", "softmax", "log_softmax")
+_WITH_AXIS = ("sum", "mean", "logsumexp", "softmax", "log_softmax", "amax", "amin")
 
 
 def is_numpy(text: str) -> bool:
@@ -41,6 +44,12 @@ def _matmul(left: Expr, right: Expr) -> Expr:
         row = left.operand if isinstance(left, ex.Transpose) else left.T
         return row @ right if right.is_column else (row @ right).T
     return left @ right
+
+
+def _with_another_axis(axes: Sequence[int]) -> int:
+    if axes[0] == 2:
+        raise InputError("only an array with one axis can be given another")
+    return axes[0] + 1
 
 
 def _power(base: Expr, exponent: Expr) -> Expr:
@@ -70,19 +79,37 @@ _FUNCTIONS: dict[str, Callable[..., Expr]] = spellings.FUNCTIONS | {
     "divide": _OPERATORS[ast.Div],
     "square": lambda base: _power(base, ex.TWO),
     "norm_along": lambda matrix, *, axis: fn.sqrt(fn.sum(_power(matrix, ex.TWO), axis=axis)),
+    "amax": lambda array, *, axis=None: ex.FUNCTIONS["maximum"](array, axis=axis),
+    "amin": lambda array, *, axis=None: ex.FUNCTIONS["minimum"](array, axis=axis),
     "matrix_power": Expr.__pow__,
     "logaddexp": lambda first, second: fn.log(fn.exp(first) + fn.exp(second)),
     "len": lambda array: array.count if isinstance(array, ex.Family) else array.rows,
 }
 _RENAMED = {
     "absolute": "abs", "expit": "sigmoid", "identity": "eye", "cholesky": "chol",
-    "matrix_exp": "expm", "clamp": "clip", "amax": "maximum", "amin": "minimum",
+    "matrix_exp": "expm", "clamp": "clip",
 }  # fmt: skip
 
 
 class _Reader:
     def __init__(self, text: str, start: int) -> None:
         self.source, self.start = "(" + re.sub(r"\blambda\b", _LAMBDA, text) + ")", start - 1
+        self.axes: dict[ast.expr, int] = {}  # as the trees were last built
+
+    def axes_of(self, node: ast.expr, value: Any) -> int:
+        has_shape = isinstance(value, Expr) and not isinstance(value, ex.Family)
+        return self.axes.get(node, broadcasting.plain_axes(value)) if has_shape else 0
+
+    def counting(
+        self, node: ast.expr, operands: Sequence[ast.expr], build: Callable[..., tuple[Any, int]]
+    ) -> Callable[..., Any]:
+        """`build` gets the operands' numbers of axes first, and gives that of its value too."""
+
+        def counted(*values: Any) -> Any:
+            value, self.axes[node] = build([*map(self.axes_of, operands, values)], *values)
+            return value
+
+        return counted
 
     def refusal(self, node: ast.expr, advice: str = "") -> InputError:
         message = f"cannot read {ast.unparse(node)} in NumPy's spelling{advice and '; '}{advice}"
@@ -91,8 +118,12 @@ class _Reader:
     def tree(self, node: ast.expr) -> Tree:
         at = self.start + node.col_offset
 
-        def apply(build: Callable[..., Any], *operands: ast.expr) -> Tree:
-            return Apply(build, tuple(map(self.tree, operands)), at)
+        def apply(
+            build: Callable[..., Any], *trees: Tree, count: Callable[[list[int]], int] = max
+        ) -> Tree:
+            operands = [n for n in ast.iter_child_nodes(node) if isinstance(n, ast.expr)]
+            counted = self.counting(node, operands, lambda n, *values: (build(*values), count(n)))
+            return Apply(counted, trees, at)
 
         match node:
             case ast.Constant(int() | float() as value) if not isinstance(value, bool):
@@ -101,38 +132,41 @@ class _Reader:
             case ast.Name(word):
                 return Name("lambda" if word == _LAMBDA else plain_name(word), at)
             case ast.BinOp(left, ast.MatMult(), right):
-                return Apply(_matmul, (self.array(left), self.array(right)), at)
+                return apply(_matmul, self.array(left), self.array(right), count=after_product)
             case ast.BinOp(left, ast.Pow(), right):
-                return Apply(_power, (self.tree(left), with_role(self.tree(right), "scalar")), at)
+                return apply(_power, self.tree(left), with_role(self.tree(right), "scalar"))
             case ast.BinOp(left, ast.Div(), ast.Name("N" | "D" | "T" | "K") as count):
-                return Apply(Expr.__truediv__, (self.tree(left), self.tree(count)), at)
+                return apply(Expr.__truediv__, self.tree(left), self.tree(count))
             case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
                 # The w of X * w and the y of x[:, None] - y are broadcast, and no scalars.
                 arrays: tuple[str, ...] = USUAL_VECTORS if isinstance(sign, ast.Mult) else ()
-                arrays = (*USUAL_VECTORS, "y") if broadcasting.has_two_axes(node) else arrays
+                arrays = (*USUAL_VECTORS, "y") if broadcasting.adds_an_axis(node) else arrays
                 pair = [
                     (self.array if getattr(n, "id", "") in arrays else self.tree)(n)
                     for n in (left, right)
                 ]
                 build = functools.partial(broadcasting.combined, _OPERATORS[type(sign)], node)
-                return Apply(build, tuple(pair), at)
+                counted = self.counting(node, (left, right), lambda n, *v: (build(n, *v), max(n)))
+                return Apply(counted, tuple(pair), at)
             case ast.BinOp(op=ast.BitXor()):
                 raise self.refusal(node, "for a power write **")
             case ast.UnaryOp(unary, operand) if type(unary) in _OPERATORS:
-                return apply(_OPERATORS[type(unary)], operand)
+                return apply(_OPERATORS[type(unary)], self.tree(operand))
             case ast.Attribute(array, "T"):
-                return Apply(ex.Transpose, (self.array(array),), at)
+                return apply(ex.Transpose, self.array(array))
             case ast.Attribute(module, "pi") if _MODULE.fullmatch(ast.unparse(module)):
                 return fn.pi
             case ast.Subscript(ast.Attribute(array, "shape"), ast.Constant(0 | 1 as axis)):
                 size = (lambda matrix: matrix.cols) if axis else _FUNCTIONS["len"]
-                return Apply(size, (self.array(array),), at)
+                counted = self.counting(node, [array], lambda n, v: (size(flat(v, *n)), 0))
+                return Apply(counted, (self.array(array),), at)
             case ast.Subscript(ast.Call(called, [matrix], []), ast.Constant(1)) if ast.unparse(
                 called
             ).endswith("slogdet"):
                 return Apply(ex.FUNCTIONS["logdet"], (self.array(matrix),), at)
             case ast.Subscript(array) if (added := broadcasting.new_axis(node)) is not None:
-                return Apply(broadcasting.with_axis(added), (self.array(array),), at)
+                shaped = broadcasting.with_axis(added)
+                return apply(shaped, self.array(array), count=_with_another_axis)
             case ast.Subscript(array, keys):
                 listed = keys.elts if isinstance(keys, ast.Tuple) else [keys]
                 return Apply(_picked, (self.array(array), *map(self.key, listed)), at)
@@ -164,6 +198,8 @@ class _Reader:
         if isinstance(node.func, ast.Attribute) and not _MODULE.fullmatch(owner):
             given.insert(0, node.func.value)  # a method
         name = _RENAMED.get(word) or fn.aliases().get(word, word)
+        if word in ("max", "min") and not given[1:]:
+            name = f"a{word}"
         if name == "einsum" and given and isinstance(given[0], ast.Constant) and not options:
             build = functools.partial(einsum.contracted, str(given[0].value))
             return Apply(build, tuple(map(self.array, given[1:])), at)
@@ -191,12 +227,16 @@ class _Reader:
         arguments = [self.argument(each) for each in given]
         if name not in ("power", "pow", "square", "multiply", "divide", "logaddexp"):
             spellings.mark_arguments(name, arguments)
-        build = functools.partial(spellings.call, function, [*map(str, options)])
-        tree = Apply(build, (*arguments, *map(self.tree, options.values())), at)
-        if broadcasting.keeps_axis(node) and "axis" in options:
-            axis = int(ast.unparse(options["axis"]) != "0")
-            return Apply(broadcasting.with_axis(axis), (tree,), at)
-        return tree
+        keeps = broadcasting.keeps_axis(node)
+
+        def build(axes: list[int], *values: Any) -> tuple[Expr, int]:
+            keywords = dict(zip(map(str, options), values[len(given) :], strict=True))
+            axis = keywords.pop("axis", None)
+            bound = functools.partial(function, **keywords)
+            return broadcasting.called(name, bound, keeps, values[: len(given)], axes, axis)
+
+        trees = (*arguments, *map(self.tree, options.values()))
+        return Apply(self.counting(node, given, build), trees, at)
 
 
 def tree_of(text: str, start: int = 0) -> Tree:

@@ -115,3 +115,43 @@ def test_pasted_code_agrees_with_numpy(text, expected):
     values = [1 + random.random(shape) for shape in [(2, 3), (3, 3), 3, 2]]
     function = gd.lambdify(["X", "A", "x", "b"], text, let=LET)
     np.testing.assert_allclose(function(*values), expected(*values))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A / np.maximum(np.linalg.norm(A, axis=1, keepdims=True), 0.1)",
+        "A / np.clip(A.sum(axis=1, keepdims=True), 0.1, 100)",
+        "A - np.square(x[:, None])",
+        "A - np.dot(A, x[:, None])",
+        "A - np.linalg.solve(A, x[:, None])",
+        "A - np.transpose(x[None, :])",
+        "A - np.sum(A, keepdims=True) * x",
+        "A - np.linalg.norm(x, keepdims=True) * x",
+        "A - np.amax(A, 0)",
+        "np.mean(x[:, None], axis=-1)",
+        "np.sum(x.T @ A, axis=0) * len(x.T)",
+        "x[:, None] / x",
+    ],
+)
+def test_axes_are_counted_through_every_call(text):
+    random = np.random.default_rng(0)
+    values = {"A": 1 + random.random((3, 3)), "x": 1 + random.random(3)}
+    function = gd.lambdify(["A", "x"], text, let=LET)
+    np.testing.assert_allclose(function(**values), eval(text, {"np": np}, values))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "np.maximum(x[:, None], x)",
+        "np.inner(x[:, None], x[:, None])",
+        "np.diag(x[:, None])",
+        "np.kron(x, A)",
+        "np.tril(x)",
+        "np.exp(x + x.T)",
+    ],
+)
+def test_what_numpy_shapes_otherwise_is_refused(text):
+    with pytest.raises(gd.InputError):
+        gd.parse(text, LET)
