@@ -50,6 +50,16 @@ def switches(*formulas: Expr) -> list[Expr]:
     return [part for part in found if part and part.free and not _keeps_clear_of_zero(part)]
 
 
+def is_analytic(*formulas: Expr) -> bool:
+    """A power by an index has no kink, though the sign of its base matters."""
+    parts = [
+        part
+        for part in ex.nodes(*formulas)
+        if not (isinstance(part, ex.Pow | op.Powm) and ex.is_integer(part.args[1]))
+    ]
+    return not {*map(_switch, parts)} & {*switches(*formulas)}
+
+
 @per_node
 def signs_matter(expr: Expr) -> bool:
     """Whether points of several signs and scales are needed. Orthogonal matrices are two sets."""

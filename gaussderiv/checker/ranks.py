@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
+from gaussderiv.checker.sampling import Trial
+from gaussderiv.checker.trials import at_size
 from gaussderiv.expressions import Claim, Expr
 
 _MOST_SYMBOLS = 4  # all of their subsets are tried
+_SPARSE_TRIALS = 120
 
 
 def _of_rank_one(symbol: Expr) -> Expr | None:
@@ -32,3 +35,17 @@ def at_lower_ranks(claim: Claim) -> Iterator[Claim]:
     for count in range(len(lower) if claim.relation == ex.EQUAL and not claim.given else 0):
         for chosen in itertools.combinations(lower, count + 1):
             yield replace(claim, given=tuple(chosen))
+
+
+def sparse_trials(claim: Claim, start: Trial, names: Mapping[Expr, int]) -> Iterator[Trial]:
+    """Small matrices with many zeros, whose products and sums lose rank too.
+
+    Not beside a derivative, which is that at a constant rank.
+    """
+    parts = ex.nodes(claim.left, claim.right)
+    if any(isinstance(part, ex.OfVariable) for part in parts) or claim.given:
+        return
+    if any(isinstance(part, op.Rank | op.Pinv) for part in parts):
+        for seed in range(_SPARSE_TRIALS):
+            trial = at_size(start, names, 2 + seed % 2)
+            yield replace(trial, seed=seed, whole_numbers=True, is_sparse=True)

@@ -42,6 +42,7 @@ class Trial:
     whole_numbers: bool = False
     scale: float = 1
     moves: tuple[float, ...] = ()  # how far the raw numbers have gone along seeded directions
+    is_sparse: bool = False  # of whole numbers: most are 0
 
 
 def draw_sizes(names: Sequence[Expr], seed: int) -> list[int]:
@@ -73,7 +74,8 @@ def draw_entries(trial: Trial, label: int, rows: int, cols: int) -> Value:
         return sum(steps, draw_entries(replace(trial, moves=()), label, rows, cols))
     source = random.Random(hash((trial.seed, label)))
     if trial.whole_numbers:
-        return tabulate(rows, cols, lambda i, j: source.choice((-1, 0, 1, 1, 2)))
+        choices = (-1, 0, 0, 0, 1, 1) if trial.is_sparse else (-1, 0, 1, 1, 2)
+        return tabulate(rows, cols, lambda i, j: source.choice(choices))
     low, high = -trial.scale, trial.scale
     if trial.seed >= _SIGNED_TRIALS:
         reach = source.choice((0.1, 1, 1, 10))

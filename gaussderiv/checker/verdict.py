@@ -13,8 +13,8 @@ from gaussderiv import expressions as ex
 from gaussderiv.checker.comparison import bits_for, compare
 from gaussderiv.checker.counterexample import Counterexample, find_counterexample
 from gaussderiv.checker.functions import with_integrable_functions
-from gaussderiv.checker.kinks import signs_matter, switches
-from gaussderiv.checker.ranks import at_lower_ranks
+from gaussderiv.checker.kinks import is_analytic, signs_matter, switches
+from gaussderiv.checker.ranks import at_lower_ranks, sparse_trials
 from gaussderiv.checker.roots import beside_roots
 from gaussderiv.checker.sampling import Trial
 from gaussderiv.checker.trials import at_size, fitting, in_order, size_names, trials
@@ -69,7 +69,11 @@ def judge(
         return verdict
     starts = list(trials(claim, names, structures, 2))
     equal = [at_size(starts[0], names, 3)] if len(names) > 1 else []
-    special = itertools.chain(equal, beside_roots(switches(*claim.formulas), starts))
+    special = itertools.chain(
+        equal,
+        beside_roots(switches(*claim.formulas), starts),
+        sparse_trials(claim, starts[0], names),
+    )
     if witness := _refuting(claim, special):
         return Verdict("refuted", witness=(claim, witness))
     for lower in at_lower_ranks(claim):
@@ -87,6 +91,10 @@ def _refuting(claim: Claim, candidates: Iterable[Trial]) -> Trial | None:
             if compare(claim, trial, bits_for(claim)).outcome == "differ":
                 return trial
     return None
+
+
+def _is_series(node: Expr) -> bool:
+    return isinstance(node, ex.Sum) and node.count is ex.INFINITY
 
 
 def _judge(claim: Claim, candidates: Iterable[Trial], needed: int) -> Verdict:
@@ -112,6 +120,11 @@ def _judge(claim: Claim, candidates: Iterable[Trial], needed: int) -> Verdict:
         return Verdict("unchecked", note="it cannot be evaluated precisely enough")
     if outcomes["agree"] < min(needed, 3):
         return Verdict("unchecked", note=note or "too few points were found where it is defined")
+    if outcomes.total() > outcomes["agree"] and any(map(_is_series, ex.nodes(*claim.formulas))):
+        # Only without kinks does agreement where a series is fast carry over to where it is slow.
+        if not is_analytic(*claim.formulas):
+            return Verdict("unchecked", note="a kink may lie where the series is too slow to sum")
+        note = note and "at some points a side is undefined, or its series is too slow to sum"
     return Verdict("holds", outcomes["agree"], note)
 
 
