@@ -212,7 +212,7 @@ def in_one_function(formula: Expr, unknown: Expr) -> tuple[Expr, Expr, Expr] | N
                 and unknown in call.free
                 and call.shape == unknown.shape
             ):
-                letter = ex.symbol(f"?{call.depth}", *call.shape)
+                letter = ex.symbol(f"({call})", *call.shape)
                 outer = STRUCTURED.tidy(ex.transform(form, dict[Expr, Expr]({call: letter}).get))
                 if unknown not in outer.free and not any(
                     isinstance(s, ex.Index) for s in call.free - formula.free

@@ -199,7 +199,7 @@ def _unknown_of(wanted: Expr) -> tuple[Expr, Expr]:
 def _letter_for(member: Expr, equation: Expr) -> Expr:
     is_positive = isinstance(member, ex.Entry) and ex.is_positive(member)
     structure = "positive" if is_positive else ex.structure_of(member)
-    letter = ex.symbol(f"?{member}", *member.shape, structure)
+    letter = ex.symbol(f"({member})", *member.shape, structure)
     if member.operand in ex.substitute(equation, {member: letter}).free:
         raise Stuck(f"the equation for {member} holds other members of {member.operand}")
     return letter

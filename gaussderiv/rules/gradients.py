@@ -41,8 +41,11 @@ def _having_moved(form: Expr, line: Expr, moves: al.Moves, collected: Reason) ->
 )  # fmt: skip
 def trace_form(expr: Expr, part: Expr, algebra: al.Algebra = STRUCTURED) -> Rewritten:
     """A scalar that is linear in the part, as tr(Gᵀ part)."""
-    form, moves = algebra.tidy(expr), al.Moves()
-    term = ex.split(algebra.transposed(al.coefficient(form, part, algebra=algebra, moves=moves)))
+    # Tidying would read a row times a unit vector as an entry, in which the part is gone.
+    held = ex.symbol("?unit", *part.shape) if isinstance(part, ex.SingleEntry) else part
+    form, moves = algebra.tidy(ex.transform(expr, {part: held}.get)), al.Moves()
+    term = ex.split(algebra.transposed(al.coefficient(form, held, algebra=algebra, moves=moves)))
+    form = form if held is part else ex.substitute(form, {held: part})
     chain = [factor for factor in term.chain if not isinstance(factor, ex.Eye)]
     is_zero = any(map(ex.is_zero, chain))
     if part not in ex.nodes(expr, enter=lambda node: not isinstance(node, op.Trace)):

@@ -188,3 +188,10 @@ def test_a_logarithm_of_both_sides_needs_them_positive():
 def test_an_entry_that_is_tied_to_the_others_is_not_solved_for():
     with pytest.raises(gd.Stuck, match="holds other"):
         gd.stationary("x' S x - sum(x)", "x[k]", let="x: vector(n); S: spd(n)")
+
+
+@pytest.mark.parametrize("formula", ["norm(x - y)^2", "y' x", "logsumexp(x)"])
+def test_a_row_times_the_change_of_one_entry(formula):
+    let = "x, y: vector(n)"
+    whole = gd.gradient(formula, "x", "single-entry", let=let).result
+    gd.assert_identity(gd.gradient(formula, "x[k]", let=let), whole["k"])
