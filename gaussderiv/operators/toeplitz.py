@@ -64,7 +64,8 @@ def toeplitz(column: Operand, row: Operand | None = None) -> Expr:
     if row is None:
         return Toeplitz(first)
     require_same_shape(first, other := ex.as_expr(row), "make a Toeplitz matrix of")
-    return Tril(Toeplitz(first)) + Triu(Toeplitz(other)) - other[1] * ex.Eye.of(first.rows)
+    corner = other[1] * ex.SingleEntry(*other.shape, ex.ONE, ex.ONE)  # cancels before any rounding
+    return first if first.is_scalar else Tril(Toeplitz(first)) + Triu(Toeplitz(other - corner))
 
 
 ex.FUNCTIONS["toeplitz"] = toeplitz

@@ -102,7 +102,7 @@ def called(
     is_thin = any(n == 2 and ex.ONE in a.shape for a, n in zip(arrays, axes, strict=True))
     if is_thin and name not in _OF_ALL_ENTRIES:
         raise InputError(f"{name} is not read for an array with two axes and one row or column")
-    return value, len(arrays) if name in ("ones", "zeros") else plain_axes(value)
+    return value, len(arrays) if name in ("ones", "zeros", "outer") else plain_axes(value)
 
 
 def _as_row(vector: Expr, matrix: Expr, is_product: bool) -> Expr:

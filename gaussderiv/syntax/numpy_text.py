@@ -229,14 +229,14 @@ class _Reader:
             spellings.mark_arguments(name, arguments)
         keeps = broadcasting.keeps_axis(node)
 
-        def build(axes: list[int], *values: Any) -> tuple[Expr, int]:
+        def called(axes: list[int], *values: Any) -> tuple[Expr, int]:
             keywords = dict(zip(map(str, options), values[len(given) :], strict=True))
             axis = keywords.pop("axis", None)
             bound = functools.partial(function, **keywords)
             return broadcasting.called(name, bound, keeps, values[: len(given)], axes, axis)
 
         trees = (*arguments, *map(self.tree, options.values()))
-        return Apply(self.counting(node, given, build), trees, at)
+        return Apply(self.counting(node, given, called), trees, at)
 
 
 def tree_of(text: str, start: int = 0) -> Tree:

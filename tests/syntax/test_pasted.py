@@ -132,13 +132,15 @@ def test_pasted_code_agrees_with_numpy(text, expected):
         "np.mean(x[:, None], axis=-1)",
         "np.sum(x.T @ A, axis=0) * len(x.T)",
         "x[:, None] / x",
+        "A - np.outer(x, np.sum(x, keepdims=True))",
+        "linalg.toeplitz(x, 1e20 * x)",
     ],
 )
 def test_axes_are_counted_through_every_call(text):
     random = np.random.default_rng(0)
     values = {"A": 1 + random.random((3, 3)), "x": 1 + random.random(3)}
     function = gd.lambdify(["A", "x"], text, let=LET)
-    np.testing.assert_allclose(function(**values), eval(text, {"np": np}, values))
+    np.testing.assert_allclose(function(**values), eval(text, {"np": np, "linalg": linalg}, values))
 
 
 @pytest.mark.parametrize(
