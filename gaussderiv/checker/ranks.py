@@ -28,9 +28,16 @@ def _of_rank_one(symbol: Expr) -> Expr | None:
     return forms.get(structure)
 
 
+def _showing_rank(claim: Claim) -> list[Expr]:
+    """None beside a derivative, which is that at a constant rank."""
+    parts = ex.nodes(claim.left, claim.right)
+    is_moved = any(isinstance(part, ex.OfVariable) for part in parts)
+    return [] if is_moved else [part for part in parts if isinstance(part, op.Rank | op.Pinv)]
+
+
 def at_lower_ranks(claim: Claim) -> Iterator[Claim]:
-    ranks = [node for node in ex.nodes(claim.left, claim.right) if isinstance(node, op.Rank)]
-    symbols = [s for s in ex.symbols_in(*ranks) if isinstance(s, ex.Symbol) and not s.parameters]
+    found = ex.symbols_in(*_showing_rank(claim))
+    symbols = [s for s in found if isinstance(s, ex.Symbol) and not s.parameters]
     lower = [(s, low) for s in symbols if (low := _of_rank_one(s)) is not None][:_MOST_SYMBOLS]
     for count in range(len(lower) if claim.relation == ex.EQUAL and not claim.given else 0):
         for chosen in itertools.combinations(lower, count + 1):
@@ -38,14 +45,8 @@ def at_lower_ranks(claim: Claim) -> Iterator[Claim]:
 
 
 def sparse_trials(claim: Claim, start: Trial, names: Mapping[Expr, int]) -> Iterator[Trial]:
-    """Small matrices with many zeros, whose products and sums lose rank too.
-
-    Not beside a derivative, which is that at a constant rank.
-    """
-    parts = ex.nodes(claim.left, claim.right)
-    if any(isinstance(part, ex.OfVariable) for part in parts) or claim.given:
-        return
-    if any(isinstance(part, op.Rank | op.Pinv) for part in parts):
+    """Small matrices with many zeros, whose products and sums lose rank too."""
+    if _showing_rank(claim) and not claim.given:
         for seed in range(_SPARSE_TRIALS):
             trial = at_size(start, names, 2 + seed % 2)
             yield replace(trial, seed=seed, whole_numbers=True, is_sparse=True)

@@ -25,6 +25,7 @@ _RUN = 20  # terms are judged in runs, since some may be 0
 _FIRST_JUDGED = 3  # runs; until then the terms may grow
 _MOST_BITS = 4  # of a number in the terms
 _SLOWEST = 2**-14  # from one run to the next
+_FAR = (2**12, 2**24 + 1, 2**62 + 1)  # the terms of an asymptotic series, as k! t^k, grow again
 
 
 def require_regular(series: ex.Sum) -> None:
@@ -47,5 +48,8 @@ def summed(term: Callable[[int], Value]) -> Value:
             if not sizes[-1] <= sizes[-2] * _SLOWEST:
                 raise Undefined
             if sizes[-1] <= max(sizes) * arb(2) ** -ctx.prec:
+                far = (abs(u) for k in _FAR for u in entries(term(k)))
+                if any(u > sizes[-1] * _SLOWEST for u in far):
+                    raise Undefined
                 value = total(runs)
                 return like(value, [u + arb(0, sizes[-1] * _RUN) for u in entries(value)])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -64,7 +64,9 @@ def judge(
             named = size_names(claim, shrink=False)
             small, *others = trials(claim, named, structures, _FEW_TRIALS)
             beyond = 1 + max(int(size.value) for size in names if isinstance(size, ex.Num))
-            return _judge(claim, [small, at_size(small, named, beyond), *others], 2)
+            verdict = _judge(claim, [small, at_size(small, named, beyond), *others], 2)
+            lower = _by_rank(claim, [small]) if verdict.holds and is_thorough else None
+            return lower or verdict
     if not (verdict.holds and is_thorough):
         return verdict
     starts = list(trials(claim, names, structures, 2))
@@ -76,13 +78,19 @@ def judge(
     )
     if witness := _refuting(claim, special):
         return Verdict("refuted", witness=(claim, witness))
-    for lower in at_lower_ranks(claim):
-        if witness := _refuting(lower, trials(lower, names, structures, _FEW_TRIALS)):
-            return Verdict("refuted", witness=(lower, witness))
+    if refutation := _by_rank(claim, list(trials(claim, names, structures, _FEW_TRIALS))):
+        return refutation
     if names and _refuting(claim, [at_size(starts[0], names, 1)]):
         notes = filter(None, [verdict.note, "it holds for sizes from 2, and fails at size 1"])
         return replace(verdict, note="; ".join(notes))
     return verdict
+
+
+def _by_rank(claim: Claim, candidates: Sequence[Trial]) -> Verdict | None:
+    for lower in at_lower_ranks(claim):
+        if witness := _refuting(lower, (replace(t, given=lower.given) for t in candidates)):
+            return Verdict("refuted", witness=(lower, witness))
+    return None
 
 
 def _refuting(claim: Claim, candidates: Iterable[Trial]) -> Trial | None:

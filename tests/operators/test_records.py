@@ -184,6 +184,10 @@ def test_a_function_with_a_kink_says_so_and_sympy_agrees_on_its_value(record):
         ("sum(relu(k - 30)^3 / 2^k, k, inf) = 0", "unchecked"),
         ("sum(2^(-k) + exp(-(k - 5000)^2), k, inf) = 1", "unchecked"),
         ("sum(t^k, k, 0, inf) = 1 / (1 - min(t, 0.75))", "unchecked"),
+        (
+            "sum(gamma(k + 1) t^k, k, 0, inf) = 1 + t sum(gamma(k + 2) t^k, k, 0, inf)",
+            "unchecked",
+        ),
         ("det(expm(A)) = exp(tr(A))", "holds"),
         ("expm(A + B) = expm(A) expm(B)", "refuted"),
         ("grad(expm(t A), t) = A expm(t A)", "holds"),
@@ -205,3 +209,8 @@ def test_claims_about_kinks_spectra_and_series(claim, status):
 def test_their_derivatives_are_as_a_book_has_them(formula, variable, result):
     let = "t: scalar; A: matrix(n, n); x: vector(n)"
     assert str(gd.gradient(gd.parse(formula, let), gd.parse(variable, let)).result) == result
+
+
+@pytest.mark.parametrize("claim", ["rank(X) = 5", "pinv(X) X = eye(5)"])
+def test_a_large_matrix_is_tried_at_a_lower_rank(claim):
+    assert gd.check(claim, let="X: matrix(100, 5)").status == "refuted"
