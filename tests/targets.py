@@ -26,11 +26,24 @@ def in_numpy(function):
     return call
 
 
+def _store_eight(eight, work, start, count):
+    work[start : start + min(count, 8)] = eight
+
+
+_INTRINSICS = {
+    "_eight_zeros": lambda: 0.0,
+    "_load_eight": lambda work, start, count: work[start : start + min(count, 8)].copy(),
+    "_store_eight": _store_eight,
+    "_eight_added": lambda totals, factor, eight: totals + factor * eight,
+}
+
+
 def interpreted(function):
     """Numba's loops, run by Python, since compiling takes seconds. They must not give up."""
     loops = function.func.__globals__.get(f"_{function.__name__}_loops")
     if loops:
         loops.compiled, loops.in_numpy = loops.variants.get, None
+        function.func.__globals__.update(_INTRINSICS)
     return function
 
 

@@ -148,7 +148,7 @@ def is_semidefinite(expr: Expr) -> bool:
     match expr:
         case MatMul(chain):
             return _is_congruence(chain, definite=False)
-        case Add(parts) | Mul(parts) if expr.is_square:
+        case Add(parts) | Mul(parts) if expr.is_square and not expr.is_scalar:
             return all(map(is_semidefinite, parts))
         case Named() | Sum():
             return is_semidefinite(expr.operand)

@@ -291,6 +291,8 @@ class _Module:
             )
             lines += self.stages.lines(counts)
             guarded = called("_updated", repr(self._name(base)), is_spread, f"lambda: {call}")
+            if not is_spread and (kind := ex.structure_of(base)) in ("positive", "fraction"):
+                guarded = called("_of_its_kind", guarded, repr(self._name(base)), repr(kind))
             lines.append(f"{python_name(base)} = {guarded}")
         fitted = _unpacked(self.model.fitted)
         return self._private("_maximise", "The M-step.", self.state, [*lines, f"return {fitted}"])
@@ -336,6 +338,7 @@ class _Module:
             "_step",
             listed(map(python_name, carried)),
             spreads,
+            listed(map(self._name, self.model.observed)),
             "tolerance",
             "most_steps",
         )

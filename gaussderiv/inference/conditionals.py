@@ -84,6 +84,10 @@ class _Recognition:
 
     def _covariance(self, precision: Expr) -> Expr:
         """A hidden scale stays outside the name."""
+        shared = set.intersection(*[{*ex.split(term).scalars} for term in ex.terms_of(precision)])
+        for scale in sorted((s for s in shared if not self.hidden.isdisjoint(s.free)), key=str):
+            terms = [STRUCTURED.tidy(term / scale) for term in ex.terms_of(precision)]
+            precision = ex.mul(scale, ex.add(*terms)) if terms[1:] else precision
         parts = ex.split(precision)
         factors = [*parts.scalars, *[ex.mul(*parts.chain)] * bool(parts.chain)]
         scales = [factor for factor in factors if not self.hidden.isdisjoint(factor.free)]

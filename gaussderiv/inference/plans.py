@@ -17,7 +17,7 @@ from gaussderiv.inference.conditionals import Conditional, eliminated
 from gaussderiv.inference.expectations import Averager, Law, own_mean
 from gaussderiv.inference.kinds import redeclared
 from gaussderiv.inference.maximising import Update, in_order, update
-from gaussderiv.inference.model import Model
+from gaussderiv.inference.model import Factor, Model
 from gaussderiv.inference.names import Definition, Names, declared
 from gaussderiv.rules import rewriting, statistics
 
@@ -28,6 +28,30 @@ class Prediction:
 
     model: Model
     laws: list[Conditional]
+
+
+def _is_drawn_by_rows(factor: Factor, size: Expr) -> bool:
+    """Whether a draw depends only on its own rows, and not on its position or on all the data."""
+    own = {size, *[index for index, count in factor.ranges if count is size]}
+    keep_rows = ex.Add | ex.Mul | ex.MatMul | ex.Hadamard | op.Entrywise | op.DiagonalMatrix
+
+    def is_by_rows(node: Expr) -> bool:
+        if own.isdisjoint(node.free) or isinstance(node, ex.Eye):
+            return True
+        if isinstance(node, ex.Symbol | ex.Ones | ex.Zeros):
+            return node.cols is not size
+        if isinstance(node, ex.Member | ex.Entry | ex.Slice) and node.args[1] in own - {size}:
+            return isinstance(node.operand, ex.Symbol | ex.Family) and all(
+                map(is_by_rows, node.args[2:])
+            )
+        if isinstance(node, ex.MatMul) and any(size in part.shape for part in node.args[1:]):
+            return False
+        is_mixed = any(size in part.shape for part in node.args) and not (
+            isinstance(node, keep_rows) and node.rows is size
+        )
+        return bool(node.args) and not is_mixed and all(map(is_by_rows, node.args))
+
+    return all(map(is_by_rows, factor.density.args))
 
 
 class Plan:
@@ -213,6 +237,9 @@ class Plan:
         model, size = self.model, self.size
         shared = [law for law in self.conditionals if size not in law.variable.base.free]
         if model.groups or not shared or size is None:
+            return None
+        drawn = [f for f in model.factors if size in f.base.free]
+        if any(f.is_later or not _is_drawn_by_rows(f, size) for f in drawn):
             return None
         new = ex.Size(self.names.fresh(f"{size}_star"))
         copies: dict[Expr, Expr] = {}

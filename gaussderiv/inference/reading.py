@@ -120,6 +120,9 @@ class _Reader:
         for symbol in reading.assumed:
             raise self.at_name(number, symbol.name, f"{symbol} is not declared", found.end())
         density = ex.unfold(reading.value)
+        for symbol in ex.symbols_in(density):
+            if ex.outcomes_of(symbol) is ex.ONE:
+                raise self.at_name(number, symbol.name, f"{symbol} needs two labels or more")
         if not isinstance(density, ex.Density):
             raise self.error(number, len(line) - 1, "the line must end with the distribution")
         for index in density.free - point.free:
@@ -127,7 +130,16 @@ class _Reader:
                 raise self.at_name(
                     number, index.name, f"{index} is no index of {point}", found.end()
                 )
+        for index, size in variable:
+            self._require_range(number, density, index, size)
         self.factors.append(Factor(density, variable, number))
+
+    def _require_range(self, number: int, density: Expr, index: Expr, count: Expr) -> None:
+        """An input between the steps of a chain, u[t - 1], may have one member fewer."""
+        for shift, size in ex.index_uses(density, index):
+            if size is not count and not (shift == -1 and size is ex.as_size(count - 1)):
+                message = f"{index} runs from 1 to {count}, but indexes a size {size} too"
+                raise self.at_name(number, index.name, message)
 
     def _ranges(self, number: int, point: Expr) -> tuple[tuple[Expr, Expr], ...]:
         base = ex.base_of(point)
@@ -172,6 +184,8 @@ class _Reader:
                 own[1:] and (len(starts) != 1 or not all(f.ranges for f in own if f not in starts))
             ):
                 raise self.at_name(own[-1].line, name, f"{name} has a distribution already")
+            if is_later and factor.ranges[0][1] is ex.ONE:
+                raise self.at_name(factor.line, name, f"the chain {name} needs two steps or more")
             if starts and not own[1:]:
                 raise self.at_name(factor.line, name, f"{name}[t] needs a line too")
             shifts = {
@@ -200,12 +214,15 @@ class _Reader:
             order = [*graphlib.TopologicalSorter(graph).static_order()]
         except graphlib.CycleError as cycle:
             names = [symbol.name for symbol in cycle.args[1]]
+            hint = "; a chain's state cannot depend on earlier data" * any(
+                f.is_later for f in factors
+            )
             last = [
                 f for f in factors if f.base is cycle.args[1][1] and cycle.args[1][0] in f.parents
             ][-1]
             start = re.split("[~∼]", self.lines[last.line - 1])[0]
             raise self.at_name(
-                last.line, names[0], f"there is a cycle: {' → '.join(names)}", len(start)
+                last.line, names[0], f"there is a cycle: {' → '.join(names)}{hint}", len(start)
             ) from None
         return tuple(
             sorted(factors, key=lambda factor: (order.index(factor.base), factor.is_later))
@@ -225,6 +242,8 @@ class _Reader:
                 raise self.error(*place, f"{symbol} has no ~ line; an input needs no observe")
             if key == "fit" and (symbol in random or symbol not in model.inputs):
                 raise self.error(*place, f"{symbol} is no parameter of a ~ line")
+            if key == "fit" and ex.structure_of(symbol) in ("label", "count", "binary"):
+                raise self.error(*place, f"{symbol} is a whole number, which cannot be fitted")
             if key == "factorize" and (symbol not in model.hidden or listed.count(symbol) > 1):
                 raise self.error(*place, f"{symbol} must be a hidden variable, and in one factor")
 

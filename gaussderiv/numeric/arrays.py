@@ -127,6 +127,8 @@ def _is_ones(value: Operation) -> bool:
 
 
 def outer(left: Operation, right: Operation) -> Operation:
+    if not (left.rank and right.rank):
+        return entrywise("multiply", left, right, hint="scaled")
     column, row = as_matrix(left), as_matrix(right, is_row=True)
     if _is_ones(left) or _is_ones(right):
         pair = (row, column) if _is_ones(left) else (column, row)

@@ -84,7 +84,7 @@ def scanned(
         if ex.structure_of(state) == "spd" and not (state.is_scalar or ex.is_semidefinite(update))
     ]
     nodes = (*recurrence.states, *recurrence.over)
-    parameters = tuple(p for node in nodes if isinstance(p := inner(node), ops.Variable))
+    parameters = tuple(p for node in nodes if isinstance(p := inner.arguments[node], ops.Variable))
     scan = ops.Scan(
         (signature.batch, *[signature.known[node] for node in nodes]),
         body=ops.Body("step", parameters, (*following, *kept, *checked, *checks)),

@@ -96,6 +96,8 @@ def _over(
 ) -> Expr:
     if count is None:
         raise InputError(f"an index needs its count, as in {kind.name}(term, i, N)")
+    if isinstance(index, ex.Label):
+        raise InputError(f"{index} is a label; sum over an index of another name")
     node = kind(as_expr(term), ex.as_index(index), ex.as_size(count))
     if ex.Size(node.index.name) in node.count.free:
         raise InputError(f"{index} cannot be both an index and its own count")

@@ -51,6 +51,8 @@ def _logarithm(node: Expr) -> Expr:
             return Total(Log(vector))
         case ex.Entry(whole) if ex.structure_of(whole) == "probabilities":
             return node.rebuild([Log(whole), *node.args[1:]])
+        case ex.Add((ex.ONE, ex.Mul((ex.MINUS_ONE, ex.Add((ex.ONE, ex.Mul((ex.MINUS_ONE, p)))))))):
+            return _logarithm(p)
         case ex.Add((first, ex.ONE)) if ex.split(first).coefficient == -1:
             return Log(1 + first)
     return log_size(node)

@@ -109,6 +109,7 @@ def shorten(expr: Expr, start: Expr) -> Expr:
         joined = al.with_blocks_joined(ex.bottom_up(expr, _partitioned))
         forms.append(al.simplify(joined, *written))
     if 2 < len(ex.terms_of(expr)) <= _MOST_TERMS:
-        forms.append(_by_second_moments(expr, [node.density for node in expectations], written))
+        gaussians = [node.density for node in expectations if isinstance(node.density, op.Normal)]
+        forms.append(_by_second_moments(expr, gaussians, written))
         forms += [_by_scalar_factors(expr, written)] if expr.is_scalar else []
     return min(forms, key=_cost)

@@ -79,7 +79,7 @@ class _Attempt:
             rows = self.size((name, 0))
             return ones(rows) if name.role == "ones" else zeros(rows, self.size((name, 1)))
         known = self.scope.lookup(text)
-        if name.role == "index" and not isinstance(known, ex.Index):
+        if name.role == "index" and not isinstance(known, ex.Index | ex.Label):
             return ex.Index(text)
         if known is not None:
             return known

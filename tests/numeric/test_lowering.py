@@ -143,3 +143,8 @@ def test_an_index_past_the_end_is_refused():
 def test_a_missing_argument_is_named():
     with pytest.raises(gd.InputError, match="needs v"):
         gd.lambdify(gd.declare("x: vector(n)"), gd.parse("x + v", LET))
+
+
+def test_a_matrix_of_ones_times_ones():
+    function = gd.lambdify(["x"], "ones(n, n) ones(n) + x", let="x: vector(n)")
+    assert function([1.0, 2.0, 3.0]).tolist() == [4, 5, 6]

@@ -2,6 +2,7 @@
 
 import importlib.util
 import inspect
+import runpy
 import subprocess
 import sys
 
@@ -16,6 +17,7 @@ from targets import OTHERS, catalogue_module, lambdified
 
 import gaussderiv as gd
 from gaussderiv import expressions as ex
+from gaussderiv import numeric
 from gaussderiv.checker import samples
 from gaussderiv.methods import worked_out
 from gaussderiv.numeric import inputs_of
@@ -151,3 +153,35 @@ def test_a_target_must_be_known_and_go_with_code(cli):
     assert "--target goes with --code" in cli("simplify", "x + x", "--json", "--target", "jax").err
     with pytest.raises(gd.InputError, match="must be one of numpy, torch"):
         gd.lambdify([], 1, target="pytorch")
+
+
+def test_compiled_products_and_solves_at_the_edges_of_their_tiles():
+    A, B, S = gd.declare("A: matrix(m, n); B: matrix(n, k); S: spd(n)")
+    function = gd.lambdify([A, B, S], [A @ B, B.T @ S, gd.inv(S) @ B], target="numba")
+    function.func.__globals__["_function_loops"].in_numpy = None
+    rng = np.random.default_rng(0)
+    for m, n, k in rng.integers(1, 19, size=(40, 3)):
+        a, b, root = rng.normal(size=(m, n)), rng.normal(size=(n, k)), rng.normal(size=(n, n))
+        s = root @ root.T + np.eye(n)
+        for found, expected in zip(
+            function(a, b, s), [a @ b, b.T @ s, np.linalg.solve(s, b)], strict=True
+        ):
+            np.testing.assert_allclose(found, expected, atol=1e-11)
+
+
+@pytest.mark.parametrize("target", ["numpy", "torch", "jax", "loops"])
+def test_an_index_outside_its_range_is_refused(target):
+    x, i = gd.declare("x: vector(n); i: index")
+    function = gd.lambdify([x, i], x[i + 1], target="numba" if target == "loops" else target)
+    assert float(function([1.0, 2.0, 3.0], 1)) == 3
+    with pytest.raises(ValueError, match="i"):
+        function([1.0, 2.0, 3.0], 2)
+
+
+@pytest.mark.parametrize("target", ["torch", "jax", "numba"])
+def test_a_written_module_can_be_imported(target, tmp_path):
+    y, W, d = gd.declare("y: vector(n); W: matrix(n, k); d: positive(n)")
+    density = gd.log(gd.normal(y, 0, W @ W.T + gd.diag(d)))
+    path = tmp_path / "low_rank.py"
+    path.write_text(numeric.generate([numeric.Function("f", (y, W, d), (density,))], target=target))
+    assert "f" in runpy.run_path(path)

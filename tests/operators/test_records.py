@@ -47,7 +47,7 @@ def examples_of(record):
 RECORDS = [
     r
     for r in (*ex.OPERATORS, op.Frechet, *op.Along.__subclasses__())
-    if not issubclass(r, ex.Constant | op.MinSize)
+    if not issubclass(r, ex.Constant | op.MinSize | op.Distribution)  # see test_distributions
 ]
 EXAMPLES = [node for record in RECORDS for node in examples_of(record)]
 every_example = pytest.mark.parametrize("node", EXAMPLES, ids=lambda n: f"{type(n).__name__}:{n}")

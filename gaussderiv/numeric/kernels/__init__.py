@@ -26,7 +26,7 @@ _PORTABLE = """
     _eigenvalues _eigen_logm _eigen_powm _eigen_frechet _eigen_sylvester _p_norm _DENSE_SIZE
     _LowRank _low_rank _whiten_rest _whiten_low_rank _low_rank_logdet _head_columns
     _low_rank_inverse _inverse_diagonal _fraction _probabilities _count _binary _labels _single
-    _complete _with_gaps _variances _possible _joined _updated _has_settled
+    _complete _with_gaps _variances _possible _joined _updated _of_its_kind _has_settled
 """.split()  # noqa: SIM905
 _LIBRARY = {"numpy": "np", "numba": "np", "torch": "torch", "jax": "jnp"}
 _STANDARD = {
@@ -37,6 +37,8 @@ _STANDARD = {
     "Callable": ("collections.abc", "Callable"),
     "Sequence": ("collections.abc", "Sequence"),
     "ThreadPoolExecutor": ("concurrent.futures", "ThreadPoolExecutor"),
+    "_suppress": ("contextlib", "suppress as _suppress"),
+    "_cache": ("functools", "cache as _cache"),
     "Integral": ("numbers", "Integral"),
     "Real": ("numbers", "Real"),
     "Any": ("typing", "Any"),
@@ -55,9 +57,14 @@ _SCIPY = {
     "lapack": ("scipy.linalg", "lapack"),
     "cdist": ("scipy.spatial.distance", "cdist"),
 }
+_LLVM = {
+    "_ir": ("llvmlite", "ir as _ir"),
+    "_extending": ("numba", "extending as _extending"),
+    "_cgutils": ("numba.core", "cgutils as _cgutils"),
+}
 _IMPORTS = {
     "numpy": _SCIPY,
-    "numba": _SCIPY,
+    "numba": _SCIPY | _LLVM,
     "torch": {"np": _SCIPY["np"], "torch": ("torch", None), "special": ("torch", "special")},
     "jax": {
         "jax": ("jax", None),
@@ -104,7 +111,7 @@ def kernels(target: str = "numpy") -> dict[str, Kernel]:
     if target == "numpy":
         return dict(_read(*_NUMPY))
     if target == "numba":
-        return kernels() | dict(_read("compiled"))
+        return kernels() | dict(_read("compiled", "vectors"))
     library = _LIBRARY[target]
     return (
         dict(_read(f"traced/for_{target}"))

@@ -190,6 +190,8 @@ class _Loops:
 
     def compiled(self, variant: str) -> Any:
         """For arrays of any layout, so that no call waits for the compiler a second time."""
+        if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+            return lambda *_: None
         if variant not in self.ready:
             kinds = {
                 "size": numba.intp,

@@ -70,6 +70,13 @@ def _updated(name: str, is_spread: bool, update: Callable[[], Array]) -> Array:
         raise ValueError(fault) from cause
 
 
+def _of_its_kind(new: Array, name: str, kind: str) -> Array:
+    fault = (
+        f"the best {name} for these data is not {'positive' if kind == 'positive' else 'in [0, 1]'}"
+    )
+    return _checked(new, (new >= 0) & ((new <= 1) | (kind == "positive")), fault)
+
+
 def _has_settled(old: Array, new: Array) -> bool:
     change, size = np.amax(np.abs(new - old)), np.amax(np.abs(new))
     return bool(change <= max(1e-10, 50 * _eps(new)) * size)

@@ -58,7 +58,7 @@ def _matvec(matrix: Array, vector: Array) -> Array:
     elif matrix.ndim != 2:
         product = np.einsum("...ij,...j->...i", matrix, vector)
     elif vector.ndim != 1:
-        rows = _matmul(vector.reshape(-1, vector.shape[-1]), matrix.T)
+        rows = _matmul(vector.reshape(math.prod(vector.shape[:-1]), vector.shape[-1]), matrix.T)
         product = rows.reshape(*vector.shape[:-1], len(matrix))
     elif matrix.size < _LARGE:
         product = matrix.dot(vector)

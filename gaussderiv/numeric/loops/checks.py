@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.loops.entries import along, mapped
@@ -33,7 +34,7 @@ def _symmetric(nests: Nests, matrix: Value) -> Value:
             nests.line(f"_is_fine &= _is_close(_entry, _mirror, {variances})")
             nests.line("_entry = _entry / 2 + _mirror / 2")
         nests.line(f"{mean.at([*p, i, j])} = {mean.at([*p, j, i])} = _entry")
-    return mean
+    return replace(mean, is_symmetric=True)
 
 
 def _semidefinite(nests: Nests, matrix: Value) -> Value:

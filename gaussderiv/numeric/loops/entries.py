@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from gaussderiv.numeric import numpy_printer
 from gaussderiv.numeric import operations as ops
@@ -53,7 +54,9 @@ def mapped(nests: Nests, spell: Callable[..., str], *operands: Value) -> Value:
     values = [value.with_axes(1, axes - len(value.lengths)) for value in operands]
     lengths = broadcast(*[value.lengths for value in values])
     values = [value if value.lengths == lengths else nests.stored(value) for value in values]
-    return lazy(lengths, lambda place: spell(*[value.at(place) for value in values]))
+    result = lazy(lengths, lambda place: spell(*[value.at(place) for value in values]))
+    matrices = [value for value in values if value.lengths[-2:] != (ONE, ONE)]
+    return replace(result, is_symmetric=bool(matrices) and all(m.is_symmetric for m in matrices))
 
 
 def _arithmetic(nests: Nests, op: ops.Arithmetic, *operands: Value) -> Value:
@@ -272,8 +275,20 @@ def _added_at(nests: Nests, array: Value, places: Value, axis: Value, count: Val
 
 
 def _symmetrized(nests: Nests, matrix: Value) -> Value:
-    matrix = nests.stored(matrix)
-    return mapped(nests, "(({} + {}) * 0.5)".format, matrix, matrix.transposed)
+    if matrix.is_symmetric:
+        return matrix
+    *front, size, _ = matrix.lengths
+    mean = replace(nests.empty(matrix.lengths, "symmetric"), is_symmetric=True)
+    nests.count(size)
+
+    def both(p: Place) -> str:
+        low, high = [*p, i, j], [*p, j, i]
+        total = f"{matrix.at(low).bound()} + {matrix.at(high).bound()}"
+        return f"{mean.at(low)} = {mean.at(high)} = ({total}) * 0.5"
+
+    with nests.outside(front) as (start, lanes), nests.loop(size) as i, nests.loop(f"{i} + 1") as j:
+        nests.each(start, lanes, both)
+    return mean
 
 
 def _of_entries(template: str) -> Rule:

@@ -8,7 +8,7 @@ from typing import Any
 
 from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.loops.entries import along, identity, mapped, plus_diagonal
-from gaussderiv.numeric.loops.nests import Nests, Place, Value, broadcast
+from gaussderiv.numeric.loops.nests import ONE, Nests, Place, Value, broadcast
 from gaussderiv.numeric.loops.products import aligned, column, dot, gram, uncolumn
 from gaussderiv.numeric.operations import Primitive
 
@@ -71,6 +71,19 @@ def substituted(nests: Nests, lower: Triangle, right: Value, transposed: bool = 
     entries = entries.transposed if transposed else entries
     nests.count(*front, size, size, count)
     rows = (f"{size} - 1", "-1", "-1") if transposed else ("0", size)
+    if count != ONE and nests.lanes.keys().isdisjoint(result.lengths):
+        nests.assign(result, right)
+        assert result.offset
+        with nests.nest(front) as at, nests.loop("0", count, "8") as j, nests.loop(*rows) as i:
+            own, rest = result.offset([*at, i, j]), f"{count} - {j}"
+            nests.line(f"_totals = _load_eight(_work, {own}, {rest})")
+            with nests.loop(*([f"{i} + 1", size] if transposed else ["0", i])) as k:
+                known = f"_load_eight(_work, {result.offset([*at, k, j])}, {rest})"
+                factor = entries.at([*at, i, k]).bound()
+                nests.line(f"_totals = _eight_added(_totals, -{factor}, {known})")
+            scaled = f"_eight_added(_eight_zeros(), {reciprocals.at([*at, i, j])}, _totals)"
+            nests.line(f"_store_eight({scaled}, _work, {own}, {rest})")
+        return result
     with nests.loop(*rows) as i, nests.outside([*front, count]) as (start, lanes):
 
         def row(value: Value, p: Place, k: str = i) -> str:

@@ -26,6 +26,8 @@ class Value:
     entry: Entry
     is_cheap: bool = True  # to read more than once
     memory: str = ""  # an array of its own, with the axes in order
+    offset: Entry | None = None  # of an entry in the call's one array, if it is laid out there
+    is_symmetric: bool = False  # to the last bit
 
     def at(self, place: Place) -> Text:
         pairs = zip(place, self.lengths, strict=True)
@@ -35,12 +37,14 @@ class Value:
         return Value(tuple(lengths), lambda place: self.at(source(place)), self.is_cheap)
 
     def with_axes(self, position: int, count: int) -> Value:
+        if not count:
+            return self
         lengths = (*self.lengths[:position], *[ONE] * count, *self.lengths[position:])
         return self.viewed(lengths, lambda p: [*p[:position], *p[position + count :]])
 
     @property
     def transposed(self) -> Value:
-        return self.viewed(_swapped(self.lengths), _swapped)
+        return self if self.is_symmetric else self.viewed(_swapped(self.lengths), _swapped)
 
     @property
     def text(self) -> Text:
@@ -139,11 +143,11 @@ class Nests:
         self.preamble.append(f"{name} = {self.end}")
         self.end = f"{name} + {times(*shape)}"
 
-        def entry(place: Place) -> str:
+        def offset(place: Place) -> str:
             steps = [times(place[axis], *shape[k + 1 :]) for k, axis in enumerate(axes)]
-            return f"_work[_at({' + '.join([name, *steps])})]"
+            return " + ".join([name, *steps])
 
-        return Value(tuple(lengths), entry)
+        return Value(tuple(lengths), lambda place: f"_work[_at({offset(place)})]", offset=offset)
 
     def array(self, lengths: Sequence[str], hint: str, is_whole: bool = False) -> Value:
         """Memory of its own, for a result or for indices."""
@@ -165,7 +169,8 @@ class Nests:
         return target
 
     def copy(self, value: Value, hint: str = "term", lanes_first: bool = False) -> Value:
-        return self.assign(self.empty(value.lengths, hint), value, lanes_first)
+        target = replace(self.empty(value.lengths, hint), is_symmetric=value.is_symmetric)
+        return self.assign(target, value, lanes_first)
 
     def stored(self, value: Value, hint: str = "term") -> Value:
         return value if value.is_cheap else self.copy(value, hint)

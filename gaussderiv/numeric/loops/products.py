@@ -7,7 +7,7 @@ import functools
 from gaussderiv.numeric import numpy_printer
 from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.loops.entries import Rule, along, kron, mapped
-from gaussderiv.numeric.loops.nests import Nests, Place, Value, broadcast, lazy
+from gaussderiv.numeric.loops.nests import ONE, Nests, Place, Value, broadcast, lazy
 from gaussderiv.numeric.operations import Primitive
 
 
@@ -28,6 +28,31 @@ def uncolumn(matrix: Value) -> Value:
     return matrix.viewed(matrix.lengths[:-1], lambda place: [*place, "0"])
 
 
+def _by_tiles(nests: Nests, result: Value, left: Value, right: Value) -> Value:
+    """Six rows by eight columns at a time, in registers. At the edge, the last row repeats."""
+    *front, height, width = result.lengths
+    nests.count(*result.lengths, left.lengths[-1])
+    right = right if right.offset else nests.copy(right, "rows")
+    assert right.offset
+    assert result.offset
+    with (
+        nests.nest(front) as p,
+        nests.loop("0", width, "8") as j,
+        nests.loop("0", height, "6") as i,
+    ):
+        rows, rest = {f"_total_{r}": f"_row_{r}" for r in range(6)}, f"{width} - {j}"
+        for r, (total, row) in enumerate(rows.items()):
+            nests.line(f"{total}, {row} = _eight_zeros(), _min({i} + {r}, {height} - 1)")
+        with nests.loop(left.lengths[-1]) as k:
+            nests.line(f"_eight = _load_eight(_work, {right.offset([*p, k, j])}, {rest})")
+            for total, row in rows.items():
+                factor = left.at([*p, f"({row} + 0)", k])
+                nests.line(f"{total} = _eight_added({total}, {factor}, _eight)")
+        for total, row in rows.items():
+            nests.line(f"_store_eight({total}, _work, {result.offset([*p, row, j])}, {rest})")
+    return result
+
+
 def product(nests: Nests, left: Value, right: Value, hint: str = "product") -> Value:
     left, right = aligned(nests.stored(left), nests.stored(right), 2)
     front, inner = broadcast(left.lengths[:-2], right.lengths[:-2]), left.lengths[-1:]
@@ -36,7 +61,10 @@ def product(nests: Nests, left: Value, right: Value, hint: str = "product") -> V
         factors = left.at([*p[:-1], *k]), right.at([*p[:-2], *k, p[-1]])
         return f"{nests.adder(inner)}({total}, {factors[0]}, {factors[1]})"
 
-    return nests.reduced([*front, left.lengths[-2], right.lengths[-1]], inner, "0.0", step, hint)
+    lengths = [*front, left.lengths[-2], right.lengths[-1]]
+    if ONE in lengths[-2:] or not nests.lanes.keys().isdisjoint([*lengths, *inner]):
+        return nests.reduced(lengths, inner, "0.0", step, hint)
+    return _by_tiles(nests, nests.empty(lengths, hint), left, right)
 
 
 def _product(nests: Nests, op: ops.Product, left: Value, right: Value) -> Value:

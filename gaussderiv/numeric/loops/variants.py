@@ -269,7 +269,8 @@ class _Function:
 
     def _scan(self, op: ops.Scan, batch: Value, *arrays: Value) -> list[Value]:
         nests, steps = self.nests, arrays[-1].lengths[1]
-        states = [nests.copy(first, "state") for first in arrays[: op.carried]]
+        firsts = arrays[: op.carried]
+        states = [nests.assign(nests.empty(first.lengths, "state"), first) for first in firsts]
         with nests.loop(*(f"{steps} - 1", "-1", "-1") if op.backward else ("0", steps)) as t:
 
             def row(value: Value) -> Value:
@@ -277,7 +278,13 @@ class _Function:
                 return value.viewed(lengths, lambda place: [place[0], t, *place[1:]])
 
             found = self._results(op.body, *states, *map(row, arrays[op.carried :]))
-            following = [nests.copy(value, "following") for value in found[: op.carried]]
+            own = [state.offset for state in states]
+            following = [
+                value
+                if value.offset and value.offset not in own
+                else nests.copy(value, "following")
+                for value in found[: op.carried]
+            ]
             histories = []
             for value in found[op.carried :][: op.kept]:
                 histories.append(

@@ -1,0 +1,127 @@
+"""Data in awkward units, and models at the edge of the language."""
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+import gaussderiv as gd
+
+rng = np.random.default_rng(5)
+GROUPS = """
+y: scalar[N]; g: label(K)[N]; u: scalar[K]; mu: scalar; s, v: positive
+u[k] ~ normal(mu, v)
+y[i] ~ normal(u[g[i]], s)
+observe y
+fit mu, v, s
+"""
+LEVEL = """
+y, z: scalar[T]; m: scalar; q, r: positive
+z[1] ~ normal(m, q)
+z[t] ~ normal(z[t - 1], q)
+y[t] ~ normal(z[t], r)
+observe y
+fit m, q, r
+"""
+
+
+@pytest.mark.parametrize(("unit", "origin"), [(1e4, 0), (1e-12, 0), (1, 1000), (1e8, 1e9)])
+@pytest.mark.parametrize("text", [GROUPS, LEVEL], ids=["groups", "level"])
+def test_a_fit_does_not_depend_on_the_unit(text, unit, origin):
+    model, rng = gd.infer(text).functions(), np.random.default_rng(1)
+    g = np.arange(60) // 10
+    y = 2 * rng.normal(size=6)[g] + rng.normal(size=60)
+    known = {"g": g, "K": 6} if text is GROUPS else {}
+    plain, moved = (model.fit(data, **known, tolerance=1e-4) for data in (y, y * unit + origin))
+    assert moved["converged"]
+    assert (np.diff(moved["log_evidence"]) > -1e-6).all()
+    expected = plain["log_evidence"][-1] - 60 * np.log(unit)
+    assert moved["log_evidence"][-1] == pytest.approx(expected, abs=0.01)
+
+
+def test_data_without_spread_are_refused():
+    with pytest.raises(ValueError, match="collapsed"):
+        gd.infer(LEVEL).functions().fit(np.full(20, 5.0))
+
+
+def test_an_update_outside_its_kind_is_refused():
+    model = gd.infer("x: scalar[N]; b: positive\nx[i] ~ normal(b, 1)\nobserve x\nfit b").functions()
+    assert model.fit([1.0, 2.0])["b"] == pytest.approx(1.5)
+    with pytest.raises(ValueError, match="the best b for these data is not positive"):
+        model.em_step([-1.0, -2.0], 1.0)
+
+
+@pytest.mark.parametrize("target", ["numpy", "numba", "torch"])
+def test_a_known_label_in_a_gaussian_chain(target):
+    model = gd.infer("""
+    y, z: scalar[T]; g: label(K)[T]; d: scalar[K]
+    z[1] ~ normal(0, 1)
+    z[t] ~ normal(z[t - 1], 1)
+    y[t] ~ normal(z[t] + d[g[t]], 1)
+    observe y
+    """).functions(target)
+    steps = np.arange(1, 4)
+    joint = stats.multivariate_normal([1, 2, 1], np.minimum.outer(steps, steps) + np.eye(3))
+    found = model.log_evidence(y=np.array([1.0, 2, 3]), g=[0, 1, 0], d=[1, 2])
+    assert float(found) == pytest.approx(joint.logpdf([1, 2, 3]))
+
+
+@pytest.mark.parametrize(
+    ("line", "predicts"),
+    [
+        ("y[i] ~ normal(b x[i], 1)", True),
+        ("v ~ normal(X w + b ones(N), 2 I)", True),
+        ("y[i] ~ normal(b i, 1)", False),
+        ("y[i] ~ normal(b, N)", False),
+        ("y[i] ~ normal(b (x[i] - sum(x[j], j, N) / N), 1)", False),
+        ("y[i] ~ normal(b (x[i] - x[1]), 1)", False),
+        ("v ~ normal(b X w, I + X X')", False),
+        ("y[1] ~ normal(0, 1)\ny[t] ~ normal(b y[t - 1], 1)", False),
+    ],
+)
+def test_new_data_are_predicted_only_where_rows_stand_alone(line, predicts):
+    declarations = "x, y: scalar[N]; v: vector(N); X: matrix(N, 2); w: vector(2); b: scalar"
+    text = f"{declarations}\nb ~ normal(0, 1)\n{line}\nobserve {line[0]}"
+    assert (gd.infer(text).plan.prediction is not None) == predicts
+
+
+def test_the_scalar_normal_gamma_prior():
+    model = gd.infer("""
+    y: scalar[N]; w: scalar; tau: positive
+    tau ~ gamma(2, 3)
+    w ~ normal(0, 1 / tau)
+    y[i] ~ normal(w, 1 / tau)
+    observe y
+    """).functions()
+    y = rng.normal(size=4)
+    expected = stats.multivariate_t(np.zeros(4), 1.5 * (np.eye(4) + 1), df=4).logpdf(y)
+    assert model.log_evidence(y) == pytest.approx(expected)
+
+
+def test_the_complement_of_a_chance():
+    text = "x: binary[N]; p: fraction\np ~ beta(2, 3)\nx[i] ~ bernoulli(1 - p)\nobserve x"
+    found = gd.infer(text).functions().log_evidence([1, 1, 0])
+    assert found == pytest.approx(special.betaln(3, 5) - special.betaln(2, 3))
+
+
+def test_an_observed_chain_of_one_step():
+    model = gd.infer("""
+    s: label(K)[T]; w: probabilities(K); A: probabilities(K)[K]; a: positive(K)
+    A[k] ~ dirichlet(a)
+    s[1] ~ categorical(w)
+    s[t] ~ categorical(A[s[t - 1]])
+    observe s
+    """).functions()
+    assert model.log_evidence(s=[0], w=[0.3, 0.7], a=[1, 2]) == pytest.approx(np.log(0.3))
+
+
+def test_one_label_for_all_the_data():
+    model = gd.infer("""
+    z: label(K); x: scalar[N]; w: probabilities(K); mu: vector(K)
+    z ~ categorical(w)
+    x[i] ~ normal(mu[z], 1)
+    observe x
+    """).functions()
+    x, w, mu = np.array([0.5, 1, 2]), np.array([0.3, 0.7]), np.array([0.0, 2])
+    scores = np.log(w) + stats.norm(mu).logpdf(x[:, None]).sum(0)
+    assert model.log_evidence(x=x, w=w, mu=mu) == pytest.approx(special.logsumexp(scores))
+    assert model.posterior_mean(x=x, w=w, mu=mu)["z"] == pytest.approx(special.softmax(scores))
