@@ -62,7 +62,7 @@ def test_the_variational_mixture(rng):
 
 
 def test_factor_analysis(rng):
-    x = rng.normal(size=(500, 2)) @ rng.normal(size=(2, 7)) + rng.normal(size=(500, 7))
+    x = rng.normal(size=(500, 2)) @ rng.normal(size=(2, 14)) + rng.normal(size=(500, 14))
     peer = FactorAnalysis(2, tol=1e-9, svd_method="lapack").fit(x)
     found = module("factor_analysis").fit(x, k=2)
     close(found["log_evidence"][-1], peer.score_samples(x).sum())
