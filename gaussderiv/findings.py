@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal, TypeAlias
 
 from gaussderiv.checker import Verdict, repairs
 from gaussderiv.expressions import Claim
@@ -20,6 +22,31 @@ class Place:
         return f"{self.file}{cell}:{self.line}:{self.column}"
 
 
+# What an inferred declaration rests on, from the strongest. A comment overrides them all.
+Basis: TypeAlias = Literal["text", "font", "letter", "formula"]
+
+
+@dataclass(frozen=True)
+class Assumption:
+    name: str
+    kind: str
+    basis: Basis
+    place: Place
+
+
+class Cause(StrEnum):
+    """Why a claim is unchecked."""
+
+    OTHER = ""
+    NEEDS_DECLARATION = "declaration"
+    UNEXPLAINED = "unexplained"
+    EQUATION = "equation"
+    UNKNOWN_PARTS = "unknown parts"
+    SHAPES = "shapes"
+    VARIABLE = "variable"
+    NOTATION = "notation"
+
+
 @dataclass(frozen=True)
 class Finding:
     """The verdict on one relation sign. A typed claim has no place."""
@@ -32,6 +59,11 @@ class Finding:
     repairs: tuple[str, ...] = ()
     convention: str = ""
     points: int = 0
+    cause: Cause = Cause.OTHER
+    assumed: tuple[Assumption, ...] = ()
+    uses: tuple[Place, ...] = ()  # of the definitions and equations that it rests on
+    source: str = ""  # the author's own lines
+    wanted: tuple[str, ...] = ()  # declarations under which it would hold
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,8 @@ from gaussderiv.documents.directives import Marks, obey
 from gaussderiv.documents.displays import Piece
 from gaussderiv.documents.equations import solved_for
 from gaussderiv.documents.fonts import Fonts
+from gaussderiv.documents.inference import Inference, Pending
+from gaussderiv.documents.inferred.chains import Collector, Sign
 from gaussderiv.documents.inline import read_inline
 from gaussderiv.documents.items import Item, Items, loose_signs, read_items, spelling
 from gaussderiv.documents.policy import Line, rule_on
@@ -41,12 +43,15 @@ from gaussderiv.findings import Findings, Mention, Place, finding
 from gaussderiv.syntax import Scope
 
 _MOST_RETRIES = 8
+_LONGEST_INLINE = 400  # tokens
 
 
 class Checker:
     def __init__(self, scope: Scope, findings: Findings, read: Callable[[str], Items]) -> None:
         self.context, self.findings, self.read = Context(scope), findings, read
-        self.scope, self.fonts = MeaningsInScope(self.context), Fonts()
+        self.collector, self.pending = Collector(), list[Pending]()
+        self.scope = MeaningsInScope(self.context, self.collector.end_example)
+        self.fonts, self.declared = Fonts(), self.context.as_declared()
         self.marks, self.conventions = Marks(), Conventions()
         self.last_side: Sequence[Item] = ()
         self.displays = 0
@@ -63,14 +68,15 @@ class Checker:
                     self.findings.claims.append(unchecked(piece.tokens[0].where, piece.text))
                 case "prose":
                     self.scope.read(piece.text)
+                    self.collector.evidence.text += piece.text.replace("$", " ")
                 case "heading":
                     self.look_back()
                     self.scope.heading(piece.text, piece.level)
+                    self.collector.heading()
                 case "begin" | "end":
                     self.scope.environment(piece.text, piece.kind == "begin")
                 case "inline":
-                    if read_inline(piece.tokens, self.scope):
-                        self.retry()
+                    self.inline(piece.tokens)
                 case "display" if piece.tokens:
                     self.look_back()
                     self.scope.take_in(piece.tokens[0].where.line)
@@ -81,13 +87,27 @@ class Checker:
 
     def finish(self) -> None:
         self.look_back()
+        self.collector.heading()
+        inference = Inference(self.collector.record, self.findings, self.conventions)
+        inference.run(self.pending)
         self.conventions.settle(self.findings.claims)
+        inference.finish()
+
+    def inline(self, tokens: Sequence[Token]) -> None:
+        if not 0 < len(tokens) < _LONGEST_INLINE:
+            return
+        with contextlib.suppress(InputError):
+            if items := read_items(tokens):
+                self.collector.inline(items, self.scope.lead, self.scope.is_in_example)
+            if read_inline(items, tokens[0].where.line, self.scope):
+                self.retry()
 
     def obey(self, text: str, token: Token, marks: Marks) -> None:
         try:
             self.scope.declared(obey(text, self.context, marks, self.read))
         except InputError as error:
             raise InputError(f"{token.place}: in this comment: {error}") from None
+        self.declared = self.context.as_declared()
 
     def display(self, tokens: Sequence[Token]) -> None:
         marks, self.marks = self.marks, Marks()
@@ -97,13 +117,15 @@ class Checker:
             if item.kind == "directive":  # its declarations hold for the whole display
                 self.obey(item.text, item.token, Marks())
         self.displays += 1
+        self.collector.open_display(items, self.scope.lead)
         for sign in loose_signs(tokens)[:1] if not statements and not marks.skip else ():
             self.findings.claims.append(unchecked(sign.where, "this display cannot be read"))
         differentials = definitions.differentials_in(items, self.context)
         for k, statement in enumerate(statements):
             statement.sides = self.fonts.told_apart(statement.sides, self.context)
-            if not statement.sides[0] and not k:
+            if goes_on := not statement.sides[0] and not k:
                 statement.sides[0] = list(self.last_side)
+            self.collector.open_chain(statement, goes_on)
             self.statement(statement, marks, differentials)
             self.last_side = statement.sides[-1]
 
@@ -126,6 +148,8 @@ class Checker:
                 kind = "proportional" if sign.text == "∝" else "constant"
             given = tuple((context.given | marks.given).items())
             question = Question(left, right, kind, marks.varying or natural, given, context)
+            noted = self.noted(statement, k, marks)
+            position, mentions = len(self.findings.claims), len(self.findings.definitions)
             if sign.text == "∼":
                 moments = [] if marks.skip else densities.moments_claimed(left, right, context)
                 self.findings.claims += [finding(claim, judge(claim), place) for claim in moments]
@@ -135,11 +159,23 @@ class Checker:
             elif marks.skip:
                 self.findings.skipped += 1
             elif self.is_definition(question, sign, is_first=not k):
-                continue
+                self.pending.append(Pending(noted, position, mentions, is_definition=True))
             elif marks.assume:
                 self.assume(question, place)
+                self.declared = context.as_declared()
             else:
                 self.claim(question, statement, k, first if not k and kind == "equal" else None)
+                if self.findings.claims[position:]:
+                    self.pending.append(Pending(noted, position, mentions, is_definition=False))
+
+    def noted(self, statement: Statement, k: int, marks: Marks) -> Sign:
+        """The sign as the second pass needs it."""
+        declared = self.declared
+        if marks.varying or marks.given:
+            declared = replace(declared, varying=marks.varying, given=declared.given | marks.given)
+        return self.collector.sign(
+            statement, k, self.scope.lead, declared, self.scope.is_in_example
+        )
 
     def is_definition(self, question: Question, sign: Item, is_first: bool) -> bool:
         """Makes the definition, if the line is one."""

@@ -24,7 +24,7 @@ from gaussderiv.documents.items import Item, spelling
 from gaussderiv.documents.statements import is_sign
 from gaussderiv.errors import InputError, LimitError
 from gaussderiv.expressions import Claim, Expr
-from gaussderiv.findings import Finding, Place, finding, written
+from gaussderiv.findings import Cause, Finding, Place, finding, written
 from gaussderiv.syntax import Reading, Scope, elaborate, write_declarations
 from gaussderiv.syntax.tree import Apply, names_in
 
@@ -182,7 +182,7 @@ class Question:
         has_index = any(isinstance(leaf, ex.Index) for leaf in left.free | right.free)
         if has_index and (line := self.context.customs.get("index")):
             choices.doubts.append(f"the text before line {line} sums over repeated indices")
-        given = _relevant(self.given, left, right)
+        given = relevant(self.given, left, right)
         left, right = (_through_assumptions(side, dict(given), choices) for side in (left, right))
         relation = (
             ex.Relation(self.kind, self.variables)
@@ -194,7 +194,7 @@ class Question:
         ]
         if (
             derivatives
-            and not any(_moves(node, dict(given)) for node in derivatives)
+            and not any(moves(node, dict(given)) for node in derivatives)
             and ex.ZERO not in (left, right)
         ):
             formula, variable = derivatives[0].args
@@ -228,11 +228,11 @@ class Question:
                 found.conventions_met |= choices.conventions_met
             is_by_shape = all(ambiguity.is_by_shape for ambiguity in choices.odd)
             if found.claim is None and (is_by_shape or not self._is_usually_well_formed()):
-                found.claim, found.verdict = claim, _judged(claim)
+                found.claim, found.verdict = claim, judged(claim)
                 found.doubts, found.decimals = choices.doubts, choices.decimals
                 if found.verdict.status != "refuted":
                     break
-            elif claim != found.claim and choices.odd and _judged(claim).holds:
+            elif claim != found.claim and choices.odd and judged(claim).holds:
                 found.odd = max(choices.odd, key=lambda ambiguity: ambiguity.is_firm)
                 break
         return found
@@ -250,14 +250,14 @@ class Question:
         return None
 
 
-def _moves(derivative: ex.OfVariable, given: Mapping[Expr, Expr]) -> bool:
+def moves(derivative: ex.OfVariable, given: Mapping[Expr, Expr]) -> bool:
     variable = derivative.variable
     variable = variable.operand if isinstance(variable, ex.Transpose) else variable
     through = [given[symbol] for symbol in given if symbol in derivative.operand.free]
     return any(ex.depends(formula, variable) for formula in (derivative.operand, *through))
 
 
-def _relevant(given: ex.Given, *formulas: Expr) -> ex.Given:
+def relevant(given: ex.Given, *formulas: Expr) -> ex.Given:
     values, needed = dict(given), list(ex.symbols_in(*formulas))
     for symbol in needed:
         needed += [s for s in ex.symbols_in(values.get(symbol, symbol)) if s not in needed]
@@ -268,19 +268,19 @@ def _through_assumptions(side: Expr, given: Mapping[Expr, Expr], choices: Choice
     """A derivative holds an assumed symbol still, unless nothing else in it moves."""
 
     def change(node: Expr) -> Expr:
-        if not (isinstance(node, ex.Derivative) and _moves(node, given)):
+        if not (isinstance(node, ex.Derivative) and moves(node, given)):
             return node
         seen_through = ex.substitute(
             node.operand, {s: v for s, v in given.items() if s is not node.variable}
         )
-        is_direct = _moves(node, {})
+        is_direct = moves(node, {})
         is_still = seen_through is node.operand or (is_direct and choices.is_usual(_TOTAL))
         return node if is_still else ex.Derivative(seen_through, node.variable)
 
     return ex.bottom_up(side, change, lambda node: not node.is_variable) if given else side
 
 
-def _judged(claim: Claim) -> Verdict:
+def judged(claim: Claim) -> Verdict:
     """After a logarithm, authors write ∝ for "equal up to an added constant" too."""
     verdict = judge(claim)
     is_logarithm = isinstance(claim.left, op.Log)
@@ -291,8 +291,10 @@ def _judged(claim: Claim) -> Verdict:
     return verdict
 
 
-def unchecked(place: Place, reason: str, claim: Claim | None = None) -> Finding:
-    return Finding("unchecked", place, written(claim) if claim else "", reason)
+def unchecked(
+    place: Place, reason: str, claim: Claim | None = None, cause: Cause = Cause.OTHER
+) -> Finding:
+    return Finding("unchecked", place, written(claim) if claim else "", reason, cause=cause)
 
 
 def with_unknown_variable(
@@ -310,7 +312,7 @@ def with_unknown_variable(
         for v in (*shared, *blocks)
         if ex.structure_of(v) != "orthogonal"
     ]
-    verdicts = [(option, _judged(option)) for option in options]
+    verdicts = [(option, judged(option)) for option in options]
     if verdicts and all(verdict.status == "refuted" for _, verdict in verdicts):
         return finding(*verdicts[0], place)
     good = [str(option.relation.variables[0]) for option, verdict in verdicts if verdict.holds]

@@ -81,6 +81,13 @@ class Context:
         self.keys.update({name_parts(name).key: name for name in self.scope.names})
         self.declared.update(self.scope.names)
 
+    def as_declared(self) -> Context:
+        """A copy with what the comments have said, and nothing from the text."""
+        scope = self.scope.copy()
+        scope.names = {name: v for name, v in scope.names.items() if name in self.declared}
+        phrases = {first: list(known) for first, known in self.phrases.items()}
+        return Context(scope, given=dict(self.given), phrases=phrases)
+
     def meaning(self, name: str) -> Meaning:
         value = self.scope.names.get(self.keys.get(name_parts(name).key, name))
         law = next((law for x, law in self.laws.items() if str(x) == name), None)

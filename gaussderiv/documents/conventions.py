@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Protocol
 
-from gaussderiv.documents.claims import Outcome, Question
+from gaussderiv.documents.claims import Outcome
 from gaussderiv.documents.notation import ROWS, TRANSPOSED
 from gaussderiv.findings import Finding, written
+
+
+class Asked(Protocol):
+    def outcome(self, conventions: frozenset[str] = ...) -> Outcome: ...
 
 
 class Conventions:
@@ -16,7 +21,7 @@ class Conventions:
         self.ours: dict[str, int] = {}  # for each convention, a line that holds only without it
         self.pending: list[tuple[int, frozenset[str], Outcome]] = []
 
-    def observe(self, question: Question, outcome: Outcome, position: int, line: int) -> None:
+    def observe(self, question: Asked, outcome: Outcome, position: int, line: int) -> None:
         met = sorted(outcome.conventions_met)
         if outcome.holds:
             for other in met:

@@ -280,7 +280,7 @@ class FormulaReader(Grammar):
             self.choices.doubts.append(f"the superscript {text} may label a block")
         if exponent and is_sign(exponent[0], "(") and len(exponent) == 3:
             raise Unreadable(f"the superscript {text} may be a label or a power")
-        if text in ("†", r"\dagger", "+"):
+        if text in ("†", "+"):
             self.cautions.append(f"the superscript {text} may be no pseudo-inverse")
             return apply(notation.pseudo_inverse, with_role(base, "matrix"))
         power = functools.partial(notation.raised, self.cautions)

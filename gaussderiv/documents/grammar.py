@@ -20,6 +20,10 @@ class Grammar(Cursor, ABC):
         """The doubts, for notation whose usual meaning is sure enough in a formula by itself."""
         return [] if self.context.infers else self.choices.doubts
 
+    def variable(self, items: Sequence[Item]) -> Tree:
+        """What a derivative is by."""
+        return self.inner(items)
+
     @abstractmethod
     def reader(self, items: Sequence[Item]) -> Grammar: ...
     @abstractmethod

@@ -12,14 +12,12 @@ from gaussderiv.documents import definitions, densities
 from gaussderiv.documents.claims import read_sides
 from gaussderiv.documents.context import arguments_of
 from gaussderiv.documents.cursor import Choices
-from gaussderiv.documents.items import Item, read_items, spelling
+from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.scopes import MeaningsInScope
 from gaussderiv.documents.statements import is_sign, statements_of
 from gaussderiv.documents.suppositions import Supposition, supposing
-from gaussderiv.documents.tokens import Token
 from gaussderiv.errors import InputError
 
-_LONGEST = 400  # tokens
 _RESTRICTS = re.compile(r"[<>]|\\(?:neq?|[lg]eq?|ll|gg|in|to|perp)")
 _PREMISE = "let|with|where|since|because|as|for|using|recall|note|take|given"
 _POSITIVE = {
@@ -31,27 +29,22 @@ _POSITIVE = {
 }
 
 
-def read_inline(tokens: Sequence[Token], scope: MeaningsInScope) -> bool:
+def read_inline(items: Items, line: int, scope: MeaningsInScope) -> bool:
     """Adds its symbols to the prose, and returns whether it defined a name."""
-    if not 0 < len(tokens) < _LONGEST:
-        return False
-    with contextlib.suppress(InputError):
-        items, line = read_items(tokens), tokens[0].where.line
-        stop = next((k for k, item in enumerate(items) if is_sign(item, "≠")), len(items))
-        heads = [definitions.head_of(part, scope.context) for part in arguments_of(items[:stop])[0]]
-        names = [head.name for head in heads if head]
-        is_membership = any(item.token.text in (r"\in", "∈") for item in items[stop : stop + 1])
-        scope.read(", ".join(f"${name}$" for name in names) + "$∈$" * is_membership or "$$")
-        is_space = is_membership and spelling(items[stop + 1 :]).startswith(("R", "S"))
-        is_sign_of = spelling(items[stop + 1 :]) == "0" and items[stop].token.text in _POSITIVE
-        restricts = any(_RESTRICTS.fullmatch(item.token.text) for item in items)
-        scope.read(" $?$" * (restricts and not is_space and not is_sign_of))
-        if is_sign_of:
-            symbols = [s for s in map(scope.context.lookup, names) if isinstance(s, ex.Symbol)]
-            scope.suppositions += supposing(_POSITIVE[items[stop].token.text], symbols, line)
-        statements = statements_of(items)
-        return any([_state(s.sides[0], s.signs[0], s.sides[1], scope) for s in statements])  # noqa: C419
-    return False
+    stop = next((k for k, item in enumerate(items) if is_sign(item, "≠")), len(items))
+    heads = [definitions.head_of(part, scope.context) for part in arguments_of(items[:stop])[0]]
+    names = [head.name for head in heads if head]
+    is_membership = any(item.token.text in (r"\in", "∈") for item in items[stop : stop + 1])
+    scope.read(", ".join(f"${name}$" for name in names) + "$∈$" * is_membership or "$$")
+    is_space = is_membership and spelling(items[stop + 1 :]).startswith(("R", "S"))
+    is_sign_of = spelling(items[stop + 1 :]) == "0" and items[stop].token.text in _POSITIVE
+    restricts = any(_RESTRICTS.fullmatch(item.token.text) for item in items)
+    scope.read(" $?$" * (restricts and not is_space and not is_sign_of))
+    if is_sign_of:
+        symbols = [s for s in map(scope.context.lookup, names) if isinstance(s, ex.Symbol)]
+        scope.suppositions += supposing(_POSITIVE[items[stop].token.text], symbols, line)
+    statements = statements_of(items)
+    return any([_state(s.sides[0], s.signs[0], s.sides[1], scope) for s in statements])  # noqa: C419
 
 
 def _state(left: Sequence[Item], sign: Item, right: Sequence[Item], scope: MeaningsInScope) -> bool:

@@ -24,7 +24,8 @@ _IGNORED = _commands(
     "mathclose mathbin mathrel mathord mathinner middle bf it sf boldmath strut mathstrut "
     "nulldelimiterspace allowbreak displaybreak qedhere hfill protect null thinspace enspace "
     "negthinspace checkmark quad@ big Big bigg Bigg bigl Bigl biggl Biggl bigr Bigr biggr Biggr "
-    "bigm Bigm biggm left right"
+    "bigm Bigm biggm left right space medspace thickspace enskip nobreak mathpunct huge Huge "
+    "LARGE pagebreak nolinebreak"
 ) | {" ", "\\ "}
 _SPACES = ("\\ ", r"\;", r"\:")
 _KERNS = _commands("kern mkern hskip mskip")
@@ -51,7 +52,8 @@ _ACCENTS = {
     r"\mathbb": "bb", r"\Bbb": "bb", r"\mathds": "bb", r"\mathbbm": "bb",
 }  # fmt: skip
 _WORDS = _commands(
-    "exp log ln det sin cos tan arcsin arccos arctan sinh cosh tanh max min tr Tr trace diag"
+    "exp log ln det sin cos tan arcsin arccos arctan sinh cosh tanh max min tr Tr trace diag arg "
+    "sup inf lim liminf limsup Pr dim ker deg gcd cot sec csc coth lg"
 )
 _MATRICES = {
     "pmatrix": "()", "bmatrix": "()", "Bmatrix": "()",
@@ -72,8 +74,10 @@ _SYNONYMS = {
         "∴": r"\therefore", "⇒": r"\Rightarrow \implies \Longrightarrow \iff \Leftrightarrow "
         r"\Longleftrightarrow \rightarrow \to \longrightarrow ⇔ →",
         "≠": r"\approx \simeq \neq \ne \le \leq \ge \geq \leqq \geqq \in \ll \gg "
+        r"\gt \lt \leqslant \geqslant \notin \subset \subseteq \lesssim \gtrsim "
         r"\succ \succeq \prec \preceq \leftarrow \gets \mapsto \cong < > ≈ ≤ ≥ ∈",
         ",": "， 、", ".": "． 。", ":": r"\colon", "=": "＝", "∀": r"\forall",
+        "†": r"\dagger \dag", "⊥": r"\perp \bot", "±": r"\pm", "∓": r"\mp",
     }.items()
     for spelling in spellings.split()
 }  # fmt: skip
@@ -264,9 +268,9 @@ class _Reader:
             first, *rest = self.argument() or (Item("unknown", text, token),)
             is_one = first.kind in ("letter", "digit") and all(item.kind in "^_" for item in rest)
             accented = replace(first, accents=(*first.accents, _ACCENTS[text]))
-            self.items += (
-                [accented, *rest] if is_one else [Item("unknown", f"{text} over a formula", token)]
-            )
+            is_font = _ACCENTS[text] in ("cal", "bb") and spelling(rest[:1]) in ("(", "[")
+            whole = Item("unknown", f"{text} over a formula", token, ((first, *rest),))
+            self.items += [accented, *rest] if is_one or is_font else [whole]
         elif text in (r"\frac", r"\dfrac", r"\tfrac", r"\cfrac", r"\nicefrac", r"\sfrac"):
             self.add("frac", "/", token, self.argument(), self.argument())
         elif text in (r"\pdv", r"\dv"):
@@ -276,14 +280,25 @@ class _Reader:
         elif text in (r"\eqno", r"\leqno"):
             self.stream.waiting.clear()
         elif text == r"\sqrt":
-            degree = self.stream.optional()
-            self.add("sqrt" if degree is None else "unknown", text, token, self.argument())
+            self.root(token)
         elif text[1:] in _MATRICES:
             self.matrix(token, text[1:], self.stream.argument())
         elif text.startswith((r"\begin ", r"\end ")):
             self.environment(token)
         else:
-            self.add("unknown", text, token)
+            arguments = []
+            while self.stream.peek() == "{" and "dots" not in text and len(arguments) < 2:
+                arguments.append(self.argument())
+            self.add("unknown", text, token, *arguments)
+
+    def root(self, token: Token) -> None:
+        degree = self.stream.optional()
+        if degree is None:
+            self.add("sqrt", token.text, token, self.argument())
+            return
+        power = Item("frac", "/", token, ((Item("digit", "1", token),), self.inner(degree)))
+        self.add("group", "", token, self.argument())
+        self.add("^", "^", token, (power,))
 
     def upright(self, token: Token) -> None:
         is_starred = self.stream.accept("*")
@@ -337,7 +352,7 @@ class _Reader:
         elif name in _MATRICES:
             self.matrix(token, name, tokens)
         else:
-            self.add("unknown", f"the environment {name}", token)
+            self.add("unknown", f"the environment {name}", token, self.inner(tokens))
 
     def matrix(self, token: Token, name: str, tokens: Sequence[Token]) -> None:
         content = self.inner(t for t in tokens if t.text != r"\hline")

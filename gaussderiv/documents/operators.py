@@ -220,7 +220,7 @@ def _densities(reader: Grammar, script: Items | None) -> tuple[list[Expr], bool]
     return [density for density in found if density is not None], True
 
 
-def _expects_more(reader: Grammar, inside: Items, is_round: bool) -> bool:
+def expects_more(reader: Grammar, inside: Items, is_round: bool) -> bool:
     """In E(x − m)(x − m)ᵀ the bracket is one factor, and in E(x)² it is the whole operand."""
     rest = reader.items[reader.position :]
     if not (reader.at_kind("^") or reader.at_factor()):
@@ -248,7 +248,7 @@ def _moment(reader: Grammar, build: Callable[..., Expr]) -> Tree:
         return _apply(build, *densities)(reader.operand())
     start, is_round = reader.position, reader.at_sign("(")
     inside = reader.bracketed()
-    if is_mean and _expects_more(reader, inside, is_round):
+    if is_mean and expects_more(reader, inside, is_round):
         reader.position = start
         return _apply(build, *densities)(reader.run())
     arguments, before = arguments_of(inside)
@@ -277,7 +277,7 @@ def is_derivative(item: Item) -> bool:
     return is_quotient or is_sign(item, "∇", "∂")
 
 
-def _differentiated(
+def differentiated(
     reader: Grammar, formula: Tree, variables: Sequence[Tree], is_tied: bool = False
 ) -> Tree:
     choices = reader.choices
@@ -304,7 +304,7 @@ def _variables(reader: Grammar, bottom: Items, order: str) -> list[Tree]:
     for start, stop in itertools.pairwise([*starts, len(bottom)]):
         part = [item for item in bottom[start + 1 : stop] if item.kind != "gap"]
         is_squared = order != "1" and spelling(part[-1:]) == "^{2}"
-        trees += [reader.inner(part[:-1] if is_squared else part)] * (1 + is_squared)
+        trees += [reader.variable(part[:-1] if is_squared else part)] * (1 + is_squared)
     return trees if len(trees) == 1 else [_apply(_untransposed)(tree) for tree in trees]
 
 
@@ -329,7 +329,7 @@ def derivative(reader: Grammar, top: Items, bottom: Items) -> Tree | None:
             raise Unreadable("a derivative at another point than the function's own is not read")
         reader.bracketed()
     formula = head.whole() if head.peek() else reader.operand(DERIVATIVE_REACH)
-    tree = _differentiated(reader, formula, variables, is_tied)
+    tree = differentiated(reader, formula, variables, is_tied)
     parameters = reader.context.parameters_of(spelling(head.items))
     is_point = not is_sum(reader.peek_bracketed() or ())
     return at_point(reader, tree, parameters if is_point else ())
@@ -338,13 +338,15 @@ def derivative(reader: Grammar, top: Items, bottom: Items) -> Tree | None:
 def _partial(reader: Grammar, sign: Item) -> Tree:
     """∂f/∂x on one line, or ∂_x f."""
     if (script := reader.script("_")) is not None:
-        return _differentiated(reader, reader.operand(DERIVATIVE_REACH), [reader.inner(script)])
+        return differentiated(reader, reader.operand(DERIVATIVE_REACH), [reader.variable(script)])
     formula = None if reader.at_sign("/") else reader.factor()
     if not (reader.accept("/") and reader.accept("∂")):
         raise Unreadable("cannot read this use of ∂")
-    variable = reader.factor()
+    start = reader.position
+    reader.factor()
+    variable = reader.variable(reader.items[start : reader.position])
     formula = reader.operand(DERIVATIVE_REACH) if formula is None else formula
-    return _differentiated(reader, formula, [variable])
+    return differentiated(reader, formula, [variable])
 
 
 def _nabla(reader: Grammar, sign: Item) -> Tree:
@@ -355,14 +357,14 @@ def _nabla(reader: Grammar, sign: Item) -> Tree:
     known = reader.context.varying or (own if len(own) == 1 else ())
     declared = reader.context.parameters_of(following.text if following else "")
     if len(declared) == 1 and not (script or order) and reader.at_sign("(", ahead=1):
-        slope = _differentiated(reader, reader.inner([reader.take()]), declared)
+        slope = differentiated(reader, reader.inner([reader.take()]), declared)
         return at_point(reader, slope, declared)
-    variable = reader.inner(script) if script else known[0] if len(known) == 1 else None
+    variable = reader.variable(script) if script else known[0] if len(known) == 1 else None
     if variable is None or order not in ("", "2"):
         raise Unreadable("∇ does not name its variable; add the comment `gaussderiv: vary NAME`")
     if callees and reader.at_sign("(", ahead=1):
         _require_own_point(reader, callees, script)
-    tree = _differentiated(reader, _under_nabla(reader, callees), [variable] * (2 if order else 1))
+    tree = differentiated(reader, _under_nabla(reader, callees), [variable] * (2 if order else 1))
     return _apply(fn.tr)(tree) if order and not reader.choices.is_usual(_LAPLACIAN) else tree
 
 
@@ -384,6 +386,23 @@ def _under_nabla(reader: Grammar, callees: Collection[str]) -> Tree:
     return reader.operand(DERIVATIVE_REACH)
 
 
+def summand(reader: Grammar, sign: Item, letters: set[str]) -> Tree:
+    is_product = sign.text == "∏"
+    first = reader.signed(reader.factor)
+    term = reader.until(lambda item: is_product and is_sign(item, "∏"), lambda: reader.term(first))
+    rest = reader.items[reader.position :]
+    # ∑ a_i + b_i: an index that would be left free shows that the sum goes on.
+    is_left_free = (
+        sign.text == "∑"
+        and reader.at_sign("+", "-")
+        and not any(is_sign(i, "∑", "∏") for i in rest)
+    )
+    scripts = (i.parts[0] for i in rest if i.kind == "_" or spelling([i]).startswith("^{("))
+    if is_left_free and any(letters & {item.text for item in script} for script in scripts):
+        return Apply(notation.total, (term, reader.sum()), 0)
+    return term
+
+
 def _sum(reader: Grammar, sign: Item) -> Tree:
     lower, upper = reader.script("_") or (), reader.script("^")
     start = next((k for k, item in enumerate(lower) if is_sign(item, "=")), len(lower))
@@ -396,19 +415,7 @@ def _sum(reader: Grammar, sign: Item) -> Tree:
         or not all(isinstance(i, ex.Index) for i in indices)
     ):
         raise Unreadable("only a sum or product over an index from 1 to a size is read")
-    is_product = sign.text == "∏"
-    first = reader.signed(reader.factor)
-    term = reader.until(lambda item: is_product and is_sign(item, "∏"), lambda: reader.term(first))
-    letters = {str(index) for index in indices}
-    rest = reader.items[reader.position :]
-    # ∑ a_i + b_i: an index that would be left free shows that the sum goes on.
-    is_left_free = (
-        sign.text == "∑"
-        and reader.at_sign("+", "-")
-        and not any(is_sign(i, "∑", "∏") for i in rest)
-    )
-    if is_left_free and any(i.kind == "_" and letters & {s.text for s in i.parts[0]} for i in rest):
-        term = Apply(notation.total, (term, reader.sum()), 0)
+    term = summand(reader, sign, {str(index) for index in indices})
     count = [with_role(reader.inner(upper), "size")] if upper else []
     for index in reversed(indices):
         term = _apply(notation.summed if sign.text == "∑" else notation.multiplied)(
@@ -417,9 +424,14 @@ def _sum(reader: Grammar, sign: Item) -> Tree:
     return term
 
 
+def is_whole_space(lower: Items, upper: Items) -> bool:
+    start, end = spelling(lower), spelling(upper).lstrip("+")
+    return bool(_WHOLE_SPACE.fullmatch(start)) and end == "∞" * (start == "-∞")
+
+
 def _integral(reader: Grammar, sign: Item) -> Tree:
-    lower, upper = spelling(reader.script("_") or ()), spelling(reader.script("^") or ())
-    if not _WHOLE_SPACE.fullmatch(lower) or upper.lstrip("+") != "∞" * (lower == "-∞"):
+    lower, upper = reader.script("_") or (), reader.script("^") or ()
+    if not is_whole_space(lower, upper):
         raise Unreadable("only an integral over the whole space is read")
     rest, open_integrals = reader.items[reader.position :], 1
     for k, (item, level) in enumerate(zip(rest, depths(rest), strict=True)):

@@ -11,15 +11,19 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from gaussderiv import expressions as ex
-from gaussderiv.checker import judge, samples
+from gaussderiv.checker import judge, repairs, samples
 from gaussderiv.documents.claims import Outcome, Question, unchecked, with_unknown_variable
 from gaussderiv.documents.equations import looks_like_equation, solved_for
+from gaussderiv.documents.inferred import alternatives, solving
+from gaussderiv.documents.inferred.chains import Sign
+from gaussderiv.documents.inferred.lines import Examination, NoVariable, Version
+from gaussderiv.documents.inferred.shapes import NoFit
 from gaussderiv.documents.items import letters_in
 from gaussderiv.documents.scopes import MeaningsInScope
 from gaussderiv.documents.suppositions import Supposition, resting_on
 from gaussderiv.errors import InputError, Unchecked
 from gaussderiv.expressions import Claim, Expr
-from gaussderiv.findings import Finding, Place, finding, written
+from gaussderiv.findings import Cause, Finding, Place, finding, written
 
 _ASSUME = "if it is an assumption, mark it with the comment `gaussderiv: assume`"
 
@@ -159,3 +163,108 @@ def _as_rounded(claim: Claim, decimals: Sequence[Decimal], place: Place) -> Find
     )
     reason = "the sides agree only to about the digits shown"
     return unchecked(place, reason, claim) if is_close else None
+
+
+# Lines whose shapes were inferred. They are refuted only with signs that an identity was meant.
+
+
+def rule_on_inferred(
+    sign: Sign, found: Examination, step: solving.Step | None, is_beside_holding: bool
+) -> tuple[Finding, Version | None] | None:
+    """The finding with the reading that it is about, or None for a definition."""
+    place = sign.place
+    if version := found.holding:
+        note, points = version.verdict.note, version.verdict.points
+        return Finding("holds", place, written(version.claim), note, points=points), version
+    if step and (ruled := _rule_on_step(sign, step)):
+        return ruled, step.version
+    if not (found.versions or found.errors):
+        return None
+    if not found.versions:
+        error = found.errors[-1]
+        causes = {NoFit: Cause.SHAPES, NoVariable: Cause.VARIABLE}
+        return unchecked(place, str(error), cause=causes.get(type(error), Cause.NOTATION)), None
+    failing = [version for version in found.versions if version.verdict.status == "refuted"]
+    if not failing:
+        return unchecked(place, found.versions[0].verdict.note, cause=Cause.NOTATION), None
+    is_restated = sign.is_first and sign.chain.head is not None
+    if is_restated and (sign.lead.starts_anew or sign.item.text == ":="):
+        return None
+    for version in failing:
+        if (slip := _slip(sign, version, is_beside_holding)) is None:
+            continue
+        for other in failing:
+            if excuse := alternatives.rescuing(found.line, other):
+                reason = f"it holds if {excuse.words}"
+                cause = Cause.NEEDS_DECLARATION if excuse.declarations else Cause.NOTATION
+                left = unchecked(place, reason, other.claim, cause)
+                return replace(left, wanted=excuse.declarations), other
+        return slip, version
+    return _without_intent(sign, failing[0]), failing[0]
+
+
+def _rule_on_step(sign: Sign, step: solving.Step) -> Finding | None:
+    claim, place = step.version.claim, sign.place
+    if not step.has_same_symbols:
+        return None
+    if shown := solving.follows(step.premise, claim):
+        points = judge(shown).points
+        return Finding("holds", place, written(claim), points=points)
+    is_doubtful = step.version.choices.doubts or sign.lead.supposes
+    if not is_doubtful and (repair := solving.repair_of(step)):
+        reason = "it does not follow from the equation before it"
+        return Finding("refuted", place, written(claim), reason, repairs=(repair,))
+    return None
+
+
+def _own_symbols(claim: Claim) -> tuple[set[Expr], set[Expr]]:
+    left, right = ({*ex.symbols_in(side)} for side in (claim.left, claim.right))
+    return left - right, right - left
+
+
+def _slip(sign: Sign, version: Version, is_beside_holding: bool) -> Finding | None:
+    """The refutation, if the line shows that it is meant as an identity."""
+    claim, survey = version.claim, version.survey
+    is_conditional = sign.is_conditional and not sign.chain.is_concluded
+    if version.choices.doubts or version.choices.decimals or is_conditional:
+        return None
+    if ex.is_zero(claim.left) or ex.is_zero(claim.right) or solved_for(claim):
+        return None
+    lost, gained = _own_symbols(claim)
+    is_worked_out = bool(ex.visible(ex.Derivative, claim.left)) or (
+        len(survey.random) == 1 and bool(survey.averaged - survey.random)
+    )
+    is_chained = len(sign.chain.signs) > 1
+    if gained or (sign.lead.supposes and sign.is_first) or not _is_long(claim, is_worked_out):
+        return None
+    mends = [
+        repair
+        for repair in repairs(claim, version.verdict)
+        if repair.kind not in ("symbol", "structure", "convention")
+    ]
+    is_closed = not any(u.is_unread or u.is_function for u in survey.unknowns.values())
+    is_closed = is_closed and not survey.implied and not alternatives.is_restricted(version)
+    is_plain = is_closed and not survey.used and len(survey.random) < 2
+    if not (mends or (is_plain and (is_worked_out or (is_beside_holding and not lost)))):
+        return None
+    is_concrete = not any(getattr(s, "parameters", ()) for s in ex.symbols_in(*claim.formulas))
+    example = str(version.verdict.counterexample) if is_concrete else ""
+    hints = tuple(repair.message for repair in mends)
+    return Finding("refuted", sign.place, written(claim), "", example, hints)
+
+
+def _is_long(claim: Claim, is_worked_out: bool) -> bool:
+    """AB = BA and Aᵀ = −A are conditions."""
+    return is_worked_out or sum(ex.unfold(side).weight for side in claim.formulas[:2]) > 8
+
+
+def _without_intent(sign: Sign, version: Version) -> Finding:
+    claim, unknowns = version.claim, version.survey.unknowns.values()
+    if any(u.is_unread or u.is_function or u.is_hidden for u in unknowns) or version.survey.implied:
+        reason = "it does not hold for every function, density or distribution"
+        return unchecked(sign.place, reason, claim, Cause.UNKNOWN_PARTS)
+    if any(_own_symbols(claim)) or ex.is_zero(claim.left) or ex.is_zero(claim.right):
+        reason = "it is an equation or a model, or rests on a fact that was not read"
+        return unchecked(sign.place, reason, claim, Cause.EQUATION)
+    reason = "it fails as it was read, but may rest on something unsaid"
+    return unchecked(sign.place, reason, claim, Cause.UNEXPLAINED)

@@ -137,6 +137,13 @@ class Words:
         return bool(re.match(r"\W*(?:[a-z]|Here\b|This (?:uses|holds)|ただし)", self.text))
 
     @property
+    def explains(self) -> bool:
+        """Whether it goes on to name the parts of the display before it."""
+        return bool(
+            re.match(r"\W*(?:where|with|here|in which|and\W*$|其中|ここで|ただし)", self.text, re.I)
+        )
+
+    @property
     def unbound(self) -> list[str]:
         """The symbols that it says may be anything."""
         return [name for match in _UNBOUND.finditer(self.text) for name in _names(match[0])]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from gaussderiv import expressions as ex
@@ -16,6 +16,7 @@ from gaussderiv.expressions import Claim, Expr
 @dataclass
 class MeaningsInScope:
     context: Context
+    at_end_of_example: Callable[[], None] = lambda: None
     lead: Words = field(default_factory=Words)  # the prose since the last display
     section: int = 0
     suppositions: list[Supposition] = field(default_factory=list)
@@ -114,23 +115,22 @@ class MeaningsInScope:
             self.defined_in[name] = self.section
             self.suppositions = [s for s in self.suppositions if name not in map(str, s.leaves)]
 
+    @property
+    def is_in_example(self) -> bool:
+        is_marked = self._example_level is not None or self._example_environments > 0
+        return is_marked or self.lead.opens_example
+
     def will_define(self, name: str, body: Sequence[Item], line: int) -> None:
         """A definition belongs to an example if the text says so, or if it is all numbers."""
         letters = letters_in(body)
-        is_example = (
-            self.lead.opens_example
-            or self._example_level is not None
-            or self._example_environments > 0
-            or not letters
-            or not letters.isdisjoint(self._before_example)
-        )
-        if is_example:
+        if self.is_in_example or not letters or not letters.isdisjoint(self._before_example):
             self._before_example.setdefault(name, (self.context.meaning(name), line))
         else:
             self._before_example.pop(name, None)
         self.defined_in[name] = self.section
 
     def _end_example(self) -> None:
+        self.at_end_of_example()
         for name, (meaning, line) in self._before_example.items():
             ended = f"it belongs to the example of line {line}"
             self.context.restore(

@@ -12,7 +12,7 @@ from gaussderiv.documents.items import Item, Items
 
 RELATIONS = ("=", ":=", "∝", "∼", "≠")
 OPENING, CLOSING = "([⟨", ")]⟩"
-_OPERATORS = ("+", "-", "·", "×", "*", "/", "∘", "⊗", r"\pm")
+_OPERATORS = ("+", "-", "·", "×", "*", "/", "∘", "⊗", "±")
 _CONDITION = re.compile(
     r"\b(if|when|whenever|for(?! "
     r"(all|any|every|each)$)|assum\w+|provided|unless|only|iff|given|at|subject|bits?)\b|とき|なら|場合",
@@ -30,6 +30,7 @@ class Statement:
     conditional: set[int] = field(default_factory=set)  # signs with a condition in words or by ⇒
     directives: dict[int, list[Item]] = field(default_factory=dict)  # by sign
     is_on_new_row: bool = False
+    is_concluded: bool = False  # an arrow leads to it
     remarks: list[str] = field(default_factory=list)  # the words beside it
 
 
@@ -262,6 +263,7 @@ class _Splitter:
             self.current.sides.append([])
             self.current.directives[position], self.waiting, self.depth = self.waiting, [], 0
             self.current.conditional.update([position] * self.is_conclusion)
+            self.current.is_concluded = self.is_conclusion
         else:
             self.depth = max(self.depth + is_sign(item, *OPENING) - is_sign(item, *CLOSING), 0)
             self.current.sides[-1].append(item)

@@ -47,7 +47,7 @@ def is_unknown(size: Expr) -> bool:
     return isinstance(size, ex.Size) and size.name.startswith("?")
 
 
-class _Attempt:
+class Attempt:
     """One reading, with a fixed choice of which undeclared names are scalars."""
 
     def __init__(self, scope: Scope, roles: dict[str, str], scalars: Sequence[str]) -> None:
@@ -223,7 +223,7 @@ def elaborate(tree: Tree, scope: Scope, all_scalars: bool = False) -> Reading:
     most = 0 if all_scalars else 1 + _SEARCH_WORK // (len(names) + 50)
     for scalars in _scalar_choices(candidates, most):
         try:
-            reading = _Attempt(scope, roles, scalars).read(tree)
+            reading = Attempt(scope, roles, scalars).read(tree)
         except LimitError:
             raise
         except InputError as error:

@@ -1,0 +1,194 @@
+"""Goes back over the lines that the declarations do not settle, once all the text is known."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from gaussderiv.documents import policy
+from gaussderiv.documents.claims import Outcome
+from gaussderiv.documents.conventions import Conventions
+from gaussderiv.documents.inferred import solving
+from gaussderiv.documents.inferred.assumptions import assumptions_of, places_used
+from gaussderiv.documents.inferred.chains import Chain, Sign
+from gaussderiv.documents.inferred.lines import Examination, Line, Version, examine
+from gaussderiv.documents.inferred.names import Written, keys_in
+from gaussderiv.documents.inferred.record import Record
+from gaussderiv.documents.inferred.survey import Plan
+from gaussderiv.documents.inferred.unknowns import definition_of
+from gaussderiv.documents.items import Items, spelling
+from gaussderiv.documents.notation import DENOMINATOR, ROWS, TRANSPOSED
+from gaussderiv.findings import Finding, Findings, Mention
+
+
+@dataclass(frozen=True)
+class Pending:
+    """A sign, and what the first pass made of it."""
+
+    sign: Sign
+    position: int  # of its finding, or of the next one
+    mention: int  # the position of its entry among the definitions, if it is one
+    is_definition: bool
+
+
+@dataclass(frozen=True)
+class _InConventions:
+    line: Line
+
+    def outcome(self, conventions: frozenset[str] = frozenset()) -> Outcome:
+        return _outcome(examine(self.line, conventions))
+
+
+def _outcome(found: Examination) -> Outcome:
+    if not found.versions:
+        items = spelling([item for side in found.line.sides for item in side])
+        return Outcome(conventions_met={ROWS, DENOMINATOR, TRANSPOSED} if "∂" in items else set())
+    last = found.versions[-1]
+    return Outcome(last.claim, last.verdict, conventions_met=last.choices.conventions_met)
+
+
+class Inference:
+    def __init__(self, record: Record, findings: Findings, conventions: Conventions) -> None:
+        self.record, self.findings, self.conventions = record, findings, conventions
+        self.holding: set[Sign] = set()
+        self.equations: set[Sign] = set()  # no identities, or at least not shown to be
+        self.stated: dict[str, Chain] = {}  # the latest chain with each left side
+        self.variables: dict[int, Sequence[Written]] = {}  # of each section's latest function
+        self.inserted: dict[int, float] = {}  # where the findings for former definitions belong
+        self.dropped: set[int] = set()  # claims that turned out to be definitions
+        self.restated: set[int] = set()  # and the reverse
+
+    def run(self, pending: Sequence[Pending]) -> None:
+        examined = [(each, self._examined(each)) for each in pending]
+        for each, found in examined:  # a line's neighbours bear on its verdict
+            if found is not None:
+                self._rule(each, found)
+
+    def finish(self) -> None:
+        """Puts the findings in the document's order."""
+        claims = self.findings.claims
+        kept = [k for k in range(len(claims)) if k not in self.dropped]
+        claims[:] = [claims[k] for k in sorted(kept, key=lambda k: self.inserted.get(k, k))]
+        mentions = self.findings.definitions
+        mentions[:] = [mention for k, mention in enumerate(mentions) if k not in self.restated]
+
+    def _line(self, sign: Sign) -> Line:
+        head = sign.chain.head
+        if head and head.variables:
+            self.variables[sign.section] = head.variables
+        varying = () if sign.context.varying else self.variables.get(sign.section, ())
+        return Line(
+            (sign.left, sign.right), sign.kind, self.record, sign.moment, sign.context, varying,
+            sign.chain.definition,
+        )  # fmt: skip
+
+    def _examined(self, pending: Pending) -> tuple[Examination, Chain | None] | None:
+        """With the chain that it restates, if there is one."""
+        sign, chain = pending.sign, pending.sign.chain
+        line, earlier = self._line(sign), None
+        if sign.is_first:
+            earlier, self.stated[spelling(chain.first)] = (
+                self.stated.get(spelling(chain.first)),
+                chain,
+            )
+        old = None if pending.is_definition else self.findings.claims[pending.position]
+        if old and old.verdict != "unchecked":
+            (self.holding if old.verdict == "holds" else set()).add(sign)
+            return None
+        if sign.item.text == ":=" and pending.is_definition:
+            return None
+        if (old and old.claim) or self._is_first_definition(sign):
+            found = Examination(line, [], [])
+        else:
+            found = examine(line)
+        if not found.holding and earlier and not chain.head and sign.kind == "equal":
+            found = self._restated(line, earlier) or found
+        (self.holding if found.holding else self.equations).add(sign)
+        return found, earlier
+
+    def _is_first_definition(self, sign: Sign) -> bool:
+        head = sign.chain.head if sign.is_first else None
+        if sign.named is not None:
+            return True
+        if head is None or head.name.key in keys_in(sign.right):
+            return False
+        known = definition_of(head.name, head.arguments, self.record, sign.moment)
+        return known is None or known.time > sign.time
+
+    def _restated(self, line: Line, earlier: Chain) -> Examination | None:
+        """A left side that stood in an earlier chain goes on from that chain's end."""
+        last = earlier.signs[-1]
+        is_exact = all(sign.kind == "equal" and sign.item.text != "≠" for sign in earlier.signs)
+        if (
+            not is_exact
+            or spelling(last.right) == spelling(line.sides[1])
+            or not keys_in(last.right)
+        ):
+            return None
+        found = examine(replace(line, sides=(last.right, line.sides[1])))
+        if version := found.holding:
+            version.survey.used.append(last.said)
+        return found if version else None
+
+    def _premises(self, sign: Sign) -> Iterator[tuple[Items, Items]]:
+        """The equation just before."""
+        before = sign.chain.before
+        if not (sign.is_first and before and before.signs and sign.kind == "equal"):
+            return
+        last = before.signs[-1]
+        is_near = before.display >= sign.chain.display - 1 and last.section == sign.section
+        if is_near and last.kind == "equal" and last.item.text == "=":
+            if spelling(before.first) == "0":
+                yield before.first, last.right
+            elif last in self.equations:
+                yield last.left, last.right
+
+    def _step(self, sign: Sign, line: Line) -> solving.Step | None:
+        for premise in self._premises(sign):
+            known, head = keys_in([*premise[0], *premise[1]]), sign.chain.head
+            if head and head.name.key not in known and not head.arguments:  # ŵ solves for w
+                line = replace(
+                    line, sides=((replace(head.name.letter, accents=()),), line.sides[1])
+                )
+            is_new = spelling(premise[0]) != spelling(line.sides[0])
+            if is_new and keys_in([*line.sides[0], *line.sides[1]]) <= known:
+                return solving.step_from(premise, line, Plan())
+        return None
+
+    def _rule(self, pending: Pending, examined: tuple[Examination, Chain | None]) -> None:
+        (found, earlier), sign = examined, pending.sign
+        old = None if pending.is_definition else self.findings.claims[pending.position]
+        step = None if found.holding else self._step(sign, found.line)
+        is_neighbour = any(other in self.holding for other in sign.chain.signs)
+        ruled = policy.rule_on_inferred(sign, found, step, is_neighbour)
+        if ruled is None:  # a definition
+            if old and not old.claim and not self._has_declared(sign):
+                self.dropped.add(pending.position)
+                self.findings.definitions.append(Mention(sign.place, spelling(sign.left)))
+            return
+        finding, version = ruled
+        if finding.verdict == "unchecked" and old and (old.claim or self._has_declared(sign)):
+            if old.claim or all(v.typed.symbols == {} for v in found.versions):
+                return
+        if version:
+            finding = _explained(finding, version)
+        position = pending.position
+        if pending.is_definition:
+            self.restated.add(pending.mention)
+            position = len(self.findings.claims)
+            self.inserted[position] = pending.position - 0.5
+        self.findings.claims[position : position + 1] = [finding]
+        if found.versions or found.errors:
+            self.conventions.observe(
+                _InConventions(found.line), _outcome(found), position, sign.place.line
+            )
+
+    def _has_declared(self, sign: Sign) -> bool:
+        names = sign.context.scope.names
+        return any(key.partition("_")[0] in names for key in keys_in([*sign.left, *sign.right]))
+
+
+def _explained(finding: Finding, version: Version) -> Finding:
+    assert finding.place is not None
+    assumed = tuple(assumptions_of(version, finding.place))
+    return replace(finding, assumed=assumed, uses=places_used(version))

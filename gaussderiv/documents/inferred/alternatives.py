@@ -1,0 +1,106 @@
+"""The other typings and readings that the text allows. They never make a line hold."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from gaussderiv import expressions as ex
+from gaussderiv.checker import judge
+from gaussderiv.documents.claims import judged
+from gaussderiv.documents.cursor import Choices
+from gaussderiv.documents.inferred.lines import Line, Version
+from gaussderiv.errors import InputError
+from gaussderiv.expressions import Claim, Expr
+
+_MOST_READINGS = 8
+
+
+@dataclass(frozen=True)
+class Alternative:
+    words: str  # what follows "it holds if"
+    declarations: tuple[str, ...] = ()
+
+
+def is_restricted(version: Version) -> bool:
+    """Whether the text has an equation or a property for one of its names, which it leaves out."""
+    survey = version.survey
+    return any(
+        survey.record.trait(unknown.name, "restriction", survey.moment)
+        for unknown in survey.unknowns.values()
+        if not unknown.is_hidden
+    )
+
+
+def _open_matrices(version: Version) -> list[Expr]:
+    """The square ones of which the text says nothing that rules a structure out."""
+    return [
+        symbol
+        for key, symbol in version.typed.symbols.items()
+        if symbol.is_square and not symbol.is_scalar
+        if not any(trait.value == "general" for trait in version.typed.traits[key])
+    ]
+
+
+def _structures(version: Version) -> Iterator[tuple[str, list[Expr]]]:
+    square, right = _open_matrices(version), version.claim.right
+    # Whoever writes both A and Aᵀ in a result does not take them for one.
+    transposed = {node.operand for node in ex.visible(ex.Transpose, right)}
+    plain = {
+        child
+        for node in ex.nodes(right)
+        if not isinstance(node, ex.Transpose)
+        for child in node.args
+    }
+    general = [s for s in square if ex.structure_of(s) == "general" and s not in transposed & plain]
+    yield from (("symmetric", [symbol]) for symbol in general[:4])
+    yield from (("symmetric", general), ("spd", general))
+    scalars = [s for s in version.typed.symbols.values() if s.is_scalar]
+    yield "positive", [s for s in scalars if ex.structure_of(s) == "general"]
+    survey = version.survey
+    for symbol in square:
+        said = survey.record.trait(survey.unknowns[symbol.name].name, "restriction", survey.moment)
+        if said:
+            yield from (("orthogonal", [symbol]), ("diagonal", [symbol]))
+
+
+def _holds(claim: Claim, structures: dict[Expr, str]) -> bool:
+    return judge(claim, 1, structures).holds and judge(claim, 4, structures).holds
+
+
+def rescuing(line: Line, version: Version) -> Alternative | None:
+    """One under which the line would hold."""
+    claim = version.claim
+    for structure, symbols in _structures(version):
+        if symbols and _holds(claim, dict.fromkeys(symbols, structure)):
+            names = " and ".join(symbol.name for symbol in symbols)
+            words = f"{names} {'are' if symbols[1:] else 'is'} {structure}"
+            return Alternative(words, tuple(f"{s.name}: {structure}" for s in symbols))
+    for tie in version.ties()[:6]:
+        with contextlib.suppress(InputError):
+            if _holds(version.with_values(tie), {}):
+                return Alternative(f"{next(iter(tie))} is one of its sizes")
+    for variable in ex.symbols_in(claim.left) if claim.relation.kind != "equal" else ():
+        with contextlib.suppress(InputError):
+            if judged(
+                replace(claim, relation=replace(claim.relation, variables=(variable,)))
+            ).holds:
+                return Alternative(f"its variable is {variable}; say so with `gaussderiv: vary`")
+    return _other_reading(line, version)
+
+
+def _other_reading(line: Line, version: Version) -> Alternative | None:
+    plan, usual = version.survey.plan, version.choices
+    with contextlib.suppress(InputError):
+        scalars = line.again(plan, Choices(usual.unusual), as_scalars=True)
+        if scalars.claim != version.claim and scalars.verdict.holds:
+            names = [k for k, s in version.typed.symbols.items() if not s.is_scalar]
+            changed = [k for k in names if scalars.typed.symbols.get(k, ex.ZERO).is_scalar]
+            words = f"{' and '.join(changed)} {'are scalars' if changed[1:] else 'is a scalar'}"
+            return Alternative(words, tuple(f"{key}: scalar" for key in changed))
+    for k, ambiguity in enumerate(usual.met[:_MOST_READINGS]):
+        with contextlib.suppress(InputError):
+            if line.again(plan, Choices(usual.unusual ^ {k})).verdict.holds:
+                return Alternative(ambiguity.other)
+    return None

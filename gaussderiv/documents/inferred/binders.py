@@ -1,0 +1,200 @@
+"""Sums over any range, integrals, and expectations under any distribution.
+
+What is true of every measure is tested on a made-up one: a few points with random weights.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable, Sequence
+
+from gaussderiv import expressions as ex
+from gaussderiv.documents import notation, operators
+from gaussderiv.documents.context import Unreadable, arguments_of
+from gaussderiv.documents.formulas import apply
+from gaussderiv.documents.inferred.names import (
+    USUAL_INDICES,
+    Written,
+    content,
+    is_name,
+    keys_in,
+    letters_of,
+    lone_name,
+    take_written,
+    written_in,
+)
+from gaussderiv.documents.inferred.unknowns import OUTCOMES, NameReader, function_at
+from gaussderiv.documents.items import Item, Items, spelling
+from gaussderiv.documents.statements import RELATIONS, depths, is_sign
+from gaussderiv.expressions import Expr
+from gaussderiv.operators import language as fn
+from gaussderiv.syntax.tree import Name, Tree, with_role
+
+_POINTS = ex.number(4)
+
+
+def _hidden(reader: NameReader, key: str, at: Item, *indices: Tree, like: str = "") -> Tree:
+    symbol = reader.unknown(key, Written(Item("letter", "w", at.token)), is_hidden=True, like=like)
+    return apply(function_at, reader.mark(symbol, "positive"), *indices)
+
+
+def _over_points(
+    reader: NameReader, body: Tree, variable: Written, span: Items, is_weighted: bool
+) -> Tree:
+    """The sum of the body where the variable takes made-up values, the same for the same span."""
+    index, token = ex.Index(f"•{variable.key}"), variable.letter
+    symbol = reader.within(variable.items, [variable.key])
+    if not isinstance(symbol, Name):
+        raise Unreadable(f"cannot take {variable.key} as a variable here")
+    key, bounds = f"{variable.key} over {spelling(span)}", reader.moving_in(span, but=variable)
+    point = _hidden(reader, key, token, index, *bounds, like=symbol.text)
+    term = apply(lambda f, x, value: ex.at(f, {x: value}), body, symbol, point)
+    if is_weighted:
+        term = apply(ex.mul, _hidden(reader, f"d{key}", token, index, *bounds), term)
+    return apply(lambda each: ex.Sum(each, index, _POINTS), term)
+
+
+def _running(reader: NameReader, lower: Items) -> tuple[list[Written], Items]:
+    """The variables of a sum, and the rest of its subscript."""
+    stop = next((k for k, i in enumerate(lower) if is_sign(i, *RELATIONS, ":")), len(lower))
+    if not lower:
+        scripts = (item.parts[0] for item in reader.items[reader.position :] if item.kind in "^_")
+        found = [i for s in scripts for i in s if i.text in "ijknt" and i.kind == "letter"]
+        if len({item.text for item in found}) != 1:
+            raise Unreadable("the sum does not name its index")
+        return [Written(found[0])], ()
+    if {item.text for item in lower[:stop]} <= USUAL_INDICES:
+        return [Written(item) for item in lower[:stop]], lower[stop:]
+    names = [lone_name(part) for part in arguments_of(lower[:stop])[0]]
+    if not all(names):
+        raise Unreadable("cannot read what this sum runs over")
+    return [name for name in names if name], lower[stop:]
+
+
+def summed(reader: NameReader, sign: Item) -> Tree:
+    lower, upper = (content(reader.script(kind) or ()) for kind in "_^")
+    (names, start), survey = _running(reader, lower), reader.survey
+    is_counted = spelling(start[:1]) == "=" or all(name.key in USUAL_INDICES for name in names)
+    if is_counted and all(len(name.items) == 1 for name in names):
+        survey.indices.update(name.key for name in names)
+    elif sign.text == "∑":
+        survey.moving.update({name.key: name for name in names})
+    else:
+        raise Unreadable("cannot read what this product runs over")
+    term = operators.summand(reader, sign, {name.key for name in names})
+    is_plain = spelling(start) in ("", "=1")
+    if not is_plain and survey.indices & {*letters_of([*start, *upper])} - {n.key for n in names}:
+        raise Unreadable("the range of this sum depends on another index")
+    for name in reversed(names):
+        if name.key not in survey.indices:
+            term = _over_points(reader, term, name, (*start, *upper), is_weighted=False)
+            continue
+        bound = lone_name(upper)
+        if is_plain and upper and (spelling(upper).isdigit() or bound):
+            count = with_role(reader.within(upper, [bound.key] if bound else []), "size")
+        elif is_plain and not upper:
+            count = Name(f"#{name.key}", 0)
+        else:
+            reader.choices.doubts.append("the range of a sum is taken as unknown")
+            survey.unplain.add(name.key)
+            count = Name(f"#{spelling(start)}…{spelling(upper)}", 0)
+        build = notation.summed if sign.text == "∑" else notation.multiplied
+        term = apply(build, term, ex.Index(name.key), count)
+    return term
+
+
+def integral(reader: NameReader, sign: Item) -> Tree:
+    lower, upper = (content(reader.script(kind) or ()) for kind in "_^")
+    rest, open_integrals = reader.items[reader.position :], 1
+    reader.survey.has_integral = True
+    for k, (item, level) in enumerate(zip(rest, depths(rest), strict=True)):
+        is_d = item.text == "d" and is_name(next(iter(rest[k + 1 :]), None))
+        open_integrals += 0 if level else is_sign(item, "∫") - is_d
+        if not open_integrals:
+            reader.position += k + 1
+            variable = take_written(reader, primes_transpose=False)
+            reader.survey.moving[variable.key] = variable
+            body = reader.inner(rest[:k]) if k else reader.term()
+            break
+    else:
+        if (named := lone_name(lower)) is None or upper:
+            raise Unreadable("the integral does not name its variable")
+        reader.survey.moving[named.key] = variable = named
+        body = reader.term()
+    if reader.survey.plan.is_gaussian and operators.is_whole_space(lower, upper):
+        reader.choices.doubts += [] if lower else ["its integral may be an antiderivative"]
+        return apply(ex.Integral, body, reader.within(variable.items, [variable.key]))
+    reader.choices.doubts.append("an integral is known only to be linear")
+    span = () if operators.is_whole_space(lower, upper) else (*lower, sign, *upper)
+    return _over_points(reader, body, variable, span, is_weighted=True)
+
+
+def _mean(indices: Sequence[Expr], weight: Expr, formula: Expr) -> Expr:
+    def total(term: Expr) -> Expr:
+        return functools.reduce(lambda inner, i: ex.Sum(inner, i, _POINTS), indices, term)
+
+    return total(ex.mul(weight, formula)) / ex.Named("total", total(weight))
+
+
+def _spread(mean: Callable[[Expr], Expr], first: Expr, second: Expr | None = None) -> Expr:
+    other = first if second is None else second
+    if ex.ONE is not first.cols or ex.ONE is not other.cols:
+        raise Unreadable("a covariance is read of scalars and vectors")
+    flip = (lambda value: value) if other.is_scalar else (lambda value: value.T)
+    return mean(first @ flip(other)) - mean(first) @ flip(mean(other))
+
+
+def _gaussian_laws(reader: NameReader, inside: Items) -> list[Tree]:
+    survey = reader.survey
+    names = {name.key: name for name in written_in(inside)} | survey.gaussian
+    laws = [(n, survey.record.laws.latest(n.key, survey.moment)) for n in names.values()]
+    known = [(name, law) for name, law in laws if law]
+    others = [
+        unknown
+        for key, unknown in survey.unknowns.items()
+        if key in survey.averaged and key not in {name.key for name, _ in known}
+    ]
+    said = [survey.record.trait(each.name, "chance", survey.moment) for each in others]
+    if len(known) != 1 or not known[0][1].mean or any(t and t.value == "random" for t in said):
+        raise Unreadable("the expectation's distribution is not known")
+    name, law = known[0]
+    survey.used.append(law)
+    survey.gaussian[name.key] = survey.moving[name.key] = name
+    parts = (name.items, law.mean, law.covariance)
+    return [apply(fn.normal, *(reader.within(part, [name.key]) for part in parts))]
+
+
+def moment(reader: NameReader, operator: Item, inside: Items, script: Items) -> Tree:
+    """An expectation, a variance or a covariance, perhaps a conditional one."""
+    survey, (parts, before) = reader.survey, arguments_of(inside)
+    is_mean = bool(re.match(r"\\?E|⟨", operator.text))
+    if before > (1 if is_mean else 2):
+        raise Unreadable("cannot read the arguments of this expectation")
+    condition = [item for part in parts[before:] for item in part]
+    measure = spelling(script) + f"|{spelling(condition)}" * bool(condition)
+    survey.measures[measure] = keys_in(condition) if not script else frozenset()
+    tilde = next((k for k, item in enumerate(script) if is_sign(item, "∼")), 0)
+    survey.random.update(keys_in(script[:tilde]))
+    survey.depth_of_means += 1
+    operands = [reader.inner(part) for part in parts[:before]]
+    survey.depth_of_means -= 1
+    for part in parts[:before]:
+        if (name := lone_name(part)) and not survey.record.trait(name, "chance", survey.moment):
+            survey.random.add(name.pattern(survey.indices))
+    label = f"{'E' if is_mean else 'Cov'}[{spelling(inside)}]"
+    if survey.plan.is_gaussian:
+        if condition:
+            raise Unreadable("a conditional distribution is not known")
+        how, average = _gaussian_laws(reader, inside)[0], lambda law, f: ex.Expectation(f, law)
+    else:
+        outcomes = OUTCOMES[not survey.has_tower :]
+        key = "weight" if survey.has_tower else f"weight {measure}"
+        how = _hidden(reader, key, operator, *outcomes, *reader.moving_in([*script, *condition]))
+        average = functools.partial(_mean, OUTCOMES[1:] if condition else outcomes)
+
+    def build(weight: Expr, *values: Expr) -> Expr:
+        mean = functools.partial(average, weight)
+        return ex.Named(label, mean(*values) if is_mean else _spread(mean, *values))
+
+    return apply(build, how, *operands)

@@ -1,0 +1,143 @@
+"""What a document says of its names, and from when to when each thing is in force.
+
+Time counts relation signs. A "where …" reaches back to the display before it.
+"""
+
+from __future__ import annotations
+
+import bisect
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Generic, Literal, TypeAlias, TypeVar
+
+from gaussderiv.documents.inferred.names import USUAL_INDICES, Written, keys_in
+from gaussderiv.documents.items import Items
+from gaussderiv.findings import Place
+
+Aspect: TypeAlias = Literal["kind", "structure", "chance", "restriction"]
+_MOST_LOOKED_AT = 6
+
+
+@dataclass(frozen=True)
+class Moment:
+    time: int
+    horizon: int  # what is said up to here may still explain the line
+    section: int
+
+
+@dataclass
+class Span:
+    """How long an example or a section lasts."""
+
+    end: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Said:
+    place: Place
+    time: int
+    span: Span
+
+
+@dataclass(frozen=True, eq=False)
+class Trait(Said):
+    """Such as "matrix", "spd", "random" or "zero mean"."""
+
+    value: str
+    sizes: tuple[str, ...] = ()
+    is_stated: bool = True  # and not merely shown by a font or a transpose
+
+
+@dataclass(frozen=True, eq=False)
+class Definition(Said):
+    """`form` is what stands alone on the left: the name, its logarithm, inverse or square."""
+
+    name: Written
+    arguments: Items | None
+    form: Literal["plain", "log", "inverse", "square"]
+    bodies: list[tuple[Items, bool]]  # the sides of its chain, and whether each has "+ const"
+    is_solution: bool = False  # of the equation before it, which it therefore cannot explain
+
+    @cached_property
+    def uses(self) -> frozenset[str]:
+        return frozenset().union(*(keys_in(body) for body, _ in self.bodies[:1] + self.bodies[-1:]))
+
+
+@dataclass(frozen=True, eq=False)
+class Partition(Said):
+    """A name such as Σ_ab is this block of Σ."""
+
+    whole: Written
+    cuts: tuple[tuple[tuple[str, ...], int] | None, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Law(Said):
+    """A Gaussian distribution."""
+
+    mean: Items
+    covariance: Items
+
+
+Entry = TypeVar("Entry", bound=Said)
+
+
+def _reaches_back(entry: Said, at: Moment) -> bool:
+    is_solution = isinstance(entry, Definition) and entry.is_solution
+    return at.time + 1 < entry.time <= at.horizon and not is_solution
+
+
+class Timeline(Generic[Entry]):
+    def __init__(self) -> None:
+        self.entries: dict[object, list[Entry]] = defaultdict(list)
+
+    def add(self, key: object, entry: Entry) -> None:
+        bisect.insort(self.entries[key], entry, key=lambda each: each.time)
+
+    def near(self, key: object, at: Moment) -> list[Entry]:
+        """Those in force, the latest first, and then the one that follows closely."""
+        entries = self.entries.get(key, [])
+        count = bisect.bisect_right(entries, at.time, key=lambda each: each.time)
+        before = entries[max(count - _MOST_LOOKED_AT, 0) : count][::-1]
+        return [
+            *(e for e in before if e.span.end is None or at.time < e.span.end),
+            *(e for e in entries[count : count + 1] if _reaches_back(e, at)),
+        ]
+
+    def latest(self, key: object, at: Moment) -> Entry | None:
+        return next(iter(self.near(key, at)), None)
+
+
+def kin_of(name: Written) -> str:
+    """What P_k shares with P_{k+1} and P_{k|k-1}."""
+    is_counted = not name.block_labels and (
+        not USUAL_INDICES.isdisjoint(name.script_letters)
+        or [item.kind for item in name.subscript] == ["digit"]
+    )
+    return f"{name.stem}_•" if is_counted else name.key
+
+
+@dataclass
+class Record:
+    traits: Timeline[Trait] = field(default_factory=Timeline)
+    definitions: Timeline[Definition] = field(default_factory=Timeline)
+    partitions: Timeline[Partition] = field(default_factory=Timeline)
+    laws: Timeline[Law] = field(default_factory=Timeline)
+    always: Span = field(default_factory=Span)
+    functions: set[str] = field(default_factory=set)  # names that were defined with arguments
+    matrix_splits: set[tuple[str, ...]] = field(default_factory=set)  # labels of blocks
+    transposes: Counter[str] = field(default_factory=Counter)  # by how they are marked
+
+    @property
+    def primes_transpose(self) -> bool:
+        return self.transposes["'"] > self.transposes["T"]
+
+    def note(self, name: Written, aspect: Aspect, trait: Trait) -> None:
+        for key in {name.key, kin_of(name)}:
+            self.traits.add((key, aspect, trait.is_stated), trait)
+
+    def trait(self, name: Written, aspect: Aspect, at: Moment) -> Trait | None:
+        """A statement outranks a font."""
+        keys = [(k, aspect, stated) for stated in (True, False) for k in (name.key, kin_of(name))]
+        return next(filter(None, (self.traits.latest(key, at) for key in keys)), None)

@@ -1,0 +1,121 @@
+"""Whether an equation follows from the one before it."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from gaussderiv import expressions as ex
+from gaussderiv.checker import edits, judge
+from gaussderiv.documents.cursor import Choices
+from gaussderiv.documents.inferred.lines import Line, Version
+from gaussderiv.documents.inferred.reader import OpenReader
+from gaussderiv.documents.inferred.shapes import typed
+from gaussderiv.documents.inferred.survey import Plan, Survey
+from gaussderiv.documents.items import Items
+from gaussderiv.errors import InputError
+from gaussderiv.expressions import Claim, Expr
+from gaussderiv.syntax.tree import Apply
+
+_MOST_MULTIPLIERS = 6
+_MOST_EDITS = 40
+
+
+@dataclass(frozen=True)
+class Step:
+    premise: Claim
+    version: Version  # of the equation that should follow
+
+    @property
+    def has_same_symbols(self) -> bool:
+        mine, theirs = (
+            {*ex.symbols_in(claim.left, claim.right)}
+            for claim in (self.version.claim, self.premise)
+        )
+        return mine <= theirs
+
+
+def _both(*sides: Expr) -> list[Expr]:
+    claims = Claim(*map(ex.as_expr, sides[:2])), Claim(*map(ex.as_expr, sides[2:]))  # type: ignore[arg-type]
+    return [side for claim in claims for side in (claim.left, claim.right)]
+
+
+def step_from(premise: tuple[Items, Items], line: Line, plan: Plan) -> Step | None:
+    """Both equations, with one shape for each name."""
+    survey = Survey(line.record, line.moment, plan)
+    with contextlib.suppress(InputError):
+        for _ in range(3):
+            survey.start_pass()
+            reader = OpenReader((), line.context, choices := Choices(), survey, 0)
+            tree = Apply(_both, tuple(map(reader.inner, (*premise, *line.sides))), 0)
+        found = typed(tree, survey, line.context.scope)
+        before, after = Claim(*found.value[:2]), Claim(*found.value[2:])
+        if not any(isinstance(node, ex.Derivative) for node in ex.nodes(*found.value)) or all(
+            ex.depends(node.operand, node.variable)
+            for node in ex.visible(ex.Derivative, *found.value)
+        ):
+            return Step(before, Version(after, survey, found, choices))
+    return None
+
+
+def _solved(equation: Claim) -> Iterator[dict[Expr, Expr]]:
+    for side, value in ((equation.left, equation.right), (equation.right, equation.left)):
+        match side:
+            case ex.Symbol() | ex.Member() if ex.base_of(side) not in value.free:
+                yield {side: value}
+            case ex.Inverse(ex.Symbol() as symbol) if symbol not in value.free:
+                yield {symbol: ex.Inverse(value)}
+            case ex.Pow(ex.Symbol() as root, ex.TWO) if root.is_scalar and root not in value.free:
+                yield {root: value**ex.HALF}
+
+
+def _multipliers(premise: Claim, equation: Claim) -> Iterator[Expr]:
+    """The square factors that one of them has at an end of a product."""
+    chains = ex.visible(ex.MatMul, premise.left, premise.right, equation.left, equation.right)
+    ends = dict.fromkeys(end for chain in chains for end in (chain.args[0], chain.args[-1]))
+    for end in itertools.islice((e for e in ends if e.is_square), _MOST_MULTIPLIERS):
+        yield from (end, ex.Inverse(end))
+
+
+def _tests(premise: Claim, equation: Claim) -> Iterator[Claim]:
+    """Claims of which any one shows that the equations have the same solutions."""
+    for solved, other in ((equation, premise), (premise, equation)):
+        for values in _solved(solved):
+            if all(ex.depends(other.left - other.right, symbol) for symbol in values):
+                with contextlib.suppress(InputError):
+                    yield Claim(*(ex.substitute(s, values) for s in (other.left, other.right)))  # type: ignore[arg-type]
+                return
+    before, after = premise.left - premise.right, equation.left - equation.right
+    shared = [s for s in ex.symbols_in(after) if s in before.free and isinstance(s, ex.Symbol)]
+    # A factor that is free of an unknown leaves its solutions as they are.
+    unknowns = [s for s in shared if not s.parameters and s.structure != "orthogonal"]
+    unknowns = [s for s in unknowns if not judge(_is_free(after, s), 2).holds][:3]
+    changed = [before] if after.is_scalar else [before, before.T]
+    for multiplier in _multipliers(premise, equation):
+        changed += [multiplier @ before] if multiplier.cols is before.rows else []
+        changed += [before @ multiplier] if multiplier.rows is before.cols else []
+    for gap, unknown in itertools.product(changed, unknowns):
+        if gap.shape == after.shape:
+            yield Claim(after, gap, ex.Relation("proportional", (unknown,)))
+
+
+def _is_free(formula: Expr, symbol: Expr) -> Claim:
+    return Claim(formula, ex.ZERO, ex.Relation("constant", (symbol,)))
+
+
+def follows(premise: Claim, equation: Claim) -> Claim | None:
+    """The claim that shows it."""
+    tests = _tests(premise, equation)
+    return next((test for test in tests if judge(test, 1).holds and judge(test).holds), None)
+
+
+def repair_of(step: Step) -> str | None:
+    equation = step.version.claim
+    for side in ("right", "left"):
+        for edit in itertools.islice(edits(getattr(equation, side)), _MOST_EDITS):
+            if follows(step.premise, replace(equation, **{side: edit.result})):  # type: ignore[arg-type]
+                return f"it follows if you {edit.description} on the {side}"
+    flipped = replace(equation, right=-equation.right)
+    return "it follows with the opposite sign" if follows(step.premise, flipped) else None
