@@ -13,7 +13,8 @@ import atheris
 with atheris.instrument_imports(include=["gaussderiv"]):
     import gaussderiv as gd
     from gaussderiv.api import scope_from
-    from gaussderiv.cli.checking import check_all, report
+    from gaussderiv.cli.checking import check_all
+    from gaussderiv.cli.reports import report
     from gaussderiv.documents import check_files
     from gaussderiv.findings import Findings
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, TypeAlias
@@ -22,6 +23,7 @@ class Place:
         return f"{self.file}{cell}:{self.line}:{self.column}"
 
 
+Progress: TypeAlias = Callable[[str, int, int], None]  # a file, and its signs done and in all
 # What an inferred declaration rests on, from the strongest. A comment overrides them all.
 Basis: TypeAlias = Literal["text", "font", "letter", "formula"]
 
@@ -32,6 +34,16 @@ class Assumption:
     kind: str
     basis: Basis
     place: Place
+    is_structure: bool = False  # more than a shape, such as symmetry
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A declaration under which a line would hold. Equal sizes in one line have one name."""
+
+    name: str
+    kind: str
+    size: str = ""
 
 
 class Cause(StrEnum):
@@ -62,8 +74,8 @@ class Finding:
     cause: Cause = Cause.OTHER
     assumed: tuple[Assumption, ...] = ()
     uses: tuple[Place, ...] = ()  # of the definitions and equations that it rests on
-    source: str = ""  # the author's own lines
-    wanted: tuple[str, ...] = ()  # declarations under which it would hold
+    written: str = ""  # in the author's notation
+    wanted: tuple[Wanted, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -75,11 +87,24 @@ class Mention:
     note: str = ""
 
 
+@dataclass(frozen=True)
+class Row:
+    """A relation sign of a display with its sides, in LaTeX."""
+
+    place: Place
+    display: int
+    left: str
+    sign: str
+    right: str
+    is_continued: bool = False  # its left side is the right one of the row before
+
+
 @dataclass
 class Findings:
     claims: list[Finding] = field(default_factory=list)
     definitions: list[Mention] = field(default_factory=list)
     assumptions: list[Mention] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
     skipped: int = 0
     assumed: str = ""  # the shapes given to undeclared symbols of typed claims
 

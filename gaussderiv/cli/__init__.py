@@ -184,7 +184,7 @@ def simplify(formula: str, let: Sequence[str], **output: Any) -> int:
 
 
 @commands.command(cls=FormulaCommand)
-@click.argument("subjects", nargs=-1, required=True, metavar="CLAIM | FILE...")
+@click.argument("subjects", nargs=-1, required=True, metavar="CLAIM | FILE | FOLDER...")
 @let_option
 @click.option(
     "--macros",
@@ -196,6 +196,8 @@ def simplify(formula: str, let: Sequence[str], **output: Any) -> int:
 @click.option("--wrt", metavar="NAME", help='The variable of "+ const" and "∝" in a typed claim.')
 @click.option("--json", "output", flag_value="json", help="Print the verdicts as JSON.")
 @click.option("--github", "output", flag_value="github", help="Print GitHub Actions annotations.")
+@click.option("--all", "is_full", is_flag=True, help="List every claim, with what was assumed.")
+@click.option("--html", type=_PATH, metavar="FILE", help="Write the equations, typeset and marked.")
 @click.option("--allow-unchecked", is_flag=True, help="Exit with 0 unless something is refuted.")
 def check(
     subjects: Sequence[str],
@@ -203,13 +205,28 @@ def check(
     macros: Sequence[Path],
     wrt: str | None,
     output: str | None,
+    is_full: bool,
+    html: Path | None,
     allow_unchecked: bool,
 ) -> int:
-    """Check typed claims, or the mathematics in LaTeX and Markdown files."""
-    from gaussderiv.cli.checking import check_all, report
+    """Check typed claims, or the mathematics in LaTeX, Markdown and notebooks."""
+    from gaussderiv.cli.checking import check_all
+    from gaussderiv.cli.reports import report
 
     findings = check_all([subject.strip() for subject in subjects], let, macros, wrt)
-    click.echo(report(findings, output or "text"))
+    click.echo(report(findings, output or "text", is_full))
+    if html:
+        from gaussderiv.cli.marked_page import marked_page
+
+        if (
+            html.exists()
+            and html.suffix.lower() not in (".html", ".htm")
+            or any(html.resolve() == Path(subject).resolve() for subject in subjects)
+        ):
+            raise InputError(
+                f"--html would overwrite {html}; name a page, as in --html report.html"
+            )
+        html.write_text(marked_page(findings), encoding="utf-8")
     verdicts = {finding.verdict for finding in findings.claims}
     if "refuted" in verdicts:
         return REFUTED

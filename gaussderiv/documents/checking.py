@@ -12,6 +12,7 @@ from gaussderiv import expressions as ex
 from gaussderiv.checker import judge
 from gaussderiv.documents import definitions, densities
 from gaussderiv.documents.claims import (
+    Misfit,
     Outcome,
     Question,
     read_sides,
@@ -37,9 +38,10 @@ from gaussderiv.documents.snippets import items_of
 from gaussderiv.documents.statements import Statement, statements_of
 from gaussderiv.documents.suppositions import Supposition
 from gaussderiv.documents.tokens import Token
+from gaussderiv.documents.typeset import typeset
 from gaussderiv.errors import InputError, LimitError
 from gaussderiv.expressions import Claim, Expr
-from gaussderiv.findings import Findings, Mention, Place, finding
+from gaussderiv.findings import Findings, Mention, Place, Progress, Row, finding
 from gaussderiv.syntax import Scope
 
 _MOST_RETRIES = 8
@@ -85,13 +87,18 @@ class Checker:
         except LimitError as error:
             raise LimitError(f"{piece.tokens[0].place}: {error}") from None
 
-    def finish(self) -> None:
+    def finish(self, progress: Progress) -> None:
         self.look_back()
         self.collector.heading()
         inference = Inference(self.collector.record, self.findings, self.conventions)
-        inference.run(self.pending)
+        inference.run(self.pending, progress)
         self.conventions.settle(self.findings.claims)
         inference.finish()
+        written = {row.place: f"{row.left} {row.sign} {row.right}" for row in self.findings.rows}
+        self.findings.claims[:] = [
+            replace(claim, written=written.get(claim.place, "")) if claim.place else claim
+            for claim in self.findings.claims
+        ]
 
     def inline(self, tokens: Sequence[Token]) -> None:
         if not 0 < len(tokens) < _LONGEST_INLINE:
@@ -169,8 +176,11 @@ class Checker:
                     self.pending.append(Pending(noted, position, mentions, is_definition=False))
 
     def noted(self, statement: Statement, k: int, marks: Marks) -> Sign:
-        """The sign as the second pass needs it."""
-        declared = self.declared
+        """Notes the sign for the report, and returns it as the second pass needs it."""
+        left, right = map(typeset, statement.sides[k : k + 2])
+        sign, declared = statement.signs[k], self.declared
+        row = Row(sign.token.where, self.displays, left, typeset([sign]), right, is_continued=k > 0)
+        self.findings.rows.append(row)
         if marks.varying or marks.given:
             declared = replace(declared, varying=marks.varying, given=declared.given | marks.given)
         return self.collector.sign(
@@ -214,7 +224,8 @@ class Checker:
             body = definitions.body_of(side, self.context, is_exact)
             definitions.define(head, body, self.context)
             obstacle = body if isinstance(body, InputError) else None
-            mentions[position] = replace(mentions[position], note=str(obstacle or ""))
+            note = str(obstacle) if isinstance(obstacle, Misfit) else ""
+            mentions[position] = replace(mentions[position], note=note)
             return obstacle
 
         if (obstacle := attempt()) is None:

@@ -25,7 +25,14 @@ def _optional(default: Sequence[Token]) -> Parameter:
 
 
 def _delimited(closing: Sequence[str]) -> Parameter:
-    return (lambda stream, call: stream.until(*closing)) if closing else _mandatory
+    def read(stream: Stream, call: Token) -> Sequence[Token]:
+        """TeX takes away a pair of braces around the whole argument."""
+        tokens = stream.until(*closing)
+        inner = Stream(tokens)
+        bare = inner.argument() if tokens and tokens[0].text == "{" else tokens
+        return tokens if inner.waiting else bare
+
+    return read if closing else _mandatory
 
 
 def _body(environment: str) -> Parameter:

@@ -10,10 +10,11 @@ from gaussderiv.documents.checking import Checker
 from gaussderiv.documents.reading import Document
 from gaussderiv.documents.roots import documents_of
 from gaussderiv.documents.snippets import items_of
-from gaussderiv.findings import Finding, Findings, Mention
+from gaussderiv.documents.sources import documents_in
+from gaussderiv.findings import Finding, Findings, Mention, Progress, Row
 from gaussderiv.syntax import Scope
 
-_Entry = TypeVar("_Entry", Finding, Mention)
+_Entry = TypeVar("_Entry", Finding, Mention, Row)
 
 
 def _add(known: list[_Entry], found: list[_Entry], files: set[str]) -> None:
@@ -27,6 +28,7 @@ def _check(
     scope: Scope,
     macros: Sequence[Path],
     findings: Findings,
+    progress: Progress,
 ) -> None:
     """Only what is found in the named files, and in those that they include, is kept."""
     tex, found = document.expander(named), Findings()
@@ -38,18 +40,23 @@ def _check(
         if found.skipped > before:
             file = piece.tokens[0].source.name
             skipped[file] = skipped.get(file, 0) + found.skipped - before
-    checker.finish()
+    checker.finish(progress)
     files = {str(file.path) for file in tex.project.read if file.is_named}
     _add(findings.claims, found.claims, files)
     _add(findings.definitions, found.definitions, files)
     _add(findings.assumptions, found.assumptions, files)
+    _add(findings.rows, found.rows, files)
     findings.skipped += sum(skipped.get(file, 0) for file in files)
 
 
 def check_files(
-    paths: Sequence[Path], scope: Scope, macros: Sequence[Path], findings: Findings
+    paths: Sequence[Path],
+    scope: Scope,
+    macros: Sequence[Path],
+    findings: Findings,
+    progress: Progress = lambda file, done, total: None,
 ) -> None:
-    """Adds the files' claims and definitions to the findings."""
-    named = {path.resolve(): path for path in paths}
+    """Adds the claims and definitions of these files and folders to the findings."""
+    named = {path.resolve(): path for given in paths for path in documents_in(given)}
     for document in documents_of(named, macros):
-        _check(document, named, scope, macros, findings)
+        _check(document, named, scope, macros, findings, progress)

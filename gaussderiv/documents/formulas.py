@@ -425,4 +425,6 @@ def _unexpected(item: Item) -> Unreadable:
         return Unreadable(
             f"{item.text} is not known; if it is a macro, give its file with --macros"
         )
+    if is_sign(item, *CLOSING):
+        return Unreadable("a bracket is closed that was not opened")
     return Unreadable(f"cannot read {item.text or item.kind} here")

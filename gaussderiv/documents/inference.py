@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,16 +10,15 @@ from gaussderiv.documents import policy
 from gaussderiv.documents.claims import Outcome
 from gaussderiv.documents.conventions import Conventions
 from gaussderiv.documents.inferred import solving
-from gaussderiv.documents.inferred.assumptions import assumptions_of, places_used
+from gaussderiv.documents.inferred.assumptions import assumptions_of, places_used, plain
 from gaussderiv.documents.inferred.chains import Chain, Sign
 from gaussderiv.documents.inferred.lines import Examination, Line, Version, examine
-from gaussderiv.documents.inferred.names import Written, keys_in
-from gaussderiv.documents.inferred.record import Record
-from gaussderiv.documents.inferred.survey import Plan
+from gaussderiv.documents.inferred.names import Written, keys_in, written_in
+from gaussderiv.documents.inferred.record import Equation, Record, Span
 from gaussderiv.documents.inferred.unknowns import definition_of
 from gaussderiv.documents.items import Items, spelling
 from gaussderiv.documents.notation import DENOMINATOR, ROWS, TRANSPOSED
-from gaussderiv.findings import Finding, Findings, Mention
+from gaussderiv.findings import Finding, Findings, Mention, Progress
 
 
 @dataclass(frozen=True)
@@ -58,11 +58,14 @@ class Inference:
         self.dropped: set[int] = set()  # claims that turned out to be definitions
         self.restated: set[int] = set()  # and the reverse
 
-    def run(self, pending: Sequence[Pending]) -> None:
-        examined = [(each, self._examined(each)) for each in pending]
-        for each, found in examined:  # a line's neighbours bear on its verdict
-            if found is not None:
-                self._rule(each, found)
+    def run(self, pending: Sequence[Pending], progress: Progress) -> None:
+        """A chain at a time, since a line's neighbours bear on its verdict."""
+        done = 0
+        for _, signs in itertools.groupby(pending, key=lambda each: each.sign.chain):
+            for each, found in [(each, self._examined(each)) for each in signs]:
+                if found is not None:
+                    self._rule(each, found)
+                progress(each.sign.place.file, done := done + 1, len(pending))
 
     def finish(self) -> None:
         """Puts the findings in the document's order."""
@@ -82,8 +85,7 @@ class Inference:
             sign.chain.definition,
         )  # fmt: skip
 
-    def _examined(self, pending: Pending) -> tuple[Examination, Chain | None] | None:
-        """With the chain that it restates, if there is one."""
+    def _examined(self, pending: Pending) -> Examination | None:
         sign, chain = pending.sign, pending.sign.chain
         line, earlier = self._line(sign), None
         if sign.is_first:
@@ -104,13 +106,20 @@ class Inference:
         if not found.holding and earlier and not chain.head and sign.kind == "equal":
             found = self._restated(line, earlier) or found
         (self.holding if found.holding else self.equations).add(sign)
-        return found, earlier
+        is_constraint = len(chain.signs) == 1 or not keys_in(sign.right)
+        if is_constraint and not (found.holding or chain.definition or sign.named):
+            keys = keys_in([*sign.left, *sign.right])
+            self.record.equations.add(sign.section, Equation(sign.place, sign.time, Span(), keys))
+        return found
 
     def _is_first_definition(self, sign: Sign) -> bool:
         head = sign.chain.head if sign.is_first else None
         if sign.named is not None:
             return True
         if head is None or head.name.key in keys_in(sign.right):
+            return False
+        block = self.record.partitions.latest(head.name.key, sign.moment)
+        if block and block.time <= sign.time and head.name.is_capital:
             return False
         known = definition_of(head.name, head.arguments, self.record, sign.moment)
         return known is None or known.time > sign.time
@@ -130,7 +139,7 @@ class Inference:
             version.survey.used.append(last.said)
         return found if version else None
 
-    def _premises(self, sign: Sign) -> Iterator[tuple[Items, Items]]:
+    def _premises(self, sign: Sign) -> Iterator[tuple[Sign, Items, Items]]:
         """The equation just before."""
         before = sign.chain.before
         if not (sign.is_first and before and before.signs and sign.kind == "equal"):
@@ -139,12 +148,12 @@ class Inference:
         is_near = before.display >= sign.chain.display - 1 and last.section == sign.section
         if is_near and last.kind == "equal" and last.item.text == "=":
             if spelling(before.first) == "0":
-                yield before.first, last.right
+                yield last, before.first, last.right
             elif last in self.equations:
-                yield last.left, last.right
+                yield last, last.left, last.right
 
     def _step(self, sign: Sign, line: Line) -> solving.Step | None:
-        for premise in self._premises(sign):
+        for before, *premise in self._premises(sign):
             known, head = keys_in([*premise[0], *premise[1]]), sign.chain.head
             if head and head.name.key not in known and not head.arguments:  # ŵ solves for w
                 line = replace(
@@ -152,11 +161,11 @@ class Inference:
                 )
             is_new = spelling(premise[0]) != spelling(line.sides[0])
             if is_new and keys_in([*line.sides[0], *line.sides[1]]) <= known:
-                return solving.step_from(premise, line, Plan())
+                return solving.step_from(premise, line, before)
         return None
 
-    def _rule(self, pending: Pending, examined: tuple[Examination, Chain | None]) -> None:
-        (found, earlier), sign = examined, pending.sign
+    def _rule(self, pending: Pending, found: Examination) -> None:
+        sign = pending.sign
         old = None if pending.is_definition else self.findings.claims[pending.position]
         step = None if found.holding else self._step(sign, found.line)
         is_neighbour = any(other in self.holding for other in sign.chain.signs)
@@ -164,12 +173,16 @@ class Inference:
         if ruled is None:  # a definition
             if old and not old.claim and not self._has_declared(sign):
                 self.dropped.add(pending.position)
-                self.findings.definitions.append(Mention(sign.place, spelling(sign.left)))
+                name = sign.named.name if sign.named else written_in(sign.left)[0]
+                self.findings.definitions.append(Mention(sign.place, name.key))
             return
         finding, version = ruled
-        if finding.verdict == "unchecked" and old and (old.claim or self._has_declared(sign)):
-            if old.claim or all(v.typed.symbols == {} for v in found.versions):
-                return
+        is_all_declared = self._has_declared(sign) and not any(
+            v.typed.symbols for v in found.versions
+        )
+        is_step = step is not None and version is step.version
+        if old and (old.claim or is_all_declared) and finding.verdict != "holds" and not is_step:
+            return  # the first pass has said why
         if version:
             finding = _explained(finding, version)
         position = pending.position
@@ -191,4 +204,7 @@ class Inference:
 def _explained(finding: Finding, version: Version) -> Finding:
     assert finding.place is not None
     assumed = tuple(assumptions_of(version, finding.place))
-    return replace(finding, assumed=assumed, uses=places_used(version))
+    return replace(
+        finding, assumed=assumed, uses=places_used(version), claim=plain(finding.claim),
+        counterexample=plain(finding.counterexample), repairs=tuple(map(plain, finding.repairs)),
+    )  # fmt: skip

@@ -355,7 +355,9 @@ class _Reader:
             self.add("unknown", f"the environment {name}", token, self.inner(tokens))
 
     def matrix(self, token: Token, name: str, tokens: Sequence[Token]) -> None:
-        content = self.inner(t for t in tokens if t.text != r"\hline")
+        inside = self.inner(t for t in tokens if t.text != r"\hline")
+        content = [item for item in inside if item.token.text != r"\tag"]
+        content = content[:-1] if spelling(content[-1:]) in (".", ",") else content
         rows = [row for row in _split(content, "row") if row]
         cells = [
             tuple(Item("group", "", token, (cell,)) for cell in _split(row, "tab")) for row in rows

@@ -17,8 +17,10 @@ from gaussderiv.documents.equations import looks_like_equation, solved_for
 from gaussderiv.documents.inferred import alternatives, solving
 from gaussderiv.documents.inferred.chains import Sign
 from gaussderiv.documents.inferred.lines import Examination, NoVariable, Version
+from gaussderiv.documents.inferred.lines import Line as InferredLine
+from gaussderiv.documents.inferred.mending import with_definition_mended, with_transpose_mended
 from gaussderiv.documents.inferred.shapes import NoFit
-from gaussderiv.documents.items import letters_in
+from gaussderiv.documents.items import letters_in, spelling
 from gaussderiv.documents.scopes import MeaningsInScope
 from gaussderiv.documents.suppositions import Supposition, resting_on
 from gaussderiv.errors import InputError, Unchecked
@@ -180,27 +182,56 @@ def rule_on_inferred(
         return ruled, step.version
     if not (found.versions or found.errors):
         return None
-    if not found.versions:
-        error = found.errors[-1]
-        causes = {NoFit: Cause.SHAPES, NoVariable: Cause.VARIABLE}
-        return unchecked(place, str(error), cause=causes.get(type(error), Cause.NOTATION)), None
     failing = [version for version in found.versions if version.verdict.status == "refuted"]
-    if not failing:
-        return unchecked(place, found.versions[0].verdict.note, cause=Cause.NOTATION), None
-    is_restated = sign.is_first and sign.chain.head is not None
-    if is_restated and (sign.lead.starts_anew or sign.item.text == ":="):
+    if sign.is_first and sign.chain.definition and _defines_anew(sign, failing):
         return None
     for version in failing:
-        if (slip := _slip(sign, version, is_beside_holding)) is None:
-            continue
-        for other in failing:
-            if excuse := alternatives.rescuing(found.line, other):
-                reason = f"it holds if {excuse.words}"
-                cause = Cause.NEEDS_DECLARATION if excuse.declarations else Cause.NOTATION
-                left = unchecked(place, reason, other.claim, cause)
-                return replace(left, wanted=excuse.declarations), other
-        return slip, version
-    return _without_intent(sign, failing[0]), failing[0]
+        if slip := _slip(sign, version, is_beside_holding):
+            return _unless_rescued(slip, version, found.line, failing)
+    is_misfit = not found.versions and isinstance(found.errors[0], NoFit)
+    is_balanced = bool(failing) and not any(_own_symbols(failing[0].claim))
+    if (is_misfit or is_balanced) and _may_be_identity(sign) and _has_transposes(sign):
+        if (mended := with_transpose_mended(found.line)) and _is_long(mended[0].claim):
+            reason = "the shapes do not fit" * is_misfit
+            slip = Finding("refuted", place, "", reason, repairs=(mended[1],))
+            return _unless_rescued(slip, mended[0], found.line, failing)
+    if failing:
+        left = _without_intent(sign, failing[0])
+        return _unless_rescued(left, failing[0], found.line, failing[:1] if is_balanced else ())
+    if found.versions:
+        return unchecked(place, found.versions[0].verdict.note, cause=Cause.NOTATION), None
+    causes = {NoFit: Cause.SHAPES, NoVariable: Cause.VARIABLE}
+    error = found.errors[0]
+    return unchecked(place, str(error), cause=causes.get(type(error), Cause.NOTATION)), None
+
+
+def _defines_anew(sign: Sign, failing: Sequence[Version]) -> bool:
+    """A name that is given again is restated, unless the line has symbols of its own."""
+    if sign.lead.starts_anew or sign.item.text == ":=":
+        return True
+    return not any(not _own_symbols(version.claim)[1] for version in failing)
+
+
+def _has_transposes(sign: Sign) -> bool:
+    return any(mark in spelling([*sign.left, *sign.right]) for mark in ("^{T}", "^{⊤}"))
+
+
+def _may_be_identity(sign: Sign) -> bool:
+    is_conditional = sign.is_conditional and not sign.chain.is_concluded
+    return not (is_conditional or (sign.lead.supposes and sign.is_first))
+
+
+def _unless_rescued(
+    slip: Finding, version: Version, line: InferredLine, failing: Sequence[Version]
+) -> tuple[Finding, Version]:
+    """A refutation needs the line to fail under every typing that the text allows."""
+    for other in failing:
+        if excuse := alternatives.rescuing(line, other):
+            assert slip.place is not None
+            cause = Cause.NEEDS_DECLARATION if excuse.declarations else Cause.NOTATION
+            left = unchecked(slip.place, f"it holds if {excuse.words}", other.claim, cause)
+            return replace(left, wanted=excuse.declarations), other
+    return slip, version
 
 
 def _rule_on_step(sign: Sign, step: solving.Step) -> Finding | None:
@@ -210,7 +241,9 @@ def _rule_on_step(sign: Sign, step: solving.Step) -> Finding | None:
     if shown := solving.follows(step.premise, claim):
         points = judge(shown).points
         return Finding("holds", place, written(claim), points=points)
-    is_doubtful = step.version.choices.doubts or sign.lead.supposes
+    is_new = sign.lead.supposes and step.source.chain.display != sign.chain.display
+    is_doubtful = step.version.choices.doubts or is_new
+    is_doubtful = is_doubtful or ex.visible(ex.Derivative, claim.left, claim.right)
     if not is_doubtful and (repair := solving.repair_of(step)):
         reason = "it does not follow from the equation before it"
         return Finding("refuted", place, written(claim), reason, repairs=(repair,))
@@ -225,37 +258,61 @@ def _own_symbols(claim: Claim) -> tuple[set[Expr], set[Expr]]:
 def _slip(sign: Sign, version: Version, is_beside_holding: bool) -> Finding | None:
     """The refutation, if the line shows that it is meant as an identity."""
     claim, survey = version.claim, version.survey
-    is_conditional = sign.is_conditional and not sign.chain.is_concluded
-    if version.choices.doubts or version.choices.decimals or is_conditional:
+    if version.choices.doubts or version.choices.decimals or not _may_be_identity(sign):
         return None
     if ex.is_zero(claim.left) or ex.is_zero(claim.right) or solved_for(claim):
         return None
     lost, gained = _own_symbols(claim)
-    is_worked_out = bool(ex.visible(ex.Derivative, claim.left)) or (
-        len(survey.random) == 1 and bool(survey.averaged - survey.random)
-    )
-    is_chained = len(sign.chain.signs) > 1
-    if gained or (sign.lead.supposes and sign.is_first) or not _is_long(claim, is_worked_out):
+    is_moment = len(survey.varied) == 1 and bool(survey.averaged - survey.varied) and not lost
+    is_worked_out = is_moment or bool(ex.visible(ex.Derivative, claim.left))
+    if gained or not (is_worked_out or _is_long(claim)) or _has_loose_index(claim):
         return None
-    mends = [
-        repair
+    hints = [
+        repair.message
         for repair in repairs(claim, version.verdict)
         if repair.kind not in ("symbol", "structure", "convention")
     ]
-    is_closed = not any(u.is_unread or u.is_function for u in survey.unknowns.values())
-    is_closed = is_closed and not survey.implied and not alternatives.is_restricted(version)
-    is_plain = is_closed and not survey.used and len(survey.random) < 2
-    if not (mends or (is_plain and (is_worked_out or (is_beside_holding and not lost)))):
-        return None
-    is_concrete = not any(getattr(s, "parameters", ()) for s in ex.symbols_in(*claim.formulas))
-    example = str(version.verdict.counterexample) if is_concrete else ""
-    hints = tuple(repair.message for repair in mends)
-    return Finding("refuted", sign.place, written(claim), "", example, hints)
+    is_concrete = not (survey.measures or ex.visible(ex.At, *claim.formulas))
+    refuted = Finding("refuted", sign.place, written(claim))
+    if blamed := with_definition_mended(version):
+        definition, change = blamed
+        if not hints:
+            reason = f"line {sign.place.line} fails with this definition of {definition.name.key}"
+            hint = f"that line holds if you {change} here"
+            return replace(refuted, place=definition.place, reason=reason, repairs=(hint,))
+        hints.append(f"or if you {change} in the definition of line {definition.place.line}")
+    is_continued = (is_beside_holding or not sign.is_first) and not (lost or survey.measures)
+    is_restated = sign.is_first and sign.chain.definition is not None
+    if hints or ((is_worked_out or is_continued) and not is_restated and _stands_alone(version)):
+        example = str(version.verdict.counterexample) if is_concrete else ""
+        return replace(refuted, counterexample=example, repairs=tuple(hints))
+    return None
 
 
-def _is_long(claim: Claim, is_worked_out: bool) -> bool:
+def _has_loose_index(claim: Claim) -> bool:
+    """One that stands on one side only may be summed over, as Einstein's are."""
+    return any(isinstance(leaf, ex.Index) for leaf in claim.left.free ^ claim.right.free)
+
+
+def _stands_alone(version: Version) -> bool:
+    """Whether nothing that is unknown or supposed could be what makes the line true."""
+    survey, claim = version.survey, version.claim
+    functions = {s.name for s in ex.symbols_in(*claim.formulas) if getattr(s, "parameters", ())}
+    has_unknown_parts = any(
+        unknown.is_unread
+        or (key in functions and key not in survey.varied)
+        or (key in survey.varied and bool(unknown.name.subscript or unknown.name.label))
+        for key, unknown in survey.unknowns.items()
+        if not unknown.is_hidden
+    )
+    is_sized = not (version.typed.spare_sizes or version.ties())
+    is_plain = is_sized and len(survey.varied) < 2 and claim.relation.kind == "equal"
+    return is_plain and not (has_unknown_parts or alternatives.is_restricted(version))
+
+
+def _is_long(claim: Claim) -> bool:
     """AB = BA and Aᵀ = −A are conditions."""
-    return is_worked_out or sum(ex.unfold(side).weight for side in claim.formulas[:2]) > 8
+    return sum(ex.unfold(side).weight for side in claim.formulas[:2]) > 8
 
 
 def _without_intent(sign: Sign, version: Version) -> Finding:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +15,7 @@ from gaussderiv.errors import InputError
 from gaussderiv.files import read_text
 
 _CHUNK = re.compile(r"^[ \t]*<<.*>>=.*(?s:.*?)(?:^[ \t]*@(?!\S)|\Z)", re.M)
+_NOT_SOURCES = ("node_modules", "site-packages", "_build", "_site")
 _PROSE_SUFFIXES = (".txt", ".html", ".htm")
 
 
@@ -49,6 +51,17 @@ _READERS: dict[str, Callable[[Source], list[Token]]] = {
     ".rst": restructuredtext.tokens,
     ".ipynb": _notebook,
 }
+
+
+def documents_in(path: Path) -> list[Path]:
+    """A file, or the documents below a folder. Hidden and installed ones are left out."""
+    if not path.is_dir():
+        return [path]
+    found = []
+    for folder, below, files in os.walk(path):
+        below[:] = sorted(name for name in below if name[0] != "." and name not in _NOT_SOURCES)
+        found += [Path(folder, name) for name in sorted(files) if name[0] != "."]
+    return [f for f in found if f.suffix.lower() in _READERS.keys() - {".sty", ".cls", ".def"}]
 
 
 def is_tex(path: Path) -> bool:

@@ -257,6 +257,8 @@ class _Splitter:
             if not ends_row or is_sign(item, "⇒"):  # a chain may go on after its closing comma
                 self.separate()
             return False
+        if self.current.signs and not self.current.sides[-1] and item.text == "=":
+            return True  # the sign that ended the row before is repeated
         if is_sign(item, *RELATIONS) and (not self.depth or (k > 0 and row[k - 1].kind == "tab")):
             position = len(self.current.signs)
             self.current.signs.append(item)

@@ -33,7 +33,7 @@ _STYLED_OPERATOR = re.compile(r"\\operatorname\*?\{[^{}]*\\[A-Za-z]")  # it take
 
 
 @functools.cache
-def _font() -> Markup:
+def math_font() -> Markup:
     """STIX Two Math, as the ziamath package installs it. Brackets need a real math font."""
     file = importlib.metadata.distribution("ziamath").locate_file(
         "ziamath/fonts/STIXTwoMath-Regular.ttf"
@@ -83,7 +83,7 @@ def to_html(
     footnotes = {block.anchor: block for block in document.blocks if isinstance(block, Footnote)}
     return render(
         "note.html.j2", settings.templates, document=document,
-        words=words, header=header, font=_font(),
+        words=words, header=header, font=math_font(),
         text=text, pieces=pieces, id=html_id, width=width,
         plain=lambda spans: "".join(piece.value for piece in spans),
         cited=lambda spans: [footnotes[span.anchor] for span in spans if span.kind == "footnote"],

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from gaussderiv import expressions as ex
@@ -11,25 +11,41 @@ from gaussderiv.checker import judge
 from gaussderiv.documents.claims import judged
 from gaussderiv.documents.cursor import Choices
 from gaussderiv.documents.inferred.lines import Line, Version
+from gaussderiv.documents.inferred.unknowns import definition_of
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr
+from gaussderiv.findings import Wanted
+from gaussderiv.operators import Normal
 
 _MOST_READINGS = 8
+_SPREADS: dict[str, Callable[[Expr], Expr]] = {
+    "a precision": lambda spread: spread**-1,
+    "a standard deviation": lambda spread: spread**2,
+}
 
 
 @dataclass(frozen=True)
 class Alternative:
     words: str  # what follows "it holds if"
-    declarations: tuple[str, ...] = ()
+    declarations: tuple[Wanted, ...] = ()
 
 
 def is_restricted(version: Version) -> bool:
-    """Whether the text has an equation or a property for one of its names, which it leaves out."""
+    """Whether the text has a definition, an equation or a property for one of its names, which it leaves out."""
     survey = version.survey
-    return any(
-        survey.record.trait(unknown.name, "restriction", survey.moment)
-        for unknown in survey.unknowns.values()
-        if not unknown.is_hidden
+    names = [unknown.name for unknown in survey.unknowns.values() if not unknown.is_hidden]
+    said = [survey.record.trait(name, "restriction", survey.moment) for name in names]
+    keys = {name.key for name in names}
+    folded = [
+        definition_of(name, None, survey.record, survey.moment)
+        for name in names
+        if name.key not in survey.moving
+    ]
+    if any(found and not found.uses.isdisjoint(keys) for found in folded):
+        return True
+    return any(trait and trait.value != "equation" for trait in said) or any(
+        equation.keys <= keys and equation.keys
+        for equation in survey.record.equations_before(survey.moment)
     )
 
 
@@ -65,6 +81,13 @@ def _structures(version: Version) -> Iterator[tuple[str, list[Expr]]]:
             yield from (("orthogonal", [symbol]), ("diagonal", [symbol]))
 
 
+def _with_spread(formula: Expr, change: Callable[[Expr], Expr]) -> Expr:
+    def changed(node: Expr) -> Expr:
+        return Normal(*node.args[:2], change(node.args[2])) if isinstance(node, Normal) else node
+
+    return ex.bottom_up(ex.unfold(formula), changed)
+
+
 def _holds(claim: Claim, structures: dict[Expr, str]) -> bool:
     return judge(claim, 1, structures).holds and judge(claim, 4, structures).holds
 
@@ -72,11 +95,19 @@ def _holds(claim: Claim, structures: dict[Expr, str]) -> bool:
 def rescuing(line: Line, version: Version) -> Alternative | None:
     """One under which the line would hold."""
     claim = version.claim
+    has_normal = any(isinstance(node, Normal) for node in ex.nodes(*claim.formulas))
     for structure, symbols in _structures(version):
         if symbols and _holds(claim, dict.fromkeys(symbols, structure)):
             names = " and ".join(symbol.name for symbol in symbols)
             words = f"{names} {'are' if symbols[1:] else 'is'} {structure}"
-            return Alternative(words, tuple(f"{s.name}: {structure}" for s in symbols))
+            return Alternative(
+                words, tuple(Wanted(s.name, structure, str(s.rows)) for s in symbols)
+            )
+    for words, change in _SPREADS.items() if has_normal else ():
+        with contextlib.suppress(InputError):
+            left, right = (_with_spread(side, change) for side in (claim.left, claim.right))
+            if judged(replace(claim, left=left, right=right)).holds:
+                return Alternative(f"𝒩 has {words} in its last place")
     for tie in version.ties()[:6]:
         with contextlib.suppress(InputError):
             if _holds(version.with_values(tie), {}):
@@ -98,7 +129,7 @@ def _other_reading(line: Line, version: Version) -> Alternative | None:
             names = [k for k, s in version.typed.symbols.items() if not s.is_scalar]
             changed = [k for k in names if scalars.typed.symbols.get(k, ex.ZERO).is_scalar]
             words = f"{' and '.join(changed)} {'are scalars' if changed[1:] else 'is a scalar'}"
-            return Alternative(words, tuple(f"{key}: scalar" for key in changed))
+            return Alternative(words, tuple(Wanted(key, "scalar") for key in changed))
     for k, ambiguity in enumerate(usual.met[:_MOST_READINGS]):
         with contextlib.suppress(InputError):
             if line.again(plan, Choices(usual.unusual ^ {k})).verdict.holds:

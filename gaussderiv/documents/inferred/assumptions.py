@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from gaussderiv import expressions as ex
@@ -23,16 +24,20 @@ def assumptions_of(version: Version, place: Place) -> Iterator[Assumption]:
         elif unknown.is_unread or unknown.is_function or key in survey.implied:
             kind = f"any {kind} {'value' if unknown.is_unread else 'function'}"
         elif key in survey.averaged:
-            is_random = key in survey.random or key in survey.gaussian
+            is_random = key in survey.varied or key in survey.gaussian
             kind = f"{'random' if is_random else 'constant'} {kind}"
-        is_plain = ex.structure_of(symbol) == "general"
-        basis: Basis = "font" if "bold" in unknown.signs and is_plain else "formula"
-        if stated:
-            yield Assumption(key, kind, "text", stated[-1].place)
-        else:
-            yield Assumption(
-                key, kind, basis if is_plain or not typed.traits[key] else "letter", place
-            )
+        structure = ex.structure_of(symbol)
+        basis: Basis = "font" if "bold" in unknown.signs else "formula"
+        if structure != "general" and any(t.value == structure for t in typed.traits[key]):
+            basis = "letter"
+        source = stated[-1].place if stated else place
+        is_structure = structure in ex.SQUARE_STRUCTURES
+        yield Assumption(plain(key), kind, "text" if stated else basis, source, is_structure)
+
+
+def plain(text: str) -> str:
+    """Without the marks that tell a family or a function from a symbol of the same letter."""
+    return re.sub(r"_•+(?![,|+-])|\^\(•\)|\(·\)", "", text)
 
 
 def places_used(version: Version) -> tuple[Place, ...]:

@@ -24,14 +24,12 @@ from gaussderiv.documents.inferred.names import (
     take_written,
     written_in,
 )
-from gaussderiv.documents.inferred.unknowns import OUTCOMES, NameReader, function_at
+from gaussderiv.documents.inferred.unknowns import OUTCOMES, POINTS, NameReader, function_at
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import RELATIONS, depths, is_sign
 from gaussderiv.expressions import Expr
 from gaussderiv.operators import language as fn
 from gaussderiv.syntax.tree import Name, Tree, with_role
-
-_POINTS = ex.number(4)
 
 
 def _hidden(reader: NameReader, key: str, at: Item, *indices: Tree, like: str = "") -> Tree:
@@ -52,7 +50,7 @@ def _over_points(
     term = apply(lambda f, x, value: ex.at(f, {x: value}), body, symbol, point)
     if is_weighted:
         term = apply(ex.mul, _hidden(reader, f"d{key}", token, index, *bounds), term)
-    return apply(lambda each: ex.Sum(each, index, _POINTS), term)
+    return apply(lambda each: ex.Sum(each, index, POINTS), term)
 
 
 def _running(reader: NameReader, lower: Items) -> tuple[list[Written], Items]:
@@ -97,7 +95,6 @@ def summed(reader: NameReader, sign: Item) -> Tree:
             count = Name(f"#{name.key}", 0)
         else:
             reader.choices.doubts.append("the range of a sum is taken as unknown")
-            survey.unplain.add(name.key)
             count = Name(f"#{spelling(start)}…{spelling(upper)}", 0)
         build = notation.summed if sign.text == "∑" else notation.multiplied
         term = apply(build, term, ex.Index(name.key), count)
@@ -132,7 +129,7 @@ def integral(reader: NameReader, sign: Item) -> Tree:
 
 def _mean(indices: Sequence[Expr], weight: Expr, formula: Expr) -> Expr:
     def total(term: Expr) -> Expr:
-        return functools.reduce(lambda inner, i: ex.Sum(inner, i, _POINTS), indices, term)
+        return functools.reduce(lambda inner, i: ex.Sum(inner, i, POINTS), indices, term)
 
     return total(ex.mul(weight, formula)) / ex.Named("total", total(weight))
 

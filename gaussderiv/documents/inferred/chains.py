@@ -23,11 +23,13 @@ from gaussderiv.documents.inferred.names import (
 )
 from gaussderiv.documents.inferred.record import (
     Definition,
+    Equation,
     Moment,
     Partition,
     Record,
     Said,
     Span,
+    index_pattern,
 )
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.operators import GAUSSIANS, built_in
@@ -71,9 +73,12 @@ def head_of(side: Sequence[Item], primes_transpose: bool) -> Head | None:
     if arguments is not None:
         cursor.bracketed()
         is_operator = MOMENTS.fullmatch(name.stem) and name.stem not in ("E", "V")
-        is_moment = is_operator or (name.stem in ("E", "V") and is_sign(cursor.items[-1], "]"))
+        is_call = cursor.items[-1].token.text == ")" and all(
+            map(lone_name, arguments_of(arguments)[0])
+        )
+        is_moment = is_operator or (name.stem in ("E", "V") and not is_call)
         is_product = is_sum(arguments) and len(arguments_of(arguments)[0]) == 1
-        if is_moment or is_product or name.stem in (*GAUSSIANS, "d"):
+        if is_moment or is_product or name.stem in (*GAUSSIANS, *["d"] * (len(arguments) == 1)):
             return None
     if (cursor.peek() and (is_logarithm or not power)) or (name.stem == "I" and not arguments):
         return None
@@ -183,6 +188,8 @@ class Collector:
         """An equation that is no identity may be what later lines with its names rest on."""
         for name in written_in(items):
             self.evidence.note(name, "restriction", "equation", place)
+        equation = Equation(place, self.evidence.now, Span(), keys_in(items))
+        self.record.equations.add(self.sections, equation)
 
     def _span(self, is_example: bool) -> Span:
         return self.example if is_example else Span()
@@ -258,7 +265,15 @@ class Collector:
     ) -> Definition:  # fmt: skip
         key, now = head.name.key, self.evidence.now
         made = Definition(
-            place, now, span, head.name, head.arguments, head.form, [body], is_solution
+            place,
+            now,
+            span,
+            self.sections,
+            head.name,
+            head.arguments,
+            head.form,
+            [body],
+            is_solution,
         )
         self.spans.setdefault(key, [])
         if span is not self.example and span is not self.evidence.section:
@@ -268,7 +283,7 @@ class Collector:
             self.record.functions.add(key)
             self.record.definitions.add((key, spelling(head.arguments)), made)
         elif head.name.subscript or head.name.label:
-            self.record.definitions.add(head.name.pattern(head.name.script_letters), made)
+            self.record.definitions.add(index_pattern(head.name), made)
         return made
 
     def _partition(self, left: Items, right: Items, place: Place) -> bool:

@@ -27,6 +27,7 @@ from gaussderiv.operators import language as fn
 from gaussderiv.syntax.tree import Apply
 
 _MOST_UNFOLDED = 10
+_MOST_PLANS = 8
 _MOST_PASSES = 4
 _MOST_WEIGHT = 3_000
 _COUNTS = frozenset("nNdDmMkKpq")
@@ -103,6 +104,9 @@ class Line:
         found = {}
         for name, arguments in uses_in(items, self.record.primes_transpose):
             known = definition_of(name, arguments, self.record, self.moment)
+            if block := self.record.partitions.latest(name.key, self.moment):
+                name = block.whole
+                known = definition_of(name, None, self.record, self.moment)
             is_usable = known is not self.own and name.key not in self.held
             is_one = known is not None and known.arguments is None
             found[name.key + spelling(() if is_one else arguments or ())] = (
@@ -143,12 +147,26 @@ class Line:
             except LimitError:
                 continue
             except InputError as error:
-                yield error
-            if k < 2 or plan.takes_first_body or not plan.uses_blocks:
-                plans += [other for other in _variants(survey) if other not in plans][:4]
+                yield from [] if plan.is_gaussian else [error]
+                if not (k or survey.used):  # no definition was reached, so none can help
+                    return
+            if k < 2 or (plan.takes_first_body and len(plans) < _MOST_PLANS):
+                plans += [other for other in _variants(survey) if other not in plans]
 
     def _with_sizes(self, version: Version) -> Iterator[Version]:
+        """An identity that stands beside nothing has one of the line's sizes."""
         yield version
+        sizes = {
+            size for side in version.claim.formulas for size in side.free if type(size) is ex.Size
+        }
+        for spare in version.typed.spare_sizes:
+            others = sorted(sizes - {spare}, key=str)
+            for size in others[:3]:
+                with contextlib.suppress(InputError):
+                    opened = tuple(s for s in version.typed.open_sizes if s is not spare)
+                    fitted = replace(version.typed, open_sizes=opened, spare_sizes=())
+                    claim = version.with_values({spare: size})
+                    yield from self._with_sizes(replace(version, claim=claim, typed=fitted))
         if len(ties := version.ties()) == 1:
             with contextlib.suppress(InputError):
                 yield replace(version, claim=version.with_values(ties[0]), tied=ties[0])
@@ -172,6 +190,13 @@ class Line:
                     return self.again(survey.plan, Choices(frozenset([k]), conventions))
             raise
 
+    def at_first_sight(self) -> Version | None:
+        """With the likeliest kinds and few changes to them."""
+        with contextlib.suppress(InputError):
+            plan = Plan(next(self._unfoldings()), patience=300)
+            return self.again(plan, Choices())
+        return None
+
     def again(self, plan: Plan, choices: Choices, as_scalars: bool = False) -> Version:
         survey = Survey(self.record, self.moment, plan, self.varying)
         return self.version(survey, choices, as_scalars)
@@ -190,8 +215,9 @@ class Line:
         relation = ex.EQUAL if self.kind == "equal" else ex.Relation(self.kind, tuple(present))
         given = relevant(tuple(self.context.given.items()), left, right)
         claim = Claim(left, right, relation, given)
-        if not all(moves(node, {}) for node in _derivatives(claim)[:1]):
-            choices.doubts.append("a derivative is of something that does not move")
+        moving = [moves(node, {}) for node in _derivatives(claim)]
+        if moving and not any(moving):
+            raise Unreadable("it is not known how this depends on the derivative's variable")
         return Version(claim, survey, found, choices)
 
     def _tree(self, survey: Survey, choices: Choices) -> Apply:

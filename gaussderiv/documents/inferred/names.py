@@ -80,7 +80,7 @@ def with_letters(items: Sequence[Item], new: Mapping[str, Items]) -> Items:
         for item in items
         for changed in (
             new[item.text]
-            if item.kind == "letter" and item.text in new and not item.accents
+            if item.kind in ("letter", "digit") and item.text in new and not item.accents
             else [replace(item, parts=tuple(with_letters(part, new) for part in item.parts))]
         )
     )
@@ -132,7 +132,7 @@ def take_written(cursor: Cursor, primes_transpose: bool) -> Written:
         if _is_label(letter, script):
             cursor.take()
             return Written(letter, subscript, script)
-        if spelling(script[-1:]) in TRANSPOSES and _is_label(letter, script[:-1]):  # x^{(i)T}
+        if re.fullmatch(r"(\(.*\)|\*)[T⊤]", spelling(script)):  # x^{(i)T}
             items[cursor.position] = replace(following, parts=(script[-1:],))
             return Written(letter, subscript, script[:-1])
         if spelling(script) == "'":
@@ -167,7 +167,7 @@ def written_in(items: Sequence[Item], in_scripts: bool = False) -> list[Written]
 
 
 def keys_in(items: Sequence[Item]) -> frozenset[str]:
-    return frozenset(name.key for name in written_in(items))
+    return frozenset(name.key for name in written_in(items)) - {"I"}
 
 
 def lone_name(items: Sequence[Item], primes_transpose: bool = False) -> Written | None:

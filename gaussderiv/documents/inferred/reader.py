@@ -196,8 +196,13 @@ class OpenReader(NameReader):
             top, bottom = map(self.inner, self.take().parts)
             return apply(_divided, top, self.mark(bottom, "scalar"))
         function = operators.built_in(item)
+        if function == "log" and spelling(self.items[self.position + 2 :][:1]) == "exp":
+            self.take()  # log c exp(…), the logarithm of a density
+            return apply(fn.log, self.multiplied([self.factor(), self.factor()]))
         survey.is_vectorial |= function in _OF_MATRICES or (item.is_bold and item.kind == "digit")
         tree = super().primary()
+        if item.kind == "frac":
+            self._drop_own_point(item)
         if isinstance(tree, Apply) and len(tree.args) == 1:
             if function == "log" or item.kind == "sqrt":
                 self.mark(tree.args[0], "scalar", "positive")
@@ -205,14 +210,23 @@ class OpenReader(NameReader):
                 self.mark(tree.args[0], "applied")
         return tree
 
+    def _drop_own_point(self, derivative: Item) -> None:
+        """In df/dx (a), the bracket is a point and no factor."""
+        inside = bracket_ahead(self) if self.at_sign("(") else None
+        if inside and not is_sum(inside) and len(content(derivative.parts[0])) > 1:
+            if spelling(inside) != spelling(content(derivative.parts[1])[1:]):
+                raise Unreadable("a derivative at another point than its own is not read")
+            self.bracketed()
+
     def _join_word(self) -> None:
-        """Var(X), typed without a backslash."""
-        letters = self.items[self.position : self.position + 3]
-        word = spelling(letters)
-        if word.lower() in ("var", "cov") and self.at_sign("(", "[", ahead=3):
-            self.items[self.position : self.position + 3] = [
-                replace(letters[0], kind="word", text=word)
-            ]
+        """Var(X) and argmax, typed without a backslash."""
+        ahead = self.items[self.position : self.position + 7]
+        letters = itertools.takewhile(lambda item: item.kind == "letter", ahead)
+        word = "".join(letter.text for letter in letters)
+        is_called = word.lower() in ("var", "cov") and self.at_sign("(", "[", ahead=3)
+        if is_called or word in ("argmax", "argmin"):
+            joined = replace(ahead[0], kind="word", text=word)
+            self.items[self.position : self.position + len(word)] = [joined]
 
     def _indicator(self) -> Tree | None:
         start = self.position
@@ -286,7 +300,6 @@ class OpenReader(NameReader):
     def _named(self) -> Tree:
         letter, survey = self.items[self.position], self.survey
         if self.context.scope.names and letter.kind != "unknown" and self._is_declared(letter):
-            survey.has_declared = True
             return self._declared()
         if letter.kind == "unknown" and not MOMENTS.fullmatch(letter.text):
             self.choices.doubts.append(f"{letter.text} is not known")
@@ -320,15 +333,26 @@ class OpenReader(NameReader):
     def _is_function(self, name: Written, inside: Items, is_marked: bool) -> bool:
         """A product that is taken for a function can only keep a line from holding."""
         survey, parts = self.survey, arguments_of(inside)[0]
-        if parts[1:] or _has_relation(inside) or name.letter.kind != "letter":
+        if parts[1:] or _has_relation(inside):
             return True
+        if name.letter.kind != "letter":
+            return name.key not in survey.bare
         after = self.items[self.position + len(inside) + 2 :][:1]
-        is_needed = is_sum(inside) or bool(
-            after and (after[0].kind in "^_" or after[0].text == "'")
+        is_needed = (
+            is_sum(inside)
+            or is_sign(inside[0], "∑")
+            or bool(after and (after[0].kind in "^_" or after[0].text == "'"))
         )
         if is_sign(self.items[self.position], "["):
             return lone_name(inside) is not None and not is_needed
-        if name.key in survey.bare and is_sum(inside) and name.key not in survey.record.functions:
+        argument = lone_name(inside)
+        is_indexed = argument is not None and (argument.is_capital or bool(argument.label))
+        is_own = argument is not None and argument.key == name.key
+        if name.key not in survey.record.functions and (
+            (name.key in survey.bare and is_sum(inside))
+            or is_own
+            or (is_needed and is_indexed and name.letter.text not in _USUAL_FUNCTIONS)
+        ):
             return False
         if name.key in survey.record.functions or name.key in survey.called:
             return not (is_sum(inside) and name.key in survey.bare)
@@ -352,7 +376,7 @@ class OpenReader(NameReader):
             self.bracketed()
             point, mean, spread = map(self.inner, parts)
             return apply(fn.normal, point, mean, self.mark(spread, "positive"))
-        if defined and stem != "e":
+        if defined and defined.section == survey.moment.section and stem not in ("e", "delta"):
             return None
         if name.key == "Gamma" and inside and not name.letter.is_bold:
             return apply(ex.FUNCTIONS["gamma"], self.mark(self.inner(self.bracketed()), "scalar"))
@@ -371,7 +395,7 @@ class OpenReader(NameReader):
             if (size := lone_name(name.subscript)) and size.key in survey.bare:
                 return apply(fn.eye, with_role(self.within(size.items, [size.key]), "size"))
             survey.called.add("I")  # the size may stand later in the line
-            return Name("I", 0, "identity")
+            return Name(name.key.replace("_bb", ""), 0, "identity")
         return self._differential(name, inside)
 
     def _moment(self, name: Written, inside: Items | None) -> Tree:
@@ -395,14 +419,20 @@ class OpenReader(NameReader):
         """d(AB), where what stands right after a d varies."""
         following, survey = self.peek(), self.survey
         is_before_name = is_name(following) and not self.at_kind("word")
-        if name.key != "d" or not (is_before_name or (inside and self.at_sign("("))):
+        is_before_bracket = inside and self.at_sign("(") and not arguments_of(inside)[0][1:]
+        is_before_function = name.key == "d" and self.at_kind("word")
+        if is_before_function and not (survey.differentials or name.letter.is_upright):
+            survey.called.add("d")  # a differential later in the line would make it one too
+            return self.unknown("d", name)
+        if name.key != "d" or not (is_before_name or is_before_bracket or is_before_function):
             return None
-        if not name.letter.is_upright and "d" in survey.bare:
+        is_before_matrix = is_before_name and following and following.text.isupper()
+        if "d" in survey.bare and not (name.letter.is_upright or is_before_matrix):
             return None
         start = self.position
         if is_before_name:
             moved = take_written(self, primes_transpose=True)
-            if not definition_of(moved, None, survey.record, survey.moment):
+            if definition_of(moved, None, survey.record, survey.moment) not in survey.plan.unfolded:
                 survey.differentials[moved.key] = survey.moving[moved.key] = moved
             self.position = start
         variables = [self.within(v.items, [v.key]) for v in list(survey.differentials.values())]

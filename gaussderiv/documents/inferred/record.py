@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Generic, Literal, TypeAlias, TypeVar
 
 from gaussderiv.documents.inferred.names import USUAL_INDICES, Written, keys_in
-from gaussderiv.documents.items import Items
+from gaussderiv.documents.items import Item, Items
 from gaussderiv.findings import Place
 
 Aspect: TypeAlias = Literal["kind", "structure", "chance", "restriction"]
@@ -53,6 +53,7 @@ class Trait(Said):
 class Definition(Said):
     """`form` is what stands alone on the left: the name, its logarithm, inverse or square."""
 
+    section: int
     name: Written
     arguments: Items | None
     form: Literal["plain", "log", "inverse", "square"]
@@ -78,6 +79,13 @@ class Law(Said):
 
     mean: Items
     covariance: Items
+
+
+@dataclass(frozen=True, eq=False)
+class Equation(Said):
+    """It is no identity, so later lines with all its names may rest on it."""
+
+    keys: frozenset[str]
 
 
 Entry = TypeVar("Entry", bound=Said)
@@ -109,6 +117,16 @@ class Timeline(Generic[Entry]):
         return next(iter(self.near(key, at)), None)
 
 
+def index_pattern(name: Written) -> str:
+    """What γ_c shares with γ_k and γ_1."""
+    return name.pattern([item.text for item in counters_of(name)])
+
+
+def counters_of(name: Written) -> list[Item]:
+    scripts = [*name.label, *name.subscript]
+    return [i for i in scripts if i.kind == "letter" or (i.kind == "digit" and len(scripts) == 1)]
+
+
 def kin_of(name: Written) -> str:
     """What P_k shares with P_{k+1} and P_{k|k-1}."""
     is_counted = not name.block_labels and (
@@ -124,6 +142,7 @@ class Record:
     definitions: Timeline[Definition] = field(default_factory=Timeline)
     partitions: Timeline[Partition] = field(default_factory=Timeline)
     laws: Timeline[Law] = field(default_factory=Timeline)
+    equations: Timeline[Equation] = field(default_factory=Timeline)  # by section
     always: Span = field(default_factory=Span)
     functions: set[str] = field(default_factory=set)  # names that were defined with arguments
     matrix_splits: set[tuple[str, ...]] = field(default_factory=set)  # labels of blocks
@@ -132,6 +151,11 @@ class Record:
     @property
     def primes_transpose(self) -> bool:
         return self.transposes["'"] > self.transposes["T"]
+
+    def equations_before(self, at: Moment) -> list[Equation]:
+        entries = self.equations.entries.get(at.section, [])
+        count = bisect.bisect_right(entries, at.horizon, key=lambda each: each.time)
+        return [e for e in entries[max(count - 30, 0) : count] if e.time != at.time]
 
     def note(self, name: Written, aspect: Aspect, trait: Trait) -> None:
         for key in {name.key, kin_of(name)}:

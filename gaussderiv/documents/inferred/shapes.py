@@ -18,11 +18,11 @@ from gaussderiv.documents.inferred.record import Trait
 from gaussderiv.documents.inferred.survey import Survey, Unknown
 from gaussderiv.errors import InputError, LimitError
 from gaussderiv.expressions import Expr
+from gaussderiv.operators.language import eye
 from gaussderiv.syntax import Scope
-from gaussderiv.syntax.inference import SURE_SCALARS, Attempt, is_unknown
+from gaussderiv.syntax.inference import SURE_SCALARS, Ambiguous, Attempt, is_unknown
 from gaussderiv.syntax.tree import Apply, Name, Tree, names_in
 
-_MOST_WORK = 4_000  # nodes built in one search
 _USUAL_SCALARS = (*SURE_SCALARS, *"nmkcdNZ", "pi")
 _SCALAR_FUNCTIONS = (*"fpqLJEFPQlZ", "ell", "L_cal")
 _NEVER = 99
@@ -37,7 +37,7 @@ class Typed:
     value: Any
     symbols: dict[str, Expr]  # for each unknown
     open_sizes: tuple[Expr, ...]
-    costs: dict[str, dict[str, int]]  # of the kinds that each unknown might have had
+    spare_sizes: tuple[Expr, ...]  # of identities that stand beside nothing
     traits: dict[str, list[Trait]]  # those that were used
 
 
@@ -60,6 +60,8 @@ def _costs(unknown: Unknown, stated: Trait | None, survey: Survey) -> dict[str, 
         costs["scalar"] = -2
     elif is_array:
         costs["scalar"] = 8
+    elif "applied" in signs:
+        costs["scalar"] = 7
     if said in ("vector", "matrix"):
         costs[said] -= 3 if name.is_capital or said == "vector" else 8
     is_sure = name.is_capital and (is_array or "applied" in signs) and "scalar" not in signs
@@ -90,7 +92,7 @@ class _Line:
     """What is known of the unknowns before any kind is chosen."""
 
     def __init__(self, tree: Tree, survey: Survey, scope: Scope) -> None:
-        self.unknowns, self.scope = survey.unknowns, scope
+        self.unknowns, self.indices, self.scope = survey.unknowns, survey.indices, scope
         self.stated = {
             key: None if u.is_unread else survey.record.trait(u.name, "kind", survey.moment)
             for key, u in self.unknowns.items()
@@ -115,7 +117,7 @@ class _Choice(Attempt):
     """One choice of kinds."""
 
     def __init__(self, line: _Line, kinds: Mapping[str, str]) -> None:
-        super().__init__(line.scope, {"I": "identity"}, ())
+        super().__init__(line.scope, {}, ())
         self.line, self.kinds = line, kinds
         self.built, self.failed = 0, list[Tree]()
 
@@ -123,8 +125,10 @@ class _Choice(Attempt):
         line, key = self.line, name.text
         if key.startswith("#"):  # the count of a sum with no plain bound
             return self.size(key)
-        if name.role in ("identity", "ones", "zeros"):
-            return super().name(replace(name, text="I")) if name.text[1:] else super().name(name)
+        if name.role == "identity":  # I_n has one size throughout
+            return eye(self.size(("I", key) if key[1:] else name))
+        if name.role in ("ones", "zeros"):
+            return super().name(name)
         if key in line.sizes:
             return ex.Size(key)
         unknown = line.unknowns[key]
@@ -172,10 +176,10 @@ class _Choice(Attempt):
         loose = [
             size
             for key, size in self.unknowns.items()
-            if isinstance(key, Name) and size not in self.solved and size not in shapes
+            if _is_identity(key) and size not in self.solved and size not in shapes
         ]
         self.solved.update(dict.fromkeys(loose[1:], *loose[:1]) if loose[1:] else {})
-        self.roles = self.roles | dict.fromkeys(self.line.unknowns, "value")
+        self.roles = self.roles | dict.fromkeys([*self.line.unknowns, *self.line.indices], "value")
         opened = self.name_open_sizes()
         value = self.build(tree)
         present = frozenset[Expr]().union(*(side.free for side in value))
@@ -184,7 +188,12 @@ class _Choice(Attempt):
             for key in self.assumed
         }
         open_sizes = tuple(size for size in opened if size in present and not is_unknown(size))
-        return Typed(value, self.assumed, open_sizes, self.line.costs, traits)
+        spare = tuple(self.resolve(loose[:1]))
+        return Typed(value, self.assumed, open_sizes, spare, traits)
+
+
+def _is_identity(key: object) -> bool:
+    return isinstance(key, Name) or (isinstance(key, tuple) and key[0] == "I")
 
 
 def _changes(line: _Line, kinds: dict[str, str], part: Tree) -> Iterator[dict[str, str]]:
@@ -202,7 +211,7 @@ def typed(tree: Apply, survey: Survey, scope: Scope, as_scalars: bool = False) -
     start = {key: min(costs, key=costs.__getitem__) for key, costs in line.costs.items()}
     order, seen = itertools.count(), {frozenset(start.items())}
     waiting, work, errors = [(0, 0, 0, start)], 0, []
-    while waiting and work < _MOST_WORK:
+    while waiting and work < survey.plan.patience:
         kinds = heapq.heappop(waiting)[-1]
         choice = _Choice(line, kinds)
         try:
@@ -219,6 +228,6 @@ def typed(tree: Apply, survey: Survey, scope: Scope, as_scalars: bool = False) -
                 # What got further goes first, unless it took unlikely kinds.
                 rank = cost - min(choice.built, 400) // 4
                 heapq.heappush(waiting, (rank, cost, next(order), changed))
-    if isinstance(errors[0], ex.ShapeError):
-        raise NoFit("no shapes that the text allows fit it")
-    raise errors[0]
+    if isinstance(errors[0], Ambiguous):
+        raise Unreadable("a norm or a function of a matrix in it has several meanings")
+    raise NoFit("no shapes that the text allows fit it")

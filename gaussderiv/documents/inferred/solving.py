@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from gaussderiv import expressions as ex
 from gaussderiv.checker import edits, judge
 from gaussderiv.documents.cursor import Choices
+from gaussderiv.documents.inferred.chains import Sign
 from gaussderiv.documents.inferred.lines import Line, Version
 from gaussderiv.documents.inferred.reader import OpenReader
 from gaussderiv.documents.inferred.shapes import typed
@@ -25,6 +26,7 @@ _MOST_EDITS = 40
 
 @dataclass(frozen=True)
 class Step:
+    source: Sign
     premise: Claim
     version: Version  # of the equation that should follow
 
@@ -42,9 +44,9 @@ def _both(*sides: Expr) -> list[Expr]:
     return [side for claim in claims for side in (claim.left, claim.right)]
 
 
-def step_from(premise: tuple[Items, Items], line: Line, plan: Plan) -> Step | None:
+def step_from(premise: Sequence[Items], line: Line, source: Sign) -> Step | None:
     """Both equations, with one shape for each name."""
-    survey = Survey(line.record, line.moment, plan)
+    survey = Survey(line.record, line.moment, Plan())
     with contextlib.suppress(InputError):
         for _ in range(3):
             survey.start_pass()
@@ -56,7 +58,8 @@ def step_from(premise: tuple[Items, Items], line: Line, plan: Plan) -> Step | No
             ex.depends(node.operand, node.variable)
             for node in ex.visible(ex.Derivative, *found.value)
         ):
-            return Step(before, Version(after, survey, found, choices))
+            survey.used.append(source.said)
+            return Step(source, before, Version(after, survey, found, choices))
     return None
 
 

@@ -34,6 +34,7 @@ class Plan:
     unfolded: frozenset[Definition] = frozenset()
     takes_first_body: bool = False  # of a definition's chain, and not the last
     uses_blocks: bool = True
+    patience: int = 2_500  # how many nodes the search for shapes may build
     is_gaussian: bool = False  # expectations and integrals are worked out, and not merely linear
 
 
@@ -45,25 +46,24 @@ class Survey:
     varying: Sequence[Written] = ()  # what "+ const", "∝" and a bare ∇ speak of
     indices: set[str] = field(default_factory=set)
     indexed: set[str] = field(default_factory=set)  # stems that carry one of them
-    bare: set[str] = field(default_factory=set)  # stems that stand without a subscript
+    bare: set[str] = field(default_factory=set)  # names that stand as values, and not as functions
     called: set[str] = field(default_factory=set)
     moving: dict[str, Written] = field(default_factory=dict)  # what a derivative or ∫ is by
     differentials: dict[str, Written] = field(default_factory=dict)
     substituted: dict[str, Written] = field(default_factory=dict)  # parameters of functions
     implied: dict[str, set[str]] = field(default_factory=dict)  # the A of dA/dx depends on x
     gaussian: dict[str, Written] = field(default_factory=dict)
-    unplain: set[str] = field(default_factory=set)  # indices whose range does not start at 1
     averaged: set[str] = field(default_factory=set)  # within an expectation
     unaveraged: set[str] = field(default_factory=set)
-    random: set[str] = field(default_factory=set)
+    random: set[str] = field(default_factory=set)  # as the line itself shows
     measures: dict[str, frozenset[str]] = field(default_factory=dict)  # with the names given
     # Of the latest pass only:
     unknowns: dict[str, Unknown] = field(default_factory=dict)
+    varied: set[str] = field(default_factory=set)  # all that were taken to be random
     used: list[Said] = field(default_factory=list)
     depth_of_means: int = 0
     is_vectorial: bool = False
     has_integral: bool = False
-    has_declared: bool = False
     picks_entries: bool | None = None
 
     @property
@@ -84,4 +84,5 @@ class Survey:
         return sum(map(len, counted)) if any(parts) or self.indexed else 0
 
     def start_pass(self) -> None:
+        self.varied = set()
         self.unknowns, self.used, self.depth_of_means, self.picks_entries = {}, [], 0, None

@@ -21,7 +21,13 @@ from gaussderiv.documents.inferred.names import (
     with_letters,
     written_in,
 )
-from gaussderiv.documents.inferred.record import Definition, Moment, Record
+from gaussderiv.documents.inferred.record import (
+    Definition,
+    Moment,
+    Record,
+    counters_of,
+    index_pattern,
+)
 from gaussderiv.documents.inferred.survey import Survey, Unknown
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import is_sign
@@ -32,13 +38,17 @@ from gaussderiv.operators import language as fn
 from gaussderiv.syntax.tree import Apply, Name, Tree
 
 OUTCOMES = ex.Index("ω"), ex.Index("ω′")  # of what is given, and of all the rest
+POINTS = ex.number(4)  # of a made-up measure
 _MEMBERS = Ambiguity("a subscript picks a member of a family, and no entry", is_by_shape=True)
 _UNDONE = {"plain": lambda value: value, "log": fn.exp, "inverse": fn.inv, "square": fn.sqrt}
 _MOST_NESTED = 16
+_NOISES = ("epsilon", "e", "xi")
 
 
 def function_at(symbol: Expr, *arguments: Expr) -> Expr:
     """The value of an unknown smooth function with the symbol's name and kind."""
+    if len(arguments) == 1 and isinstance(arguments[0], ex.Index) and arguments[0].name[0] in "ω•":
+        return ex.Member(ex.Family(symbol, POINTS), arguments[0])  # the same, and quicker
     places = [ex.symbol(f"•{k}", *argument.shape) for k, argument in enumerate(arguments)]
     function = ex.Symbol(*symbol.data, *symbol.shape, *places)
     return ex.at(function, dict(zip(places, arguments, strict=True)))
@@ -59,12 +69,10 @@ def definition_of(
         is_general = all(map(lone_name, parts)) and name.stem not in PROBABILITIES
         if is_general and (arguments is None or len(parts) == len(arguments_of(arguments)[0])):
             return found
-    letters = name.script_letters
-    found_alike = known.latest(name.pattern(letters), moment) if letters else None
-    if found_alike and arguments is None:
-        own = found_alike.name.script_letters
-        is_indexed = {*own} <= USUAL_INDICES & {*letters_of(found_alike.bodies[0][0])}
-        return found_alike if is_indexed and len({*own}) == len(own) else None
+    if counters_of(name) and (alike := known.latest(index_pattern(name), moment)):
+        own = [item.text for item in counters_of(alike.name)]
+        is_indexed = {*own} <= {*USUAL_INDICES, "c"} & {*letters_of(alike.bodies[0][0])}
+        return alike if is_indexed and len({*own}) == len(own) else None
     return None
 
 
@@ -112,7 +120,7 @@ class NameReader(FormulaReader):
         survey = self.survey
         if name.key in survey.indices:
             return ex.Index(name.key)
-        survey.bare.update([] if name.subscript else [name.key])
+        survey.bare.add(name.key)
         if (block := self._block(name)) is not None:
             return block
         if (defined := self.unfolded(name, None)) is not None:
@@ -138,13 +146,23 @@ class NameReader(FormulaReader):
         if not survey.moving or key in survey.moving or name.key in survey.moving:
             return []
         found = definition_of(name, None, survey.record, survey.moment)
-        reach = reach_of(found.bodies[-1][0], survey.record, survey.moment) if found else ()
+        reach: set[str] = set()
+        if found and found.section == survey.moment.section and not self._is_model(found):
+            reach = reach_of(found.bodies[-1][0], survey.record, survey.moment)
         variables = [
             variable
             for variable in list(survey.moving.values())
             if variable.stem in reach or variable.key in survey.implied.get(key, ())
         ]
         return [self.within(variable.items, [variable.key]) for variable in variables]
+
+    def _is_model(self, found: Definition) -> bool:
+        """In y = Xw + ε, y is data, and stays as it is when w moves."""
+        body, survey = found.bodies[0][0], self.survey
+        starts = [k for k, item in enumerate(body) if is_sign(item, "+")]
+        noise = lone_name(body[starts[-1] + 1 :]) if starts else None
+        said = noise and survey.record.trait(noise, "chance", survey.moment)
+        return bool(noise and (said.value == "random" if said else noise.stem in _NOISES))
 
     def _outcomes(self, key: str, name: Written) -> list[Tree]:
         """What also stands outside every expectation is constant, unless it is known to be random."""
@@ -159,7 +177,7 @@ class NameReader(FormulaReader):
             said.value == "random" if said else key not in survey.unaveraged
         )
         if is_random and key in survey.averaged:
-            survey.random.add(key)
+            survey.varied.add(key)
             return list(OUTCOMES[not survey.has_tower :])
         return []
 
@@ -242,6 +260,8 @@ class NameReader(FormulaReader):
         """
         survey = self.survey
         found = definition_of(name, arguments, survey.record, survey.moment)
+        if found and survey.moving and self._is_model(found):
+            return None
         if found not in survey.plan.unfolded or found is None or name.key in self.unfolding:
             return None
         if (found.arguments is None and at) or len(self.unfolding) > _MOST_NESTED:
@@ -252,12 +272,11 @@ class NameReader(FormulaReader):
             if others.isdisjoint(reach_of(body, survey.record, survey.moment)):
                 return None
         if found.name.key != name.key:
-            new = [(Item("letter", letter, name.letter.token),) for letter in name.script_letters]
-            if not {*name.script_letters} - {*found.name.script_letters} <= (
-                USUAL_INDICES - {*letters_of(body)}
-            ):
-                return None
-            body = with_letters(body, dict(zip(found.name.script_letters, new, strict=True)))
+            pairs = zip(counters_of(found.name), counters_of(name), strict=True)
+            new: dict[str, Items] = {old.text: (item,) for old, item in pairs}
+            if ({*name.script_letters} - new.keys()) & {*letters_of(body)}:
+                return None  # the new index would be caught by one in the definition
+            body = with_letters(body, new)
         survey.used.append(found)
         parameters = [
             p for part in arguments_of(found.arguments or ())[0] if (p := lone_name(part))
@@ -268,15 +287,19 @@ class NameReader(FormulaReader):
         if at and len(at) != len(parameters):
             raise Unreadable(f"{name.key} was defined with other arguments")
         survey.substituted.update({p.key: p for p in parameters if at})
-        tree = self.within(body, held)
+        try:
+            tree = self.within(body, held)
+        except Unreadable:
+            survey.used.remove(found)
+            return None
         if is_loose:
             constant = self.unknown(f"const of {name.key}", name, is_hidden=True)
             tree = apply(Expr.__add__, tree, constant)
         tree = apply(_UNDONE[found.form], tree)
         if not at:
             return apply(functools.partial(ex.Named, name.key), tree)
-        pairs = zip((self.within(p.items, held) for p in parameters), at, strict=True)
-        return apply(fn.at, tree, *(part for pair in pairs for part in pair))
+        values = zip((self.within(p.items, held) for p in parameters), at, strict=True)
+        return apply(fn.at, tree, *(part for pair in values for part in pair))
 
     def _block(self, name: Written) -> Tree | None:
         survey = self.survey
