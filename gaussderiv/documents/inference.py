@@ -13,7 +13,7 @@ from gaussderiv.documents.inferred import solving
 from gaussderiv.documents.inferred.assumptions import assumptions_of, places_used, plain
 from gaussderiv.documents.inferred.chains import Chain, Sign
 from gaussderiv.documents.inferred.lines import Examination, Line, Version, examine
-from gaussderiv.documents.inferred.names import Written, keys_in, written_in
+from gaussderiv.documents.inferred.names import Written, keys_in, lone_name, written_in
 from gaussderiv.documents.inferred.record import Equation, Record, Span
 from gaussderiv.documents.inferred.unknowns import definition_of
 from gaussderiv.documents.items import Items, spelling
@@ -80,8 +80,17 @@ class Inference:
         if head and head.variables:
             self.variables[sign.section] = head.variables
         varying = () if sign.context.varying else self.variables.get(sign.section, ())
+        if not (head and head.variables) and (
+            said := self.record.variables.latest(None, sign.moment)
+        ):
+            varying = () if sign.context.varying else [said.name]
+        right, kind = sign.right, sign.kind
+        if (named := lone_name(sign.constant[1:])) and kind == "constant":  # "+ C, where C = …"
+            known = definition_of(named, None, self.record, sign.moment)
+            if known and known.time > sign.time:
+                right, kind = (*right, *sign.constant), "equal"
         return Line(
-            (sign.left, sign.right), sign.kind, self.record, sign.moment, sign.context, varying,
+            (sign.left, right), kind, self.record, sign.moment, sign.context, varying,
             sign.chain.definition,
         )  # fmt: skip
 
@@ -173,7 +182,7 @@ class Inference:
         if ruled is None:  # a definition
             if old and not old.claim and not self._has_declared(sign):
                 self.dropped.add(pending.position)
-                name = sign.named.name if sign.named else written_in(sign.left)[0]
+                name = sign.named or written_in(sign.left)[0]
                 self.findings.definitions.append(Mention(sign.place, name.key))
             return
         finding, version = ruled

@@ -11,14 +11,13 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from gaussderiv import expressions as ex
-from gaussderiv.checker import judge, repairs, samples
+from gaussderiv.checker import judge, samples
 from gaussderiv.documents.claims import Outcome, Question, unchecked, with_unknown_variable
 from gaussderiv.documents.equations import looks_like_equation, solved_for
-from gaussderiv.documents.inferred import alternatives, solving
+from gaussderiv.documents.inferred import alternatives, mending, solving
 from gaussderiv.documents.inferred.chains import Sign
 from gaussderiv.documents.inferred.lines import Examination, NoVariable, Version
 from gaussderiv.documents.inferred.lines import Line as InferredLine
-from gaussderiv.documents.inferred.mending import with_definition_mended, with_transpose_mended
 from gaussderiv.documents.inferred.shapes import NoFit
 from gaussderiv.documents.items import letters_in, spelling
 from gaussderiv.documents.scopes import MeaningsInScope
@@ -183,7 +182,7 @@ def rule_on_inferred(
     if not (found.versions or found.errors):
         return None
     failing = [version for version in found.versions if version.verdict.status == "refuted"]
-    if sign.is_first and sign.chain.definition and _defines_anew(sign, failing):
+    if sign.is_first and sign.chain.definition and _defines_anew(sign, found.line, failing):
         return None
     for version in failing:
         if slip := _slip(sign, version, is_beside_holding):
@@ -191,7 +190,7 @@ def rule_on_inferred(
     is_misfit = not found.versions and isinstance(found.errors[0], NoFit)
     is_balanced = bool(failing) and not any(_own_symbols(failing[0].claim))
     if (is_misfit or is_balanced) and _may_be_identity(sign) and _has_transposes(sign):
-        if (mended := with_transpose_mended(found.line)) and _is_long(mended[0].claim):
+        if (mended := mending.with_transpose_mended(found.line)) and _is_long(mended[0].claim):
             reason = "the shapes do not fit" * is_misfit
             slip = Finding("refuted", place, "", reason, repairs=(mended[1],))
             return _unless_rescued(slip, mended[0], found.line, failing)
@@ -205,11 +204,12 @@ def rule_on_inferred(
     return unchecked(place, str(error), cause=causes.get(type(error), Cause.NOTATION)), None
 
 
-def _defines_anew(sign: Sign, failing: Sequence[Version]) -> bool:
+def _defines_anew(sign: Sign, line: InferredLine, failing: Sequence[Version]) -> bool:
     """A name that is given again is restated, unless the line has symbols of its own."""
     if sign.lead.starts_anew or sign.item.text == ":=":
         return True
-    return not any(not _own_symbols(version.claim)[1] for version in failing)
+    is_restated = sign.chain.head is not None and line.restates(sign.chain.head)
+    return not is_restated and all(_own_symbols(version.claim)[1] for version in failing)
 
 
 def _has_transposes(sign: Sign) -> bool:
@@ -267,14 +267,10 @@ def _slip(sign: Sign, version: Version, is_beside_holding: bool) -> Finding | No
     is_worked_out = is_moment or bool(ex.visible(ex.Derivative, claim.left))
     if gained or not (is_worked_out or _is_long(claim)) or _has_loose_index(claim):
         return None
-    hints = [
-        repair.message
-        for repair in repairs(claim, version.verdict)
-        if repair.kind not in ("symbol", "structure", "convention")
-    ]
+    hints = mending.hints_for(version)
     is_concrete = not (survey.measures or ex.visible(ex.At, *claim.formulas))
     refuted = Finding("refuted", sign.place, written(claim))
-    if blamed := with_definition_mended(version):
+    if blamed := mending.with_definition_mended(version):
         definition, change = blamed
         if not hints:
             reason = f"line {sign.place.line} fails with this definition of {definition.name.key}"

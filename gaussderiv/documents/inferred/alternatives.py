@@ -43,7 +43,7 @@ def is_restricted(version: Version) -> bool:
     ]
     if any(found and not found.uses.isdisjoint(keys) for found in folded):
         return True
-    return any(trait and trait.value != "equation" for trait in said) or any(
+    return any(said) or any(
         equation.keys <= keys and equation.keys
         for equation in survey.record.equations_before(survey.moment)
     )
@@ -77,7 +77,10 @@ def _structures(version: Version) -> Iterator[tuple[str, list[Expr]]]:
     survey = version.survey
     for symbol in square:
         said = survey.record.trait(survey.unknowns[symbol.name].name, "restriction", survey.moment)
-        if said:
+        is_alone = any(
+            e.keys == {symbol.name} for e in survey.record.equations_before(survey.moment)
+        )
+        if is_alone or said:
             yield from (("orthogonal", [symbol]), ("diagonal", [symbol]))
 
 

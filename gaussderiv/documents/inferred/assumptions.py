@@ -37,7 +37,7 @@ def assumptions_of(version: Version, place: Place) -> Iterator[Assumption]:
 
 def plain(text: str) -> str:
     """Without the marks that tell a family or a function from a symbol of the same letter."""
-    return re.sub(r"_•+(?![,|+-])|\^\(•\)|\(·\)", "", text)
+    return re.sub(r"_•+(?![,|+-])|\^\(•\)|\(·\)|\[ω′?\]", "", text)
 
 
 def places_used(version: Version) -> tuple[Place, ...]:

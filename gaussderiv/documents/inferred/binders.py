@@ -29,7 +29,9 @@ from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import RELATIONS, depths, is_sign
 from gaussderiv.expressions import Expr
 from gaussderiv.operators import language as fn
-from gaussderiv.syntax.tree import Name, Tree, with_role
+from gaussderiv.syntax.tree import Name, Tree, names_in, with_role
+
+AVERAGED = "the mean of "  # begins the name of an expectation's operand
 
 
 def _hidden(reader: NameReader, key: str, at: Item, *indices: Tree, like: str = "") -> Tree:
@@ -162,6 +164,21 @@ def _gaussian_laws(reader: NameReader, inside: Items) -> list[Tree]:
     return [apply(fn.normal, *(reader.within(part, [name.key]) for part in parts))]
 
 
+def _averaged(reader: NameReader, items: Items) -> Tree:
+    """Something in an expectation is random, even if all of it stands outside as well."""
+    survey, tree = reader.survey, reader.inner(items)
+    own = {
+        name.text: survey.unknowns[name.text]
+        for name in names_in(tree)
+        if name.text in survey.unknowns
+    }
+    own = {key: each for key, each in own.items() if not (each.is_hidden or each.is_function)}
+    if lone_name(items) or own.keys() <= survey.unaveraged - survey.random - survey.varied:
+        said = {k: survey.record.trait(u.name, "chance", survey.moment) for k, u in own.items()}
+        survey.random.update(key for key, trait in said.items() if not trait or not trait.is_stated)
+    return apply(functools.partial(ex.Named, AVERAGED + spelling(items)), tree)
+
+
 def moment(reader: NameReader, operator: Item, inside: Items, script: Items) -> Tree:
     """An expectation, a variance or a covariance, perhaps a conditional one."""
     survey, (parts, before) = reader.survey, arguments_of(inside)
@@ -174,11 +191,8 @@ def moment(reader: NameReader, operator: Item, inside: Items, script: Items) -> 
     tilde = next((k for k, item in enumerate(script) if is_sign(item, "∼")), 0)
     survey.random.update(keys_in(script[:tilde]))
     survey.depth_of_means += 1
-    operands = [reader.inner(part) for part in parts[:before]]
+    operands = [_averaged(reader, part) for part in parts[:before]]
     survey.depth_of_means -= 1
-    for part in parts[:before]:
-        if (name := lone_name(part)) and not survey.record.trait(name, "chance", survey.moment):
-            survey.random.add(name.pattern(survey.indices))
     label = f"{'E' if is_mean else 'Cov'}[{spelling(inside)}]"
     if survey.plan.is_gaussian:
         if condition:

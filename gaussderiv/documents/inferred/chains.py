@@ -19,7 +19,6 @@ from gaussderiv.documents.inferred.names import (
     keys_in,
     lone_name,
     take_written,
-    written_in,
 )
 from gaussderiv.documents.inferred.record import (
     Definition,
@@ -111,7 +110,8 @@ class Sign:
     context: Context  # with what the comments have declared, and nothing else
     is_conditional: bool
     horizon: int = 0
-    named: Definition | None = None  # if it introduces the name on its right
+    named: Written | None = None  # the name on its right that it introduces, or splits in blocks
+    constant: Items = ()  # the "+ C" that was taken off its right side
 
     @property
     def place(self) -> Place:
@@ -179,15 +179,14 @@ class Collector:
                 span = self.evidence.section if lead.has_if else self._span(is_example)
                 place = sign.token.where
                 if not (
-                    self._define(left, right, place, span)
+                    self._partition(left, right, place)
+                    or self._define(left, right, place, span)
                     or self._define_on_right(left, right, place, span)
                 ):
                     self.restrict([*left, *right], place)
 
     def restrict(self, items: Sequence[Item], place: Place) -> None:
         """An equation that is no identity may be what later lines with its names rest on."""
-        for name in written_in(items):
-            self.evidence.note(name, "restriction", "equation", place)
         equation = Equation(place, self.evidence.now, Span(), keys_in(items))
         self.record.equations.add(self.sections, equation)
 
@@ -213,6 +212,7 @@ class Collector:
             chain, item, tuple(left), tuple(right), "proportional" if item.text == "∝" else kind,
             self._tick(), self.sections, lead, context, k in statement.conditional,
         )  # fmt: skip
+        sign.constant = content(statement.sides[k + 1])[len(right) :] if not loose_left else ()
         chain.signs.append(sign)
         self.waiting.append(sign)
         self._tick()
@@ -222,7 +222,9 @@ class Collector:
 
     def _take_definition(self, sign: Sign, span: Span, is_loose: bool) -> None:
         chain = sign.chain
-        if sign.is_first:
+        if self._partition(chain.first, sign.right, sign.place):
+            sign.named = lone_name(chain.first)
+        elif sign.is_first:
             before = chain.before.signs[-1:] if chain.before and not chain.before.head else []
             known = keys_in([item for each in before for item in (*each.left, *each.right)])
             is_solution = keys_in(sign.right) <= known
@@ -230,17 +232,15 @@ class Collector:
                 sign.left, sign.right, sign.place, span, is_loose, is_solution
             )
         elif chain.definition and keys_in(sign.right) - {chain.definition.name.key}:
-            if not self._partition(chain.first, sign.right, sign.place):
-                chain.definition.bodies.append((sign.right, is_loose))
+            chain.definition.bodies.append((sign.right, is_loose))
         if sign.kind == "equal" and not (sign.is_first and chain.head):
-            sign.named = self._define_on_right(sign.left, sign.right, sign.place, span)
+            made = self._define_on_right(sign.left, sign.right, sign.place, span)
+            sign.named = made.name if made else sign.named
 
     def _define(
         self, left: Items, right: Items, place: Place, span: Span, is_loose: bool = False,
         is_solution: bool = False,
     ) -> Definition | None:  # fmt: skip
-        if self._partition(left, right, place):
-            return None
         head = head_of(left, self.record.primes_transpose)
         if head is None:
             return None

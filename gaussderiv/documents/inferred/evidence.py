@@ -18,7 +18,7 @@ from gaussderiv.documents.inferred.names import (
     names_listed,
     take_written,
 )
-from gaussderiv.documents.inferred.record import Aspect, Law, Record, Span, Trait
+from gaussderiv.documents.inferred.record import Aspect, Law, Record, Span, Trait, Variable
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.operators import GAUSSIANS
 from gaussderiv.documents.prose import Words
@@ -49,6 +49,9 @@ _PATTERNS = [
         rf"(?P<names>{_NAMES})[をはが]{_SIZE}[^$,.，。]{{0,4}}?(?:{noun})",
     )
 ]
+_VARIABLES = re.compile(
+    rf"(?:function of|respect to|w\.?r\.?t\.?|independent of|depend\w* on|involv\w+) {_NAMES}", re.I
+)
 _SPACE = re.compile(r"(?:R|Rbb|Rcal|\\R+e?|\\reals?)(?:_\{\+*\})?(?:\^\{(.*)\})?")
 _SIGNS = {">": "positive", r"\gt": "positive", r"\succ": "spd", r"\succeq": "spd"}
 
@@ -93,6 +96,9 @@ class Evidence:
                 self.note(name, "structure", "general", place)
                 freed.append(name)
             self._nouns(sentence.text)
+            for match in _VARIABLES.finditer(sentence.text):
+                for name, place in self._named(re.findall(r"\d+", match[0])):
+                    self.record.variables.add(None, Variable(place, self.now, self.section, name))
             for said in sentence.properties():
                 for name, place in self._named(said.names):
                     if said.kind in _STRUCTURES:
@@ -147,6 +153,10 @@ class Evidence:
         )
         if is_transposed:
             self.record.note(name, "kind", Trait(place, self.now, self.section, "array", (), False))
+        if name.stem in ("E", "E_bb", r"\E") and (inside := bracket_ahead(cursor)):
+            if (averaged := lone_name(arguments_of(inside)[0][0])) and not averaged.letter.accents:
+                trait = Trait(place, self.now, self.section, "random", is_stated=False)
+                self.record.note(averaged, "chance", trait)
         if name.stem in GAUSSIANS and (inside := bracket_ahead(cursor)):
             *others, last = arguments_of(inside)[0]
             spread = lone_name(last[:-1] if spelling(last[-1:]) == "^{-1}" else last)

@@ -13,13 +13,13 @@ from gaussderiv.checker import Verdict
 from gaussderiv.documents.claims import judged, moves, relevant
 from gaussderiv.documents.context import Context, Unreadable
 from gaussderiv.documents.cursor import Choices, Cursor
-from gaussderiv.documents.inferred.chains import Relation
-from gaussderiv.documents.inferred.names import Written, names_listed, uses_in
+from gaussderiv.documents.inferred.chains import Head, Relation
+from gaussderiv.documents.inferred.names import Written, names_listed, uses_in, written_in
 from gaussderiv.documents.inferred.reader import OpenReader
 from gaussderiv.documents.inferred.record import Definition, Moment, Partition, Record
 from gaussderiv.documents.inferred.shapes import NoFit, Typed, typed
 from gaussderiv.documents.inferred.survey import Plan, Survey
-from gaussderiv.documents.inferred.unknowns import definition_of
+from gaussderiv.documents.inferred.unknowns import definition_of, reach_of
 from gaussderiv.documents.items import Items, spelling
 from gaussderiv.errors import InputError, LimitError
 from gaussderiv.expressions import Claim, Expr
@@ -190,6 +190,15 @@ class Line:
                     return self.again(survey.plan, Choices(frozenset([k]), conventions))
             raise
 
+    def restates(self, head: Head) -> bool:
+        """Whether the right side has only letters that the name's earlier definition reaches."""
+        known = definition_of(head.name, head.arguments, self.record, self.moment)
+        if known is None or known.section != self.moment.section:
+            return False
+        items = [*(head.arguments or ()), *(item for body, _ in known.bodies for item in body)]
+        reach = reach_of(items, self.record, self.moment)
+        return all(name.stem in reach for name in written_in(self.sides[1]))
+
     def at_first_sight(self) -> Version | None:
         """With the likeliest kinds and few changes to them."""
         with contextlib.suppress(InputError):
@@ -215,8 +224,8 @@ class Line:
         relation = ex.EQUAL if self.kind == "equal" else ex.Relation(self.kind, tuple(present))
         given = relevant(tuple(self.context.given.items()), left, right)
         claim = Claim(left, right, relation, given)
-        moving = [moves(node, {}) for node in _derivatives(claim)]
-        if moving and not any(moving):
+        still = [node for node in _derivatives(claim) if not moves(node, {})]
+        if still and (still == _derivatives(claim) or any(map(_is_of_name, still))):
             raise Unreadable("it is not known how this depends on the derivative's variable")
         return Version(claim, survey, found, choices)
 
@@ -256,13 +265,16 @@ def _derivatives(claim: Claim) -> list[ex.Derivative]:
     return [node for node in ex.nodes(claim.left, claim.right) if isinstance(node, ex.Derivative)]
 
 
+def _is_of_name(derivative: ex.Derivative) -> bool:
+    return isinstance(derivative.operand, ex.Symbol | ex.At | ex.Named | ex.Member)
+
+
 def _imply(survey: Survey, claim: Claim) -> bool:
     """In dA/dx, A is a function of x. Returns whether that is news."""
     derivatives, before = _derivatives(claim), sum(map(len, survey.implied.values()))
     live = {node.variable for node in derivatives if moves(node, {})}
     for node in derivatives:
-        is_lone = isinstance(node.operand, ex.Symbol | ex.At | ex.Named | ex.Member)
-        if moves(node, {}) or (node.variable in live and not is_lone):
+        if moves(node, {}) or (node.variable in live and not _is_of_name(node)):
             continue
         moved = node.variable.operand if isinstance(node.variable, ex.Transpose) else node.variable
         name = str(getattr(ex.base_of(moved), "name", ""))

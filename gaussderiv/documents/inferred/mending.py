@@ -1,4 +1,4 @@
-"""The repairs that the checker's do not reach: of a misfit, and within a definition."""
+"""Looks for the small change that makes a line hold, in the line or in a definition."""
 
 from __future__ import annotations
 
@@ -6,16 +6,19 @@ import contextlib
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
+from fractions import Fraction
 
 from gaussderiv import expressions as ex
-from gaussderiv.checker import edits, judge
+from gaussderiv.checker import edits, judge, repairs
 from gaussderiv.documents.cursor import Cursor
+from gaussderiv.documents.inferred.binders import AVERAGED
 from gaussderiv.documents.inferred.lines import Line, Version
 from gaussderiv.documents.inferred.names import TRANSPOSES, is_name, take_written
 from gaussderiv.documents.inferred.record import Definition
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import is_sign
 from gaussderiv.errors import InputError
+from gaussderiv.expressions import Claim, Expr
 
 _MOST_TRIED = 24
 
@@ -56,14 +59,69 @@ def with_transpose_mended(line: Line) -> tuple[Version, str] | None:
     return None
 
 
+def _other_numbers(formula: Expr) -> Iterator[tuple[Expr, str]]:
+    """With one power or one number changed."""
+    match formula:
+        case ex.Pow(base, ex.Num(power)) if power.denominator == 1:
+            for other in (power - 1, power + 1):
+                words = f"raise {base} to {other} in place of {power}"
+                yield from [(base ** ex.number(other), words)] if other else []
+        case ex.Symbol() if formula.is_scalar:
+            yield formula**2, f"square {formula}"
+        case ex.Mul((ex.Num(value), *rest)):
+            sizes = {abs(value) * 2, abs(value) / 2, Fraction(1), Fraction(2), Fraction(1, 2)}
+            for other in sorted(sizes - {abs(value)}):
+                words = f"put {other} for the factor {abs(value)} of {ex.mul(*rest)}"
+                yield ex.mul(ex.number(other if value > 0 else -other), *rest), words
+    is_closed = not ex.is_open(formula) or isinstance(formula, ex.Constant | ex.Indexed | ex.Block)
+    count = 1 if isinstance(formula, ex.Binder) else len(formula.args)
+    for k, child in enumerate(() if is_closed else formula.args[:count]):
+        for changed, words in _other_numbers(child):
+            with contextlib.suppress(InputError):
+                yield formula.rebuild((*formula.args[:k], changed, *formula.args[k + 1 :])), words
+
+
+def _holds(claim: Claim) -> bool:
+    return judge(claim, 1).holds and judge(claim).holds
+
+
+def _change_within(version: Version, named: ex.Named) -> str | None:
+    changes = itertools.chain(
+        ((edit.result, edit.description) for edit in edits(named.operand)),
+        _other_numbers(named.operand),
+    )
+    for changed, words in itertools.islice(changes, 2 * _MOST_TRIED):
+        with contextlib.suppress(InputError):
+            if _holds(version.with_values({named: ex.Named(named.name, changed)})):
+                return words
+    return None
+
+
+def hints_for(version: Version) -> list[str]:
+    """Small changes to the line itself that make it hold."""
+    claim = version.claim
+    kinds = ("symbol", "structure", "convention")  # these are as likely another meaning
+    if found := [
+        each.message for each in repairs(claim, version.verdict) if each.kind not in kinds
+    ]:
+        return found
+    for changed, words in itertools.islice(_other_numbers(claim.right), 3 * _MOST_TRIED):
+        if changed.shape == claim.right.shape and _holds(replace(claim, right=changed)):
+            return [f"it holds if you {words} on the right"]
+    means = [
+        n for n in ex.nodes(claim.right) if isinstance(n, ex.Named) and n.name.startswith(AVERAGED)
+    ]
+    for named in [mean for mean in means if mean not in ex.nodes(claim.left)][:3]:
+        if change := _change_within(version, named):
+            return [f"it holds if you {change} within the expectation on the right"]
+    return []
+
+
 def with_definition_mended(version: Version) -> tuple[Definition, str] | None:
     """A definition in which one small change makes the line hold, and that change."""
     used = {each.name.key: each for each in version.survey.used if isinstance(each, Definition)}
     names = [n for n in ex.nodes(*version.claim.formulas) if isinstance(n, ex.Named)]
     for named in [name for name in names if name.name in used][:3]:
-        for edit in itertools.islice(edits(named.operand), 2 * _MOST_TRIED):
-            with contextlib.suppress(InputError):
-                claim = version.with_values({named: ex.Named(named.name, edit.result)})
-                if judge(claim, 1).holds and judge(claim).holds:
-                    return used[named.name], edit.description
+        if change := _change_within(version, named):
+            return used[named.name], change
     return None

@@ -93,7 +93,7 @@ class OpenReader(NameReader):
         for left, right in itertools.pairwise(factors):
             unknown = self.unknown_in(left)
             is_matrix = unknown and unknown.name.is_capital and unknown.signs & {"bold", "array"}
-            if is_matrix or getattr(left, "build", None) is notation.transposed:
+            if is_matrix or getattr(left, "build", None) is _transposed:
                 self.mark(right, "applied")
         return super().multiplied(factors)
 
@@ -139,7 +139,7 @@ class OpenReader(NameReader):
         if is_transpose or (text == "t" and unknown and (is_matrix or "bold" in unknown.signs)):
             survey.is_vectorial = True
             self.mark(base, "array")
-            return apply(notation.transposed, apply(fn.inv, base) if text[0] == "-" else base)
+            return apply(_transposed, apply(fn.inv, base) if text[0] == "-" else base)
         if text in ("*", "H"):
             raise Unreadable(f"cannot read the superscript {text} here")
         if text in ("+", "†", "-1T", "-1⊤") or text.startswith("∘"):
@@ -439,6 +439,13 @@ class OpenReader(NameReader):
         self.choices.shape_doubts.append("a differential may be a small change")
         build = lambda formula, *moving: notation.differential(moving, formula)  # noqa: E731
         return apply(build, self.factor(), *variables)
+
+
+def _transposed(base: Expr) -> Expr:
+    """Nobody transposes a formula of scalars."""
+    if all(part.is_scalar for part in ex.nodes(base)):
+        raise ex.ShapeError("a scalar is transposed")
+    return notation.transposed(base)
 
 
 def _divided(top: Expr, bottom: Expr) -> Expr:

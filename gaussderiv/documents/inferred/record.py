@@ -82,6 +82,13 @@ class Law(Said):
 
 
 @dataclass(frozen=True, eq=False)
+class Variable(Said):
+    """The text takes something as a function of this name."""
+
+    name: Written
+
+
+@dataclass(frozen=True, eq=False)
 class Equation(Said):
     """It is no identity, so later lines with all its names may rest on it."""
 
@@ -143,6 +150,7 @@ class Record:
     partitions: Timeline[Partition] = field(default_factory=Timeline)
     laws: Timeline[Law] = field(default_factory=Timeline)
     equations: Timeline[Equation] = field(default_factory=Timeline)  # by section
+    variables: Timeline[Variable] = field(default_factory=Timeline)
     always: Span = field(default_factory=Span)
     functions: set[str] = field(default_factory=set)  # names that were defined with arguments
     matrix_splits: set[tuple[str, ...]] = field(default_factory=set)  # labels of blocks

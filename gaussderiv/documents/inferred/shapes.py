@@ -48,7 +48,7 @@ def _costs(unknown: Unknown, stated: Trait | None, survey: Survey) -> dict[str, 
     if name.is_capital:
         costs = {"matrix": 0, "vector": 2, "scalar": 4 if survey.is_vectorial else 1, "row": 6}
     else:
-        costs = {"vector": 0, "scalar": 1, "row": 6, "matrix": 7}
+        costs = {"vector": 0, "scalar": 1, "row": 6, "matrix": _NEVER}
     is_usually_scalar = (
         "scalar" in signs
         or name.stem in _USUAL_SCALARS
@@ -63,7 +63,7 @@ def _costs(unknown: Unknown, stated: Trait | None, survey: Survey) -> dict[str, 
     elif "applied" in signs:
         costs["scalar"] = 7
     if said in ("vector", "matrix"):
-        costs[said] -= 3 if name.is_capital or said == "vector" else 8
+        costs[said] = -3
     is_sure = name.is_capital and (is_array or "applied" in signs) and "scalar" not in signs
     if "array" in signs or is_sure:
         costs["scalar"] = _NEVER
@@ -167,6 +167,10 @@ class _Choice(Attempt):
         if sizes and all(isinstance(size, ex.Part) for size in sizes):
             first, second = sizes
             return first.data == second.data and self.unify((first.operand, second.operand))
+        if sizes and isinstance(sizes[0], ex.Add) and isinstance(sizes[1], ex.Add):
+            # Blocks: the first band of one is the first of the other.
+            mine, theirs = ([t for t in a.args if t not in b.args] for a, b in (sizes, sizes[::-1]))
+            return len(mine) == len(theirs) > 0 and self.unify((mine[0], theirs[0]))
         return super().unify(sizes)
 
     def typed(self, tree: Tree) -> Typed:
