@@ -57,6 +57,7 @@ class Cause(StrEnum):
     SHAPES = "shapes"
     VARIABLE = "variable"
     NOTATION = "notation"
+    MACRO = "macro"
 
 
 @dataclass(frozen=True)

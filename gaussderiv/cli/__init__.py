@@ -218,10 +218,8 @@ def check(
     if html:
         from gaussderiv.cli.marked_page import marked_page
 
-        if (
-            html.exists()
-            and html.suffix.lower() not in (".html", ".htm")
-            or any(html.resolve() == Path(subject).resolve() for subject in subjects)
+        if (html.exists() and html.suffix.lower() not in (".html", ".htm")) or any(
+            html.resolve() == Path(subject).resolve() for subject in subjects
         ):
             raise InputError(
                 f"--html would overwrite {html}; name a page, as in --html report.html"

@@ -272,7 +272,9 @@ class Checker:
             ruling = rule_on(heard, outcome, scope)
             claims[position : position + 1] = [ruling.finding]
             if ruling.equation:
-                scope.suppositions.append(Supposition(place.line, ruling.equation))
+                is_explicit = scope.lead.supposes or statement.is_concluded
+                supposed = Supposition(place.line, ruling.equation, is_explicit=is_explicit)
+                scope.suppositions.append(supposed)
             if ruling.finding.verdict == "refuted" and outcome.claim:
                 self.refuted.append((position, heard, outcome))
             return outcome.claim is not None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -16,7 +15,7 @@ from gaussderiv.documents import notation, operators, symbols
 from gaussderiv.documents.context import Context, Unreadable, arguments_of
 from gaussderiv.documents.cursor import REACH, WIDE, Ambiguity, Choices
 from gaussderiv.documents.grammar import Grammar
-from gaussderiv.documents.items import Item, Items, letters_in, spelling
+from gaussderiv.documents.items import Item, Items, letters_in, macros_in, spelling
 from gaussderiv.documents.statements import CLOSING, is_sign, is_sum
 from gaussderiv.expressions import Expr
 from gaussderiv.operators import language as fn
@@ -417,11 +416,7 @@ def _matrix(widths: Sequence[int], *cells: Expr) -> Expr:
 def _unexpected(item: Item) -> Unreadable:
     if item.kind == "remark":
         return Unreadable("words stand inside the formula")
-    if (
-        item.kind == "unknown"
-        and re.fullmatch(r"\\[A-Za-z]+", item.text)
-        and "dots" not in item.text
-    ):
+    if item.text in macros_in([item]):
         return Unreadable(
             f"{item.text} is not known; if it is a macro, give its file with --macros"
         )

@@ -13,7 +13,13 @@ from gaussderiv.documents.inferred import solving
 from gaussderiv.documents.inferred.assumptions import assumptions_of, places_used, plain
 from gaussderiv.documents.inferred.chains import Chain, Sign
 from gaussderiv.documents.inferred.lines import Examination, Line, Version, examine
-from gaussderiv.documents.inferred.names import Written, keys_in, lone_name, written_in
+from gaussderiv.documents.inferred.names import (
+    Written,
+    is_probability,
+    keys_in,
+    lone_name,
+    written_in,
+)
 from gaussderiv.documents.inferred.record import Equation, Record, Span
 from gaussderiv.documents.inferred.unknowns import definition_of
 from gaussderiv.documents.items import Items, spelling
@@ -109,7 +115,8 @@ class Inference:
         if sign.item.text == ":=" and pending.is_definition:
             return None
         if (old and old.claim) or self._is_first_definition(sign):
-            found = Examination(line, [], [])
+            found = self._by_rules_of_probability(sign, line) if not old else None
+            found = found or Examination(line, [], [])
         else:
             found = examine(line)
         if not found.holding and earlier and not chain.head and sign.kind == "equal":
@@ -120,6 +127,15 @@ class Inference:
             keys = keys_in([*sign.left, *sign.right])
             self.record.equations.add(sign.section, Equation(sign.place, sign.time, Span(), keys))
         return found
+
+    def _by_rules_of_probability(self, sign: Sign, line: Line) -> Examination | None:
+        """p(x | y) = p(y | x) p(x) / p(y) looks like a definition, and is an identity."""
+        head, right = sign.chain.head, written_in(sign.right)
+        if not (head and is_probability(head.name) and any(map(is_probability, right))):
+            return None
+        found = examine(line)
+        is_closed = keys_in(sign.right) <= keys_in(sign.left)
+        return found if found.holding or is_closed else None
 
     def _is_first_definition(self, sign: Sign) -> bool:
         head = sign.chain.head if sign.is_first else None

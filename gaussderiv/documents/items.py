@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from gaussderiv import limits
 from gaussderiv.documents.displays import ALIGNMENTS, DISPLAYS
+from gaussderiv.documents.standard import symbol_of
 from gaussderiv.documents.tokens import Stream, Token, spelled
 from gaussderiv.expressions.names import GREEK, plain_name
 
@@ -112,6 +113,13 @@ def spelling(items: Iterable[Item]) -> str:
     )
 
 
+def macros_in(items: Sequence[Item]) -> list[str]:
+    """The commands that neither the document nor LaTeX defines."""
+    own = [i.text for i in items if i.kind == "unknown" and re.fullmatch(r"\\[A-Za-z]+", i.text)]
+    inner = [name for item in items for part in item.parts for name in macros_in(part)]
+    return [name for name in own if "dots" not in name and symbol_of(name) is None] + inner
+
+
 def letters_in(items: Sequence[Item]) -> set[str]:
     found = {item.text for item in items if item.kind in ("letter", "word")}
     return found.union(*(letters_in(part) for item in items for part in item.parts))
@@ -160,7 +168,7 @@ class _Reader:
         self.items.append(Item(kind, text, token, parts))
 
     def one(self, token: Token) -> None:
-        text = token.text
+        text = token.text.replace(r"\_", "_")  # Markdown's escape, left in a formula
         if text in _SPACES and self.stream.peek() in _SPACES:
             self.add("gap", text, token)
         elif text in _IGNORED:
@@ -285,8 +293,14 @@ class _Reader:
             self.matrix(token, text[1:], self.stream.argument())
         elif text.startswith((r"\begin ", r"\end ")):
             self.environment(token)
+        elif (
+            len(symbol := symbol_of(text) or "") == 1
+            and not symbol.isalpha()
+            and "dots" not in text
+        ):
+            self.add("sign", text, token)
         else:
-            arguments = []
+            arguments: list[Items] = []
             while self.stream.peek() == "{" and "dots" not in text and len(arguments) < 2:
                 arguments.append(self.argument())
             self.add("unknown", text, token, *arguments)

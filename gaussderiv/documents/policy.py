@@ -19,9 +19,9 @@ from gaussderiv.documents.inferred.chains import Sign
 from gaussderiv.documents.inferred.lines import Examination, NoVariable, Version
 from gaussderiv.documents.inferred.lines import Line as InferredLine
 from gaussderiv.documents.inferred.shapes import NoFit
-from gaussderiv.documents.items import letters_in, spelling
+from gaussderiv.documents.items import letters_in, macros_in, spelling
 from gaussderiv.documents.scopes import MeaningsInScope
-from gaussderiv.documents.suppositions import Supposition, resting_on
+from gaussderiv.documents.suppositions import Supposition, holding_under, resting_on
 from gaussderiv.errors import InputError, Unchecked
 from gaussderiv.expressions import Claim, Expr
 from gaussderiv.findings import Cause, Finding, Place, finding, written
@@ -56,6 +56,9 @@ def rule_on(line: Line, outcome: Outcome, scope: MeaningsInScope) -> Ruling:
     equation = claim if claim.relation.kind == "equal" else None
     if rounded := _as_rounded(claim, outcome.decimals, place):
         return Ruling(rounded)
+    if supposed := holding_under(claim, [s for s in line.suppositions if s.is_explicit]):
+        note = f"under what line {supposed[0].line} supposes"
+        return Ruling(Finding("holds", place, written(claim), note, points=supposed[1].points))
     if line.is_conditional:
         reason = "it does not hold in general, and may be supposed or have a condition"
         return Ruling(unchecked(place, f"{reason}; {_ASSUME}", claim), equation)
@@ -82,7 +85,7 @@ def _without_claim(line: Line, outcome: Outcome, scope: MeaningsInScope) -> Find
         return unchecked(
             place, f"{misfit}, but the text gives {reused[0]} a new meaning; declare it"
         )
-    if misfit.may_be_special_case or line.is_conditional:
+    if misfit.may_be_special_case or line.is_conditional or spelling(question.left) == "I":
         return unchecked(place, f"{misfit}; if it is a special case, declare that")
     return Finding("refuted", place, reason=f"the shapes do not fit: {misfit}")
 
@@ -189,17 +192,21 @@ def rule_on_inferred(
             return _unless_rescued(slip, version, found.line, failing)
     is_misfit = not found.versions and isinstance(found.errors[0], NoFit)
     is_balanced = bool(failing) and not any(_own_symbols(failing[0].claim))
-    if (is_misfit or is_balanced) and _may_be_identity(sign) and _has_transposes(sign):
-        if (mended := mending.with_transpose_mended(found.line)) and _is_long(mended[0].claim):
-            reason = "the shapes do not fit" * is_misfit
-            slip = Finding("refuted", place, "", reason, repairs=(mended[1],))
-            return _unless_rescued(slip, mended[0], found.line, failing)
+    is_suspect = (is_misfit or is_balanced) and _may_be_identity(sign) and _has_transposes(sign)
+    mended = mending.with_transpose_mended(found.line) if is_suspect else None
+    if mended and _is_long(mended[0].claim):
+        reason = "the shapes do not fit" * is_misfit
+        slip = Finding("refuted", place, "", reason, repairs=(mended[1],))
+        return _unless_rescued(slip, mended[0], found.line, failing)
+    if macros := macros_in([*sign.left, *sign.right]):
+        reason = f"{macros[0]} is not known; if it is a macro, give its file with --macros"
+        return unchecked(place, reason, cause=Cause.MACRO), None
     if failing:
         left = _without_intent(sign, failing[0])
         return _unless_rescued(left, failing[0], found.line, failing[:1] if is_balanced else ())
     if found.versions:
         return unchecked(place, found.versions[0].verdict.note, cause=Cause.NOTATION), None
-    causes = {NoFit: Cause.SHAPES, NoVariable: Cause.VARIABLE}
+    causes: dict[type, Cause] = {NoFit: Cause.SHAPES, NoVariable: Cause.VARIABLE}
     error = found.errors[0]
     return unchecked(place, str(error), cause=causes.get(type(error), Cause.NOTATION)), None
 
@@ -242,8 +249,9 @@ def _rule_on_step(sign: Sign, step: solving.Step) -> Finding | None:
         points = judge(shown).points
         return Finding("holds", place, written(claim), points=points)
     is_new = sign.lead.supposes and step.source.chain.display != sign.chain.display
-    is_doubtful = step.version.choices.doubts or is_new
-    is_doubtful = is_doubtful or ex.visible(ex.Derivative, claim.left, claim.right)
+    is_doubtful = (
+        is_new or step.version.choices.doubts or ex.visible(ex.Derivative, *claim.formulas)
+    )
     if not is_doubtful and (repair := solving.repair_of(step)):
         reason = "it does not follow from the equation before it"
         return Finding("refuted", place, written(claim), reason, repairs=(repair,))
@@ -251,7 +259,7 @@ def _rule_on_step(sign: Sign, step: solving.Step) -> Finding | None:
 
 
 def _own_symbols(claim: Claim) -> tuple[set[Expr], set[Expr]]:
-    left, right = ({*ex.symbols_in(side)} for side in (claim.left, claim.right))
+    left, right = (set[Expr](ex.symbols_in(side)) for side in (claim.left, claim.right))
     return left - right, right - left
 
 
@@ -277,7 +285,8 @@ def _slip(sign: Sign, version: Version, is_beside_holding: bool) -> Finding | No
             hint = f"that line holds if you {change} here"
             return replace(refuted, place=definition.place, reason=reason, repairs=(hint,))
         hints.append(f"or if you {change} in the definition of line {definition.place.line}")
-    is_continued = (is_beside_holding or not sign.is_first) and not (lost or survey.measures)
+    is_exact = all(other.kind == "equal" and other.item.text != "≠" for other in sign.chain.signs)
+    is_continued = is_beside_holding and is_exact and not (lost or survey.measures)
     is_restated = sign.is_first and sign.chain.definition is not None
     if hints or ((is_worked_out or is_continued) and not is_restated and _stands_alone(version)):
         example = str(version.verdict.counterexample) if is_concrete else ""
@@ -301,14 +310,17 @@ def _stands_alone(version: Version) -> bool:
         for key, unknown in survey.unknowns.items()
         if not unknown.is_hidden
     )
-    is_sized = not (version.typed.spare_sizes or version.ties())
+    is_sized = not (version.typed.spare_sizes or version.ties() or version.typed.strain > 3)
     is_plain = is_sized and len(survey.varied) < 2 and claim.relation.kind == "equal"
-    return is_plain and not (has_unknown_parts or alternatives.is_restricted(version))
+    indices = [leaf for leaf in claim.left.free if isinstance(leaf, ex.Index)]  # perhaps for i ≠ j
+    return is_plain and not (
+        indices[1:] or has_unknown_parts or alternatives.is_restricted(version)
+    )
 
 
 def _is_long(claim: Claim) -> bool:
     """AB = BA and Aᵀ = −A are conditions."""
-    return sum(ex.unfold(side).weight for side in claim.formulas[:2]) > 8
+    return sum(ex.unfold(side).weight for side in claim.formulas[:2]) > 6
 
 
 def _without_intent(sign: Sign, version: Version) -> Finding:

@@ -1,6 +1,8 @@
 """What LaTeX and its common packages define."""
 
+import functools
 import re
+from typing import Any
 
 from gaussderiv.expressions.names import GREEK
 
@@ -9,6 +11,22 @@ def names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+@functools.cache
+def _symbols() -> Any:
+    from pylatexenc.latex2text import get_default_latex_context_db  # slow to import
+
+    return get_default_latex_context_db()
+
+
+def symbol_of(command: str) -> str | None:
+    """What a standard command prints, or "" if that is no fixed text. None for any other."""
+    known = _symbols().get_macro_spec(command[1:]) if command[3:] else None
+    if known is None:
+        return "" if command in STANDARD or command[1:] in _OTHER_COMMANDS else None
+    return known.simplify_repl if isinstance(known.simplify_repl, str) else ""
+
+
+_OTHER_COMMANDS = names("binom dbinom tbinom bmod mod pmod substack widecheck mathring dddot")
 HEADINGS = {
     "\\" + name: level
     for level, name in enumerate(

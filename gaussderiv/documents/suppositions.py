@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from gaussderiv import expressions as ex
-from gaussderiv.checker import follows_from, judge
+from gaussderiv.checker import Verdict, follows_from, judge
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr
 from gaussderiv.operators import language as fn
@@ -25,6 +25,7 @@ class Supposition:
     narrowed: tuple[Expr, str] | None = None
     kind: str = ""  # the property that it comes from
     lasts: str = "section"  # or to the end of its "sentence", "paragraph" or "document"
+    is_explicit: bool = False  # the text states it of a named symbol, so a line may hold by it
 
     @property
     def leaves(self) -> frozenset[Expr]:
@@ -92,3 +93,21 @@ def resting_on(claim: Claim, suppositions: Sequence[Supposition]) -> Supposition
         if follows or (follows is None and each.lasts == "document"):
             return each
     return near[-1] if near[1:] and _follows(claim, near) else None
+
+
+def holding_under(
+    claim: Claim, suppositions: Sequence[Supposition]
+) -> tuple[Supposition, Verdict] | None:
+    """One that can be met exactly, and under which the claim holds: a symmetry, or a solution."""
+    present = claim.left.free | claim.right.free
+    for each in [each for each in suppositions if each.leaves & present][::-1][:_MOST_TRIED]:
+        if each.equation is None or not isinstance(symbol := each.equation.left, ex.Symbol):
+            continue
+        with contextlib.suppress(InputError):
+            if each.equation.right is symbol.T:
+                verdict = judge(claim, structures={symbol: "symmetric"})
+            else:
+                verdict = judge(replace(claim, given=(*claim.given, (symbol, each.equation.right))))
+            if verdict.holds:
+                return each, verdict
+    return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -18,6 +19,7 @@ from gaussderiv.findings import Wanted
 from gaussderiv.operators import Normal
 
 _MOST_READINGS = 8
+_OFTEN_ORTHOGONAL = ("U", "V", "Q")
 _SPREADS: dict[str, Callable[[Expr], Expr]] = {
     "a precision": lambda spread: spread**-1,
     "a standard deviation": lambda spread: spread**2,
@@ -31,11 +33,19 @@ class Alternative:
 
 
 def is_restricted(version: Version) -> bool:
-    """Whether the text has a definition, an equation or a property for one of its names, which it leaves out."""
+    """Whether it leaves out a definition, an equation or a property that the text gives."""
     survey = version.survey
     names = [unknown.name for unknown in survey.unknowns.values() if not unknown.is_hidden]
     said = [survey.record.trait(name, "restriction", survey.moment) for name in names]
     keys = {name.key for name in names}
+    pairs = (
+        pair
+        for chain in ex.nodes(*version.claim.formulas)
+        if isinstance(chain, ex.MatMul)
+        for pair in itertools.pairwise(chain.args)
+    )
+    if any(a is b.T and str(b)[0] in _OFTEN_ORTHOGONAL for a, b in pairs):
+        return True  # UᵀU may be I
     folded = [
         definition_of(name, None, survey.record, survey.moment)
         for name in names
@@ -75,6 +85,8 @@ def _structures(version: Version) -> Iterator[tuple[str, list[Expr]]]:
     scalars = [s for s in version.typed.symbols.values() if s.is_scalar]
     yield "positive", [s for s in scalars if ex.structure_of(s) == "general"]
     survey = version.survey
+    rotations = [s for s in square if survey.unknowns[s.name].name.letter.text in _OFTEN_ORTHOGONAL]
+    yield "orthogonal", [s for s in rotations if ex.structure_of(s) == "general"]
     for symbol in square:
         said = survey.record.trait(survey.unknowns[symbol.name].name, "restriction", survey.moment)
         is_alone = any(

@@ -32,11 +32,14 @@ def assumptions_of(version: Version, place: Place) -> Iterator[Assumption]:
             basis = "letter"
         source = stated[-1].place if stated else place
         is_structure = structure in ex.SQUARE_STRUCTURES
+        if any(trait.value == "columns" for trait in stated) and ex.ONE not in symbol.shape:
+            kind, is_structure = f"{kind} with orthonormal columns", True
         yield Assumption(plain(key), kind, "text" if stated else basis, source, is_structure)
 
 
 def plain(text: str) -> str:
     """Without the marks that tell a family or a function from a symbol of the same letter."""
+    text = re.sub(r"(?:the term )?\S*\(.* over .* (on the \w+|here)$", r"one term \1", text)
     return re.sub(r"_•+(?![,|+-])|\^\(•\)|\(·\)|\[ω′?\]", "", text)
 
 

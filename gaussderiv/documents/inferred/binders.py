@@ -39,19 +39,17 @@ def _hidden(reader: NameReader, key: str, at: Item, *indices: Tree, like: str = 
     return apply(function_at, reader.mark(symbol, "positive"), *indices)
 
 
-def _over_points(
-    reader: NameReader, body: Tree, variable: Written, span: Items, is_weighted: bool
-) -> Tree:
-    """The sum of the body where the variable takes made-up values, the same for the same span."""
+def over_points(reader: NameReader, body: Tree, variable: Written, span: Items) -> Tree:
+    """A weighted sum over made-up values of the variable, the same for the same span."""
     index, token = ex.Index(f"•{variable.key}"), variable.letter
     symbol = reader.within(variable.items, [variable.key])
-    if not isinstance(symbol, Name):
+    reader.survey.summed.update({} if span else {variable.key: variable})
+    if not isinstance(symbol, Name) or symbol.role != "value":
         raise Unreadable(f"cannot take {variable.key} as a variable here")
     key, bounds = f"{variable.key} over {spelling(span)}", reader.moving_in(span, but=variable)
     point = _hidden(reader, key, token, index, *bounds, like=symbol.text)
     term = apply(lambda f, x, value: ex.at(f, {x: value}), body, symbol, point)
-    if is_weighted:
-        term = apply(ex.mul, _hidden(reader, f"d{key}", token, index, *bounds), term)
+    term = apply(ex.mul, _hidden(reader, f"d{key}", token, index, *bounds), term)
     return apply(lambda each: ex.Sum(each, index, POINTS), term)
 
 
@@ -88,7 +86,9 @@ def summed(reader: NameReader, sign: Item) -> Tree:
         raise Unreadable("the range of this sum depends on another index")
     for name in reversed(names):
         if name.key not in survey.indices:
-            term = _over_points(reader, term, name, (*start, *upper), is_weighted=False)
+            is_whole = not upper and [item.token.text for item in start[:1]] in ([], [r"\in"])
+            is_whole = is_whole and survey.plan.has_joint
+            term = over_points(reader, term, name, () if is_whole else (*start, *upper))
             continue
         bound = lone_name(upper)
         if is_plain and upper and (spelling(upper).isdigit() or bound):
@@ -126,7 +126,7 @@ def integral(reader: NameReader, sign: Item) -> Tree:
         return apply(ex.Integral, body, reader.within(variable.items, [variable.key]))
     reader.choices.doubts.append("an integral is known only to be linear")
     span = () if operators.is_whole_space(lower, upper) else (*lower, sign, *upper)
-    return _over_points(reader, body, variable, span, is_weighted=True)
+    return over_points(reader, body, variable, span)
 
 
 def _mean(indices: Sequence[Expr], weight: Expr, formula: Expr) -> Expr:
@@ -140,11 +140,16 @@ def _spread(mean: Callable[[Expr], Expr], first: Expr, second: Expr | None = Non
     other = first if second is None else second
     if ex.ONE is not first.cols or ex.ONE is not other.cols:
         raise Unreadable("a covariance is read of scalars and vectors")
-    flip = (lambda value: value) if other.is_scalar else (lambda value: value.T)
-    return mean(first @ flip(other)) - mean(first) @ flip(mean(other))
+    if other.is_scalar:
+        return mean(first @ other) - mean(first) @ mean(other)
+    return mean(first @ other.T) - mean(first) @ mean(other).T
 
 
-def _gaussian_laws(reader: NameReader, inside: Items) -> list[Tree]:
+def _under(law: Expr, formula: Expr) -> Expr:
+    return ex.Expectation(formula, law)
+
+
+def _gaussian_law(reader: NameReader, inside: Items) -> Tree:
     survey = reader.survey
     names = {name.key: name for name in written_in(inside)} | survey.gaussian
     laws = [(n, survey.record.laws.latest(n.key, survey.moment)) for n in names.values()]
@@ -161,7 +166,7 @@ def _gaussian_laws(reader: NameReader, inside: Items) -> list[Tree]:
     survey.used.append(law)
     survey.gaussian[name.key] = survey.moving[name.key] = name
     parts = (name.items, law.mean, law.covariance)
-    return [apply(fn.normal, *(reader.within(part, [name.key]) for part in parts))]
+    return apply(fn.normal, *(reader.within(part, [name.key]) for part in parts))
 
 
 def _averaged(reader: NameReader, items: Items) -> Tree:
@@ -173,7 +178,7 @@ def _averaged(reader: NameReader, items: Items) -> Tree:
         if name.text in survey.unknowns
     }
     own = {key: each for key, each in own.items() if not (each.is_hidden or each.is_function)}
-    if lone_name(items) or own.keys() <= survey.unaveraged - survey.random - survey.varied:
+    if lone_name(items) or own.keys().isdisjoint(survey.varied):
         said = {k: survey.record.trait(u.name, "chance", survey.moment) for k, u in own.items()}
         survey.random.update(key for key, trait in said.items() if not trait or not trait.is_stated)
     return apply(functools.partial(ex.Named, AVERAGED + spelling(items)), tree)
@@ -194,10 +199,11 @@ def moment(reader: NameReader, operator: Item, inside: Items, script: Items) -> 
     operands = [_averaged(reader, part) for part in parts[:before]]
     survey.depth_of_means -= 1
     label = f"{'E' if is_mean else 'Cov'}[{spelling(inside)}]"
+    average: Callable[[Expr, Expr], Expr]
     if survey.plan.is_gaussian:
         if condition:
             raise Unreadable("a conditional distribution is not known")
-        how, average = _gaussian_laws(reader, inside)[0], lambda law, f: ex.Expectation(f, law)
+        how, average = _gaussian_law(reader, inside), _under
     else:
         outcomes = OUTCOMES[not survey.has_tower :]
         key = "weight" if survey.has_tower else f"weight {measure}"

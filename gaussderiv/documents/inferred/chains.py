@@ -178,6 +178,7 @@ class Collector:
             if sign.text in ("=", ":="):
                 span = self.evidence.section if lead.has_if else self._span(is_example)
                 place = sign.token.where
+                self.evidence.equation(left, right, place)
                 if not (
                     self._partition(left, right, place)
                     or self._define(left, right, place, span)
@@ -216,6 +217,8 @@ class Collector:
         chain.signs.append(sign)
         self.waiting.append(sign)
         self._tick()
+        if item.text == "=":
+            self.evidence.equation(sign.left, sign.right, sign.place)
         if all(each.item.text in ("=", ":=") for each in chain.signs):
             self._take_definition(sign, self._span(is_example), loose_right)
         return sign

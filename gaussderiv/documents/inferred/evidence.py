@@ -18,7 +18,7 @@ from gaussderiv.documents.inferred.names import (
     names_listed,
     take_written,
 )
-from gaussderiv.documents.inferred.record import Aspect, Law, Record, Span, Trait, Variable
+from gaussderiv.documents.inferred.record import Aspect, Law, Moment, Record, Span, Trait, Variable
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.operators import GAUSSIANS
 from gaussderiv.documents.prose import Words
@@ -26,6 +26,8 @@ from gaussderiv.documents.statements import is_sign
 from gaussderiv.findings import Place
 
 _STRUCTURES = ("symmetric", "spd", "orthogonal", "diagonal", "positive")
+_OF_COLUMNS = "orthonormal|columns?|reduced|thin"
+_MEANS = ("E", "E_bb", r"\E")
 _NOUNS: dict[str, tuple[Aspect, str]] = {
     "matri(?:x|ces)|行列(?!式)|矩阵": ("kind", "matrix"),
     "vectors?|ベクトル|向量": ("kind", "vector"),
@@ -102,7 +104,8 @@ class Evidence:
             for said in sentence.properties():
                 for name, place in self._named(said.names):
                     if said.kind in _STRUCTURES:
-                        value = "general" if said.is_denied else said.kind
+                        is_tall = said.kind == "orthogonal" and sentence.mentions(_OF_COLUMNS)
+                        value = "general" if said.is_denied else "columns" if is_tall else said.kind
                         self.note(name, "structure", value, place)
                     if said.kind not in ("symmetric", "spd", "positive") and not said.is_denied:
                         self.note(name, "restriction", said.kind, place)
@@ -139,6 +142,20 @@ class Evidence:
             for part in item.parts if item.kind not in "^_" else ():
                 self.formula(part)
 
+    def equation(self, left: Items, right: Items, place: Place) -> None:
+        """QᵀQ = I says that Q has orthonormal columns."""
+        name = lone_name(left[len(left) // 2 + 1 :])
+        is_identity = bool(right) and right[0].text == "I" and lone_name(right) is not None
+        if name and name.is_capital and is_identity:
+            own, known = spelling(name.items), self.record.trait(name, "structure", self.moment)
+            is_gram = spelling(left) in [f"{own}^{{{mark}}}{own}" for mark in TRANSPOSES]
+            if is_gram and not (known and known.value == "orthogonal"):
+                self.note(name, "structure", "columns", place)
+
+    @property
+    def moment(self) -> Moment:
+        return Moment(self.now, self.now, 0)
+
     def _count_transpose(self, item: Item, cursor: Cursor) -> None:
         mark = spelling(item.parts[0]) if item.kind == "^" else item.text
         if mark in TRANSPOSES:
@@ -153,10 +170,10 @@ class Evidence:
         )
         if is_transposed:
             self.record.note(name, "kind", Trait(place, self.now, self.section, "array", (), False))
-        if name.stem in ("E", "E_bb", r"\E") and (inside := bracket_ahead(cursor)):
-            if (averaged := lone_name(arguments_of(inside)[0][0])) and not averaged.letter.accents:
-                trait = Trait(place, self.now, self.section, "random", is_stated=False)
-                self.record.note(averaged, "chance", trait)
+        inside = bracket_ahead(cursor) if name.stem in _MEANS else None
+        if inside and (averaged := lone_name(arguments_of(inside)[0][0])):
+            trait = Trait(place, self.now, self.section, "random", is_stated=False)
+            self.record.note(averaged, "chance", trait)
         if name.stem in GAUSSIANS and (inside := bracket_ahead(cursor)):
             *others, last = arguments_of(inside)[0]
             spread = lone_name(last[:-1] if spelling(last[-1:]) == "^{-1}" else last)

@@ -14,7 +14,7 @@ from gaussderiv.documents.claims import judged, moves, relevant
 from gaussderiv.documents.context import Context, Unreadable
 from gaussderiv.documents.cursor import Choices, Cursor
 from gaussderiv.documents.inferred.chains import Head, Relation
-from gaussderiv.documents.inferred.names import Written, names_listed, uses_in, written_in
+from gaussderiv.documents.inferred.names import Written, keys_in, names_listed, uses_in, written_in
 from gaussderiv.documents.inferred.reader import OpenReader
 from gaussderiv.documents.inferred.record import Definition, Moment, Partition, Record
 from gaussderiv.documents.inferred.shapes import NoFit, Typed, typed
@@ -147,7 +147,7 @@ class Line:
             except LimitError:
                 continue
             except InputError as error:
-                yield from [] if plan.is_gaussian else [error]
+                yield from [] if plan.is_gaussian or plan.has_joint else [error]
                 if not (k or survey.used):  # no definition was reached, so none can help
                     return
             if k < 2 or (plan.takes_first_body and len(plans) < _MOST_PLANS):
@@ -177,7 +177,7 @@ class Line:
             if isinstance(s, ex.Symbol) and s.structure in ex.SQUARE_STRUCTURES
         }:
             with contextlib.suppress(InputError):
-                yield replace(version, claim=version.with_values({**general}))
+                yield replace(version, claim=version.with_values(dict(general.items())))
 
     def _first_fit(self, survey: Survey, conventions: frozenset[str]) -> Version:
         """The usual reading, or else one that shapes may choose."""
@@ -194,7 +194,7 @@ class Line:
         """Whether the right side has only letters that the name's earlier definition reaches."""
         known = definition_of(head.name, head.arguments, self.record, self.moment)
         if known is None or known.section != self.moment.section:
-            return False
+            return keys_in(self.sides[1]) <= keys_in(self.sides[0])
         items = [*(head.arguments or ()), *(item for body, _ in known.bodies for item in body)]
         reach = reach_of(items, self.record, self.moment)
         return all(name.stem in reach for name in written_in(self.sides[1]))
@@ -288,6 +288,8 @@ def _variants(survey: Survey) -> Iterator[Plan]:
     plan = survey.plan
     if (survey.has_integral or survey.measures) and not plan.is_gaussian:
         yield replace(plan, is_gaussian=True)
+    if survey.densities and not plan.has_joint:
+        yield Plan(has_joint=True)
     if any(isinstance(used, Definition) and used.bodies[1:] for used in survey.used):
         yield replace(plan, takes_first_body=True)
     if any(isinstance(used, Partition) for used in survey.used):

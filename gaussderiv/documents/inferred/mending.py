@@ -17,6 +17,7 @@ from gaussderiv.documents.inferred.names import TRANSPOSES, is_name, take_writte
 from gaussderiv.documents.inferred.record import Definition
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import is_sign
+from gaussderiv.documents.typeset import typeset
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr
 
@@ -33,13 +34,17 @@ def _toggled(items: Items) -> Iterator[tuple[Items, str]]:
         name = take_written(cursor, True) if is_named else cursor.take()
         before, after = cursor.items[:start], cursor.items[cursor.position :]
         own = name.items if not isinstance(name, Item) else (name,)
-        words = "the bracket" if isinstance(name, Item) else name.key
+        words = (
+            f"the bracket that ends in {typeset(before[-3:])}"
+            if isinstance(name, Item)
+            else typeset(own)
+        )
+        is_before_factor = bool(after) and (is_name(after[0]) or is_sign(after[0], "("))
         if item.kind == "^" and spelling(item.parts[0]) in TRANSPOSES:
-            yield (*before, *after), "drop a transpose"
-        elif (is_named or is_sign(item, ")", "]")) and spelling(after[:1])[2:-1] not in TRANSPOSES:
-            if after and (is_name(after[0]) or is_sign(after[0], "(")):
-                mark = Item("^", "^", item.token, ((Item("sign", "⊤", item.token),),))
-                yield (*before, *own, mark, *after), f"transpose {words}"
+            yield (*before, *after), f"drop the transpose after {typeset(before[-3:])}"
+        elif (is_named or is_sign(item, ")", "]")) and is_before_factor:
+            mark = Item("^", "^", item.token, ((Item("sign", "⊤", item.token),),))
+            yield (*before, *own, mark, *after), f"transpose {words}"
         for k, part in enumerate(item.parts if item.kind in ("frac", "group", "sqrt") else ()):
             for changed, how in _toggled(part):
                 parts = (*item.parts[:k], changed, *item.parts[k + 1 :])

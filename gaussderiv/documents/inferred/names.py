@@ -12,6 +12,7 @@ from gaussderiv.documents.cursor import Cursor
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.operators import built_in
 from gaussderiv.documents.statements import is_sign
+from gaussderiv.documents.symbols import PROBABILITIES
 
 USUAL_INDICES = frozenset("ijklmnpqrst")
 TRANSPOSES = ("T", "⊤")
@@ -104,6 +105,10 @@ def is_name(item: Item | None) -> bool:
         inside = [i for part in item.parts for i in part if i.kind not in ("_", "^")]
         return not is_dots(item) and len(inside) < 2 and not any(i.parts for i in inside)
     return not built_in(item)
+
+
+def is_probability(name: Written) -> bool:
+    return name.stem in (*PROBABILITIES, "P_bb", "Prob")
 
 
 def is_dots(item: Item) -> bool:

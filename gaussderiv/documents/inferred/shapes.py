@@ -39,6 +39,7 @@ class Typed:
     open_sizes: tuple[Expr, ...]
     spare_sizes: tuple[Expr, ...]  # of identities that stand beside nothing
     traits: dict[str, list[Trait]]  # those that were used
+    strain: int = 0  # how much less likely its kinds are than the likeliest
 
 
 def _costs(unknown: Unknown, stated: Trait | None, survey: Survey) -> dict[str, int]:
@@ -105,7 +106,8 @@ class _Line:
             for size in (trait.sizes if trait else ())
             if size in self.unknowns and not self.unknowns[size].signs - {"scalar", "positive"}
         }
-        self.sizes -= survey.moving.keys()
+        self.moving = survey.moving.keys()
+        self.sizes -= self.moving
         self.costs = {
             key: _costs(unknown, self.stated[key], survey)
             for key, unknown in self.unknowns.items()
@@ -135,6 +137,10 @@ class _Choice(Attempt):
         rows, cols, structure = self._shape(unknown.like or key)
         symbol = ex.symbol(key, rows, cols, structure)
         self.assumed[key] = ex.Family(symbol, self.size((key, 2))) if unknown.is_family else symbol
+        trait = line.structures[key]
+        is_free = self.kinds.get(key) == "matrix" and not (unknown.is_family or key in line.moving)
+        if trait and trait.value == "columns" and is_free:
+            return ex.Named(key, symbol @ ex.Inverse(ex.FUNCTIONS["sqrtm"](symbol.T @ symbol)))
         return self.assumed[key]
 
     def _shape(self, key: str) -> tuple[Expr, Expr, str]:
@@ -148,10 +154,12 @@ class _Choice(Attempt):
             ex.Size(given[k]) if given[k:] and given[k] in self.line.sizes else self.size((key, k))
             for k in (0, 1)
         )
-        if kind == "matrix" and said in ("spd", "symmetric"):
+        if kind == "matrix" and (
+            said in ("spd", "symmetric") or (said == "orthogonal" and key not in self.line.moving)
+        ):
             return rows, rows, said
         if kind == "matrix":
-            return rows, cols, said if rows is cols and said in ex.SQUARE_STRUCTURES else "general"
+            return rows, cols, said if rows is cols and said == "diagonal" else "general"
         return (rows, ex.ONE, "general") if kind == "vector" else (ex.ONE, rows, "general")
 
     def build(self, tree: Tree) -> Any:
@@ -184,7 +192,9 @@ class _Choice(Attempt):
         ]
         self.solved.update(dict.fromkeys(loose[1:], *loose[:1]) if loose[1:] else {})
         self.roles = self.roles | dict.fromkeys([*self.line.unknowns, *self.line.indices], "value")
+        ranges = [size for key, size in self.unknowns.items() if "…" in str(key)]
         opened = self.name_open_sizes()
+        opened = [size for size in opened if size not in self.resolve(ranges)]
         value = self.build(tree)
         present = frozenset[Expr]().union(*(side.free for side in value))
         traits = {
@@ -219,7 +229,10 @@ def typed(tree: Apply, survey: Survey, scope: Scope, as_scalars: bool = False) -
         kinds = heapq.heappop(waiting)[-1]
         choice = _Choice(line, kinds)
         try:
-            return choice.typed(tree)
+            strain = max(
+                [line.costs[k][kinds[k]] - line.costs[k][start[k]] for k in kinds], default=0
+            )
+            return replace(choice.typed(tree), strain=strain)
         except LimitError:
             raise
         except InputError as error:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 from gaussderiv.documents.inferred.names import Written
 from gaussderiv.documents.inferred.record import Definition, Moment, Record, Said
+from gaussderiv.documents.items import Items
 
 
 @dataclass
@@ -34,6 +35,7 @@ class Plan:
     unfolded: frozenset[Definition] = frozenset()
     takes_first_body: bool = False  # of a definition's chain, and not the last
     uses_blocks: bool = True
+    has_joint: bool = False  # its probabilities obey the sum and product rules
     patience: int = 2_500  # how many nodes the search for shapes may build
     is_gaussian: bool = False  # expectations and integrals are worked out, and not merely linear
 
@@ -52,6 +54,9 @@ class Survey:
     differentials: dict[str, Written] = field(default_factory=dict)
     substituted: dict[str, Written] = field(default_factory=dict)  # parameters of functions
     implied: dict[str, set[str]] = field(default_factory=dict)  # the A of dA/dx depends on x
+    summed: dict[str, Written] = field(default_factory=dict)  # or integrated, over all values
+    events: dict[str, Items] = field(default_factory=dict)  # such as Z = z, for each of those
+    densities: dict[str, Items] = field(default_factory=dict)  # the first arguments of each
     gaussian: dict[str, Written] = field(default_factory=dict)
     averaged: set[str] = field(default_factory=set)  # within an expectation
     unaveraged: set[str] = field(default_factory=set)
@@ -79,7 +84,7 @@ class Survey:
     def size(self) -> int:
         """Of all that could change how a name is read."""
         parts = [self.indices, self.moving, self.differentials, self.measures, self.called]
-        parts.append(self.substituted)
+        parts += [self.substituted, self.events]
         counted = [*parts, self.indexed, self.bare, self.averaged, self.unaveraged, self.random]
         return sum(map(len, counted)) if any(parts) or self.indexed else 0
 

@@ -15,6 +15,7 @@ from gaussderiv.documents.inferred.names import (
     TRANSPOSES,
     USUAL_INDICES,
     Written,
+    is_probability,
     letters_of,
     lone_name,
     spelled_without,
@@ -31,7 +32,7 @@ from gaussderiv.documents.inferred.record import (
 from gaussderiv.documents.inferred.survey import Survey, Unknown
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import is_sign
-from gaussderiv.documents.symbols import PROBABILITIES, indices_in
+from gaussderiv.documents.symbols import indices_in
 from gaussderiv.errors import InputError, LimitError
 from gaussderiv.expressions import Expr
 from gaussderiv.operators import language as fn
@@ -42,6 +43,7 @@ POINTS = ex.number(4)  # of a made-up measure
 _MEMBERS = Ambiguity("a subscript picks a member of a family, and no entry", is_by_shape=True)
 _UNDONE = {"plain": lambda value: value, "log": fn.exp, "inverse": fn.inv, "square": fn.sqrt}
 _MOST_NESTED = 16
+_CONSTANTS = ("a", "b", "c", "alpha", "beta", "mu")
 _NOISES = ("epsilon", "e", "xi")
 
 
@@ -59,14 +61,14 @@ def definition_of(
 ) -> Definition | None:
     """The latest one that could serve: of p(x | y) itself, of f at any point, of y_i for y_j."""
     known = record.definitions
-    if arguments is not None and (exact := known.latest((name.key, spelling(arguments)), moment)):
-        if name.stem in PROBABILITIES or exact is known.latest(name.key, moment):
-            return exact
+    exact = known.latest((name.key, spelling(arguments)), moment) if arguments else None
+    if exact and (is_probability(name) or exact is known.latest(name.key, moment)):
+        return exact
     for found in known.near(name.key, moment):
         if found.arguments is None:
             return found
         parts = arguments_of(found.arguments)[0]
-        is_general = all(map(lone_name, parts)) and name.stem not in PROBABILITIES
+        is_general = all(map(lone_name, parts)) and not is_probability(name)
         if is_general and (arguments is None or len(parts) == len(arguments_of(arguments)[0])):
             return found
     if counters_of(name) and (alike := known.latest(index_pattern(name), moment)):
@@ -136,7 +138,6 @@ class NameReader(FormulaReader):
 
     def _varying(self, key: str, name: Written, arguments: list[Tree], **traits: bool) -> Tree:
         """An unknown, as a function of all that it may depend on in this line."""
-        survey = self.survey
         arguments = [*arguments, *self._outcomes(key, name), *self._implied(key, name)]
         symbol = self.unknown(key, name, **traits)
         return apply(function_at, symbol, *arguments) if arguments else symbol
@@ -165,7 +166,7 @@ class NameReader(FormulaReader):
         return bool(noise and (said.value == "random" if said else noise.stem in _NOISES))
 
     def _outcomes(self, key: str, name: Written) -> list[Tree]:
-        """What also stands outside every expectation is constant, unless it is known to be random."""
+        """What stands outside the expectations too is constant, unless known to be random."""
         survey = self.survey
         (survey.averaged if survey.depth_of_means else survey.unaveraged).add(key)
         if not survey.measures or survey.plan.is_gaussian or key in survey.moving:
@@ -174,7 +175,9 @@ class NameReader(FormulaReader):
         if name.key in survey.given:
             return [OUTCOMES[0]]
         is_random = key in survey.random or (
-            said.value == "random" if said else key not in survey.unaveraged
+            said.value == "random"
+            if said
+            else not (key in survey.unaveraged or name.stem in _CONSTANTS)
         )
         if is_random and key in survey.averaged:
             survey.varied.add(key)
@@ -189,7 +192,7 @@ class NameReader(FormulaReader):
         rest = [*(item for part in items[0].parts for item in part), *items[1:]]
         arguments = [*self._indices(items), *self.moving_in(rest)]
         tree = self._varying(key, replace(name, label=tuple(items[1:])), arguments, is_unread=True)
-        self.mark(tree, *["positive"] * (name.stem in PROBABILITIES or name.stem == "P_bb"))
+        self.mark(tree, *["positive"] * (is_probability(name)))
         return tree
 
     def moving_in(self, items: Sequence[Item], but: Written | None = None) -> list[Tree]:
@@ -207,7 +210,7 @@ class NameReader(FormulaReader):
 
     def call(self, name: Written, arguments: Items, slopes: int = 0) -> Tree:
         """A function with its arguments, or its derivative there."""
-        survey, (parts, before) = self.survey, arguments_of(arguments)
+        parts, before = arguments_of(arguments)
         if not slopes and (defined := self.unfolded(name, arguments)) is not None:
             return defined
         token = name.letter.token
@@ -219,7 +222,7 @@ class NameReader(FormulaReader):
             *arguments,
             Item("sign", ")", token),
         ]
-        if name.stem in PROBABILITIES or name.stem == "P_bb" or before < len(parts):
+        if is_probability(name) or before < len(parts):
             return self.unread(whole, name)
         doubts = len(self.choices.doubts)
         try:
