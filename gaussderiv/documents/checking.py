@@ -170,6 +170,7 @@ class Checker:
             elif marks.assume:
                 self.assume(question, place)
                 self.declared = context.as_declared()
+                self.collector.restrict([*left, *right], place)
             else:
                 self.claim(question, statement, k, first if not k and kind == "equal" else None)
                 if self.findings.claims[position:]:
@@ -183,9 +184,11 @@ class Checker:
         self.findings.rows.append(row)
         if marks.varying or marks.given:
             declared = replace(declared, varying=marks.varying, given=declared.given | marks.given)
-        return self.collector.sign(
+        noted = self.collector.sign(
             statement, k, self.scope.lead, declared, self.scope.is_in_example
         )
+        noted.variables = marks.undeclared_varying
+        return noted
 
     def is_definition(self, question: Question, sign: Item, is_first: bool) -> bool:
         """Makes the definition, if the line is one."""
@@ -264,7 +267,11 @@ class Checker:
             return
         self.conventions.observe(question, outcome, position, place.line)
         is_conditional = k in statement.conditional or scope.lead.supposes
-        said = Words(". ".join([*(s.text for s in scope.lead.sentences[-2:]), *statement.remarks]))
+        said = Words(
+            ". ".join(
+                [*(s.text for s in scope.lead.last_paragraph.sentences[-2:]), *statement.remarks]
+            )
+        )
         line = Line(question, place, is_conditional, list(scope.suppositions))
 
         def rule(outcome: Outcome) -> bool:

@@ -11,6 +11,7 @@ from gaussderiv.documents.context import Context
 from gaussderiv.documents.items import Items
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr
+from gaussderiv.expressions.names import plain_name
 from gaussderiv.syntax import read_declared
 
 _COMMAND = re.compile(r"(skip|assume|given|vary|const)(?:\s+(?:in\s+)?([^\s:=,].*))?", re.S)
@@ -25,6 +26,7 @@ class Marks:
     skip: bool = False
     assume: bool = False
     varying: tuple[Expr, ...] = ()
+    undeclared_varying: tuple[str, ...] = ()
     given: dict[Expr, Expr] = field(default_factory=dict)
 
     def copy(self) -> Marks:
@@ -73,9 +75,13 @@ def obey(text: str, context: Context, marks: Marks, read: Callable[[str], Items]
                 [_condition(command[2], context)]
             )
         else:
+            names = [name.strip() for name in re.split(r",(?![^\[]*\])", command[2])]
+            plain = [plain_name(name) for name in names if name.isidentifier()]
+            marks.undeclared_varying = tuple(n for n in plain if context.scope.lookup(n) is None)
             marks.varying = tuple(
                 read_declared(name, context.scope)
-                for name in re.split(r",(?![^\[]*\])", command[2])
+                for name in names
+                if plain_name(name) not in marks.undeclared_varying
             )
             for variable in marks.varying:
                 ex.require_variable(variable, may_be_name=True)

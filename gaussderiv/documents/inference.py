@@ -81,15 +81,20 @@ class Inference:
         mentions = self.findings.definitions
         mentions[:] = [mention for k, mention in enumerate(mentions) if k not in self.restated]
 
-    def _line(self, sign: Sign) -> Line:
+    def _varying(self, sign: Sign) -> Sequence[Written]:
+        """By a comment, by the function on the left, by the prose, or by the function before."""
         head = sign.chain.head
+        if sign.variables or sign.context.varying:
+            names = {name.key: name for name in written_in([*sign.left, *sign.right])}
+            return [names[key] for key in sign.variables if key in names]
         if head and head.variables:
             self.variables[sign.section] = head.variables
-        varying = () if sign.context.varying else self.variables.get(sign.section, ())
-        if not (head and head.variables) and (
-            said := self.record.variables.latest(None, sign.moment)
-        ):
-            varying = () if sign.context.varying else [said.name]
+        elif said := self.record.variables.latest(None, sign.moment):
+            return [said.name]
+        return self.variables.get(sign.section, ())
+
+    def _line(self, sign: Sign) -> Line:
+        varying = self._varying(sign)
         right, kind = sign.right, sign.kind
         if (named := lone_name(sign.constant[1:])) and kind == "constant":  # "+ C, where C = …"
             known = definition_of(named, None, self.record, sign.moment)

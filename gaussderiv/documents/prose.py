@@ -1,6 +1,6 @@
 """What the words around a display say about it.
 
-Words never make a line hold. They only end a meaning, or keep a line from being refuted.
+They end a meaning, give a symbol a property, or keep a line from being refuted.
 """
 
 from __future__ import annotations
@@ -92,6 +92,10 @@ class Words:
     def sentences(self) -> list[Words]:
         """The last one is what leads into the mathematics that follows, and may be empty."""
         return [Words(" ".join(part.split())) for part in _END_OF_SENTENCE.split(self.text)]
+
+    @property
+    def last_paragraph(self) -> Words:
+        return Words(re.split(r"\n\s*\n", self.text.rstrip())[-1])
 
     @property
     def opens_example(self) -> bool:

@@ -144,7 +144,7 @@ def test_files_as_people_save_them(verdicts, spoil):
         (r"\[ W W = W \] \[ A + 1 = 1 + A \]", "rr"),
         (r"\[ f(x) = x^T A x \] \[ f(2y) = 4 y^T A y = 4f \]", "hr"),
         (r"\[ 2v = 2Ax \] where \[ v := Ax \]", "h"),
-        (r"\[ W^T(Wx - t) = 0 \] \[ W^T W x = W^T t \] \[ x = (W^T W)^{-1} W^T t \]", "uuu"),
+        (r"\[ W^T(Wx - t) = 0 \] \[ W^T W x = W^T t \] \[ x = (W^T W)^{-1} W^T t \]", "uhh"),
         ("% gaussderiv: assume\n\\[ y = Ax \\] \\[ By = BAx = ABx \\]", "hr"),
         ("% gaussderiv: assume\n\\[ AB = BA \\] \\[ ABA = A^2 B \\]", "u"),
         ("% gaussderiv: skip\n\\[ AB = BA \\] \\[ A = A \\]", "h"),

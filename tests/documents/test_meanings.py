@@ -5,15 +5,21 @@ from pathlib import Path
 
 import pytest
 
-TEXT = (Path(__file__).parents[1] / "cases" / "documents.txt").read_text(encoding="utf-8")
-PARTS = re.split(r"^=== (\S+)\n", TEXT, flags=re.M)[1:]
+FILES = [Path(__file__).parents[1] / "cases" / name for name in ("documents.txt", "undeclared.txt")]
+PARTS = [
+    part
+    for file in FILES
+    for part in re.split(r"^=== (\S+)\n", file.read_text(encoding="utf-8"), flags=re.M)[1:]
+]
 CASES = dict(zip(PARTS[::2], PARTS[1::2], strict=True))
 ALLOWED = {
     "holds": [{"holds"}],
     "refuted": [{"refuted"}],
     "true": [{"holds"}, {"unchecked"}],
+    "unchecked": [{"unchecked"}],
+    "none": [set()],
     "false": [{"refuted"}, {"unchecked"}],
-    "": [set(), {"holds"}, {"unchecked"}],
+    "": [set(), {"holds"}, {"unchecked"}, {"holds", "unchecked"}],
 }
 
 

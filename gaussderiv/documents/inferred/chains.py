@@ -110,6 +110,7 @@ class Sign:
     context: Context  # with what the comments have declared, and nothing else
     is_conditional: bool
     horizon: int = 0
+    variables: tuple[str, ...] = ()  # undeclared ones, that a comment says vary
     named: Written | None = None  # the name on its right that it introduces, or splits in blocks
     constant: Items = ()  # the "+ C" that was taken off its right side
 

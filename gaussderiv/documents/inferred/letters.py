@@ -21,6 +21,7 @@ from gaussderiv.documents.inferred.names import (
     lone_name,
     take_written,
 )
+from gaussderiv.documents.inferred.survey import Unknown
 from gaussderiv.documents.inferred.unknowns import NameReader, definition_of
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import RELATIONS, depths, is_sign, is_sum
@@ -89,7 +90,14 @@ class LetterReader(NameReader):
         return probabilities.probability(self, name, inside) if is_joint else None
 
     def _declared(self) -> Tree:
-        tree = super().primary()
+        letter, tree = self.items[self.position], super().primary()
+        if isinstance(tree, ex.Symbol) and not tree.parameters:
+            name = Written(replace(letter, text=tree.name, accents=(), is_bold=False))
+            self.survey.is_vectorial |= not tree.is_scalar
+            self.survey.unknowns.setdefault(tree.name, Unknown(name, declared=tree))
+            return self.varying(tree.name, name, [])
+        if self.survey.depth_of_means and not isinstance(tree, ex.Size | ex.Part):
+            raise Unreadable("the expectation's distribution is not known")
         if isinstance(tree, Name) and tree.role == "value":
             raise Unreadable(f"cannot read {tree.text} beside the declared name; declare it too")
         return tree

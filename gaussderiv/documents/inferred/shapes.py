@@ -70,7 +70,7 @@ def _costs(unknown: Unknown, stated: Trait | None, survey: Survey) -> dict[str, 
         costs["scalar"] = _NEVER
     for kind in signs & {"vector", "matrix"}:
         costs[kind] = -4
-    if unknown.is_hidden and not unknown.like:
+    if unknown.is_hidden and not (unknown.like or unknown.declared):
         costs = {"scalar": 0}
     return {kind: cost for kind, cost in costs.items() if cost < _NEVER}
 
@@ -107,11 +107,11 @@ class _Line:
             if size in self.unknowns and not self.unknowns[size].signs - {"scalar", "positive"}
         }
         self.moving = survey.moving.keys()
-        self.sizes -= self.moving
+        self.sizes -= {*self.moving, *(key for key, u in self.unknowns.items() if u.declared)}
         self.costs = {
             key: _costs(unknown, self.stated[key], survey)
             for key, unknown in self.unknowns.items()
-            if key not in self.sizes and not unknown.like
+            if key not in self.sizes and not (unknown.like or unknown.declared)
         }
 
 
@@ -134,6 +134,8 @@ class _Choice(Attempt):
         if key in line.sizes:
             return ex.Size(key)
         unknown = line.unknowns[key]
+        if unknown.declared is not None:
+            return unknown.declared
         rows, cols, structure = self._shape(unknown.like or key)
         symbol = ex.symbol(key, rows, cols, structure)
         self.assumed[key] = ex.Family(symbol, self.size((key, 2))) if unknown.is_family else symbol
@@ -144,22 +146,26 @@ class _Choice(Attempt):
         return self.assumed[key]
 
     def _shape(self, key: str) -> tuple[Expr, Expr, str]:
+        if (declared := self.line.unknowns[key].declared) is not None:
+            return *declared.shape, ex.structure_of(declared)
         kind, stated, trait = self.kinds[key], self.line.stated[key], self.line.structures[key]
         said = trait.value if trait else ""
         if kind == "scalar":
             is_positive = said in ("spd", "positive") or "positive" in self.line.unknowns[key].signs
             return ex.ONE, ex.ONE, "positive" if is_positive else "general"
         given = stated.sizes if stated and stated.value == kind else ()
-        rows, cols = (
-            ex.Size(given[k]) if given[k:] and given[k] in self.line.sizes else self.size((key, k))
-            for k in (0, 1)
-        )
+
+        def size(axis: int) -> Expr:
+            is_named = given[axis:] and given[axis] in self.line.sizes
+            return ex.Size(given[axis]) if is_named else self.size((key, axis))
+
+        rows = size(0)
         if kind == "matrix" and (
             said in ("spd", "symmetric") or (said == "orthogonal" and key not in self.line.moving)
         ):
             return rows, rows, said
         if kind == "matrix":
-            return rows, cols, said if rows is cols and said == "diagonal" else "general"
+            return rows, size(1), said if rows is size(1) and said == "diagonal" else "general"
         return (rows, ex.ONE, "general") if kind == "vector" else (ex.ONE, rows, "general")
 
     def build(self, tree: Tree) -> Any:

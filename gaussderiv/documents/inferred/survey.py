@@ -12,17 +12,19 @@ from dataclasses import dataclass, field
 from gaussderiv.documents.inferred.names import Written
 from gaussderiv.documents.inferred.record import Definition, Moment, Record, Said
 from gaussderiv.documents.items import Items
+from gaussderiv.expressions import Expr
 
 
 @dataclass
 class Unknown:
-    """A symbol, a family or a function that no comment declares."""
+    """A symbol, a family or a function of a line."""
 
     name: Written
     is_family: bool = False
     is_function: bool = False
     is_unread: bool = False  # it stands for a part such as p(y | x)
     is_hidden: bool = False  # a weight or a point of a made-up distribution
+    declared: Expr | None = None  # by a comment, which leaves open only whether it is random
     like: str = ""  # the unknown whose shape it has
     # What its uses show: "array", "vector", "matrix", "bold", "applied", "scalar" or "positive".
     signs: set[str] = field(default_factory=set)

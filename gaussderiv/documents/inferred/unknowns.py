@@ -131,12 +131,12 @@ class NameReader(FormulaReader):
             return picked
         if (mirrored := self._mirrored(name)) is not None:
             return mirrored
-        return self._varying(name.pattern(survey.indices), name, self._indices(name.items[1:]))
+        return self.varying(name.pattern(survey.indices), name, self._indices(name.items[1:]))
 
     def _indices(self, items: Sequence[Item]) -> list[Tree]:
         return [ex.Index(letter) for letter in letters_of(items) if letter in self.survey.indices]
 
-    def _varying(self, key: str, name: Written, arguments: list[Tree], **traits: bool) -> Tree:
+    def varying(self, key: str, name: Written, arguments: list[Tree], **traits: bool) -> Tree:
         """An unknown, as a function of all that it may depend on in this line."""
         arguments = [*arguments, *self._outcomes(key, name), *self._implied(key, name)]
         symbol = self.unknown(key, name, **traits)
@@ -191,7 +191,7 @@ class NameReader(FormulaReader):
         key = spelled_without(items, survey.indices)
         rest = [*(item for part in items[0].parts for item in part), *items[1:]]
         arguments = [*self._indices(items), *self.moving_in(rest)]
-        tree = self._varying(key, replace(name, label=tuple(items[1:])), arguments, is_unread=True)
+        tree = self.varying(key, replace(name, label=tuple(items[1:])), arguments, is_unread=True)
         self.mark(tree, *["positive"] * (is_probability(name)))
         return tree
 
