@@ -21,6 +21,7 @@ from gaussderiv.documents.inferred.names import (
     keys_in,
     letters_of,
     lone_name,
+    spelled_without,
     take_written,
     written_in,
 )
@@ -81,26 +82,34 @@ def summed(reader: NameReader, sign: Item) -> Tree:
     else:
         raise Unreadable("cannot read what this product runs over")
     term = operators.summand(reader, sign, {name.key for name in names})
-    is_plain = spelling(start) in ("", "=1")
-    if not is_plain and survey.indices & {*letters_of([*start, *upper])} - {n.key for n in names}:
-        raise Unreadable("the range of this sum depends on another index")
     for name in reversed(names):
-        if name.key not in survey.indices:
-            is_whole = not upper and [item.token.text for item in start[:1]] in ([], [r"\in"])
-            is_whole = is_whole and survey.plan.has_joint
-            term = over_points(reader, term, name, () if is_whole else (*start, *upper))
+        if name.key in survey.indices:
+            term = _over_index(reader, sign, term, name.key, start, upper)
             continue
-        bound = lone_name(upper)
-        if is_plain and upper and (spelling(upper).isdigit() or bound):
-            count = with_role(reader.within(upper, [bound.key] if bound else []), "size")
-        elif is_plain and not upper:
-            count = Name(f"#{name.key}", 0)
-        else:
-            reader.choices.doubts.append("the range of a sum is taken as unknown")
-            count = Name(f"#{spelling(start)}…{spelling(upper)}", 0)
-        build = notation.summed if sign.text == "∑" else notation.multiplied
-        term = apply(build, term, ex.Index(name.key), count)
+        is_whole = not upper and [item.token.text for item in start[:1]] in ([], [r"\in"])
+        span = () if is_whole and survey.plan.has_joint else (*start, *upper)
+        term = over_points(reader, term, name, span)
     return term
+
+
+def _over_index(
+    reader: NameReader, sign: Item, term: Tree, letter: str, start: Items, upper: Items
+) -> Tree:
+    """Any range but 1 … N is a weight on each term, of which nothing is known."""
+    index, bound, count = ex.Index(letter), lone_name(upper), Name(f"#{letter}", 0)
+    build = notation.summed if sign.text == "∑" else notation.multiplied
+    others = sorted(reader.survey.indices & {*letters_of([*start, *upper])} - {letter})
+    if spelling(start) in ("", "=1") and not others:
+        if bound or spelling(upper).isdigit():
+            size = reader.within(upper, [bound.key] if bound else [])
+            return apply(build, term, index, with_role(size, "size"))
+        if not upper:
+            return apply(build, term, index, count)
+    reader.choices.doubts.append("the range of a sum is taken as unknown")
+    key = f"range {spelled_without([*start, sign, *upper], [letter])}"
+    weight = _hidden(reader, key, sign, index, *map(ex.Index, others))
+    weighted = apply(ex.mul if sign.text == "∑" else ex.power, term, weight)
+    return apply(build, weighted, index, count)
 
 
 def integral(reader: NameReader, sign: Item) -> Tree:

@@ -54,6 +54,8 @@ def _stacked(term: Expr, index: Expr, count: Expr) -> Expr:
 
 def _transposed(base: Expr) -> Expr:
     """Nobody transposes a formula of scalars."""
+    if base is ex.ZERO:
+        return base
     if all(part.is_scalar for part in ex.nodes(base)):
         raise ex.ShapeError("a scalar is transposed")
     return notation.transposed(base)

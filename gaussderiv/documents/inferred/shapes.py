@@ -198,9 +198,7 @@ class _Choice(Attempt):
         ]
         self.solved.update(dict.fromkeys(loose[1:], *loose[:1]) if loose[1:] else {})
         self.roles = self.roles | dict.fromkeys([*self.line.unknowns, *self.line.indices], "value")
-        ranges = [size for key, size in self.unknowns.items() if "…" in str(key)]
         opened = self.name_open_sizes()
-        opened = [size for size in opened if size not in self.resolve(ranges)]
         value = self.build(tree)
         present = frozenset[Expr]().union(*(side.free for side in value))
         traits = {
@@ -253,4 +251,4 @@ def typed(tree: Apply, survey: Survey, scope: Scope, as_scalars: bool = False) -
                 heapq.heappush(waiting, (rank, cost, next(order), changed))
     if isinstance(errors[0], Ambiguous):
         raise Unreadable("a norm or a function of a matrix in it has several meanings")
-    raise NoFit("no shapes that the text allows fit it")
+    raise NoFit("no shapes were found that fit it")
