@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
+from typing import NamedTuple
 
 from gaussderiv import expressions as ex
 from gaussderiv.checker import edits, judge, repairs
@@ -24,43 +25,41 @@ from gaussderiv.expressions import Claim, Expr
 _MOST_TRIED = 24
 
 
-def _toggled(items: Items) -> Iterator[tuple[Items, str]]:
+class _Toggle(NamedTuple):
+    rank: int  # a vector in front of a product is the likeliest to lack its transpose
+    items: Items
+    words: str
+
+
+def _toggled(items: Items) -> Iterator[_Toggle]:
     """With one factor transposed, or with one transpose dropped."""
     cursor = Cursor(items)
     while (item := cursor.peek()) is not None:
-        is_named = is_name(item)
-        start = cursor.position
-        rest = cursor.items[start:]
-        name = take_written(cursor, True) if is_named else cursor.take()
+        start, name = cursor.position, take_written(cursor, True) if is_name(item) else None
+        own = name.items if name else (cursor.take(),)
         before, after = cursor.items[:start], cursor.items[cursor.position :]
-        own = name.items if not isinstance(name, Item) else (name,)
-        words = (
-            f"the bracket that ends in {typeset(before[-3:])}"
-            if isinstance(name, Item)
-            else typeset(own)
-        )
         is_before_factor = bool(after) and (is_name(after[0]) or is_sign(after[0], "("))
         if item.kind == "^" and spelling(item.parts[0]) in TRANSPOSES:
-            yield (*before, *after), f"drop the transpose after {typeset(before[-3:])}"
-        elif (is_named or is_sign(item, ")", "]")) and is_before_factor:
+            yield _Toggle(1, (*before, *after), f"drop the transpose after {typeset(before[-3:])}")
+        elif (name or is_sign(item, ")", "]")) and is_before_factor:
             mark = Item("^", "^", item.token, ((Item("sign", "⊤", item.token),),))
-            yield (*before, *own, mark, *after), f"transpose {words}"
-        for k, part in enumerate(item.parts if item.kind in ("frac", "group", "sqrt") else ()):
-            for changed, how in _toggled(part):
-                parts = (*item.parts[:k], changed, *item.parts[k + 1 :])
-                yield (*before, replace(item, parts=parts), *rest[1:]), how
+            what = typeset(own) if name else f"the bracket that ends in {typeset(before[-3:])}"
+            rank = 2 * bool(name and name.is_capital)
+            yield _Toggle(rank, (*before, *own, mark, *after), f"transpose {what}")
+        for k, part in enumerate(item.parts if item.kind in ("frac", "group", "sqrt", "^") else ()):
+            for inner in _toggled(part):
+                changed = replace(item, parts=(*item.parts[:k], inner.items, *item.parts[k + 1 :]))
+                yield inner._replace(items=(*before, changed, *after))
 
 
 def with_transpose_mended(line: Line) -> tuple[Version, str] | None:
     left, right = line.sides
-    candidates = itertools.chain(
-        (((left, side), f"{how} on the right") for side, how in _toggled(right)),
-        (((side, right), f"{how} on the left") for side, how in _toggled(left)),
-    )
-    for sides, how in itertools.islice(candidates, _MOST_TRIED):
+    candidates = [(each, (left, each.items), "right") for each in _toggled(right)]
+    candidates += [(each, (each.items, right), "left") for each in _toggled(left)]
+    for toggle, sides, side in sorted(candidates, key=lambda each: each[0].rank)[:_MOST_TRIED]:
         version = replace(line, sides=sides).at_first_sight()
         if version and version.verdict.holds and not version.choices.doubts:
-            return version, f"it holds if you {how}"
+            return version, f"it holds if you {toggle.words} on the {side}"
     return None
 
 

@@ -47,9 +47,9 @@ def _costs(unknown: Unknown, stated: Trait | None, survey: Survey) -> dict[str, 
     said = stated.value if stated else ""
     is_array = "array" in signs or "bold" in signs or said in ("array", "vector", "matrix")
     if name.is_capital:
-        costs = {"matrix": 0, "vector": 2, "scalar": 4 if survey.is_vectorial else 1, "row": 6}
+        costs = {"matrix": 0, "vector": 2, "scalar": 4 if survey.is_vectorial else 1}
     else:
-        costs = {"vector": 0, "scalar": 1, "row": 6, "matrix": _NEVER}
+        costs = {"vector": 0, "scalar": 1, "matrix": _NEVER}
     is_usually_scalar = (
         "scalar" in signs
         or name.stem in _USUAL_SCALARS
@@ -166,7 +166,7 @@ class _Choice(Attempt):
             return rows, rows, said
         if kind == "matrix":
             return rows, size(1), said if rows is size(1) and said == "diagonal" else "general"
-        return (rows, ex.ONE, "general") if kind == "vector" else (ex.ONE, rows, "general")
+        return rows, ex.ONE, "general"
 
     def build(self, tree: Tree) -> Any:
         try:
