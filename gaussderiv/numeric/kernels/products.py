@@ -21,6 +21,11 @@ def _minus(left: Array, right: Array) -> Array:
             return np.subtract(np.asfortranarray(left), np.asfortranarray(right), out=out)
     if left.size < _LARGE and right.size < _LARGE:
         return left - right
+    if left.ndim == 2 and right.shape == left.shape[1:] and left.flags.c_contiguous:
+        rows = math.gcd(len(left), 64)  # that many rows at once, for a longer inner loop
+        if rows > 8 and 4 < len(right) <= 256:
+            joined = left.reshape(len(left) // rows, -1)
+            return (joined - right[None].repeat(rows, 0).ravel()).reshape(left.shape)
     return np.subtract(left, right, order="F" if left.shape[-1] <= _NARROW else "K")
 
 
@@ -37,6 +42,13 @@ def _matmul(left: Array, right: Array) -> Array:
     a, b = left.T if flip_left else left, right.T if flip_right else right
     product: Array = blas.dgemm(1.0, a, b, trans_a=flip_left, trans_b=flip_right)
     return product.T if by_rows else product
+
+
+def _three_product(left: Array, middle: Array, right: Array) -> Array:
+    (m, n), (p, q) = left.shape[-2:], right.shape[-2:]
+    if m * p * (n + q) < n * q * (m + p):
+        return _matmul(_matmul(left, middle), right)
+    return _matmul(left, _matmul(middle, right))
 
 
 def _matvec(matrix: Array, vector: Array) -> Array:
@@ -111,6 +123,10 @@ def _symmetrized(matrix: Array) -> Array:
     return total
 
 
+def _identity(size: int, like: Array) -> Array:
+    return np.eye(size)
+
+
 def _diag(vector: Array) -> Array:
     size = vector.shape[-1]
     matrix = np.zeros((*vector.shape, size))
@@ -147,5 +163,6 @@ def _kron_times(left: Array, right: Array, matrix: Array) -> Array:
 
 
 def _assemble(grid: list[list[Array]]) -> Array:
-    batch = np.broadcast_shapes(*(cell.shape[:-2] for row in grid for cell in row))
-    return np.block([[np.broadcast_to(c, batch + c.shape[-2:]) for c in row] for row in grid])
+    batch = np.broadcast_shapes(*[cell.shape[:-2] for row in grid for cell in row])
+    cells = [[np.broadcast_to(cell, batch + cell.shape[-2:]) for cell in row] for row in grid]
+    return np.concatenate([np.concatenate(row, -1) for row in cells], -2)
