@@ -273,8 +273,11 @@ def _slip(sign: Sign, version: Version, is_beside_holding: bool) -> Finding | No
     lost, gained = _own_symbols(claim)
     is_moment = len(survey.varied) == 1 and bool(survey.averaged - survey.varied) and not lost
     is_worked_out = is_moment or bool(ex.visible(ex.Derivative, claim.left))
-    if gained or not (is_worked_out or _is_long(claim)) or _has_loose_index(claim):
+    if gained or not (is_worked_out or _is_long(claim)):
         return None
+    if _has_loose_index(claim):
+        hint = mending.with_other_index(claim)
+        return Finding("refuted", sign.place, written(claim), repairs=(hint,)) if hint else None
     hints = mending.hints_for(version)
     is_concrete = not (survey.measures or ex.visible(ex.At, *claim.formulas))
     refuted = Finding("refuted", sign.place, written(claim))

@@ -101,6 +101,19 @@ def _change_within(version: Version, named: ex.Named) -> str | None:
     return None
 
 
+def with_other_index(claim: Claim) -> str | None:
+    """Where each side has one free index of its own."""
+    wanted, written = (
+        [leaf for leaf in side.free - other.free if isinstance(leaf, ex.Index)]
+        for side, other in ((claim.left, claim.right), (claim.right, claim.left))
+    )
+    if len(wanted) == len(written) == 1:
+        right = ex.substitute(claim.right, {written[0]: wanted[0]})
+        if right is not claim.left and _holds(replace(claim, right=right)):
+            return f"it holds with {wanted[0]} in place of {written[0]} on the right"
+    return None
+
+
 def hints_for(version: Version) -> list[str]:
     """Small changes to the line itself that make it hold."""
     claim = version.claim
