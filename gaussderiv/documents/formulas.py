@@ -337,7 +337,9 @@ class FormulaReader(Grammar):
         raise _unexpected(item)
 
     def cell(self, items: Items) -> Tree:
-        is_zero = spelling(items) == "O" and self.context.lookup("O") is None
+        is_zero = not spelling(items) or (
+            spelling(items) == "O" and self.context.lookup("O") is None
+        )
         return read_number("0") if is_zero else self.inner(items)
 
     def join_function_name(self) -> None:

@@ -15,7 +15,7 @@ from gaussderiv.checker import judge, samples
 from gaussderiv.documents.claims import Outcome, Question, unchecked, with_unknown_variable
 from gaussderiv.documents.equations import looks_like_equation, solved_for
 from gaussderiv.documents.inferred import alternatives, mending, solving
-from gaussderiv.documents.inferred.chains import Sign
+from gaussderiv.documents.inferred.chains import MOMENTS, Sign
 from gaussderiv.documents.inferred.lines import Examination, NoVariable, Version
 from gaussderiv.documents.inferred.lines import Line as InferredLine
 from gaussderiv.documents.inferred.shapes import NoFit
@@ -198,7 +198,7 @@ def rule_on_inferred(
         reason = "the shapes do not fit" * is_misfit
         slip = Finding("refuted", place, "", reason, repairs=(mended[1],))
         return _unless_rescued(slip, mended[0], found.line, failing)
-    if macros := macros_in([*sign.left, *sign.right]):
+    if macros := [m for m in macros_in([*sign.left, *sign.right]) if not MOMENTS.fullmatch(m)]:
         reason = f"{macros[0]} is not known; if it is a macro, give its file with --macros"
         return unchecked(place, reason, cause=Cause.MACRO), None
     if failing:
@@ -281,16 +281,17 @@ def _slip(sign: Sign, version: Version, is_beside_holding: bool) -> Finding | No
     hints = mending.hints_for(version)
     is_concrete = not (survey.measures or ex.visible(ex.At, *claim.formulas))
     refuted = Finding("refuted", sign.place, written(claim))
+    is_restated = sign.is_first and sign.chain.definition is not None
     if blamed := mending.with_definition_mended(version):
         definition, change = blamed
-        if not hints:
+        if not (hints or is_restated):
             reason = f"line {sign.place.line} fails with this definition of {definition.name.key}"
             hint = f"that line holds if you {change} here"
             return replace(refuted, place=definition.place, reason=reason, repairs=(hint,))
-        hints.append(f"or if you {change} in the definition of line {definition.place.line}")
+        where = f"in the definition of line {definition.place.line}"
+        hints.append(f"{'or' if hints else 'it holds'} if you {change} {where}")
     is_exact = all(other.kind == "equal" and other.item.text != "≠" for other in sign.chain.signs)
     is_continued = is_beside_holding and is_exact and not (lost or survey.measures)
-    is_restated = sign.is_first and sign.chain.definition is not None
     if hints or ((is_worked_out or is_continued) and not is_restated and _stands_alone(version)):
         example = str(version.verdict.counterexample) if is_concrete else ""
         return replace(refuted, counterexample=example, repairs=tuple(hints))

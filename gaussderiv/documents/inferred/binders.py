@@ -47,7 +47,10 @@ def over_points(reader: NameReader, body: Tree, variable: Written, span: Items) 
     reader.survey.summed.update({} if span else {variable.key: variable})
     if not isinstance(symbol, Name) or symbol.role != "value":
         raise Unreadable(f"cannot take {variable.key} as a variable here")
-    key, bounds = f"{variable.key} over {spelling(span)}", reader.moving_in(span, but=variable)
+    key, bounds = (
+        f"{variable.key} over {spelling(span)}",
+        reader.moving_in([i for i in span if i.kind != "_"], but=variable),
+    )
     point = _hidden(reader, key, token, index, *bounds, like=symbol.text)
     term = apply(lambda f, x, value: ex.at(f, {x: value}), body, symbol, point)
     term = apply(ex.mul, _hidden(reader, f"d{key}", token, index, *bounds), term)
@@ -66,6 +69,9 @@ def _running(reader: NameReader, lower: Items) -> tuple[list[Written], Items]:
     if {item.text for item in lower[:stop]} <= USUAL_INDICES:
         return [Written(item) for item in lower[:stop]], lower[stop:]
     names = [lone_name(part) for part in arguments_of(lower[:stop])[0]]
+    counter = names[0].subscript if len(names) == 1 and names[0] else ()
+    if spelling(counter) in USUAL_INDICES and lower[stop:] and lower[stop].token.text == r"\in":
+        return [Written(counter[0])], lower[stop:]  # over the x_i in a set
     if not all(names):
         raise Unreadable("cannot read what this sum runs over")
     return [name for name in names if name], lower[stop:]

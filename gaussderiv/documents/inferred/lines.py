@@ -280,9 +280,10 @@ def _imply(survey: Survey, claim: Claim) -> bool:
         name = str(getattr(ex.base_of(moved), "name", ""))
         alike = [k for k, v in survey.moving.items() if name.lower().startswith(v.stem.lower())]
         for symbol in ex.symbols_in(node.operand):
-            if symbol.name in survey.unknowns and survey.unknowns[symbol.name].declared:
+            key = symbol.name if symbol.name in survey.unknowns else symbol.name.removesuffix("_•")
+            if key in survey.unknowns and survey.unknowns[key].declared:
                 continue
-            survey.implied.setdefault(symbol.name, set()).update([name] if name in alike else alike)
+            survey.implied.setdefault(key, set()).update([name] if name in alike else alike)
     return sum(map(len, survey.implied.values())) > before
 
 

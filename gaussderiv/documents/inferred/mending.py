@@ -12,6 +12,7 @@ from typing import NamedTuple
 from gaussderiv import expressions as ex
 from gaussderiv.checker import edits, judge, repairs
 from gaussderiv.documents.cursor import Cursor
+from gaussderiv.documents.inferred.alternatives import is_restricted
 from gaussderiv.documents.inferred.binders import AVERAGED
 from gaussderiv.documents.inferred.lines import Line, Version
 from gaussderiv.documents.inferred.names import TRANSPOSES, is_name, take_written
@@ -64,7 +65,7 @@ def with_transpose_mended(line: Line) -> tuple[Version, str] | None:
 
 
 def _other_numbers(formula: Expr) -> Iterator[tuple[Expr, str]]:
-    """With one power or one number changed."""
+    """With one power, one number or the sign of one block changed."""
     match formula:
         case ex.Pow(base, ex.Num(power)) if power.denominator == 1:
             for other in (power - 1, power + 1):
@@ -72,6 +73,10 @@ def _other_numbers(formula: Expr) -> Iterator[tuple[Expr, str]]:
                 yield from [(base ** ex.number(other), words)] if other else []
         case ex.Symbol() if formula.is_scalar:
             yield formula**2, f"square {formula}"
+        case ex.BlockMatrix():
+            for k, cell in enumerate(formula.args):
+                cells = (*formula.args[:k], -cell, *formula.args[k + 1 :])
+                yield formula.rebuild(cells), f"change the sign of the block {cell}"
         case ex.Mul((ex.Num(value), *rest)):
             sizes = {abs(value) * 2, abs(value) / 2, Fraction(1), Fraction(2), Fraction(1, 2)}
             for other in sorted(sizes - {abs(value)}):
@@ -117,7 +122,9 @@ def with_other_index(claim: Claim) -> str | None:
 def hints_for(version: Version) -> list[str]:
     """Small changes to the line itself that make it hold."""
     claim = version.claim
-    kinds = ("symbol", "structure", "convention")  # these are as likely another meaning
+    kinds = ["symbol", "structure", "convention"]  # these are as likely another meaning
+    if not ex.visible(ex.Derivative, claim.left) and is_restricted(version):
+        kinds.append("transpose")  # what the reading leaves out may make a product symmetric
     if found := [
         each.message for each in repairs(claim, version.verdict) if each.kind not in kinds
     ]:

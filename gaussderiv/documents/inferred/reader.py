@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from gaussderiv import expressions as ex
@@ -18,21 +18,24 @@ from gaussderiv.documents.inferred.dots import pattern_of, without_dots
 from gaussderiv.documents.inferred.letters import LetterReader, has_relation
 from gaussderiv.documents.inferred.names import (
     TRANSPOSES,
+    Written,
     bracket_ahead,
     content,
     is_dots,
     is_name,
+    is_probability,
     lone_name,
-    take_written,
+    uses_in,
     written_in,
 )
 from gaussderiv.documents.inferred.survey import Survey
-from gaussderiv.documents.inferred.unknowns import definition_of
+from gaussderiv.documents.inferred.unknowns import definition_of, function_at
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import is_sign, is_sum
 from gaussderiv.expressions import Expr
 from gaussderiv.operators import Gamma
 from gaussderiv.operators import language as fn
+from gaussderiv.syntax.inference import Ambiguous
 from gaussderiv.syntax.tree import Apply, Tree, names_in, with_role
 
 _OF_MATRICES = ("tr", "det", "diag", "vec", "logdet")
@@ -59,6 +62,15 @@ def _transposed(base: Expr) -> Expr:
     if all(part.is_scalar for part in ex.nodes(base)):
         raise ex.ShapeError("a scalar is transposed")
     return notation.transposed(base)
+
+
+def _some_norm(build: Callable[[Expr], Expr], doubts: list[str], value: Expr) -> Expr:
+    """Authors differ on ‖A‖, so it is any positive function of the matrix."""
+    try:
+        return build(value)
+    except Ambiguous:
+        doubts.append("the norm of a matrix is taken as unknown")
+        return function_at(ex.symbol("‖·‖", structure="positive"), value)
 
 
 def _factorial(count: Expr) -> Expr:
@@ -179,7 +191,10 @@ class OpenReader(LetterReader):
 
     def barred(self, bar: Item) -> Tree:
         self.survey.is_vectorial |= bar.text == "‖" or self.at_sign("|")
-        return super().barred(bar)
+        tree = super().barred(bar)
+        if not isinstance(tree, Apply) or len(tree.args) != 1:
+            return tree
+        return apply(functools.partial(_some_norm, tree.build, self.choices.doubts), *tree.args)
 
     def primary(self) -> Tree:
         if (meaning := self.phrase()) is not None:
@@ -255,10 +270,13 @@ class OpenReader(LetterReader):
             self.bracketed()
 
     def _join_word(self) -> None:
-        """Var(X) and argmax, typed without a backslash."""
+        """Var(X) and argmax, typed without a backslash, and δA."""
         ahead = self.items[self.position : self.position + 7]
         letters = itertools.takewhile(lambda item: item.kind == "letter", ahead)
         word = "".join(letter.text for letter in letters)
+        if [item.kind for item in ahead[:2]] == ["letter"] * 2 and ahead[0].text.lower() == "delta":
+            changed = replace(ahead[1], accents=(*ahead[1].accents, ahead[0].text))
+            self.items[self.position : self.position + 2] = [changed]  # δA is one name
         is_called = word.lower() in ("var", "cov") and self.at_sign("(", "[", ahead=3)
         if is_called or word in ("argmax", "argmin"):
             joined = replace(ahead[0], kind="word", text=word)
@@ -292,19 +310,24 @@ class OpenReader(LetterReader):
         return self.mark(self.unread([matrix]), "array", "matrix")
 
     def _name_variable(self) -> None:
-        """A bare ∇ is by the one argument of its function, or by the variable of its line."""
-        ahead = self.reader(self.items[self.position + 1 :])
-        ahead.script("^")
-        variables = list(self.survey.varying)
-        if is_name(ahead.peek()) and not self.context.varying:
-            name = take_written(ahead, self.survey.record.primes_transpose)
-            found = definition_of(name, None, self.survey.record, self.survey.moment)
-            inside = bracket_ahead(ahead) or (found.arguments if found else None)
-            if inside:
-                parts, before = arguments_of(inside)
-                variables = [lone_name(part) for part in parts[:before]]  # type: ignore[misc]
-        if len(variables) == 1 and variables[0]:
-            script = Item("_", "_", variables[0].letter.token, (variables[0].items,))
+        """A bare ∇ is by the one argument of its function, by the parameter of its density, or by
+        the variable of its line.
+        """
+        survey = self.survey
+        variables: list[Written | None] = [*(survey.gradients_by or survey.varying)]
+        rest = self.items[self.position + 1 :]
+        name, inside = next(uses_in(rest, survey.record.primes_transpose), (None, None))
+        is_next = name is not None and any(item is name.letter for item in rest[:3])
+        if name and is_next and not (self.context.varying or survey.gradients_by):
+            found = definition_of(name, None, survey.record, survey.moment)
+            parts, before = arguments_of(inside or (found.arguments if found else None) or ())
+            parts = (parts[before:] if is_probability(name) else []) or parts[:before]
+            variables = [lone_name(part) for part in parts] if any(parts) else variables
+        if len(variables) == 1 and (variable := variables[0]):
+            survey.gradients_by = (
+                [variable] if name and is_probability(name) else survey.gradients_by
+            )
+            script = Item("_", "_", variable.letter.token, (variable.items,))
             self.items.insert(self.position + 1, script)
 
     def _transposed_gradient(self) -> Tree | None:

@@ -114,8 +114,22 @@ def follows(premise: Claim, equation: Claim) -> Claim | None:
     return next((test for test in tests if judge(test, 1).holds and judge(test).holds), None)
 
 
+def _follows_if_symmetric(step: Step) -> bool:
+    sides = [*step.premise.formulas[:2], *step.version.claim.formulas[:2]]
+    symmetric: dict[Expr, Expr] = {
+        s: ex.symbol(s.name, *s.shape, "symmetric")
+        for s in ex.visible(ex.Symbol, *sides)
+        if s.structure == "general" and s.is_square and not (s.is_scalar or s.parameters)
+    }
+    a, b, c, d = (ex.substitute(side, symmetric) for side in sides)
+    return bool(symmetric and follows(Claim(a, b), Claim(c, d)))
+
+
 def repair_of(step: Step) -> str | None:
+    """None too if the step may be right as it stands."""
     equation = step.version.claim
+    if _follows_if_symmetric(step):
+        return None
     for side in ("right", "left"):
         for edit in itertools.islice(edits(getattr(equation, side)), _MOST_EDITS):
             if follows(step.premise, replace(equation, **{side: edit.result})):  # type: ignore[arg-type]

@@ -48,6 +48,7 @@ class Survey:
     moment: Moment
     plan: Plan
     varying: Sequence[Written] = ()  # what "+ const", "∝" and a bare ∇ speak of
+    gradients_by: Sequence[Written] = ()  # the parameter of its first density under a bare ∇
     indices: set[str] = field(default_factory=set)
     indexed: set[str] = field(default_factory=set)  # stems that carry one of them
     bare: set[str] = field(default_factory=set)  # names that stand as values, and not as functions
