@@ -49,8 +49,12 @@ _NOISES = ("epsilon", "e", "xi")
 
 def function_at(symbol: Expr, *arguments: Expr) -> Expr:
     """The value of an unknown smooth function with the symbol's name and kind."""
+    if isinstance(symbol, ex.Size):  # the n of a sum within an expectation
+        return symbol
+    if not isinstance(symbol, ex.Symbol):
+        raise Unreadable(f"cannot take {symbol} as a function")
     if len(arguments) == 1 and isinstance(arguments[0], ex.Index) and arguments[0].name[0] in "ω•":
-        values = ex.Symbol(f"{symbol.name}_•", symbol.data[1], *symbol.shape)
+        values = ex.Symbol(f"{symbol.name}_•", symbol.structure, *symbol.shape)
         return ex.Member(ex.Family(values, POINTS), arguments[0])  # the same, and quicker
     places = [ex.symbol(f"•{k}", *argument.shape) for k, argument in enumerate(arguments)]
     function = ex.Symbol(*symbol.data, *symbol.shape, *places)
