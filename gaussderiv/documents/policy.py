@@ -16,6 +16,7 @@ from gaussderiv.documents.claims import Outcome, Question, unchecked, with_unkno
 from gaussderiv.documents.equations import looks_like_equation, solved_for
 from gaussderiv.documents.inferred import alternatives, mending, solving
 from gaussderiv.documents.inferred.chains import MOMENTS, Sign
+from gaussderiv.documents.inferred.effort import MOST_TO_MEND, effort
 from gaussderiv.documents.inferred.lines import Examination, NoVariable, Version
 from gaussderiv.documents.inferred.lines import Line as InferredLine
 from gaussderiv.documents.inferred.shapes import NoFit
@@ -191,7 +192,8 @@ def rule_on_inferred(
         if slip := _slip(sign, version, is_beside_holding):
             return _unless_rescued(slip, version, found.line, failing)
     is_misfit = not found.versions and isinstance(found.errors[0], NoFit)
-    is_balanced = bool(failing) and not any(_own_symbols(failing[0].claim))
+    is_cheap = bool(failing) and effort(failing[0].claim) <= MOST_TO_MEND
+    is_balanced = is_cheap and not any(_own_symbols(failing[0].claim))
     is_suspect = (is_misfit or is_balanced) and _may_be_identity(sign) and _has_transposes(sign)
     mended = mending.with_transpose_mended(found.line) if is_suspect else None
     if mended and _is_long(mended[0].claim):
@@ -273,7 +275,9 @@ def _slip(sign: Sign, version: Version, is_beside_holding: bool) -> Finding | No
     lost, gained = _own_symbols(claim)
     is_moment = len(survey.varied) == 1 and bool(survey.averaged - survey.varied) and not lost
     is_worked_out = is_moment or bool(ex.visible(ex.Derivative, claim.left))
-    if gained or not (is_worked_out or _is_long(claim)):
+    if gained or not (is_worked_out or _is_long(claim)) or effort(claim) > MOST_TO_MEND:
+        return None
+    if {*ex.terms_of(claim.right)} < {*ex.terms_of(claim.left)}:  # it says that the rest vanish
         return None
     if _has_loose_index(claim):
         hint = mending.with_other_index(claim)

@@ -14,6 +14,7 @@ from gaussderiv.documents.claims import judged, moves, relevant
 from gaussderiv.documents.context import Context, Unreadable
 from gaussderiv.documents.cursor import Choices, Cursor
 from gaussderiv.documents.inferred.chains import Head, Relation
+from gaussderiv.documents.inferred.effort import MOST_TO_CHECK, effort
 from gaussderiv.documents.inferred.names import Written, keys_in, names_listed, uses_in, written_in
 from gaussderiv.documents.inferred.reader import OpenReader
 from gaussderiv.documents.inferred.record import Definition, Moment, Partition, Record
@@ -49,6 +50,8 @@ class Version:
 
     @cached_property
     def verdict(self) -> Verdict:
+        if effort(self.claim) > MOST_TO_CHECK:
+            return Verdict("unchecked", note="it takes too much work to evaluate")
         return judged(self.claim)
 
     def with_values(self, values: dict[Expr, Expr]) -> Claim:
