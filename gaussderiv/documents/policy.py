@@ -178,7 +178,14 @@ def rule_on_inferred(
 ) -> tuple[Finding, Version | None] | None:
     """The finding with the reading that it is about, or None for a definition."""
     place = sign.place
-    if version := found.holding:
+    if (version := found.holding) and (hint := mending.hiding_slip(found.line, version)):
+        reason = "it holds only by definitions that make one of its terms vanish"
+        left = unchecked(place, reason, version.claim, Cause.NOTATION)
+        return replace(left, repairs=(f"without them, {hint}",)), version
+    if version and _is_vacuous(sign, version):
+        reason = "with the definitions in force, both of its sides are 0"
+        return unchecked(place, reason, version.claim, Cause.NOTATION), version
+    if version:
         note, points = version.verdict.note, version.verdict.points
         return Finding("holds", place, written(version.claim), note, points=points), version
     if step and (ruled := _rule_on_step(sign, step)):
@@ -211,6 +218,14 @@ def rule_on_inferred(
     causes: dict[type, Cause] = {NoFit: Cause.SHAPES, NoVariable: Cause.VARIABLE}
     error = found.errors[0]
     return unchecked(place, str(error), cause=causes.get(type(error), Cause.NOTATION)), None
+
+
+def _is_vacuous(sign: Sign, version: Version) -> bool:
+    """0 = 0 shows nothing, unless the author says that it is 0."""
+    sides = [sign.chain.first, *(other.right for other in sign.chain.signs)]
+    if not version.survey.used or any(spelling(side[:1]) == "0" for side in sides):
+        return False
+    return judge(Claim(version.claim.left, ex.ZERO, given=version.claim.given), 1).holds
 
 
 def _defines_anew(sign: Sign, line: InferredLine, failing: Sequence[Version]) -> bool:

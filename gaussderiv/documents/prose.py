@@ -60,13 +60,15 @@ _PROPERTY = re.compile(
     r"|(?P<positive>positive|non-?negative))",
     re.I,
 )
+_DENIED_AFTER = re.compile(r"[^,.，。]{0,8}?(?:でな|ではな|せず|とは限ら)")
 _NAME = r"\$(\w+)\$"
 _NAMES = rf"(?:{_NAME}(?:,| and|, and| or|と)? ?)+"
 _SUBJECT = re.compile(rf"({_NAMES})[^$]{{0,60}}$")
 _OBJECT = re.compile(rf"^[^$.,;]{{0,24}}({_NAMES})")
 _UNBOUND = re.compile(
     rf"\b(?:any|every|arbitrary|general|generic|independent variables)\b[^$.,;]{{0,40}}({_NAMES})"
-    rf"|({_NAMES})(?:be|is|are) (?:now )?(?:any|an? arbitrary|arbitrary|a general|general)\b",
+    rf"|({_NAMES})(?:be|is|are) (?:now )?(?:any|an? arbitrary|arbitrary|a general|general)\b"
+    rf"|({_NAMES})[をは](?:一般|任意)",
     re.I,
 )
 _REINTRODUCED = re.compile(rf"({_NAMES})(?:be|is|are|denotes?|now|\$∈)", re.I)
@@ -164,7 +166,8 @@ class Words:
             has_verb = subject and re.search(r"\b(is|are|be)\b|は|が", subject[0])
             named = subject if has_verb or not following else following
             names = _names(named[1]) if named else ()
-            yield Property(match.lastgroup or "", names, bool(match["not"]))
+            is_denied = match["not"] or _DENIED_AFTER.match(self.text, match.end())
+            yield Property(match.lastgroup or "", names, bool(is_denied))
 
 
 def _names(text: str) -> tuple[str, ...]:

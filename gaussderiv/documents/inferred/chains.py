@@ -180,7 +180,11 @@ class Collector:
                 span = self.evidence.section if lead.has_if else self._span(is_example)
                 place = sign.token.where
                 self.evidence.equation(left, right, place)
-                if not (
+                # "At μ = μ₀" and "for A = T" are special cases, and define nothing.
+                is_case = lone_name(left) and lone_name(
+                    right[is_sign(right[0], "-") :] if right else ()
+                )
+                if is_case or not (
                     self._partition(left, right, place)
                     or self._define(left, right, place, span)
                     or self._define_on_right(left, right, place, span)

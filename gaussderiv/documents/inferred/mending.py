@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from gaussderiv import expressions as ex
 from gaussderiv.checker import edits, judge, repairs
-from gaussderiv.documents.cursor import Cursor
+from gaussderiv.documents.cursor import Choices, Cursor
 from gaussderiv.documents.inferred.alternatives import is_restricted
 from gaussderiv.documents.inferred.binders import AVERAGED
+from gaussderiv.documents.inferred.effort import MOST_TO_MEND, effort
 from gaussderiv.documents.inferred.lines import Line, Version
 from gaussderiv.documents.inferred.names import TRANSPOSES, is_name, take_written
 from gaussderiv.documents.inferred.record import Definition
@@ -103,6 +104,23 @@ def _change_within(version: Version, named: ex.Named) -> str | None:
         with contextlib.suppress(InputError):
             if _holds(version.with_values({named: ex.Named(named.name, changed)})):
                 return words
+    return None
+
+
+def hiding_slip(line: Line, holding: Version) -> str | None:
+    """For a line that holds by definitions: the sign or factor that would make it hold without.
+
+    Then they make a term vanish, and may well be those of some special case.
+    """
+    if not any(isinstance(each, Definition) for each in holding.survey.used):
+        return None
+    with contextlib.suppress(InputError):
+        plain = line.again(replace(holding.survey.plan, unfolded=frozenset()), Choices())
+        claim = plain.claim
+        is_closed = {*ex.symbols_in(claim.right)} <= {*ex.symbols_in(claim.left)}
+        if is_closed and effort(claim) <= MOST_TO_MEND and not ex.is_zero(claim.right):
+            found = repairs(claim, plain.verdict)
+            return next((each.message for each in found if each.kind in ("sign", "factor")), None)
     return None
 
 
