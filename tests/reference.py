@@ -56,6 +56,8 @@ OF_ARRAYS = {
     op.Sylvester: linalg.solve_sylvester,
     op.Eigvalsh: lambda a: np.linalg.eigvalsh(a + a.T)[:, None] / 2,
     op.Eigvecsh: lambda a: (v := np.linalg.eigh(a + a.T)[1]) * np.sign(v[0]),
+    op.Eigvals: lambda a: np.sort(np.linalg.eigvals(a))[:, None],
+    op.Eigvecs: lambda a: (v := (e := np.linalg.eig(a))[1][:, e[0].argsort()]) * np.sign(v[0]),
     op.Svdvals: lambda a: linalg.svdvals(a)[:, None],
     op.SvdLeft: lambda a: (p := np.linalg.svd(a, full_matrices=False)).U * np.sign(p.Vh[:, 0]),
     op.SvdRight: lambda a: (v := np.linalg.svd(a, full_matrices=False).Vh.T) * np.sign(v[0]),
@@ -65,6 +67,13 @@ OF_ARRAYS = {
     op.InfNorm: lambda a: np.linalg.norm(a, np.inf),
     op.SpectralNorm: lambda a: np.linalg.norm(a, 2),
     op.NuclearNorm: lambda a: np.linalg.norm(a, "nuc"),
+    op.Rank: np.linalg.matrix_rank,
+    op.Largest: np.max,
+    op.Smallest: np.min,
+    op.Toeplitz: lambda c: linalg.toeplitz(c[:, 0]),
+    op.BandSums: lambda a: np.array(
+        [[np.trace(a + a.T, k) / (1 + (k == 0))] for k in range(len(a))]
+    ),
     op.Hardmax: lambda x: 1.0 * (x == x.max()),
     ex.Eye: lambda n: np.eye(int(n.item())),
     ex.Entry: lambda a, i, j: a[int(i.item()) - 1, int(j.item()) - 1],

@@ -4,13 +4,14 @@ from gaussderiv.algebra.adjoints import Moves, coefficient, embedded, paired
 from gaussderiv.algebra.algebra import PLAIN, STRUCTURED, Algebra
 from gaussderiv.algebra.expansion import expand, expand_in, expand_logarithms, flattened
 from gaussderiv.algebra.factoring import factor
-from gaussderiv.algebra.isolating import isolate
+from gaussderiv.algebra.isolating import in_one_function, isolate
 from gaussderiv.algebra.jacobians import matrix_of
 from gaussderiv.algebra.kronecker import kronecker_matrix
 from gaussderiv.algebra.logarithms import with_plain_logarithms
 from gaussderiv.algebra.logistic import recognise_functions
 from gaussderiv.algebra.matching import reduce_by, replace
 from gaussderiv.algebra.partitions import cell_of, multiply_blocks
+from gaussderiv.algebra.patterns import matched
 from gaussderiv.algebra.polynomials import (
     degree,
     distinguish,
@@ -21,7 +22,7 @@ from gaussderiv.algebra.polynomials import (
 from gaussderiv.algebra.powers import as_power
 from gaussderiv.algebra.quadratics import Quadratic, natural_centres, quadratic
 from gaussderiv.algebra.recognising import fold
-from gaussderiv.algebra.simplifier import simplify, simplify_further
+from gaussderiv.algebra.simplifier import new_pivots, simplify, simplify_further
 from gaussderiv.algebra.spelling import broadcast, respell
 from gaussderiv.algebra.vectorising import vectorised
 
@@ -44,12 +45,15 @@ __all__ = [
     "factor",
     "flattened",
     "fold",
+    "in_one_function",
     "isolate",
     "kronecker_matrix",
+    "matched",
     "matrix_of",
     "multiplied_out",
     "multiply_blocks",
     "natural_centres",
+    "new_pivots",
     "paired",
     "placeholder",
     "quadratic",

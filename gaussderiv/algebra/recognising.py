@@ -42,11 +42,30 @@ def _with_slices(node: Expr) -> Expr:
     return node
 
 
+def _entry_inside(node: Expr) -> Expr:
+    """(1 / s)[k] is 1 / s[k], and the entries of eₖ add up to 1."""
+    if isinstance(node, op.Total) and isinstance(node.operand, ex.SingleEntry):
+        return ex.ONE
+    if not isinstance(node, ex.Entry):
+        return node
+
+    def picked(whole: Expr) -> Expr:
+        return _entry_inside(STRUCTURED.tidy(ex.Entry(whole, *node.args[1:])))
+
+    match whole := node.operand:
+        case ex.HadamardPower(base, exponent):
+            return STRUCTURED.power(picked(base), exponent)
+        case op.Entrywise(operand):
+            return whole.rebuild([picked(operand)])
+    return node
+
+
 def _on_the_circle(expr: Expr) -> Expr:
-    """sin² u + cos² u is 1."""
-    for sine in ex.visible(op.Sin, expr):
-        squares = [op.raised(f, ex.TWO) for f in (sine, op.Cos(sine.operand))]
-        expr = STRUCTURED.tidy(replace(expr, ex.add(*squares), ones_like(sine.shape)))
+    """cos² u + sin² u is 1, and so is cosh² u − sinh² u."""
+    for odd, even, sign in ((op.Sin, op.Cos, 1), (op.Sinh, op.Cosh, -1)):
+        for sine in ex.visible(odd, expr):
+            first, second = (op.raised(f, ex.TWO) for f in (even(sine.operand), sine))
+            expr = STRUCTURED.tidy(replace(expr, first + sign * second, ones_like(sine.shape)))
     return expr
 
 
@@ -56,10 +75,33 @@ def _vanished(node: Expr) -> Expr:
     return ex.ZERO if is_of_name and ex.is_zero(expand(op.Total(node.operand.operand))) else node
 
 
+def _unshifted(node: Expr) -> Expr:
+    """A number added to every entry leaves softmax as it is, and comes out of logsumexp.
+
+    It comes out of exp only beside a logarithm, since the factors alone might overflow.
+    """
+    if not (isinstance(node, op.Softmax | op.LogSumExp | op.Exp) and node.operand.is_column):
+        return node
+    terms = ex.terms_of(expand(node.operand, opens=lambda part: bool(ex.visible(ex.Ones, part))))
+    flat = [term for term in terms if split(term).chain == (ones_like(term.shape),)]
+    shift = STRUCTURED.add(ex.ZERO, *[split(term).scale for term in flat])
+    if isinstance(node, op.Exp) and not ex.visible(op.Log, shift):
+        return node
+    if not flat:
+        return node
+    zero = ex.zero_like(node.operand.shape)
+    rest = node.rebuild([STRUCTURED.add(zero, *[term for term in terms if term not in flat])])
+    if isinstance(node, op.Exp):
+        return STRUCTURED.mul(with_plain_logarithms(op.Exp(shift)), STRUCTURED.tidy(rest))
+    return STRUCTURED.add(rest, shift) if node.is_scalar else rest
+
+
 def recognised(expr: Expr) -> Expr:
     def change(node: Expr) -> Expr:
         return recognise_functions(
-            with_plain_logarithms(_vanished(STRUCTURED.tidy(_with_slices(node))))
+            with_plain_logarithms(
+                _unshifted(_vanished(STRUCTURED.tidy(_entry_inside(_with_slices(node)))))
+            )
         )
 
     def enter(node: Expr) -> bool:
@@ -83,11 +125,31 @@ def _by_heaviest_factor(expr: Expr, form: Expr, name: ex.Named) -> Expr:
     return other if other.weight <= expr.weight else expr
 
 
+def _by_multiples(expr: Expr, form: Expr, name: ex.Named) -> Expr:
+    """For a name of A + s B, the sum A / s + B is the name over s."""
+
+    def scales(total: Expr) -> dict[Expr, Expr]:
+        terms = map(split, ex.terms_of(STRUCTURED.tidy(total)))
+        return {STRUCTURED.key(ex.mul(*term.chain)): term.scale for term in terms}
+
+    def change(node: Expr) -> Expr | None:
+        if not isinstance(node, ex.Add) or scales(node).keys() != own.keys():
+            return None
+        ratios = [STRUCTURED.tidy(scale / own[key]) for key, scale in scales(node).items()]
+        is_multiple = len({*map(STRUCTURED.key, ratios)}) == 1 and len(node.args) == len(own)
+        return ratios[0] * name if is_multiple and ex.is_invertible(ratios[0]) else None
+
+    own = scales(form)
+    is_sum = len(own) == len(ex.terms_of(form)) > 1
+    other = STRUCTURED.tidy(ex.transform(expr, change)) if is_sum else expr
+    return other if other.weight < expr.weight else expr
+
+
 def fold(expr: Expr, names: Iterable[ex.Named]) -> Expr:
     """Puts names back where their definitions appear."""
     for name in names:
         for form in dict.fromkeys([name.operand, recognised(name.operand)]):
             if form.weight > 1:
                 expr = STRUCTURED.tidy(replace(expr, form, name))
-                expr = _by_heaviest_factor(expr, form, name)
+                expr = _by_multiples(_by_heaviest_factor(expr, form, name), form, name)
     return expr

@@ -29,6 +29,10 @@ class Piece(NamedTuple):
     ranges: tuple[tuple[Expr, Expr], ...] = ()  # each an index and its count
 
 
+def _rise(piece: Piece, degrees: Degrees) -> int:
+    return max(int(min(degrees.of_log(piece.weight), 2)) - 1, 0)
+
+
 def pieces(formula: Expr, degrees: Degrees) -> list[Piece]:
     """Their terms add up to the formula."""
 
@@ -66,6 +70,10 @@ def pieces(formula: Expr, degrees: Degrees) -> list[Piece]:
                     ex.SingleEntry(*node.shape, i, j),
                 )
                 return [Piece(entry * unit, 0, entry, ((i, node.rows), (j, node.cols)))]
+            case op.Sqrt(op.Exp(exponent)):
+                return of(op.Exp(exponent / 2))
+            case ex.HadamardPower(op.Exp(exponent), power):
+                return of(op.Exp(power * exponent))
             case ex.Sum(term, index, count) | ex.Stack(term, index, count):
                 i = next(_UNUSED)
                 row, unit = (
@@ -74,6 +82,14 @@ def pieces(formula: Expr, degrees: Degrees) -> list[Piece]:
                 )
                 found = of(row if isinstance(node, ex.Sum) else unit @ row)
                 return [piece._replace(ranges=(*piece.ranges, (i, count))) for piece in found]
+            case ex.Derivative(inner, variable) if variable in degrees.variables:
+                # The weight comes out again, times the slope of its logarithm.
+                return [
+                    p._replace(
+                        term=ex.Derivative(p.term, variable), degree=p.degree + _rise(p, degrees)
+                    )
+                    for p in of(inner)
+                ]
             case ex.Pow(op.Norm(inner), ex.TWO):
                 return of(op.Total(ex.Hadamard(inner, inner)))
             case ex.Pow(base, ex.Num(n)) | ex.HadamardPower(base, ex.Num(n)) if n in range(1, 33):

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import functools
 import random
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -28,6 +29,7 @@ _SIZES = (
     (2, 7, 4, 3),
     (7, 5, 2, 4),
 )
+_MOST_COUNT = 13
 _SIGNED_TRIALS = 32  # later trials lean to one sign, to reach narrow domains
 
 
@@ -42,6 +44,7 @@ class Trial:
     whole_numbers: bool = False
     scale: float = 1
     moves: tuple[float, ...] = ()  # how far the raw numbers have gone along seeded directions
+    is_sparse: bool = False  # of whole numbers: most are 0
 
 
 def draw_sizes(names: Sequence[Expr], seed: int) -> list[int]:
@@ -73,7 +76,8 @@ def draw_entries(trial: Trial, label: int, rows: int, cols: int) -> Value:
         return sum(steps, draw_entries(replace(trial, moves=()), label, rows, cols))
     source = random.Random(hash((trial.seed, label)))
     if trial.whole_numbers:
-        return tabulate(rows, cols, lambda i, j: source.choice((-1, 0, 1, 1, 2)))
+        choices = (-1, 0, 0, 0, 1, 1) if trial.is_sparse else (-1, 0, 1, 1, 2)
+        return tabulate(rows, cols, lambda i, j: source.choice(choices))
     low, high = -trial.scale, trial.scale
     if trial.seed >= _SIGNED_TRIALS:
         reach = source.choice((0.1, 1, 1, 10))
@@ -89,6 +93,14 @@ def impose(structure: str, raw: Value, trial: Trial) -> Value:
     match structure:
         case "positive":
             return arb_mat(size, raw.ncols(), [entry * entry + floor for entry in raw.entries()])
+        case "probabilities":
+            weights = impose("positive", raw, trial)
+            return weights / sum(weights.entries())
+        case "fraction":
+            odds = impose("positive", raw, trial).entries()
+            return arb_mat(size, raw.ncols(), [u / (u + 1) for u in odds])
+        case "count" | "binary":
+            return whole_numbers(raw, 2 if structure == "binary" else _MOST_COUNT)
         case "spd":
             return raw * raw.transpose() + identity(size) * floor
         case "lower":
@@ -98,6 +110,12 @@ def impose(structure: str, raw: Value, trial: Trial) -> Value:
         case "orthogonal":
             return _orthogonal(raw)
     return project(structure, raw)
+
+
+def whole_numbers(raw: Value, bound: int, least: int = 0) -> Value:
+    """From the later digits of the entries, so of any scale."""
+    digits = [zlib.crc32(str(float(entry)).encode()) % bound + least for entry in raw.entries()]
+    return arb_mat(raw.nrows(), raw.ncols(), digits)
 
 
 def _lower(entry: Value, below: int, floor: Value) -> Value:

@@ -1,37 +1,52 @@
-"""Expectations under independent Gaussians: centre, multiply out, and take each term's moment."""
+"""Expectations. Under independent Gaussians: centre, multiply out, and take each moment."""
 
 from __future__ import annotations
 
 import functools
 import math
-from dataclasses import replace
-from typing import Any
+from itertools import permutations
+from typing import Any, TypeGuard
 
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
-from gaussderiv.checker import judge
+from gaussderiv.checker import can_be_met, judge
 from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import InputError, Stuck
 from gaussderiv.expressions import Expr, Operand
-from gaussderiv.kernel import Line
+from gaussderiv.kernel import Line, is_proved
 from gaussderiv.methods.opening import written_out
 from gaussderiv.methods.squares import require_whole_space
 from gaussderiv.operators import language as fn
-from gaussderiv.rules import gradients, moment_forms, moments, rewriting, tilting
+from gaussderiv.rules import (
+    gradients,
+    linear_gaussian,
+    moment_forms,
+    moments,
+    rewriting,
+    statistics,
+    stein,
+    tilting,
+)
 
 # About what the checker's nested cubatures evaluate in a few seconds.
 _USUAL_SIZE, _MOST_POINTS = 5, 20_000
 
 
+def is_open_expectation(node: Expr) -> TypeGuard[ex.Expectation]:
+    """That of an unknown function, or of its derivative, is an answer as it stands."""
+    return isinstance(node, ex.Expectation) and node.variable not in ex.parameters_of(node.operand)
+
+
 def _innermost(expr: Expr) -> tuple[Expr, Expr, list[Any]] | None:
     """A run of nested expectations with none inside: its outer node, formula and densities."""
-    nested = [node for node in ex.nodes(expr) if isinstance(node, ex.Expectation)]
+    nested = [node for node in ex.nodes(expr) if is_open_expectation(node)]
     if not nested:
         return None
     outer, densities = nested[0], [nested[0].density]
     while parent := [node for node in nested if node.operand is outer]:
-        if any(ex.depends(density, parent[0].variable) for density in densities):
+        is_other = not all(isinstance(d, op.Normal) for d in (*densities, parent[0].density))
+        if is_other or any(ex.depends(density, parent[0].variable) for density in densities):
             break
         outer, densities = parent[0], [parent[0].density, *densities]
     return outer, nested[0].operand, densities
@@ -40,6 +55,9 @@ def _innermost(expr: Expr) -> tuple[Expr, Expr, list[Any]] | None:
 def _work_out(
     chain: Derivation, outer: Expr, formula: Expr, densities: list[op.Normal]
 ) -> Derivation:
+    if isinstance(outer, ex.Expectation) and not isinstance(outer.density, op.Normal):
+        line = Line(outer).by(statistics.rule_for(outer.density))
+        return chain.needing(*statistics.needs_of(outer)).then(chain.line.within(line))
     variables = [density.operand for density in densities]
     for member in (v for v in variables if isinstance(v, ex.Member)):
         if any(isinstance(n, ex.Sum) and member.operand in n.free for n in ex.nodes(formula)):
@@ -57,6 +75,9 @@ def _work_out(
     blocks = Line(first.formula).by(moments.block_by_block, opened.formula, densities)
     if blocks.reasons:
         lines = [blocks]
+    elif stein.functions_of(opened.formula, variables[-1]):
+        inner = ex.Expectation(opened.formula, densities[-1])
+        lines = [Line(inner).by(stein.stein).inside(first.formula, inner)]
     elif any(tilting.exponentials(opened.formula, variable) for variable in variables):
         inner = ex.Expectation(opened.formula, densities[-1])
         if tilting.exponentials(opened.formula, inner.variable):
@@ -83,6 +104,11 @@ def _of_exponentials(expectation: ex.Expectation) -> tuple[Line, list[ex.Conditi
     if (line := line.by(tilting.shifted_mean)).reasons:
         return line, []
     finite = ex.Condition("definite", tilting.tilted_precision(expectation))
+    if not (is_proved(finite) or can_be_met(finite)):
+        raise Stuck(
+            f"{expectation} diverges: with the exponential, the precision is {finite.formula}, "
+            "which is never positive definite"
+        )
     return line.by(tilting.tilted_gaussian), [finite]
 
 
@@ -105,12 +131,12 @@ def _moment(centred: moments.Centred, term: Expr) -> Line:
 
 
 def expectation(formula: Operand, *densities: Expr) -> Derivation:
-    """Works out E[formula] under the densities, or every expect(…) in the formula."""
+    """For a formula with no derivative left to take."""
     start = fn.expect(formula, *densities) if densities else ex.as_expr(formula)
     chain = derive(start)
     if isinstance(start, ex.Named):
         chain = chain.by(rewriting.definition)
-    if _innermost(start) is None:
+    if not any(isinstance(node, ex.Expectation) for node in ex.nodes(start)):
         raise InputError(f"{start} holds no expectation; give a density too")
     while found := _innermost(chain.result):
         before, chain = chain.result, _work_out(chain, *found)
@@ -130,5 +156,11 @@ def covariance(first: Operand, second: Operand, *densities: Expr) -> Derivation:
     f, g = (ex.Add(ex.as_expr(h), -means[ex.as_expr(h)].result) for h in (first, second))
     if not (f.cols is g.cols is ex.ONE):
         raise InputError("a covariance is between vectors or scalars")
-    chain = expectation(f @ (g if g.is_scalar else g.T), *densities)
-    return replace(chain, preliminaries=tuple(means.values()))
+    line = Line(fn.expect(f @ (g if g.is_scalar else g.T), *densities))
+    is_independent = not any(ex.depends(a, b.operand) for a, b in permutations(densities, 2))
+    if is_independent:  # a linear formula's constant terms then cancel at once
+        regrouped = [Line(h).by(linear_gaussian.regroup, *densities) for h in (f, g)]
+        line = line.within(*[h for h in regrouped if h.formula.weight < ex.unfold(h.start).weight])
+    rest = expectation(line.formula)
+    chain = Derivation(line.start, preliminaries=tuple(means.values()))
+    return chain.then(line).followed_by(rest)

@@ -17,7 +17,7 @@ from gaussderiv.explaining import to_notebook, to_terminal
 from gaussderiv.expressions import Condition, Expr, Operand
 from gaussderiv.kernel import Line, attainable
 from gaussderiv.methods import lemmas
-from gaussderiv.methods.naming import unused_name
+from gaussderiv.methods.naming import parameter_names, unused_name
 from gaussderiv.methods.opening import written_out
 from gaussderiv.operators import language as fn
 from gaussderiv.rules import (
@@ -134,8 +134,10 @@ def require_positive(density: Expr) -> None:
 
 
 def require_whole_space(variable: Expr) -> None:
-    if ex.is_positive(variable):
-        raise Stuck(f"{variable} is positive, and a Gaussian ranges over the whole space")
+    is_bounded = ex.structure_of(variable) in ("label", *ex.ENTRY_STRUCTURES)
+    if ex.is_positive(variable) or is_bounded:
+        kind = "positive" if ex.is_positive(variable) else f"a {ex.structure_of(variable)}"
+        raise Stuck(f"{variable} is {kind}, and a Gaussian ranges over the whole space")
 
 
 def definiteness(form: Quadratic, density: Expr) -> tuple[Condition, ...]:
@@ -150,7 +152,10 @@ def definiteness(form: Quadratic, density: Expr) -> tuple[Condition, ...]:
     if _is_density(density) and is_proper and all(ex.is_definite(n.covariance) for n in normals):
         return tuple(Condition("definite", n.covariance, is_covariance=True) for n in normals)
     if not (_is_density(density) or ex.is_semidefinite(form.precision)):
-        raise Stuck(f"the precision {form.precision} is not known to be positive definite")
+        raise Stuck(
+            f"the integral over {form.variable} diverges unless the precision {form.precision} is "
+            "positive definite, which the declarations do not show"
+        )
     return attainable([Condition("definite", form.precision)])
 
 
@@ -230,10 +235,11 @@ def condition(
     """
     expr, variable = fn.require_occurs(density, variable)
     require_positive(expr)
+    mean, covariance = parameter_names(expr, variable, mean, covariance)
     if cite or gain:
         require_whole_space(variable)
-        names = [name and unused_name(name, expr) for name in (mean, covariance, gain, innovation)]
-        line = Line(expr).by(linear_gaussian.linear_posterior, variable, *names)
+        names = [name and unused_name(name, expr) for name in (gain, innovation)]
+        line = Line(expr).by(linear_gaussian.linear_posterior, variable, mean, covariance, *names)
         return with_parameters(lemmas.cited(lemmas.require_observation(line, variable)))
     centre = None if about is None else ex.as_expr(about)
     return recognised(

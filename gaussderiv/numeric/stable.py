@@ -21,6 +21,7 @@ from gaussderiv.numeric.absorbing import absorbed
 from gaussderiv.numeric.brackets import contracted, rebuilt
 from gaussderiv.numeric.chains import flipped
 from gaussderiv.numeric.exponentials import in_range, reach
+from gaussderiv.numeric.labels import without_picks
 from gaussderiv.numeric.special import BRACKET, PICKS, PINNED, Special, is_fixed
 from gaussderiv.numeric.structured import applied
 from gaussderiv.operators import language as fn
@@ -99,6 +100,8 @@ def _recognised(node: Expr) -> Expr:
             return op.Expm(STRUCTURED.negated(power.operand))
         case ex.Add((first, second)):
             return _difference(first, second) or _difference(second, first) or node
+        case op.Maximum(op.Log(inner)) if ex.is_nonnegative(inner):  # which has a value at 0
+            return Special("maximum", Special("log_abs", inner), node.args[1])
         case ex.MatMul():
             return applied(node)
         case ex.Mul() | ex.Hadamard() | ex.Pow() | ex.HadamardPower():
@@ -129,6 +132,10 @@ def stable(expr: Expr, pinned: Sequence[Expr] = ()) -> Expr:
             return STRUCTURED.tidy(node)
         if isinstance(node, op.Normal):
             return fn.exp(visit(gaussians.log_density(fn.log(node))))
+        if isinstance(node, op.Distribution):
+            return visit(node.definition)
+        if isinstance(node, ex.Members):
+            return node.rebuild([visit(node.operand), *node.args[1:]])
         children = [*map(factor if isinstance(node, ex.MatMul) else visit, node.args)]
         if isinstance(node, ex.Sum):
             return contracted(ex.Sum(*children))
@@ -152,5 +159,5 @@ def stable(expr: Expr, pinned: Sequence[Expr] = ()) -> Expr:
             opened[inner] = node.name
         return inner if inner in opened or inner.weight <= 2 else ex.Named(node.name, inner)
 
-    result = in_range(visit(expr))
+    result = in_range(visit(without_picks(expr)))
     return _renamed(result, {in_range(inner): name for inner, name in opened.items()})

@@ -99,6 +99,8 @@ def _over(
     node = kind(as_expr(term), ex.as_index(index), ex.as_size(count))
     if ex.Size(node.index.name) in node.count.free:
         raise InputError(f"{index} cannot be both an index and its own count")
+    if ex.INFINITY in node.count.free and (kind is not ex.Sum or node.count is not ex.INFINITY):
+        raise InputError("only a sum runs to inf")
     length, spare = ex.shift_of(node.count)
     for shift, bound in ex.index_uses(node.operand, node.index):
         whole, extra = ex.shift_of(bound)
@@ -129,7 +131,7 @@ def sum(
     last: Operand | str | None = None, *, axis: Operand | None = None,
 ) -> Expr:  # fmt: skip
     """sum(A) adds the entries, or along an axis. sum(term, i, N) adds the terms for i = 1 … N,
-    and sum(term, i, 2, N) those for i = 2 … N.
+    and sum(term, i, 2, N) those for i = 2 … N. With inf for N, it is a series.
     """
     if index is not None and last is not None:
         first, letter = ex.as_index(count or 0), ex.as_index(index)
@@ -137,7 +139,7 @@ def sum(
             raise InputError(f"a sum starts at a whole number, not at {first}")
         shift = first.value - 1
         term = ex.substitute(as_expr(term), {letter: ex.as_index(letter + shift)})
-        count = ex.as_size(last) - shift if shift else last
+        count = ex.as_size(last) - shift if shift and ex.as_size(last) is not ex.INFINITY else last
     if index is not None:
         return _over(ex.Sum, term, index, count)
     matrix = as_expr(term)
@@ -305,6 +307,32 @@ def expect(formula: Operand, density: Expr, *others: Expr) -> Expr:
         waiting.remove(inner[-1])
         result = ex.Expectation(result, inner[-1].density)
     return result
+
+
+@_function
+def entropy(density: Expr) -> Expr:
+    """entropy(gamma(x, a, b)), not yet worked out."""
+    return -expect(log(density), density)
+
+
+@_function
+def kl(first: Expr, second: Expr) -> Expr:
+    """The Kullback–Leibler divergence of two densities of one variable, not yet worked out."""
+    are_densities = isinstance(first, ex.Density) and isinstance(second, ex.Density)
+    if not are_densities or second.operand is not first.operand:
+        raise InputError(
+            "kl takes two densities of one variable, as in kl(beta(p, a, b), beta(p, 1, 1))"
+        )
+    return expect(log(first) - log(second), first)
+
+
+def gamma(operand: Operand, *parameters: Operand) -> Expr:
+    """The gamma function, or gamma(x, shape, rate), the density."""
+    return FUNCTIONS["gamma_density" if parameters else "gamma"](operand, *parameters)
+
+
+# These names are symbols or other functions, unless they have several arguments.
+ALSO_DENSITIES = {"gamma": gamma, "beta": FUNCTIONS["beta_density"]}
 
 
 def _involves(density: Expr, variable: Expr) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gaussderiv import expressions as ex
-from gaussderiv.expressions import Change, Expr, Fact, Operator, Printed, Shape
+from gaussderiv.expressions import Change, Expr, Fact, Operator, Printed, Shape, Tidying
 from gaussderiv.expressions.core import ATOM, require_square
 from gaussderiv.operators.arrangements import DiagonalMatrix
 from gaussderiv.operators.entrywise import raised, times
@@ -22,10 +22,8 @@ def _over_gaps(matrix: Expr, values: Expr) -> Expr:
     return times(raised(gaps, ex.MINUS_ONE) - identity, matrix)
 
 
-class Eigvalsh(Operator):
-    """The eigenvalues of the symmetric part, ascending."""
-
-    name, transposes = "eigvalsh", "vanish"
+class _Eigenvalues(Operator):
+    transposes = "vanish"
 
     def infer_shape(self) -> Shape:
         require_square(self.operand, self.name)
@@ -34,6 +32,12 @@ class Eigvalsh(Operator):
     @property
     def kink(self) -> Expr:
         return self.operand
+
+
+class Eigvalsh(_Eigenvalues):
+    """The eigenvalues of the symmetric part, ascending."""
+
+    name = "eigvalsh"
 
     def has(self, fact: Fact) -> bool:
         needs = {"positive": ex.is_definite, "nonnegative": ex.is_semidefinite}
@@ -51,7 +55,7 @@ class Eigvalsh(Operator):
 
 
 class _Vectors(Operator):
-    """Orthonormal columns. A column changes sign as its first entry passes 0."""
+    """Independent columns of length 1. A column changes sign as its first entry passes 0."""
 
     @property
     def kink(self) -> Expr:
@@ -76,6 +80,36 @@ class Eigvecsh(_Vectors):
 
     def lowered(self, code: Any) -> Any:
         return code.eigh(self.operand)[1]
+
+
+class Eigvals(_Eigenvalues):
+    """The eigenvalues of any square matrix, ascending, where they are real and distinct."""
+
+    name = "eigvals"
+
+    def tidied(self, algebra: Tidying) -> Expr | None:
+        return Eigvalsh(self.operand) if algebra.is_symmetric(self.operand) else None
+
+    def differential(self, d: Change) -> Expr:
+        vectors = Eigvecs(self.operand)
+        return _diag(vectors**-1 @ d(self.operand) @ vectors)
+
+
+class Eigvecs(_Vectors):
+    """The unit eigenvectors for eigvals, as columns. The first entry of each is positive."""
+
+    name = "eigvecs"
+
+    def infer_shape(self) -> Shape:
+        require_square(self.operand, self.name)
+        return self.operand.shape
+
+    def tidied(self, algebra: Tidying) -> Expr | None:
+        return Eigvecsh(self.operand) if algebra.is_symmetric(self.operand) else None
+
+    def differential(self, d: Change) -> Expr:
+        turn = self @ _over_gaps(self**-1 @ d(self.operand) @ self, Eigvals(self.operand))
+        return turn - self @ _diag(_diag(self.T @ turn))
 
 
 class MinSize(Operator):

@@ -33,6 +33,8 @@ def module_path(name: str, target: str) -> str:
 
 
 def module_source(notes: Notes, name: str, target: str = "numpy") -> str:
+    if notes.module:
+        return notes.module(target, mark(module_path(name, target), name))
     title = wording_for("en").translated(notes.title)
     return source_of(notes.exports.values(), target, title, mark(module_path(name, target), name))
 
@@ -114,7 +116,7 @@ class Renderer:
         layout = self._layout(SHEET, Scope(), settings)
         layout.is_terse = True
         items: list[Section | Display] = []
-        for notes in catalogue.values():
+        for notes in (each for each in catalogue.values() if not each.module):
             items += [
                 Section(notes.title),
                 *(i for i in notes.items if isinstance(i, Display) and i.label),

@@ -129,6 +129,13 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
                 raise InputError(f"{token} is a function; write {token}(…)", name.at)
             if re.match(r"Σ(_[ijkn]\b|\()", self.text[name.at :]):
                 raise InputError("for a sum write sum(…), and for a matrix Sigma", name.at)
+            if change := re.match(r"[Δδ]([A-Za-z]|[Α-ω])", self.text[name.at :]):
+                other = f"{name.text}_{plain_name(change[1])}"
+                raise InputError(
+                    f"{change[0]} may be one symbol or a product; write {other} or "
+                    f"{token} {change[1]}",
+                    name.at,
+                )
             is_matrix_letter = len(token) == 1 and token.isupper() and token != "E"
             is_factor = is_matrix_letter or (
                 name.text in GREEK and name.text not in spellings.GREEK_FUNCTIONS
@@ -324,6 +331,8 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         arguments = [each for each in given if not isinstance(each, _Keyword)]
         options = dict(each for each in given if isinstance(each, _Keyword))
         name = language.aliases().get(token.rstrip("."), token.rstrip("."))
+        if plain_name(name) in language.ALSO_DENSITIES and arguments[1:]:
+            name = f"{plain_name(name)}_density"
         function = ex.FUNCTIONS.get(name) or spellings.FUNCTIONS[name]
         record = language.record_of(name)
         if token.endswith(".") and not (record and record.is_entrywise):

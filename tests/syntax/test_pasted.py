@@ -1,7 +1,9 @@
 import inspect
 import json
 
+import numpy as np
 import pytest
+from scipy import linalg, special
 from tables import rows
 
 import gaussderiv as gd
@@ -78,3 +80,80 @@ def test_methods_take_text_and_derivations():
     assert gd.lambdify(["A", "x"], "A x")([[1.0, 2.0]], [3.0, 4.0]).tolist() == [11.0]
     assert "let" in inspect.signature(gd.gradient).parameters
     assert gd.gradient.__doc__
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("np.tanh(X @ A + x)", lambda X, A, x, b: np.tanh(X @ A + x)),
+        ("np.exp(A * x)", lambda X, A, x, b: np.exp(A * x)),
+        ("np.exp(A / x[:, None])", lambda X, A, x, b: np.exp(A / x[:, None])),
+        ("np.exp(x[None, :] / A) + 1", lambda X, A, x, b: np.exp(x[None, :] / A) + 1),
+        ("np.exp(b[:, None] - x)", lambda X, A, x, b: np.exp(b[:, None] - x)),
+        ("np.exp(x[:, None] * x)", lambda X, A, x, b: np.exp(x[:, None] * x)),
+        ("A - A.mean(axis=1)", lambda X, A, x, b: A - A.mean(axis=1)),
+        ("A - A.mean(1, keepdims=True)", lambda X, A, x, b: A - A.mean(1, keepdims=True)),
+        ("A / A.sum(axis=0, keepdims=True)", lambda X, A, x, b: A / A.sum(0, keepdims=True)),
+        (
+            "A / np.sqrt(np.linalg.norm(A, axis=-1, keepdims=True) + 1)",
+            lambda X, A, x, b: A / np.sqrt(np.linalg.norm(A, axis=-1, keepdims=True) + 1),
+        ),
+        ("A - A.max(axis=0) + np.min(x)", lambda X, A, x, b: A - A.max(axis=0) + np.min(x)),
+        ("X - X.min(axis=1, keepdims=True)", lambda X, A, x, b: X - X.min(1, keepdims=True)),
+        ("np.cumsum(np.clip(x, 1.2, 1.6))", lambda X, A, x, b: np.cumsum(np.clip(x, 1.2, 1.6))),
+        ("np.expm1(X) + np.log2(X)", lambda X, A, x, b: np.expm1(X) + np.log2(X)),
+        ("special.log_softmax(X, axis=1)", lambda X, A, x, b: special.log_softmax(X, axis=1)),
+        ("linalg.toeplitz(x, A @ x)", lambda X, A, x, b: linalg.toeplitz(x, A @ x)),
+        ("np.linalg.matrix_rank(X.T @ X)", lambda X, A, x, b: 2),
+        ("np.einsum('ij,jk->ki', X, A)", lambda X, A, x, b: np.einsum("ij,jk->ki", X, A)),
+        ("np.einsum('ba,ac', X, A)", lambda X, A, x, b: np.einsum("ba,ac", X, A)),
+        ("np.einsum('i,ij,jj->j', b, X, A)", lambda X, A, x, b: b @ X * np.diag(A)),
+    ],
+)
+def test_pasted_code_agrees_with_numpy(text, expected):
+    random = np.random.default_rng(0)
+    values = [1 + random.random(shape) for shape in [(2, 3), (3, 3), 3, 2]]
+    function = gd.lambdify(["X", "A", "x", "b"], text, let=LET)
+    np.testing.assert_allclose(function(*values), expected(*values))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A / np.maximum(np.linalg.norm(A, axis=1, keepdims=True), 0.1)",
+        "A / np.clip(A.sum(axis=1, keepdims=True), 0.1, 100)",
+        "A - np.square(x[:, None])",
+        "A - np.dot(A, x[:, None])",
+        "A - np.linalg.solve(A, x[:, None])",
+        "A - np.transpose(x[None, :])",
+        "A - np.sum(A, keepdims=True) * x",
+        "A - np.linalg.norm(x, keepdims=True) * x",
+        "A - np.amax(A, 0)",
+        "np.mean(x[:, None], axis=-1)",
+        "np.sum(x.T @ A, axis=0) * len(x.T)",
+        "x[:, None] / x",
+        "A - np.outer(x, np.sum(x, keepdims=True))",
+        "linalg.toeplitz(x, 1e20 * x)",
+    ],
+)
+def test_axes_are_counted_through_every_call(text):
+    random = np.random.default_rng(0)
+    values = {"A": 1 + random.random((3, 3)), "x": 1 + random.random(3)}
+    function = gd.lambdify(["A", "x"], text, let=LET)
+    np.testing.assert_allclose(function(**values), eval(text, {"np": np, "linalg": linalg}, values))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "np.maximum(x[:, None], x)",
+        "np.inner(x[:, None], x[:, None])",
+        "np.diag(x[:, None])",
+        "np.kron(x, A)",
+        "np.tril(x)",
+        "np.exp(x + x.T)",
+    ],
+)
+def test_what_numpy_shapes_otherwise_is_refused(text):
+    with pytest.raises(gd.InputError):
+        gd.parse(text, LET)

@@ -251,6 +251,9 @@ class LatexPrinter(FormulaPrinter):
             return rf"\delta_{{{indices}}}", ATOM
         if isinstance(whole, ex.Symbol | ex.Named) and not name_parts(whole.name).subscripts:
             return self.name(whole.name, False, indices), ATOM
+        if isinstance(whole, ex.Member) and ex.structure_of(whole) == "probabilities":
+            keys = self.indices(whole.index, *expr.args[1 : 2 if whole.is_column else 3])
+            return self.name(whole.operand.name, False, keys), ATOM
         return f"{self.bracket(self(whole))}_{{{indices}}}", ATOM
 
     def _print_Block(self, expr: ex.Block) -> tuple[str, int]:
@@ -264,7 +267,8 @@ class LatexPrinter(FormulaPrinter):
         return rf"\begin{{pmatrix}} {unbroken(rows)} \end{{pmatrix}}", ATOM
 
     def _print_Sum(self, expr: ex.Sum) -> tuple[str, int]:
-        limits = f"_{{{self(expr.index)}=1}}^{{{self.whole(expr.count)}}}"
+        last = r"\infty" if expr.count is ex.INFINITY else self.whole(expr.count)
+        limits = f"_{{{self(expr.index)}=1}}^{{{last}}}"
         return rf"\sum{limits} {self(expr.operand, PRODUCT)}", PRODUCT
 
     def _print_Stack(self, expr: ex.Stack) -> tuple[str, int]:
@@ -300,9 +304,15 @@ class LatexPrinter(FormulaPrinter):
     def _print_Derivative(self, expr: ex.OfVariable) -> tuple[str, int]:
         top = r"\partial" + (r"_{\mathrm{tied}}" if isinstance(expr, ex.TiedDerivative) else "")
         bottom = rf"\partial {self(expr.variable)}"
-        if _fits_on_top(expr.operand):
-            return rf"\frac{{{top} {unbroken(self(expr.operand))}}}{{{bottom}}}", POWER
-        return rf"\frac{{{top}}}{{{bottom}}} {self.argument(expr.operand)}", PRODUCT
+        formula, variable = expr.args
+        is_second = type(formula) is type(expr) is ex.Derivative and formula.args[1] is variable
+        if is_second and formula.operand.is_scalar and isinstance(variable, ex.Symbol):
+            again = rf"{bottom} \, \partial {self(variable.T)}"
+            top, formula = r"\partial^{2}", formula.operand
+            bottom = rf"\partial {self(variable**2)}" if variable.is_scalar else again
+        if _fits_on_top(formula):
+            return rf"\frac{{{top} {unbroken(self(formula))}}}{{{bottom}}}", POWER
+        return rf"\frac{{{top}}}{{{bottom}}} {self.argument(formula)}", PRODUCT
 
     _print_TiedDerivative = _print_Derivative
 
