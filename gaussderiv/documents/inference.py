@@ -12,6 +12,7 @@ from gaussderiv.documents.conventions import Conventions
 from gaussderiv.documents.inferred import solving
 from gaussderiv.documents.inferred.assumptions import assumptions_of, places_used, plain
 from gaussderiv.documents.inferred.chains import Chain, Sign
+from gaussderiv.documents.inferred.letters import density_named
 from gaussderiv.documents.inferred.lines import Examination, Line, Version, examine
 from gaussderiv.documents.inferred.names import (
     Written,
@@ -136,6 +137,8 @@ class Inference:
     def _by_rules_of_probability(self, sign: Sign, line: Line) -> Examination | None:
         """p(x | y) = p(y | x) p(x) / p(y) looks like a definition, and is an identity."""
         head, right = sign.chain.head, written_in(sign.right)
+        if head and density_named(head.name):  # its formula defines it only if it is not ours
+            return found if (found := examine(line)).holding else None
         if not (head and is_probability(head.name) and any(map(is_probability, right))):
             return None
         found = examine(line)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from gaussderiv import expressions as ex
-from gaussderiv.checker import judge, samples
+from gaussderiv.checker import judge, repairs, samples
 from gaussderiv.documents.claims import Outcome, Question, unchecked, with_unknown_variable
 from gaussderiv.documents.equations import looks_like_equation, solved_for
 from gaussderiv.documents.inferred import alternatives, mending, solving
@@ -303,7 +303,7 @@ def _slip(sign: Sign, version: Version, is_beside_holding: bool) -> Finding | No
     is_restated = sign.is_first and sign.chain.definition is not None
     if blamed := mending.with_definition_mended(version):
         definition, change = blamed
-        if not (hints or is_restated):
+        if not (hints or is_restated or repairs(claim, version.verdict)):
             reason = f"line {sign.place.line} fails with this definition of {definition.name.key}"
             hint = f"that line holds if you {change} here"
             return replace(refuted, place=definition.place, reason=reason, repairs=(hint,))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.documents import notation, operators, symbols
 from gaussderiv.documents.context import Unreadable, arguments_of, name_of
 from gaussderiv.documents.formulas import apply
@@ -31,7 +32,22 @@ from gaussderiv.syntax.spellings import GREEK_FUNCTIONS
 from gaussderiv.syntax.tree import Name, Tree, with_role
 
 _USUAL_FUNCTIONS = (*GREEK_FUNCTIONS, *"fghpq", "ell")
+_DENSITIES: dict[str, type[ex.Density]] = {
+    spelt: record
+    for record, spellings in (
+        (op.GammaDensity, "gam gamma ga"), (op.InverseGamma, "ig invgamma"),
+        (op.Wishart, "wi wishart w_cal"), (op.InverseWishart, "iw invwishart"),
+        (op.BetaDensity, "beta bet"), (op.Dirichlet, "dir dirichlet"), (op.StudentT, "st"),
+        (op.Bernoulli, "bern ber bernoulli"), (op.Poisson, "poi pois poiss poisson"),
+    )
+    for spelt in spellings.split()
+}  # fmt: skip
 _COEFFICIENTS = (*"abcmny", "alpha", "beta", "eta", "lambda")
+
+
+def density_named(name: Written) -> type[ex.Density] | None:
+    is_word = name.letter.kind == "word" or name.letter.accents
+    return _DENSITIES.get(name.key.lower()) if is_word else None
 
 
 def has_relation(items: Items) -> bool:
@@ -150,6 +166,8 @@ class LetterReader(NameReader):
             return apply(fn.normal, point, mean, self.mark(spread, "positive"))
         if defined and defined.section == survey.moment.section and stem not in ("e", "delta"):
             return None
+        if inside and not defined and (density := self._density(name, inside)) is not None:
+            return density
         if name.key == "Gamma" and inside and not name.letter.is_bold:
             return apply(Gamma, self.mark(self.inner(self.bracketed()), "scalar"))
         if name.key == "pi" and not name.letter.is_bold and not (inside and not is_sum(inside)):
@@ -169,6 +187,18 @@ class LetterReader(NameReader):
             survey.called.add("I")  # the size may stand later in the line
             return Name(name.key.replace("_bb", ""), 0, "identity")
         return self._differential(name, inside)
+
+    def _density(self, name: Written, inside: Items) -> Tree | None:
+        """Gam(x | a, b) and its like, with the point in front."""
+        record, parts = density_named(name), arguments_of(inside)[0]
+        if not (record and len(parts) == len(record.roles)):
+            return None
+        if record not in (op.BetaDensity, op.Bernoulli, op.Poisson):
+            self.choices.doubts.append("authors give this density other parameters too")
+        self.bracketed()
+        signs = {"scalar": ("scalar", "positive"), "matrix": ("array", "matrix")}
+        marked = zip(map(self.inner, parts), record.roles, strict=True)
+        return apply(record.of, *(self.mark(tree, *signs.get(role, ())) for tree, role in marked))
 
     def _moment(self, name: Written, inside: Items | None) -> Tree:
         start = self.position
