@@ -216,6 +216,8 @@ class Inference:
         is_step = step is not None and version is step.version
         if old and (old.claim or is_all_declared) and finding.verdict != "holds" and not is_step:
             return  # the first pass has said why
+        if not old and finding.verdict == "unchecked" and self._has_declared(sign):
+            return  # among declared names, it stays the definition that the first pass made
         if version:
             finding = _explained(finding, version)
         position = pending.position
