@@ -12,6 +12,7 @@ from gaussderiv import expressions as ex
 from gaussderiv.checker import judge
 from gaussderiv.documents import definitions, densities
 from gaussderiv.documents.claims import (
+    Misfit,
     Outcome,
     Question,
     read_sides,
@@ -26,6 +27,8 @@ from gaussderiv.documents.directives import Marks, obey
 from gaussderiv.documents.displays import Piece
 from gaussderiv.documents.equations import solved_for
 from gaussderiv.documents.fonts import Fonts
+from gaussderiv.documents.inference import Inference, Pending
+from gaussderiv.documents.inferred.chains import Collector, Sign
 from gaussderiv.documents.inline import read_inline
 from gaussderiv.documents.items import Item, Items, loose_signs, read_items, spelling
 from gaussderiv.documents.policy import Line, rule_on
@@ -35,18 +38,22 @@ from gaussderiv.documents.snippets import items_of
 from gaussderiv.documents.statements import Statement, statements_of
 from gaussderiv.documents.suppositions import Supposition
 from gaussderiv.documents.tokens import Token
+from gaussderiv.documents.typeset import typeset
 from gaussderiv.errors import InputError, LimitError
 from gaussderiv.expressions import Claim, Expr
-from gaussderiv.findings import Findings, Mention, Place, finding
+from gaussderiv.findings import Findings, Mention, Place, Progress, Row, finding
 from gaussderiv.syntax import Scope
 
 _MOST_RETRIES = 8
+_LONGEST_INLINE = 400  # tokens
 
 
 class Checker:
     def __init__(self, scope: Scope, findings: Findings, read: Callable[[str], Items]) -> None:
         self.context, self.findings, self.read = Context(scope), findings, read
-        self.scope, self.fonts = MeaningsInScope(self.context), Fonts()
+        self.collector, self.pending = Collector(), list[Pending]()
+        self.scope = MeaningsInScope(self.context, self.collector.end_example)
+        self.fonts, self.declared = Fonts(), self.context.as_declared()
         self.marks, self.conventions = Marks(), Conventions()
         self.last_side: Sequence[Item] = ()
         self.displays = 0
@@ -63,14 +70,15 @@ class Checker:
                     self.findings.claims.append(unchecked(piece.tokens[0].where, piece.text))
                 case "prose":
                     self.scope.read(piece.text)
+                    self.collector.evidence.text += piece.text.replace("$", " ")
                 case "heading":
                     self.look_back()
                     self.scope.heading(piece.text, piece.level)
+                    self.collector.heading()
                 case "begin" | "end":
                     self.scope.environment(piece.text, piece.kind == "begin")
                 case "inline":
-                    if read_inline(piece.tokens, self.scope):
-                        self.retry()
+                    self.inline(piece.tokens)
                 case "display" if piece.tokens:
                     self.look_back()
                     self.scope.take_in(piece.tokens[0].where.line)
@@ -79,15 +87,34 @@ class Checker:
         except LimitError as error:
             raise LimitError(f"{piece.tokens[0].place}: {error}") from None
 
-    def finish(self) -> None:
+    def finish(self, progress: Progress) -> None:
         self.look_back()
+        self.collector.heading()
+        inference = Inference(self.collector.record, self.findings, self.conventions)
+        inference.run(self.pending, progress)
         self.conventions.settle(self.findings.claims)
+        inference.finish()
+        written = {row.place: f"{row.left} {row.sign} {row.right}" for row in self.findings.rows}
+        self.findings.claims[:] = [
+            replace(claim, written=written.get(claim.place, "")) if claim.place else claim
+            for claim in self.findings.claims
+        ]
+
+    def inline(self, tokens: Sequence[Token]) -> None:
+        if not 0 < len(tokens) < _LONGEST_INLINE:
+            return
+        with contextlib.suppress(InputError):
+            if items := read_items(tokens):
+                self.collector.inline(items, self.scope.lead, self.scope.is_in_example)
+            if read_inline(items, tokens[0].where.line, self.scope):
+                self.retry()
 
     def obey(self, text: str, token: Token, marks: Marks) -> None:
         try:
             self.scope.declared(obey(text, self.context, marks, self.read))
         except InputError as error:
             raise InputError(f"{token.place}: in this comment: {error}") from None
+        self.declared = self.context.as_declared()
 
     def display(self, tokens: Sequence[Token]) -> None:
         marks, self.marks = self.marks, Marks()
@@ -97,13 +124,15 @@ class Checker:
             if item.kind == "directive":  # its declarations hold for the whole display
                 self.obey(item.text, item.token, Marks())
         self.displays += 1
+        self.collector.open_display(items, self.scope.lead)
         for sign in loose_signs(tokens)[:1] if not statements and not marks.skip else ():
             self.findings.claims.append(unchecked(sign.where, "this display cannot be read"))
         differentials = definitions.differentials_in(items, self.context)
         for k, statement in enumerate(statements):
             statement.sides = self.fonts.told_apart(statement.sides, self.context)
-            if not statement.sides[0] and not k:
+            if goes_on := not statement.sides[0] and not k:
                 statement.sides[0] = list(self.last_side)
+            self.collector.open_chain(statement, goes_on)
             self.statement(statement, marks, differentials)
             self.last_side = statement.sides[-1]
 
@@ -126,6 +155,8 @@ class Checker:
                 kind = "proportional" if sign.text == "∝" else "constant"
             given = tuple((context.given | marks.given).items())
             question = Question(left, right, kind, marks.varying or natural, given, context)
+            noted = self.noted(statement, k, marks)
+            position, mentions = len(self.findings.claims), len(self.findings.definitions)
             if sign.text == "∼":
                 moments = [] if marks.skip else densities.moments_claimed(left, right, context)
                 self.findings.claims += [finding(claim, judge(claim), place) for claim in moments]
@@ -135,11 +166,29 @@ class Checker:
             elif marks.skip:
                 self.findings.skipped += 1
             elif self.is_definition(question, sign, is_first=not k):
-                continue
+                self.pending.append(Pending(noted, position, mentions, is_definition=True))
             elif marks.assume:
                 self.assume(question, place)
+                self.declared = context.as_declared()
+                self.collector.restrict([*left, *right], place)
             else:
                 self.claim(question, statement, k, first if not k and kind == "equal" else None)
+                if self.findings.claims[position:]:
+                    self.pending.append(Pending(noted, position, mentions, is_definition=False))
+
+    def noted(self, statement: Statement, k: int, marks: Marks) -> Sign:
+        """Notes the sign for the report, and returns it as the second pass needs it."""
+        left, right = map(typeset, statement.sides[k : k + 2])
+        sign, declared = statement.signs[k], self.declared
+        row = Row(sign.token.where, self.displays, left, typeset([sign]), right, is_continued=k > 0)
+        self.findings.rows.append(row)
+        if marks.varying or marks.given:
+            declared = replace(declared, varying=marks.varying, given=declared.given | marks.given)
+        noted = self.collector.sign(
+            statement, k, self.scope.lead, declared, self.scope.is_in_example
+        )
+        noted.variables = marks.undeclared_varying
+        return noted
 
     def is_definition(self, question: Question, sign: Item, is_first: bool) -> bool:
         """Makes the definition, if the line is one."""
@@ -178,7 +227,8 @@ class Checker:
             body = definitions.body_of(side, self.context, is_exact)
             definitions.define(head, body, self.context)
             obstacle = body if isinstance(body, InputError) else None
-            mentions[position] = replace(mentions[position], note=str(obstacle or ""))
+            note = str(obstacle) if isinstance(obstacle, Misfit) else ""
+            mentions[position] = replace(mentions[position], note=note)
             return obstacle
 
         if (obstacle := attempt()) is None:
@@ -217,7 +267,11 @@ class Checker:
             return
         self.conventions.observe(question, outcome, position, place.line)
         is_conditional = k in statement.conditional or scope.lead.supposes
-        said = Words(". ".join([*(s.text for s in scope.lead.sentences[-2:]), *statement.remarks]))
+        said = Words(
+            ". ".join(
+                [*(s.text for s in scope.lead.last_paragraph.sentences[-2:]), *statement.remarks]
+            )
+        )
         line = Line(question, place, is_conditional, list(scope.suppositions))
 
         def rule(outcome: Outcome) -> bool:
@@ -225,7 +279,9 @@ class Checker:
             ruling = rule_on(heard, outcome, scope)
             claims[position : position + 1] = [ruling.finding]
             if ruling.equation:
-                scope.suppositions.append(Supposition(place.line, ruling.equation))
+                is_explicit = scope.lead.supposes or statement.is_concluded
+                supposed = Supposition(place.line, ruling.equation, is_explicit=is_explicit)
+                scope.suppositions.append(supposed)
             if ruling.finding.verdict == "refuted" and outcome.claim:
                 self.refuted.append((position, heard, outcome))
             return outcome.claim is not None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -16,7 +15,7 @@ from gaussderiv.documents import notation, operators, symbols
 from gaussderiv.documents.context import Context, Unreadable, arguments_of
 from gaussderiv.documents.cursor import REACH, WIDE, Ambiguity, Choices
 from gaussderiv.documents.grammar import Grammar
-from gaussderiv.documents.items import Item, Items, letters_in, spelling
+from gaussderiv.documents.items import Item, Items, letters_in, macros_in, spelling
 from gaussderiv.documents.statements import CLOSING, is_sign, is_sum
 from gaussderiv.expressions import Expr
 from gaussderiv.operators import language as fn
@@ -280,7 +279,7 @@ class FormulaReader(Grammar):
             self.choices.doubts.append(f"the superscript {text} may label a block")
         if exponent and is_sign(exponent[0], "(") and len(exponent) == 3:
             raise Unreadable(f"the superscript {text} may be a label or a power")
-        if text in ("†", r"\dagger", "+"):
+        if text in ("†", "+"):
             self.cautions.append(f"the superscript {text} may be no pseudo-inverse")
             return apply(notation.pseudo_inverse, with_role(base, "matrix"))
         power = functools.partial(notation.raised, self.cautions)
@@ -338,7 +337,9 @@ class FormulaReader(Grammar):
         raise _unexpected(item)
 
     def cell(self, items: Items) -> Tree:
-        is_zero = spelling(items) == "O" and self.context.lookup("O") is None
+        is_zero = not spelling(items) or (
+            spelling(items) == "O" and self.context.lookup("O") is None
+        )
         return read_number("0") if is_zero else self.inner(items)
 
     def join_function_name(self) -> None:
@@ -417,12 +418,10 @@ def _matrix(widths: Sequence[int], *cells: Expr) -> Expr:
 def _unexpected(item: Item) -> Unreadable:
     if item.kind == "remark":
         return Unreadable("words stand inside the formula")
-    if (
-        item.kind == "unknown"
-        and re.fullmatch(r"\\[A-Za-z]+", item.text)
-        and "dots" not in item.text
-    ):
+    if item.text in macros_in([item]):
         return Unreadable(
             f"{item.text} is not known; if it is a macro, give its file with --macros"
         )
+    if is_sign(item, *CLOSING):
+        return Unreadable("a bracket is closed that was not opened")
     return Unreadable(f"cannot read {item.text or item.kind} here")

@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from gaussderiv import limits
 from gaussderiv.documents.displays import ALIGNMENTS, DISPLAYS
+from gaussderiv.documents.standard import symbol_of
 from gaussderiv.documents.tokens import Stream, Token, spelled
 from gaussderiv.expressions.names import GREEK, plain_name
 
@@ -24,7 +25,8 @@ _IGNORED = _commands(
     "mathclose mathbin mathrel mathord mathinner middle bf it sf boldmath strut mathstrut "
     "nulldelimiterspace allowbreak displaybreak qedhere hfill protect null thinspace enspace "
     "negthinspace checkmark quad@ big Big bigg Bigg bigl Bigl biggl Biggl bigr Bigr biggr Biggr "
-    "bigm Bigm biggm left right"
+    "bigm Bigm biggm left right space medspace thickspace enskip nobreak mathpunct huge Huge "
+    "LARGE pagebreak nolinebreak"
 ) | {" ", "\\ "}
 _SPACES = ("\\ ", r"\;", r"\:")
 _KERNS = _commands("kern mkern hskip mskip")
@@ -51,7 +53,8 @@ _ACCENTS = {
     r"\mathbb": "bb", r"\Bbb": "bb", r"\mathds": "bb", r"\mathbbm": "bb",
 }  # fmt: skip
 _WORDS = _commands(
-    "exp log ln det sin cos tan arcsin arccos arctan sinh cosh tanh max min tr Tr trace diag"
+    "exp log ln det sin cos tan arcsin arccos arctan sinh cosh tanh max min tr Tr trace diag arg "
+    "sup inf lim liminf limsup Pr dim ker deg gcd cot sec csc coth lg"
 )
 _MATRICES = {
     "pmatrix": "()", "bmatrix": "()", "Bmatrix": "()",
@@ -72,8 +75,10 @@ _SYNONYMS = {
         "∴": r"\therefore", "⇒": r"\Rightarrow \implies \Longrightarrow \iff \Leftrightarrow "
         r"\Longleftrightarrow \rightarrow \to \longrightarrow ⇔ →",
         "≠": r"\approx \simeq \neq \ne \le \leq \ge \geq \leqq \geqq \in \ll \gg "
+        r"\gt \lt \leqslant \geqslant \notin \subset \subseteq \lesssim \gtrsim "
         r"\succ \succeq \prec \preceq \leftarrow \gets \mapsto \cong < > ≈ ≤ ≥ ∈",
         ",": "， 、", ".": "． 。", ":": r"\colon", "=": "＝", "∀": r"\forall",
+        "†": r"\dagger \dag", "⊥": r"\perp \bot", "±": r"\pm", "∓": r"\mp",
     }.items()
     for spelling in spellings.split()
 }  # fmt: skip
@@ -106,6 +111,13 @@ def spelling(items: Iterable[Item]) -> str:
         for item in items
         if item.kind not in ("gap", "tab")
     )
+
+
+def macros_in(items: Sequence[Item]) -> list[str]:
+    """The commands that neither the document nor LaTeX defines."""
+    own = [i.text for i in items if i.kind == "unknown" and re.fullmatch(r"\\[A-Za-z]+", i.text)]
+    inner = [name for item in items for part in item.parts for name in macros_in(part)]
+    return [name for name in own if "dots" not in name and symbol_of(name) is None] + inner
 
 
 def letters_in(items: Sequence[Item]) -> set[str]:
@@ -156,7 +168,7 @@ class _Reader:
         self.items.append(Item(kind, text, token, parts))
 
     def one(self, token: Token) -> None:
-        text = token.text
+        text = token.text.replace(r"\_", "_")  # Markdown's escape, left in a formula
         if text in _SPACES and self.stream.peek() in _SPACES:
             self.add("gap", text, token)
         elif text in _IGNORED:
@@ -264,9 +276,9 @@ class _Reader:
             first, *rest = self.argument() or (Item("unknown", text, token),)
             is_one = first.kind in ("letter", "digit") and all(item.kind in "^_" for item in rest)
             accented = replace(first, accents=(*first.accents, _ACCENTS[text]))
-            self.items += (
-                [accented, *rest] if is_one else [Item("unknown", f"{text} over a formula", token)]
-            )
+            is_font = _ACCENTS[text] in ("cal", "bb") and spelling(rest[:1]) in ("(", "[")
+            whole = Item("unknown", f"{text} over a formula", token, ((first, *rest),))
+            self.items += [accented, *rest] if is_one or is_font else [whole]
         elif text in (r"\frac", r"\dfrac", r"\tfrac", r"\cfrac", r"\nicefrac", r"\sfrac"):
             self.add("frac", "/", token, self.argument(), self.argument())
         elif text in (r"\pdv", r"\dv"):
@@ -276,14 +288,31 @@ class _Reader:
         elif text in (r"\eqno", r"\leqno"):
             self.stream.waiting.clear()
         elif text == r"\sqrt":
-            degree = self.stream.optional()
-            self.add("sqrt" if degree is None else "unknown", text, token, self.argument())
+            self.root(token)
         elif text[1:] in _MATRICES:
             self.matrix(token, text[1:], self.stream.argument())
         elif text.startswith((r"\begin ", r"\end ")):
             self.environment(token)
+        elif (
+            len(symbol := symbol_of(text) or "") == 1
+            and not symbol.isalpha()
+            and "dots" not in text
+        ):
+            self.add("sign", text, token)
         else:
-            self.add("unknown", text, token)
+            arguments: list[Items] = []
+            while self.stream.peek() == "{" and "dots" not in text and len(arguments) < 2:
+                arguments.append(self.argument())
+            self.add("unknown", text, token, *arguments)
+
+    def root(self, token: Token) -> None:
+        degree = self.stream.optional()
+        if degree is None:
+            self.add("sqrt", token.text, token, self.argument())
+            return
+        power = Item("frac", "/", token, ((Item("digit", "1", token),), self.inner(degree)))
+        self.add("group", "", token, self.argument())
+        self.add("^", "^", token, (power,))
 
     def upright(self, token: Token) -> None:
         is_starred = self.stream.accept("*")
@@ -337,10 +366,12 @@ class _Reader:
         elif name in _MATRICES:
             self.matrix(token, name, tokens)
         else:
-            self.add("unknown", f"the environment {name}", token)
+            self.add("unknown", f"the environment {name}", token, self.inner(tokens))
 
     def matrix(self, token: Token, name: str, tokens: Sequence[Token]) -> None:
-        content = self.inner(t for t in tokens if t.text != r"\hline")
+        inside = self.inner(t for t in tokens if t.text != r"\hline")
+        content = [item for item in inside if item.token.text != r"\tag"]
+        content = content[:-1] if spelling(content[-1:]) in (".", ",") else content
         rows = [row for row in _split(content, "row") if row]
         cells = [
             tuple(Item("group", "", token, (cell,)) for cell in _split(row, "tab")) for row in rows

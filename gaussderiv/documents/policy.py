@@ -11,15 +11,21 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from gaussderiv import expressions as ex
-from gaussderiv.checker import judge, samples
+from gaussderiv.checker import judge, repairs, samples
 from gaussderiv.documents.claims import Outcome, Question, unchecked, with_unknown_variable
 from gaussderiv.documents.equations import looks_like_equation, solved_for
-from gaussderiv.documents.items import letters_in
+from gaussderiv.documents.inferred import alternatives, mending, solving
+from gaussderiv.documents.inferred.chains import MOMENTS, Sign
+from gaussderiv.documents.inferred.effort import MOST_TO_MEND, effort
+from gaussderiv.documents.inferred.lines import Examination, NoVariable, Version
+from gaussderiv.documents.inferred.lines import Line as InferredLine
+from gaussderiv.documents.inferred.shapes import NoFit
+from gaussderiv.documents.items import letters_in, macros_in, spelling
 from gaussderiv.documents.scopes import MeaningsInScope
-from gaussderiv.documents.suppositions import Supposition, resting_on
+from gaussderiv.documents.suppositions import Supposition, holding_under, resting_on
 from gaussderiv.errors import InputError, Unchecked
 from gaussderiv.expressions import Claim, Expr
-from gaussderiv.findings import Finding, Place, finding, written
+from gaussderiv.findings import Cause, Finding, Place, finding, written
 
 _ASSUME = "if it is an assumption, mark it with the comment `gaussderiv: assume`"
 
@@ -51,6 +57,9 @@ def rule_on(line: Line, outcome: Outcome, scope: MeaningsInScope) -> Ruling:
     equation = claim if claim.relation.kind == "equal" else None
     if rounded := _as_rounded(claim, outcome.decimals, place):
         return Ruling(rounded)
+    if supposed := holding_under(claim, [s for s in line.suppositions if s.is_explicit]):
+        note = f"under what line {supposed[0].line} supposes"
+        return Ruling(Finding("holds", place, written(claim), note, points=supposed[1].points))
     if line.is_conditional:
         reason = "it does not hold in general, and may be supposed or have a condition"
         return Ruling(unchecked(place, f"{reason}; {_ASSUME}", claim), equation)
@@ -77,7 +86,7 @@ def _without_claim(line: Line, outcome: Outcome, scope: MeaningsInScope) -> Find
         return unchecked(
             place, f"{misfit}, but the text gives {reused[0]} a new meaning; declare it"
         )
-    if misfit.may_be_special_case or line.is_conditional:
+    if misfit.may_be_special_case or line.is_conditional or spelling(question.left) == "I":
         return unchecked(place, f"{misfit}; if it is a special case, declare that")
     return Finding("refuted", place, reason=f"the shapes do not fit: {misfit}")
 
@@ -159,3 +168,191 @@ def _as_rounded(claim: Claim, decimals: Sequence[Decimal], place: Place) -> Find
     )
     reason = "the sides agree only to about the digits shown"
     return unchecked(place, reason, claim) if is_close else None
+
+
+# Lines whose shapes were inferred. They are refuted only with signs that an identity was meant.
+
+
+def rule_on_inferred(
+    sign: Sign, found: Examination, step: solving.Step | None, is_beside_holding: bool
+) -> tuple[Finding, Version | None] | None:
+    """The finding with the reading that it is about, or None for a definition."""
+    place = sign.place
+    if (version := found.holding) and (hint := mending.hiding_slip(found.line, version)):
+        reason = "it holds only by definitions that make one of its terms vanish"
+        left = unchecked(place, reason, version.claim, Cause.NOTATION)
+        return replace(left, repairs=(f"without them, {hint}",)), version
+    if version and _is_vacuous(sign, version):
+        reason = "with the definitions in force, both of its sides are 0"
+        return unchecked(place, reason, version.claim, Cause.NOTATION), version
+    if version:
+        note, points = version.verdict.note, version.verdict.points
+        return Finding("holds", place, written(version.claim), note, points=points), version
+    if step and (ruled := _rule_on_step(sign, step)):
+        return ruled, step.version
+    if not (found.versions or found.errors):
+        return None
+    failing = [version for version in found.versions if version.verdict.status == "refuted"]
+    if sign.is_first and sign.chain.definition and _defines_anew(sign, found.line, failing):
+        return None
+    for version in failing:
+        if slip := _slip(sign, version, is_beside_holding):
+            return _unless_rescued(slip, version, found.line, failing)
+    is_misfit = not found.versions and isinstance(found.errors[0], NoFit)
+    is_cheap = bool(failing) and effort(failing[0].claim) <= MOST_TO_MEND
+    is_balanced = is_cheap and not any(_own_symbols(failing[0].claim))
+    is_suspect = (is_misfit or is_balanced) and _may_be_identity(sign) and _has_transposes(sign)
+    mended = mending.with_transpose_mended(found.line) if is_suspect else None
+    if mended and _is_long(mended[0].claim):
+        reason = "the shapes do not fit" * is_misfit
+        slip = Finding("refuted", place, "", reason, repairs=(mended[1],))
+        return _unless_rescued(slip, mended[0], found.line, failing)
+    if macros := [m for m in macros_in([*sign.left, *sign.right]) if not MOMENTS.fullmatch(m)]:
+        reason = f"{macros[0]} is not known; if it is a macro, give its file with --macros"
+        return unchecked(place, reason, cause=Cause.MACRO), None
+    if failing:
+        left = _without_intent(sign, failing[0])
+        return _unless_rescued(left, failing[0], found.line, failing[:1] if is_balanced else ())
+    if found.versions:
+        return unchecked(place, found.versions[0].verdict.note, cause=Cause.NOTATION), None
+    causes: dict[type, Cause] = {NoFit: Cause.SHAPES, NoVariable: Cause.VARIABLE}
+    error = found.errors[0]
+    return unchecked(place, str(error), cause=causes.get(type(error), Cause.NOTATION)), None
+
+
+def _is_vacuous(sign: Sign, version: Version) -> bool:
+    """0 = 0 shows nothing, unless the author says that it is 0."""
+    sides = [sign.chain.first, *(other.right for other in sign.chain.signs)]
+    if not version.survey.used or any(spelling(side[:1]) == "0" for side in sides):
+        return False
+    return judge(Claim(version.claim.left, ex.ZERO, given=version.claim.given), 1).holds
+
+
+def _defines_anew(sign: Sign, line: InferredLine, failing: Sequence[Version]) -> bool:
+    """A name that is given again is restated, unless the line has symbols of its own."""
+    if sign.lead.starts_anew or sign.item.text == ":=":
+        return True
+    is_restated = sign.chain.head is not None and line.restates(sign.chain.head)
+    return not is_restated and all(_own_symbols(version.claim)[1] for version in failing)
+
+
+def _has_transposes(sign: Sign) -> bool:
+    return any(mark in spelling([*sign.left, *sign.right]) for mark in ("^{T}", "^{⊤}"))
+
+
+def _may_be_identity(sign: Sign) -> bool:
+    is_conditional = sign.is_conditional and not sign.chain.is_concluded
+    return not (is_conditional or (sign.lead.supposes and sign.is_first))
+
+
+def _unless_rescued(
+    slip: Finding, version: Version, line: InferredLine, failing: Sequence[Version]
+) -> tuple[Finding, Version]:
+    """A refutation needs the line to fail under every typing that the text allows."""
+    for other in failing:
+        if excuse := alternatives.rescuing(line, other):
+            assert slip.place is not None
+            cause = Cause.NEEDS_DECLARATION if excuse.declarations else Cause.NOTATION
+            left = unchecked(slip.place, f"it holds if {excuse.words}", other.claim, cause)
+            return replace(left, wanted=excuse.declarations), other
+    return slip, version
+
+
+def _rule_on_step(sign: Sign, step: solving.Step) -> Finding | None:
+    claim, place = step.version.claim, sign.place
+    if not step.has_same_symbols:
+        return None
+    if shown := solving.follows(step.premise, claim):
+        points = judge(shown).points
+        return Finding("holds", place, written(claim), points=points)
+    is_new = sign.lead.supposes and step.source.chain.display != sign.chain.display
+    is_doubtful = (
+        is_new or step.version.choices.doubts or ex.visible(ex.Derivative, *claim.formulas)
+    )
+    if not is_doubtful and (repair := solving.repair_of(step)):
+        reason = "it does not follow from the equation before it"
+        return Finding("refuted", place, written(claim), reason, repairs=(repair,))
+    return None
+
+
+def _own_symbols(claim: Claim) -> tuple[set[Expr], set[Expr]]:
+    left, right = (set[Expr](ex.symbols_in(side)) for side in (claim.left, claim.right))
+    return left - right, right - left
+
+
+def _slip(sign: Sign, version: Version, is_beside_holding: bool) -> Finding | None:
+    """The refutation, if the line shows that it is meant as an identity."""
+    claim, survey = version.claim, version.survey
+    if version.choices.doubts or version.choices.decimals or not _may_be_identity(sign):
+        return None
+    if ex.is_zero(claim.left) or ex.is_zero(claim.right) or solved_for(claim):
+        return None
+    lost, gained = _own_symbols(claim)
+    is_moment = len(survey.varied) == 1 and bool(survey.averaged - survey.varied) and not lost
+    is_worked_out = is_moment or bool(ex.visible(ex.Derivative, claim.left))
+    if gained or not (is_worked_out or _is_long(claim)) or effort(claim) > MOST_TO_MEND:
+        return None
+    if {*ex.terms_of(claim.right)} < {*ex.terms_of(claim.left)}:  # it says that the rest vanish
+        return None
+    if _has_loose_index(claim):
+        hint = mending.with_other_index(claim)
+        return Finding("refuted", sign.place, written(claim), repairs=(hint,)) if hint else None
+    hints = mending.hints_for(version)
+    is_concrete = not (survey.measures or ex.visible(ex.At, *claim.formulas))
+    refuted = Finding("refuted", sign.place, written(claim))
+    is_restated = sign.is_first and sign.chain.definition is not None
+    if blamed := mending.with_definition_mended(version):
+        definition, change = blamed
+        if not (hints or is_restated or repairs(claim, version.verdict)):
+            reason = f"line {sign.place.line} fails with this definition of {definition.name.key}"
+            hint = f"that line holds if you {change} here"
+            return replace(refuted, place=definition.place, reason=reason, repairs=(hint,))
+        where = f"in the definition of line {definition.place.line}"
+        hints.append(f"{'or' if hints else 'it holds'} if you {change} {where}")
+    is_exact = all(other.kind == "equal" and other.item.text != "≠" for other in sign.chain.signs)
+    is_continued = is_beside_holding and is_exact and not (lost or survey.measures)
+    if hints or ((is_worked_out or is_continued) and not is_restated and _stands_alone(version)):
+        example = str(version.verdict.counterexample) if is_concrete else ""
+        return replace(refuted, counterexample=example, repairs=tuple(hints))
+    return None
+
+
+def _has_loose_index(claim: Claim) -> bool:
+    """One that stands on one side only may be summed over, as Einstein's are."""
+    return any(isinstance(leaf, ex.Index) for leaf in claim.left.free ^ claim.right.free)
+
+
+def _stands_alone(version: Version) -> bool:
+    """Whether nothing that is unknown or supposed could be what makes the line true."""
+    survey, claim = version.survey, version.claim
+    functions = {s.name for s in ex.symbols_in(*claim.formulas) if getattr(s, "parameters", ())}
+    has_unknown_parts = any(
+        unknown.is_unread
+        or (key in functions and key not in survey.varied)
+        or (key in survey.varied and bool(unknown.name.subscript or unknown.name.label))
+        for key, unknown in survey.unknowns.items()
+        if not unknown.is_hidden
+    )
+    is_sized = not (version.typed.spare_sizes or version.ties() or version.typed.strain > 3)
+    is_plain = is_sized and len(survey.varied) < 2 and claim.relation.kind == "equal"
+    indices = [leaf for leaf in claim.left.free if isinstance(leaf, ex.Index)]  # perhaps for i ≠ j
+    return is_plain and not (
+        indices[1:] or has_unknown_parts or alternatives.is_restricted(version)
+    )
+
+
+def _is_long(claim: Claim) -> bool:
+    """AB = BA and Aᵀ = −A are conditions."""
+    return sum(ex.unfold(side).weight for side in claim.formulas[:2]) > 6
+
+
+def _without_intent(sign: Sign, version: Version) -> Finding:
+    claim, unknowns = version.claim, version.survey.unknowns.values()
+    if any(u.is_unread or u.is_function or u.is_hidden for u in unknowns) or version.survey.implied:
+        reason = "it does not hold for every function, density or distribution"
+        return unchecked(sign.place, reason, claim, Cause.UNKNOWN_PARTS)
+    if any(_own_symbols(claim)) or ex.is_zero(claim.left) or ex.is_zero(claim.right):
+        reason = "it is an equation or a model, or rests on a fact that was not read"
+        return unchecked(sign.place, reason, claim, Cause.EQUATION)
+    reason = "it fails as it was read, but may rest on something unsaid"
+    return unchecked(sign.place, reason, claim, Cause.UNEXPLAINED)

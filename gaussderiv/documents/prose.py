@@ -1,6 +1,6 @@
 """What the words around a display say about it.
 
-Words never make a line hold. They only end a meaning, or keep a line from being refuted.
+They end a meaning, give a symbol a property, or keep a line from being refuted.
 """
 
 from __future__ import annotations
@@ -60,13 +60,15 @@ _PROPERTY = re.compile(
     r"|(?P<positive>positive|non-?negative))",
     re.I,
 )
+_DENIED_AFTER = re.compile(r"[^,.，。]{0,8}?(?:でな|ではな|せず|とは限ら)")
 _NAME = r"\$(\w+)\$"
 _NAMES = rf"(?:{_NAME}(?:,| and|, and| or|と)? ?)+"
 _SUBJECT = re.compile(rf"({_NAMES})[^$]{{0,60}}$")
 _OBJECT = re.compile(rf"^[^$.,;]{{0,24}}({_NAMES})")
 _UNBOUND = re.compile(
     rf"\b(?:any|every|arbitrary|general|generic|independent variables)\b[^$.,;]{{0,40}}({_NAMES})"
-    rf"|({_NAMES})(?:be|is|are) (?:now )?(?:any|an? arbitrary|arbitrary|a general|general)\b",
+    rf"|({_NAMES})(?:be|is|are) (?:now )?(?:any|an? arbitrary|arbitrary|a general|general)\b"
+    rf"|({_NAMES})[をは](?:一般|任意)",
     re.I,
 )
 _REINTRODUCED = re.compile(rf"({_NAMES})(?:be|is|are|denotes?|now|\$∈)", re.I)
@@ -92,6 +94,10 @@ class Words:
     def sentences(self) -> list[Words]:
         """The last one is what leads into the mathematics that follows, and may be empty."""
         return [Words(" ".join(part.split())) for part in _END_OF_SENTENCE.split(self.text)]
+
+    @property
+    def last_paragraph(self) -> Words:
+        return Words(re.split(r"\n\s*\n", self.text.rstrip())[-1])
 
     @property
     def opens_example(self) -> bool:
@@ -137,6 +143,13 @@ class Words:
         return bool(re.match(r"\W*(?:[a-z]|Here\b|This (?:uses|holds)|ただし)", self.text))
 
     @property
+    def explains(self) -> bool:
+        """Whether it goes on to name the parts of the display before it."""
+        return bool(
+            re.match(r"\W*(?:where|with|here|in which|and\W*$|其中|ここで|ただし)", self.text, re.I)
+        )
+
+    @property
     def unbound(self) -> list[str]:
         """The symbols that it says may be anything."""
         return [name for match in _UNBOUND.finditer(self.text) for name in _names(match[0])]
@@ -153,7 +166,8 @@ class Words:
             has_verb = subject and re.search(r"\b(is|are|be)\b|は|が", subject[0])
             named = subject if has_verb or not following else following
             names = _names(named[1]) if named else ()
-            yield Property(match.lastgroup or "", names, bool(match["not"]))
+            is_denied = match["not"] or _DENIED_AFTER.match(self.text, match.end())
+            yield Property(match.lastgroup or "", names, bool(is_denied))
 
 
 def _names(text: str) -> tuple[str, ...]:
