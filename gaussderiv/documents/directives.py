@@ -16,7 +16,7 @@ from gaussderiv.syntax import read_declared
 
 _COMMAND = re.compile(r"(skip|assume|given|vary|const)(?:\s+(?:in\s+)?([^\s:=,].*))?", re.S)
 _PHRASE = re.compile(r"\$(.+)\$\s+means\s+(.+)", re.S)
-_LAW = re.compile(r"([^~]+)~\s*(?:normal|N)\s*\((.*)\)", re.S)
+_LAW = re.compile(r"([^~]+)~\s*(\w+)\s*\((.*)\)", re.S)
 
 
 @dataclass
@@ -55,7 +55,8 @@ def obey(text: str, context: Context, marks: Marks, read: Callable[[str], Items]
         return declared
     for statement in filter(None, map(str.strip, re.split(r"[;\n]", text))):
         if law := _LAW.fullmatch(statement):
-            density = read_declared(f"normal({law[1]}, {law[2]})", context.scope)
+            name = "normal" if law[2] == "N" else law[2]
+            density = read_declared(f"{name}({law[1]}, {law[3]})", context.scope)
             ex.Expectation(ex.ONE, density)  # refuses what is not a variable
             context.laws[density.operand] = density
             context.labelled_laws.clear()

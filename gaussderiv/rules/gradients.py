@@ -157,13 +157,13 @@ def reassemble(expr: Expr, by_entry: Premise) -> Expr:
     _, i, j = by_entry.chain.start.variable.args
 
     def assembled(term: Expr) -> Expr:
-        entries = [
-            f for f in ex.factors_of(term) if isinstance(f, ex.Entry) and f.args[1:] == (i, j)
-        ]
+        entries = [f for f in ex.factors_of(term) if isinstance(f, ex.Entry)]
+        entries = [entry for entry in entries if entry.args[1:] in ((i, j), (j, i))]
+        wholes = [e.operand if e.i is i else STRUCTURED.transposed(e.operand) for e in entries]
         others = [STRUCTURED.tidy(f) for f in ex.factors_of(term) if f not in entries]
         if not entries:
             return ex.zero_like(expr.shape)
-        return STRUCTURED.mul(*others, STRUCTURED.hadamard(*[entry.operand for entry in entries]))
+        return STRUCTURED.mul(*others, STRUCTURED.hadamard(*wholes))
 
     return STRUCTURED.add(*map(assembled, ex.terms_of(by_entry.chain.result)))
 

@@ -110,3 +110,10 @@ def test_nested_definitions_do_not_blow_up():
         ["X: matrix(n, n); C0 = X", *(f"C{k + 1} = inv(C{k}) + C{k}' " for k in range(20))]
     )
     assert len(str(gd.gradient(gd.parse("tr(C20)", let), gd.parse("X", let)))) < 50_000
+
+
+def test_a_tied_gradient_whose_symmetry_is_not_plain():
+    formula = "tied_grad(v' X M X' v + tr(M X) + logdet(X), X)"
+    result = gd.simplify(formula, let="X: spd(n); M: matrix(n, n); v: vector(n)").result
+    assert result.is_square
+    assert not any(str(symbol) in "ij" for symbol in result.free)

@@ -185,3 +185,12 @@ def test_a_written_module_can_be_imported(target, tmp_path):
     path = tmp_path / "low_rank.py"
     path.write_text(numeric.generate([numeric.Function("f", (y, W, d), (density,))], target=target))
     assert "f" in runpy.run_path(path)
+
+
+def test_the_compiled_softmax_keeps_its_digits_down_to_underflow():
+    (X,) = gd.declare("X: vector(K)[N]")
+    function = gd.lambdify([X], gd.entries(gd.softmax(X["i"]).T, "i", "N"), target="numba")
+    function.func.__globals__["_function_loops"].in_numpy = None
+    low = np.append(-np.random.default_rng(0).uniform(0, 800, 5000), [0, -1e-20, -np.inf])
+    found = function(np.stack([low, np.zeros_like(low)], 1))[:, 0]
+    np.testing.assert_allclose(found, np.exp(low) / (1 + np.exp(low)), rtol=1e-15, atol=2e-323)

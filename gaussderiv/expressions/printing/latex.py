@@ -67,6 +67,11 @@ def _is_log(expr: Expr) -> bool:
     return isinstance(expr, ex.Operator) and expr.name == "log"
 
 
+def _is_long_sum(factor: Expr) -> bool:
+    """On top of a fraction, it could not be broken."""
+    return isinstance(factor, ex.Add) and bool(ex.visible(ex.Sum, factor))
+
+
 def _has_change(expr: Expr) -> bool:
     return bool(ex.visible(ex.Direction, expr) or ex.visible(ex.Differential, expr))
 
@@ -161,7 +166,8 @@ class LatexPrinter(FormulaPrinter):
             lead = [above] if above != "1" or not top else []
             return " ".join([*lead, self.factors(top)]).strip(), PRODUCT if top else ATOM
         over_vector = any(not factor.is_scalar for factor in parts.bottom)
-        if over_vector and (moved := [f for f in top if not f.is_scalar and _has_change(f)]):
+        moved = [f for f in top if not f.is_scalar and (_has_change(f) or _is_long_sum(f))]
+        if over_vector and moved:
             still = replace(parts, top=tuple(f for f in top if f not in moved))
             entries = self(moved[0], SUM if isinstance(moved[0], ex.Hadamard) else PRODUCT)
             return rf"{self.magnitude(still)[0]} \circ {entries}", SUM  # dp/p is no derivative

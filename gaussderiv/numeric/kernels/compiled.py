@@ -49,6 +49,19 @@ def _fits_lower(entry: float, row: int, col: int) -> bool:
     return entry == 0 if row < col else math.isfinite(entry) and (row > col or entry > 0)
 
 
+@numba.njit(fastmath={"contract"}, error_model="numpy")
+def _exp_up_to_one(exponent: float) -> float:
+    """For an exponent of at most 0. Unlike a call to the C library, this runs in vector lanes."""
+    exponent = exponent if exponent > -750.0 else -750.0
+    twos = np.floor(exponent * 1.4426950408889634 + 0.5)
+    rest = exponent - twos * 6.93147180369123816490e-01 - twos * 1.90821492927058770002e-10
+    total = 1.0
+    for order in range(13, 0, -1):
+        total = 1 + total * (rest * (1 / order))
+    raised = np.int64((np.int64(twos) + 1023 + 100) << 52).view(np.float64)
+    return total * raised * 2.0**-100  # type: ignore[no-any-return]
+
+
 @numba.njit(error_model="numpy")
 def _scalar_expit(score: float) -> float:
     return 1 / (1 + math.exp(-score))

@@ -82,7 +82,7 @@ def _call(nests: Nests, op: ops.Call, first: Value, *rest: Value) -> Value:
         return places
     if name in ("softmax", "log_softmax"):
         shifted = nests.stored(_below_top(nests, nests.stored(first), [-1])[0], "shifted")
-        powers = nests.stored(mapped(nests, "np.exp({})".format, shifted), "powers")
+        powers = nests.stored(mapped(nests, "_exp_up_to_one({})".format, shifted), "powers")
         total = along(nests, "sum", powers, [-1]).with_axes(len(first.lengths) - 1, 1)
         if name == "softmax":
             return mapped(nests, "({} / {})".format, powers, total)
@@ -111,7 +111,9 @@ def along(nests: Nests, name: str, value: Value, axes: Sequence[int]) -> Value:
     """A reduction over axes that are counted from the end."""
     if name == "logsumexp":
         shifted, top = _below_top(nests, nests.stored(value), axes)
-        total = along(nests, "sum", mapped(nests, "np.exp({})".format, shifted), axes)
+        total = along(
+            nests, "sum", nests.stored(mapped(nests, "_exp_up_to_one({})".format, shifted)), axes
+        )
         return mapped(nests, "(np.log({}) + {})".format, total, top)
     count = len(value.lengths)
     kept = [axis for axis in range(count) if axis - count not in axes]

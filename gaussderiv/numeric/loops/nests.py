@@ -81,7 +81,7 @@ class Nests:
         self.fresh, self.lines = names.fresh, list[str]()
         self.lanes: dict[str, str] = {}  # the capacity for each length that counts lanes
         self.lengths: dict[str, None] = {}  # of all other loops
-        self.volumes: dict[str, None] = {}  # of the nests that add up
+        self.volumes: dict[tuple[str, ...], None] = {}  # of the nests that add up
         self.preamble = list[str]()  # what needs only the sizes
         self.end = "0"  # of the memory that has been given out
         self._indent = 0
@@ -217,7 +217,7 @@ class Nests:
         """Notes the work of a nest, for the choice between loops and BLAS."""
         plain = sorted(length for length in lengths if length not in self.lanes)
         self.lengths |= dict.fromkeys(plain)
-        self.volumes[times(*plain)] = None
+        self.volumes[tuple(plain)] = None
 
     def reduced(
         self, lengths: Sequence[str], over: Sequence[str], first: str,

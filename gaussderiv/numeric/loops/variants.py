@@ -70,7 +70,8 @@ class _Function:
         nests.line(f"return {tupled(names)}")
         longest = [n for n in nests.lengths if n not in {*self.counts, *nests.lanes, self.count}]
         limit = _LONGEST**3 if nests.lanes else _MOST_WORK
-        volumes = [v for v in nests.volumes if "*" in v]
+        sides = [[n for n in volume if n in longest] for volume in nests.volumes]
+        volumes = dict.fromkeys(v for lengths in sides if "*" in (v := times(*lengths)))
         tests = [f"{n} > {_LONGEST}" for n in longest] + [f"{v} > {limit}" for v in volumes]
         memory = [*nests.preamble, f"_work = np.empty({nests.end})"]
         choice = [f"if {' or '.join(tests)}:", "    return None"] * bool(tests)
