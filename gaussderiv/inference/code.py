@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,6 +36,16 @@ def _unpacked(symbols: Sequence[Expr]) -> str:
     return tupled([*map(python_name, symbols)]) if symbols else "()"
 
 
+def _without_unused(body: Sequence[str]) -> list[str]:
+    """An underscore for each name that is unpacked and never read."""
+    uses = Counter(re.findall(r'(?<![\w"])\w+', "\n".join(body)))
+
+    def unpacking(names: re.Match[str]) -> str:
+        return re.sub(r"\w+", lambda name: name[0] if uses[name[0]] > 1 else "_", names[0])
+
+    return [re.sub(r"^[\w (),]*,[\w (),]* = ", unpacking, line) for line in body]
+
+
 def _conditions(plan: Plan) -> list[ex.Condition]:
     """What the distributions demand of parameters that are formulas."""
     found = []
@@ -58,7 +70,7 @@ def _conditions(plan: Plan) -> list[ex.Condition]:
 class _Module:
     def __init__(self, plan: Plan) -> None:
         model, chain = plan.model.changed(plan.model.diagonals, plan.model.with_vectors), plan.chain
-        self.plan, self.model, self.stages = plan, model, Stages(model.with_vectors)
+        self.plan, self.model, self.stages = plan, model, Stages(model.with_vectors, model.inputs)
         self.diagonals = {vector: matrix.name for matrix, vector in model.diagonals.items()}
         self.inputs = sorted(model.inputs, key=lambda symbol: symbol in model.fitted)
         self.seen = chain.seen if chain else {}
@@ -136,7 +148,7 @@ class _Module:
     def _define(
         self, name: str, parameters: Sequence[str], doc: Sequence[str], body: Sequence[str]
     ) -> None:
-        lines = [piece for line in body for piece in wrapped(line)]
+        lines = [piece for line in _without_unused(body) for piece in wrapped(line)]
         self.functions.append(
             {
                 "name": name,
@@ -235,7 +247,7 @@ class _Module:
     def _guess(self) -> str:
         starts = [f"{python_name(symbol)}={self._start_of(symbol, True)}" for symbol in self.state]
         anchor = python_name(self.model.observed[0])
-        body = [f"_guessed = {called('_cast', anchor, *starts)}", "return _guessed"]
+        body = [f"return {called('_cast', anchor, *starts)}"]
         return self._private("_guess", "A seeded first posterior.", ["_rng"], body)
 
     def _expectation(self, guess: str) -> tuple[str, str]:
@@ -261,7 +273,8 @@ class _Module:
         return f"{_unpacked([*self.state, evidence])} = {call}", sweep
 
     def _dictionary(self, pairs: Sequence[tuple[str, str]], *more: str) -> str:
-        return f"return {called('dict', *[f'{key}={value}' for key, value in pairs], *more)}"
+        items = [*[f'"{key}": {value}' for key, value in pairs], *more]
+        return f"return {{{', '.join(items)}}}"
 
     def _fitted(self) -> list[tuple[str, str]]:
         return [

@@ -45,8 +45,8 @@ def names_of(symbols: Sequence[Expr]) -> str:
 
 
 class Stages:
-    def __init__(self, spell: Callable[[Expr], Expr]) -> None:
-        self.spell = spell
+    def __init__(self, spell: Callable[[Expr], Expr], given: Sequence[Expr]) -> None:
+        self.spell, self.given = spell, given
         self.functions: dict[str, numeric.Function] = {}
 
     def call(
@@ -63,6 +63,8 @@ class Stages:
         formulas = outputs + (recurrence.updates if recurrence else ())
         needed = (*inputs, *numeric.inputs_of(formulas, inputs))
         function = numeric.Function(name, needed, outputs, doc, (), tuple(conditions), recurrence)
+        made = [s for s in needed if ex.structure_of(s) == "probabilities" and s not in self.given]
+        function = replace(function, trusted=tuple(made))
         while self.functions.setdefault(function.name, function) != function:
             function = replace(function, name=f"{function.name}_2")
         signature = Signature(needed, formulas, recurrence.over if recurrence else ())

@@ -32,7 +32,8 @@ class Function:
     """What to generate. A `pinned` part of a formula is computed in the form that it has.
 
     `meanings` say what each output was derived from. `gradients` pairs inputs with the gradients of
-    the first output, for a target that has a backward pass.
+    the first output, for a target that has a backward pass. Of the `trusted` inputs, which other
+    generated functions made, only the shape is checked.
     """
 
     name: str
@@ -44,6 +45,7 @@ class Function:
     recurrence: Recurrence | None = None
     meanings: tuple[Expr, ...] = ()
     gradients: tuple[tuple[Expr, Expr], ...] = ()
+    trusted: tuple[Expr, ...] = ()
 
     @property
     def formulas(self) -> tuple[Expr, ...]:
@@ -192,7 +194,7 @@ def _require_positions(signature: Signature, lower: Scope, formulas: Sequence[Ex
 
 def lower_function(function: Function) -> Program:
     scan, formulas = function.recurrence, function.formulas
-    signature = Signature(function.inputs, formulas, scan.over if scan else ())
+    signature = Signature(function.inputs, formulas, scan.over if scan else (), function.trusted)
     running = with_shared_scatter([stable(formula, function.pinned) for formula in formulas])
     stepped = scan.leaves if scan else frozenset()
     context = Context(LOWERERS, running, signature.indices, signature.batch, stepped)

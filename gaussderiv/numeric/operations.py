@@ -243,6 +243,8 @@ class Apply(Operation):
 class Product(Operation):
     """A matrix times a matrix or a vector, or each member's vector times a shared matrix."""
 
+    is_symmetric: bool = False  # so that one triangle would do
+
 
 class Dot(Operation):
     """The sum of the entrywise product, over the last axes that the result lacks."""

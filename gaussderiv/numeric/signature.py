@@ -101,7 +101,11 @@ class Signature:
     """Sizes come from the arrays' shapes. One that no array shows becomes a parameter."""
 
     def __init__(
-        self, inputs: Sequence[Expr], outputs: Sequence[Expr], over: Sequence[Expr] = ()
+        self,
+        inputs: Sequence[Expr],
+        outputs: Sequence[Expr],
+        over: Sequence[Expr] = (),
+        trusted: Sequence[Expr] = (),
     ) -> None:
         self.over = over  # these have a row for each step
         self.arrays = [node for node in inputs if not isinstance(node, ex.Size | ex.Index)]
@@ -122,7 +126,7 @@ class Signature:
             value, least = self._number(node), arrays.number(int(isinstance(node, ex.Size)))
             self.require(Check.WHOLE, str(node), value, least, sets=value)
         for array in sorted(self.arrays, key=_checking_order):
-            self._array(array)
+            self._array(array, Check.ARRAY if array in trusted else check_of(array))
         for whole, labels in self.splits.items():
             self._split(whole, labels)
         for array in self.arrays:
@@ -173,8 +177,8 @@ class Signature:
             return functools.reduce(functools.partial(arrays.entrywise, operator), parts)
         return arrays.number(size.value) if isinstance(size, ex.Num) else self.known.get(size, _ANY)
 
-    def _array(self, node: Expr) -> None:
-        value, check = self.known[node], check_of(node)
+    def _array(self, node: Expr, check: Check) -> None:
+        value = self.known[node]
         lengths = [*map(self._size, value.sizes)]
         self.require(check, value.name, value, *lengths, sets=value)
         for axis, size in enumerate(value.sizes, -value.rank):

@@ -6,6 +6,7 @@ A sum is a matrix product where its term allows, and sums over the same index sh
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
@@ -72,7 +73,10 @@ def _reduced(inner: Scope, node: ex.OverIndex) -> Operation:
         if inner(left) is inner(right) and not right.is_scalar:
             return arrays.gram(_stacked(inner, left), hint)
         columns = arrays.transposed(_stacked(inner, left))
-        return arrays.product(columns, _stacked(inner, right), hint)
+        total = arrays.product(columns, _stacked(inner, right), hint)
+        if isinstance(total, ops.Product) and total.rank == 2:
+            return replace(total, is_symmetric=STRUCTURED.is_symmetric(node.operand))
+        return total
     terms = _stacked(inner, node.operand)
     if isinstance(node, ex.Stack):
         return arrays.squeezed(terms)

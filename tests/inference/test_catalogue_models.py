@@ -74,7 +74,7 @@ def test_the_evidence_in_regression(rng):
     t = design @ rng.normal(size=4) + rng.normal(size=60) / 2
     flat = dict.fromkeys(["alpha_1", "alpha_2", "lambda_1", "lambda_2"], 0)
     peer = BayesianRidge(tol=1e-12, fit_intercept=False, **flat).fit(design, t)
-    found = module("evidence_maximisation").fit(t, design, tolerance=1e-12)
+    found = module("regression_evidence").fit(t, design, tolerance=1e-12)
     close([found["alpha"], found["beta"]], [peer.lambda_, peer.alpha_], 1e-5)
 
 

@@ -59,7 +59,7 @@ def _exp_up_to_one(exponent: float) -> float:
     for order in range(13, 0, -1):
         total = 1 + total * (rest * (1 / order))
     raised = np.int64((np.int64(twos) + 1023 + 100) << 52).view(np.float64)
-    return total * raised * 2.0**-100  # type: ignore[no-any-return]
+    return total * raised * 2.0**-100
 
 
 @numba.njit(error_model="numpy")

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import itertools
+from dataclasses import replace
 
 from gaussderiv.numeric import numpy_printer
 from gaussderiv.numeric import operations as ops
@@ -53,7 +55,32 @@ def _by_tiles(nests: Nests, result: Value, left: Value, right: Value) -> Value:
     return result
 
 
-def product(nests: Nests, left: Value, right: Value, hint: str = "product") -> Value:
+def _over_lanes(
+    nests: Nests, result: Value, left: Value, right: Value, is_symmetric: bool
+) -> Value:
+    """Two rows by two columns in one pass over the data, which halves the reading."""
+    *front, height, width = result.lengths
+    nests.count(*result.lengths)
+    with (
+        nests.nest(front) as p,
+        nests.loop("0", height, "2") as i,
+        nests.loop("0", f"{i} + 1" if is_symmetric else width, "2") as j,
+    ):
+        nests.line(f"_row, _col = _min({i} + 1, {height} - 1), _min({j} + 1, {width} - 1)")
+        places = itertools.product((i, "_row"), (j, "_col"))
+        cells = {f"_sum_{k}": place for k, place in enumerate(places)}
+        nests.line(f"{' = '.join(cells)} = 0.0")
+        with nests.loop(left.lengths[-1]) as k:
+            for total, (row, col) in cells.items():
+                factors = f"{left.at([*p, row, k])}, {right.at([*p, k, col])}"
+                nests.line(f"{total} = _added_in_any_order({total}, {factors})")
+        for total, place in cells.items():
+            mirrors = [place, *[place[::-1]] * is_symmetric]
+            nests.line(" = ".join([*[result.at([*p, *each]) for each in mirrors], total]))
+    return replace(result, is_symmetric=is_symmetric)
+
+
+def product(nests: Nests, left: Value, right: Value, is_symmetric: bool = False) -> Value:
     left, right = aligned(nests.stored(left), nests.stored(right), 2)
     front, inner = broadcast(left.lengths[:-2], right.lengths[:-2]), left.lengths[-1:]
 
@@ -62,16 +89,18 @@ def product(nests: Nests, left: Value, right: Value, hint: str = "product") -> V
         return f"{nests.adder(inner)}({total}, {factors[0]}, {factors[1]})"
 
     lengths = [*front, left.lengths[-2], right.lengths[-1]]
-    if ONE in lengths[-2:] or not nests.lanes.keys().isdisjoint([*lengths, *inner]):
-        return nests.reduced(lengths, inner, "0.0", step, hint)
-    return _by_tiles(nests, nests.empty(lengths, hint), left, right)
+    if ONE in lengths[-2:] or not nests.lanes.keys().isdisjoint(lengths):
+        return nests.reduced(lengths, inner, "0.0", step, "product")
+    if inner[0] in nests.lanes:
+        return _over_lanes(nests, nests.empty(lengths, "product"), left, right, is_symmetric)
+    return _by_tiles(nests, nests.empty(lengths, "product"), left, right)
 
 
 def _product(nests: Nests, op: ops.Product, left: Value, right: Value) -> Value:
     if op.operands[0].rank == 1:  # each member's vector times a shared matrix
         left, right = right.transposed, left
     return (
-        product(nests, left, right)
+        product(nests, left, right, op.is_symmetric)
         if op.rank == 2
         else uncolumn(product(nests, left, column(right)))
     )
