@@ -31,6 +31,7 @@ def _store_eight(eight, work, start, count):
 
 
 _INTRINSICS = {
+    "_keep_loops_plain": lambda: None,
     "_eight_zeros": lambda: 0.0,
     "_load_eight": lambda work, start, count: work[start : start + min(count, 8)].copy(),
     "_store_eight": _store_eight,

@@ -36,7 +36,7 @@ def _with_gaps(array: Array, name: str, rank: int, filler: float) -> tuple[Array
     rows = is_nan.reshape(len(array), -1 if len(array) else 1)
     filled = _finite(np.where(is_nan, filler, array), name)
     fault = f"{name} has a row that is only partly NaN; a missing observation is a whole row"
-    filled = _checked(filled, rows.all(-1) == rows.any(-1), fault)
+    filled = _checked(filled, rows == rows[:, :1], fault)
     return filled, np.where(rows[:, 0], 0, np.ones_like(filled.reshape(rows.shape)[:, 0]))
 
 

@@ -1,4 +1,4 @@
-"""Eight numbers in a register. Numba's own vectorisation does not pay in loops of a few turns."""
+"""For small matrices: eight numbers in a register, where LLVM's own loop tricks do not pay."""
 
 from functools import cache as _cache
 from typing import Any
@@ -78,3 +78,14 @@ def _eight_added(typing: Any, totals: Any, factor: Any, eight: Any) -> Any:
         return _call_llvm(builder, "llvm.fmuladd.v8f64", values[0].type, *terms)
 
     return _eight_type()(totals, numba.float64, eight), emit
+
+
+@_extending.intrinsic
+def _keep_loops_plain(typing: Any) -> Any:
+    """For the function that calls it. Unrolling a loop of a few turns costs more than it saves."""
+
+    def emit(context: Any, builder: Any, *_: Any) -> Any:
+        builder.function.attributes.add("optsize")
+        return context.get_dummy_value()
+
+    return numba.void(), emit

@@ -74,6 +74,7 @@ class _Function:
         volumes = dict.fromkeys(v for lengths in sides if "*" in (v := times(*lengths)))
         tests = [f"{n} > {_LONGEST}" for n in longest] + [f"{v} > {limit}" for v in volumes]
         memory = [*nests.preamble, f"_work = np.empty({nests.end})"]
+        memory += [] if nests.lanes else ["_keep_loops_plain()"]
         choice = [f"if {' or '.join(tests)}:", "    return None"] * bool(tests)
         return [*nests.lines[:guard], *choice, *memory, *nests.lines[guard:]]
 
