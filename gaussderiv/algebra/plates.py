@@ -20,6 +20,10 @@ class NotConjugate(Stuck):
         self.variable = variable
 
 
+class Entangled(NotConjugate):
+    """A term joins members or entries that are inferred one at a time."""
+
+
 class Plated(NamedTuple):
     """A term for each value of some indices, or a variable's member for each."""
 
@@ -79,7 +83,7 @@ def member_in(formula: Expr, variable: Plated) -> Expr:
     picks = [n for n in ex.nodes(formula) if type(n) is type(variable.body) and n.operand is base]
     is_alone = len(picks) == 1 and occurs_only_in(formula, base, picks)
     if not (is_alone and picks[0].free <= formula.free):
-        raise NotConjugate(formula, variable.body, f"a function of a single member of {base}")
+        raise Entangled(formula, variable.body, f"a function of a single member of {base}")
     return picks[0]
 
 

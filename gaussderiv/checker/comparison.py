@@ -15,7 +15,7 @@ from flint import arb
 
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
-from gaussderiv.checker import cubature, evaluators, references, spectra  # noqa: F401  (they register)
+from gaussderiv.checker import draws, evaluators, references, spectra  # noqa: F401  (they register)
 from gaussderiv.checker.differences import order
 from gaussderiv.checker.point import Point
 from gaussderiv.checker.sampling import Trial, draw_entries, impose, project

@@ -77,7 +77,7 @@ def _nodes(size: int, degree: int) -> list[tuple[Fraction, dict[int, int]]]:
     return nodes
 
 
-def _standard_mean(value_at: Callable[[Value], Value], size: int, degree: int) -> Value:
+def standard_mean(value_at: Callable[[Value], Value], size: int, degree: int) -> Value:
     terms = []
     for weight, squares in _nodes(size, degree):
         z = arb_mat(size, 1)
@@ -105,7 +105,7 @@ def _weighted(piece: Piece, place: Callable[[Value], Point], prior: Value) -> Va
         return point(piece.term) * finite(1 / point(piece.weight))
 
     mass = finite((origin + (slope.transpose() * mean)[0, 0] / 2).exp() * lower.det())
-    return _standard_mean(polynomial, size, piece.degree) * mass
+    return standard_mean(polynomial, size, piece.degree) * mass
 
 
 def _each_piece(formula: Expr, variable: Expr, at: Point) -> Iterator[tuple[Piece, Point]]:
@@ -129,7 +129,7 @@ def _expectation(node: ex.Expectation, at: Point) -> Value:
             return point.shifted(node.variable, offset + lower * z)
 
         if piece.weight is ex.ONE:
-            return _standard_mean(lambda z: place(z)(piece.term), size, piece.degree)
+            return standard_mean(lambda z: place(z)(piece.term), size, piece.degree)
         return _weighted(piece, place, identity(size))
 
     return total([mean_of(*each) for each in _each_piece(node.operand, node.variable, at)])

@@ -52,6 +52,11 @@ class Degrees:
                 spread = max(1, self.of(mean), self.of(covariance) / 2)
                 if spread < math.inf:
                     return spread * Degrees(self.at, *self.variables, inner).of(formula)
+            case ex.OverDraws() if isinstance(node.density, op.Normal):
+                spread = max(1, self.of(node.density.args[1]), self.of(node.density.args[2]) / 2)
+                if spread < math.inf:
+                    joint = Degrees(self.at, *self.variables, node.variable)
+                    return spread * joint.of(node.operand)
             case ex.Expectation(formula, density) if self._is_constant(density):
                 return self.of(formula)
         return math.inf

@@ -20,6 +20,7 @@ from gaussderiv.expressions.symbols import (
     Entry,
     Family,
     Index,
+    Member,
     Named,
     Symbol,
     base_of,
@@ -266,6 +267,35 @@ class Expectation(Binder):
         require_variable(self.variable)
         if any(self.variable in parameter.free for parameter in self.density.args[1:]):
             raise InputError(f"{self.variable} cannot occur in its own parameters")
+        return self.operand.shape
+
+    def infer_free(self) -> frozenset[Expr]:
+        return super().infer_free() - {self.variable}
+
+
+class OverDraws(Binder):
+    """OverDraws(formula, the product of the members' densities): an expectation over a family."""
+
+    name = "expect"
+
+    @property
+    def density(self) -> Expr:
+        """Of the member at the product's own index."""
+        return self.args[1].operand.operand
+
+    @property
+    def variable(self) -> Expr:
+        return self.density.operand.operand
+
+    def infer_shape(self) -> Shape:
+        _, index, count = self.args[1].operand.args
+        point = self.density.operand if isinstance(self.density, Density) else None
+        if not (
+            isinstance(point, Member) and point.index is index and point.operand.count is count
+        ):
+            raise InputError("the product must have one density for each member of a family")
+        if any(self.variable in parameter.free for parameter in self.density.args[1:]):
+            raise InputError(f"the draws of {self.variable} must be independent")
         return self.operand.shape
 
     def infer_free(self) -> frozenset[Expr]:

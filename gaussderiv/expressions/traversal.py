@@ -13,6 +13,7 @@ from gaussderiv.expressions.calculus import (
     Expectation,
     Integral,
     Jacobian,
+    OverDraws,
     OverIndex,
     Sum,
     at,
@@ -138,7 +139,8 @@ def substitute(expr: Expr, values: Mapping[Expr, Expr]) -> Expr:
             return type(node)(term, index, substitute(node.count, rest))
         if (
             isinstance(node, Expectation)
-            and not values.get(node.variable, node.variable).is_variable
+            and node.variable in values
+            and not values[node.variable].is_variable
         ):
             return substitute(
                 node, {old: new for old, new in values.items() if old is not node.variable}
@@ -314,3 +316,8 @@ def by_indicator(term: Expr, label: Expr) -> Sum:
     count, k = outcomes_of(label), fresh_index(*nodes(term), prefer=Index("k"))
     assert count is not None
     return Sum(Entry(Eye(count), label, k) * substitute(term, {label: k}), k, count)
+
+
+def density_of(draws: OverDraws, key: Expr) -> Expr:
+    """That of one member."""
+    return substitute(draws.density, {draws.density.operand.index: key})

@@ -351,6 +351,7 @@ class _Module:
             "_step",
             listed(map(python_name, carried)),
             spreads,
+            [k for k, symbol in enumerate(fitted) if ex.structure_of(symbol) == "general"],
             listed(map(self._name, self.model.observed)),
             "tolerance",
             "most_steps",

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
-from gaussderiv.algebra.plates import NotConjugate, Plated, total_of
+from gaussderiv.algebra.plates import Entangled, NotConjugate, Plated, total_of
 from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import Stuck
 from gaussderiv.expressions import Expr
@@ -78,6 +78,11 @@ class Plan:
                 self.groups = [
                     self._frozen(eliminated(model, model.log_joint, model.hidden, self.names))
                 ]
+        except Entangled as fault:
+            raise Stuck(
+                f"{ex.base_of(fault.variable)} is inferred member by member, but {fault}\n"
+                "if it is a Gaussian vector, draw it whole, as in b ~ normal(0, diag(v))"
+            ) from None
         except NotConjugate as fault:
             raise Stuck(
                 f"{ex.base_of(fault.variable)} is not conjugate: {fault}{self._advice()}"

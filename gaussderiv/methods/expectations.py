@@ -19,6 +19,7 @@ from gaussderiv.methods.opening import written_out
 from gaussderiv.methods.squares import require_whole_space
 from gaussderiv.operators import language as fn
 from gaussderiv.rules import (
+    draws,
     gradients,
     linear_gaussian,
     moment_forms,
@@ -40,9 +41,12 @@ def is_open_expectation(node: Expr) -> TypeGuard[ex.Expectation]:
 
 def _innermost(expr: Expr) -> tuple[Expr, Expr, list[Any]] | None:
     """A run of nested expectations with none inside: its outer node, formula and densities."""
-    nested = [node for node in ex.nodes(expr) if is_open_expectation(node)]
+    nested = [n for n in ex.nodes(expr) if is_open_expectation(n) or isinstance(n, ex.OverDraws)]
     if not nested:
         return None
+    if isinstance(nested[0], ex.OverDraws):
+        return nested[0], nested[0].operand, []
+    nested = [node for node in nested if isinstance(node, ex.Expectation)]
     outer, densities = nested[0], [nested[0].density]
     while parent := [node for node in nested if node.operand is outer]:
         is_other = not all(isinstance(d, op.Normal) for d in (*densities, parent[0].density))
@@ -55,6 +59,8 @@ def _innermost(expr: Expr) -> tuple[Expr, Expr, list[Any]] | None:
 def _work_out(
     chain: Derivation, outer: Expr, formula: Expr, densities: list[op.Normal]
 ) -> Derivation:
+    if isinstance(outer, ex.OverDraws):
+        return chain.then(chain.line.within(Line(outer).by(draws.over_draws)))
     if isinstance(outer, ex.Expectation) and not isinstance(outer.density, op.Normal):
         line = Line(outer).by(statistics.rule_for(outer.density))
         return chain.needing(*statistics.needs_of(outer)).then(chain.line.within(line))
@@ -136,7 +142,7 @@ def expectation(formula: Operand, *densities: Expr) -> Derivation:
     chain = derive(start)
     if isinstance(start, ex.Named):
         chain = chain.by(rewriting.definition)
-    if not any(isinstance(node, ex.Expectation) for node in ex.nodes(start)):
+    if not any(isinstance(node, ex.Expectation | ex.OverDraws) for node in ex.nodes(start)):
         raise InputError(f"{start} holds no expectation; give a density too")
     while found := _innermost(chain.result):
         before, chain = chain.result, _work_out(chain, *found)

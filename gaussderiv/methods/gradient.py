@@ -41,16 +41,18 @@ _WORTH_REGROUPING = 0.75  # a smaller saving does not pay for breaking up the au
 
 def _is_unfinished(node: Expr) -> bool:
     is_jacobian = isinstance(node, ex.Jacobian) and not ex.parameters_of(node)
-    is_other = isinstance(node, ex.TiedDerivative | ex.Integral) or is_open_expectation(node)
+    is_other = isinstance(
+        node, ex.TiedDerivative | ex.Integral | ex.OverDraws
+    ) or is_open_expectation(node)
     return derivatives.is_pending(node) or is_jacobian or is_other
 
 
 def _is_derivative(node: Expr) -> bool:
-    return _is_unfinished(node) and not isinstance(node, ex.Expectation)
+    return _is_unfinished(node) and not isinstance(node, ex.Expectation | ex.OverDraws)
 
 
 def _finish(node: Expr, names: Sequence[Expr]) -> Derivation:
-    if isinstance(node, ex.Expectation):
+    if isinstance(node, ex.Expectation | ex.OverDraws):
         known = Line(node).by(linear_gaussian.expected_log_density)
         return lemmas.cited(known) if known.reasons else expectation(node)
     if isinstance(node, ex.Differential):
@@ -119,7 +121,7 @@ def worked_out(formula: Expr) -> Expr:
     result: Expr = results.insert(formula, *_finished_parts(formula).values())
     for node in ex.nodes(result):
         is_series = isinstance(node, ex.Sum) and node.count is ex.INFINITY
-        if is_series or isinstance(node, ex.Expectation | op.Eigvals | op.Eigvecs):
+        if is_series or isinstance(node, ex.Expectation | ex.OverDraws | op.Eigvals | op.Eigvecs):
             raise Stuck(f"{node} has no closed form, so there is no code for it")
     return result
 

@@ -11,7 +11,9 @@ from gaussderiv.syntax import Scope, write_declarations
 
 def densities_in(formulas: Sequence[Expr]) -> list[Expr]:
     return list(
-        dict.fromkeys(n.density for n in ex.nodes(*formulas) if isinstance(n, ex.Expectation))
+        dict.fromkeys(
+            n.density for n in ex.nodes(*formulas) if isinstance(n, ex.Expectation | ex.OverDraws)
+        )
     )
 
 

@@ -293,11 +293,37 @@ def differential(formula: Operand, variable: Operand) -> Expr:
     return ex.Direction(moved) if expr is moved else ex.Differential(expr, moved)
 
 
+def _is_draw(density: Expr) -> bool:
+    point = density.operand if isinstance(density, ex.Density) else None
+    return isinstance(point, ex.Member) and isinstance(point.index, ex.Index)
+
+
+def _summed_families(*formulas: Expr) -> set[Expr]:
+    binders = [node for node in ex.nodes(*formulas) if isinstance(node, ex.OverIndex)]
+    return {
+        node.operand
+        for binder in binders
+        for node in ex.nodes(binder.operand)
+        if isinstance(node, ex.Member) and binder.index in node.index.free
+    }
+
+
+def _averaging(density: Expr, keys: list[Expr]) -> ex.Expectation | ex.OverDraws:
+    """Where the formula sums over a family, the density of x[i] is that of each member."""
+    if _is_draw(density) and (member := density.operand).index in keys:
+        density = prod(density, member.index, member.operand.count)
+    is_product = isinstance(density, op.Product) and isinstance(density.operand, ex.Stack)
+    return (ex.OverDraws if is_product else ex.Expectation)(ex.ONE, density)
+
+
 @_function
 def expect(formula: Operand, density: Expr, *others: Expr) -> Expr:
     """expect(f, normal(x, mu, Sigma), …). A density may depend on the others' variables."""
     result = as_expr(formula)
-    waiting = [ex.Expectation(ex.ONE, as_expr(each)) for each in (density, *others)]
+    densities = [*map(as_expr, (density, *others))]
+    summed = _summed_families(result, *densities)
+    keys = [d.operand.index for d in densities if _is_draw(d) and d.operand.operand in summed]
+    waiting = [_averaging(each, keys) for each in densities]
     while waiting:
         inner = [
             e for e in waiting
@@ -307,7 +333,7 @@ def expect(formula: Operand, density: Expr, *others: Expr) -> Expr:
             names = ", ".join(str(each.variable) for each in waiting)
             raise InputError(f"the densities of {names} repeat or depend on each other in a circle")
         waiting.remove(inner[-1])
-        result = ex.Expectation(result, inner[-1].density)
+        result = inner[-1].rebuild([result, inner[-1].args[1]])
     return result
 
 

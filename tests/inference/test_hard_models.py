@@ -125,3 +125,21 @@ def test_one_label_for_all_the_data():
     scores = np.log(w) + stats.norm(mu).logpdf(x[:, None]).sum(0)
     assert model.log_evidence(x=x, w=w, mu=mu) == pytest.approx(special.logsumexp(scores))
     assert model.posterior_mean(x=x, w=w, mu=mu)["z"] == pytest.approx(special.softmax(scores))
+
+
+@pytest.mark.parametrize(("origin", "width"), [(2000, 20), (2_460_000, 7), (1.7e9, 3600), (1e8, 1)])
+def test_a_line_through_dates(origin, width):
+    text = "x, y: scalar[N]; a, b: scalar; v: positive\ny[i] ~ normal(a + b x[i], v)"
+    shares = np.random.default_rng(2).random((2, 100))
+    x, y = origin + width * shares[0], 5 * shares[0] + shares[1]
+    fitted = gd.infer(f"{text}\nobserve y\nfit a, b, v").functions().fit(x, y)
+    assert fitted["converged"]
+    assert fitted["b"] == pytest.approx(stats.linregress(x - origin, y).slope, rel=1e-3)
+
+
+@pytest.mark.parametrize("unit", [1e-4, 1e-6, 1e6])
+def test_an_intercept_beside_random_effects(unit):
+    text = GROUPS.replace("normal(mu, v)", "normal(0, v)").replace("(u[g[i]]", "(mu + u[g[i]]")
+    model, rng, g = gd.infer(text).functions(), np.random.default_rng(1), np.arange(60) // 6
+    y = 2 * rng.normal(size=10)[g] + rng.normal(size=60)
+    assert model.fit(y * unit, g, K=10)["mu"] / unit == pytest.approx(y.mean(), abs=0.01)

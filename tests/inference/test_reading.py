@@ -85,3 +85,9 @@ def test_a_model_file_is_built_and_verified(tmp_path, monkeypatch):
     assert main(["build", "mean.model"]) == main(["verify", "mean.model"]) == 0
     (tmp_path / "mean.model").write_text(MEAN.replace("(0, 1)", "(0, 2)"))
     assert main(["verify", "mean.model"]) == 1
+
+
+def test_entries_that_a_term_joins_are_not_called_unconjugate():
+    text = "y: vector(N); X: matrix(N, D); b: vector(D)\nb[j] ~ normal(0, 1)\ny ~ normal(X b, I)"
+    with pytest.raises(gd.Stuck, match=r"b is inferred member by member, .*\n.* draw it whole"):
+        gd.infer(f"{text}\nobserve y")

@@ -339,12 +339,14 @@ class LatexPrinter(FormulaPrinter):
 
     def _print_Expectation(self, expr: Expr) -> tuple[str, int]:
         variables = []
-        while isinstance(expr, ex.Expectation):
+        while isinstance(expr, ex.Expectation | ex.OverDraws):
             variables.append(self(expr.variable))
             expr = expr.operand
         return rf"\mathbb{{E}}_{{{', '.join(variables)}}}" + self.bracket(
             self(expr), "[", "]"
         ), POWER
+
+    _print_OverDraws = _print_Expectation
 
     def _print_Integral(self, expr: ex.Integral) -> tuple[str, int]:
         return rf"\int {self(expr.operand, PRODUCT)} \,\mathrm{{d}}{self(expr.variable)}", PRODUCT

@@ -16,7 +16,7 @@ from importlib import resources
 
 _NUMPY = (
     "arguments", "products", "triangular", "general", "low_rank", "ranges", "distances", "rows",
-    "recurrences", "selections", "spectra", "models", "fitting",
+    "recurrences", "selections", "spectra", "models", "fitting", "climbing",
 )  # fmt: skip
 _TRACED = ("traced/arguments", "traced/algebra", "traced/ranges", "traced/roots", "traced/repeats")
 _PORTABLE = """
@@ -115,7 +115,7 @@ def kernels(target: str = "numpy") -> dict[str, Kernel]:
     library = _LIBRARY[target]
     return (
         dict(_read(f"traced/for_{target}"))
-        | {"_is_masked": kernels()["_is_masked"], **dict(_read("fitting"))}
+        | {"_is_masked": kernels()["_is_masked"], **dict(_read("fitting", "climbing"))}
         | {name: _renamed(k, "np", library) for name, k in kernels().items() if name in _PORTABLE}
         | {name: _renamed(kernel, "xp", library) for name, kernel in _read(*_TRACED)}
     )

@@ -1,9 +1,7 @@
-"""Starts and iterations for a model. They are in NumPy on every target."""
+"""Starts and sweeps for a model. They are in NumPy on every target."""
 
-import sys
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress as _suppress
 from typing import Any
 
 import numpy as np
@@ -80,65 +78,6 @@ def _converged(
             return state
     warnings.warn("the factors have not converged in 20,000 sweeps", RuntimeWarning, stacklevel=4)
     return state
-
-
-def _rescaled(
-    step: Callable[..., tuple[Sequence[Any], Any]], state: Sequence[Any], place: int
-) -> Sequence[Any]:
-    """EM crawls where a variance is far too small or large. This tries it at each power of 100."""
-
-    def scaled(power: int) -> list[Any]:
-        return [*state[:place], state[place] * 100.0**power, *state[place + 1 :]]
-
-    found = {0: float(_plain(step(*state)[1]))}
-    for direction in (1, -1):
-        with _suppress(ValueError), _quietly():
-            for power in range(direction, 19 * direction, direction):
-                found[power] = float(_plain(step(*scaled(power))[1]))
-                if not found[power] > max(found.values()) - 1:
-                    break
-    best = min((k for k in found if found[k] > max(found.values()) - 0.01), key=abs)
-    return scaled(best) if best else state
-
-
-def _require_spread(name: str, new: Any, first: Any, variance: float) -> None:
-    """Rounding is near once it has moved 20 digits, from its start and from the data's scale."""
-    sizes = [np.abs(_plain(array)) for array in (new, first)]
-    new, first = (size.max(-1) if size.ndim > 1 else size for size in sizes)
-    low, high = np.minimum(first, variance), np.maximum(first, max(variance, 1 / variance))
-    if not np.all((1e-20 * low < new) & (new < 1e20 * high)):
-        raise ValueError(f"{name} has collapsed, and the evidence grows without bound")
-
-
-def _fitted_by(
-    step: Callable[..., tuple[Sequence[Any], Any]], state: Sequence[Any], spreads: dict[str, int],
-    data: Sequence[Any], tolerance: float, most_steps: int,
-) -> tuple[Sequence[Any], dict[str, Any]]:  # fmt: skip
-    """The last state, and the report. `spreads` has the place of each variance in the state."""
-    history: list[float] = []
-    variance = min(float(np.nanvar(_plain(array))) or 1.0 for array in data)
-    first, is_done, is_shown, since = state, False, sys.stderr.isatty(), 0
-    while not is_done and len(history) < most_steps:
-        state, evidence = step(*state)
-        first = first if history else state
-        history.append(float(_plain(evidence)))
-        gains = np.diff(history[since:][-3:])
-        if len(gains) == 2:  # what is still to come, if the gains go on shrinking as they did
-            rate = min(gains[1] / gains[0], 1 - 1e-6) if gains[0] > 0 else 0
-            is_done = bool(gains[1] <= tolerance * (1 - rate))
-        before, is_due = state, is_done or len(history) in (10, 100, 1000)
-        for name, place in spreads.items():
-            state = _rescaled(step, state, place) if is_due else state
-            _require_spread(name, state[place], first[place], variance)
-        if state is not before:
-            is_done, since = False, len(history)
-        if is_shown:
-            print(f"\rstep {len(history)}: {history[-1]:.10g}  ", end="", file=sys.stderr)
-    if is_shown:
-        print(file=sys.stderr)
-    if not is_done:
-        warnings.warn(f"fit has not converged in {most_steps} steps", RuntimeWarning, stacklevel=3)
-    return state, {"log_evidence": np.array(history), "converged": is_done}
 
 
 def _seeded(seed: int) -> Any:

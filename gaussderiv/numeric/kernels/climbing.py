@@ -1,0 +1,121 @@
+"""Repeats a model's step. Where EM crawls, small gains do not mean that the top is near."""
+
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress as _suppress
+from typing import Any
+
+import numpy as np
+
+from gaussderiv.numeric.kernels.fitting import _plain, _quietly
+
+
+def _searched(
+    step: Callable[..., Any], moved: Callable[[float], Sequence[Any]],
+    rays: Sequence[Sequence[float]], least_gain: float,
+) -> Sequence[Any] | None:  # fmt: skip
+    """The best state one step after a move. Each ray is followed until the evidence falls."""
+    found: dict[float, tuple[float, Sequence[Any]]] = {}
+
+    def height(length: float) -> float:
+        with _suppress(ValueError), _quietly():
+            state = step(*moved(length))[0]
+            found[length] = float(_plain(step(*state)[1])), state
+        return found.get(length, (-np.inf,))[0]
+
+    top = start = height(0)
+    for ray in rays:
+        for length in ray:
+            if not (here := height(length)) > top - 1:
+                break
+            top = max(top, here)
+    lengths = sorted(found)
+    heights = [found[length][0] for length in lengths]
+    if 0 < (k := int(np.argmax(heights or [0]))) < len(lengths) - 1:  # the top of a parabola
+        around = np.array(lengths[k - 1 : k + 2], float)
+        slopes = np.diff(heights[k - 1 : k + 2]) / np.diff(around)
+        middles = (around[1:] + around[:-1]) / 2
+        top = max(top, height(float(np.interp(0, -slopes, middles))))
+    noise = max(least_gain, 1e-12 * abs(start))
+    if not top > start + 2 * noise:
+        return None
+    return found[min((t for t in found if found[t][0] > top - noise), key=abs)][1]
+
+
+def _rescaled(step: Callable[..., Any], state: Sequence[Any], place: int) -> Sequence[Any]:
+    """With a variance at its best power of 100."""
+
+    def scaled(power: float) -> list[Any]:
+        return [*state[:place], state[place] * 100.0**power, *state[place + 1 :]]
+
+    return _searched(step, scaled, [range(1, 19), range(-1, -19, -1)], 0.01) or state
+
+
+def _extended(
+    step: Callable[..., Any], state: Sequence[Any], other: Sequence[Any], places: Sequence[int],
+    tolerance: float,
+) -> Sequence[Any]:  # fmt: skip
+    """With the means and weights at their best on the line through both states."""
+
+    def along(length: float) -> list[Any]:
+        return [v + length * (v - other[k]) if k in places else v for k, v in enumerate(state)]
+
+    ray = [8.0**k for k in range(20)]
+    return _searched(step, along, [ray, [-length for length in ray]], tolerance) or state
+
+
+def _nudged(step: Callable[..., Any], state: Sequence[Any], places: Sequence[int]) -> Sequence[Any]:
+    """What two steps leave of a nudge lies where they crawl, even if they move by no digit."""
+    nudged = [v * (1 + 1e-4 * (k + 1) ** 0.5) if k in places else v for k, v in enumerate(state)]
+    with _suppress(ValueError), _quietly():
+        return [*step(*step(*nudged)[0])[0]]
+    return state
+
+
+def _require_spread(name: str, new: Any, first: Any, variance: float) -> None:
+    """Rounding is near once it has moved 20 digits, from its start and from the data's scale."""
+    sizes = [np.abs(_plain(array)) for array in (new, first)]
+    new, first = (size.max(-1) if size.ndim > 1 else size for size in sizes)
+    low, high = np.minimum(first, variance), np.maximum(first, max(variance, 1 / variance))
+    if not np.all((1e-20 * low < new) & (new < 1e20 * high)):
+        raise ValueError(f"{name} has collapsed, and the evidence grows without bound")
+
+
+def _fitted_by(
+    step: Callable[..., tuple[Sequence[Any], Any]], state: Sequence[Any], spreads: dict[str, int],
+    places: Sequence[int], data: Sequence[Any], tolerance: float, most_steps: int,
+) -> tuple[Sequence[Any], dict[str, Any]]:  # fmt: skip
+    """The last state, and the report. In it, `spreads` are variances and `places` are unbounded."""
+    history: list[float] = []
+    variance = min(float(np.nanvar(_plain(array))) or 1.0 for array in data)
+    first, is_done, is_shown, since, wait = state, False, sys.stderr.isatty(), 0, 20
+    while not is_done and len(history) < most_steps:
+        earlier, (state, evidence) = state, step(*state)
+        first = first if history else state
+        history.append(float(_plain(evidence)))
+        gains = np.diff(history[since:][-3:])
+        if len(gains) == 2:  # what is still to come, if the gains go on shrinking as they did
+            rate = min(gains[1] / gains[0], 1 - 1e-6) if gains[0] > 0 else 0
+            is_done = bool(gains[1] <= tolerance * (1 - rate))
+        if is_done or len(history) - since == wait:
+            before = state
+            if places:
+                state = _extended(step, state, earlier, places, tolerance)
+            if places and is_done and state is before:
+                state = _extended(step, state, _nudged(step, state, places), places, tolerance)
+            for place in spreads.values():
+                state = _rescaled(step, state, place)
+            if state is before:
+                wait *= 4
+            else:
+                is_done, since, wait = False, len(history), 10
+        for name, place in spreads.items():
+            _require_spread(name, state[place], first[place], variance)
+        if is_shown:
+            print(f"\rstep {len(history)}: {history[-1]:.10g}  ", end="", file=sys.stderr)
+    if is_shown:
+        print(file=sys.stderr)
+    if not is_done:
+        warnings.warn(f"fit has not converged in {most_steps} steps", RuntimeWarning, stacklevel=3)
+    return state, {"log_evidence": np.array(history), "converged": is_done}
