@@ -34,6 +34,7 @@ def test_spellings_give_the_same_derivation(text):
     [
         ("(mu, s)", "(mu, v)", "line 4, column 19: v is not declared"),
         ("normal(mu", "nomral(mu", "line 4, column 8: .* did you mean normal"),
+        ("(mu, s)", "(mu, -s)", "line 4, column 15: normal needs -s to be positive"),
         ("(mu, s)", "(mu)", "line 4, column 8: normal takes 2 parameters"),
         ("(0, 1)", "(x[1], 1)", "column .*: there is a cycle: "),
         ("observe x", "observe y", "line 5, column 9: y is no declared symbol"),
