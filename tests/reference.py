@@ -6,7 +6,7 @@ import math
 import zlib
 
 import numpy as np
-from scipy import linalg, special
+from scipy import linalg, special, stats
 
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
@@ -80,6 +80,16 @@ OF_ARRAYS = {
     op.Normal: lambda x, m, s: (
         np.exp(-(x - m).T @ np.linalg.solve(s, x - m) / 2) / np.sqrt(np.linalg.det(2 * np.pi * s))
     ),
+    op.Categorical: lambda z, w: w[int(z.item()) - 1],
+    op.Dirichlet: lambda w, a: (
+        np.exp(((a - 1) * np.log(w) - special.gammaln(a)).sum()) * special.gamma(a.sum())
+    ),
+    op.GammaDensity: lambda x, a, b: stats.gamma.pdf(x, a, scale=1 / b),
+    op.Wishart: lambda x, w, nu: (
+        stats.wishart.pdf(x, nu.item(), w)
+        if nu > len(w) - 1 and min(map(least_eigenvalue, (x, w))) > 0
+        else np.nan
+    ),
 }
 ENTRYWISE = {
     "sigmoid": special.expit,
@@ -120,6 +130,8 @@ class Reference:
             "lower": lambda: np.tril(a, -1) + np.diag(1 + np.diag(a) ** 2),
             "diagonal": lambda: np.diag(np.diag(a)),
             "positive": lambda: a * a + 0.5,
+            "probabilities": lambda: special.softmax(a),
+            "label": lambda: rng.integers(1, 1 + self.count(ex.outcomes_of(expr))),
             "general": lambda: a,
         }[structure]()
 
@@ -136,6 +148,8 @@ class Reference:
     def moved(self, variable, change):
         if isinstance(variable, ex.Symbol | ex.Named):
             return self.at(variable, self(variable) + change)
+        if isinstance(variable, ex.Member):
+            return self.at((variable.operand, self.count(variable.index)), self(variable) + change)
         whole = np.zeros(self.shape(variable.operand))
         if isinstance(variable, ex.Entry):
             whole[self.count(variable.i) - 1, self.count(variable.j) - 1] = np.sum(change)
@@ -202,6 +216,8 @@ class Reference:
             case ex.Symbol():
                 bends = (self.bend(expr, self(p)) for p in expr.parameters)
                 return self.draw(expr, expr.structure, expr.name) + sum(bends)
+            case ex.Member(family, index) if (family, self.count(index)) in self.fixed:
+                return self.fixed[family, self.count(index)]
             case ex.Member(family, index):
                 return self.draw(expr, family.structure, f"{family.name}{self.count(index)}")
             case ex.Direction(variable):
@@ -250,6 +266,10 @@ class Reference:
         return OF_ARRAYS[type(expr)](*map(self, expr.args))
 
 
+def least_eigenvalue(matrix):
+    return np.linalg.eigvalsh(matrix)[0] if np.allclose(matrix, matrix.T) else np.nan
+
+
 def columns_for(rows, cols, change, kept=np.asarray):
     """The matrix that takes each kept entry of a vectorised matrix to vec(change(its unit))."""
     shape = int(rows.item()), int(cols.item())
@@ -271,7 +291,12 @@ def is_same_line(claim, other):
         point = Reference(seed, given=claim.given)
         elsewhere = point
         for variable in claim.relation.variables:
-            elsewhere = elsewhere.moved(variable, np.full(point.shape(variable), 0.3))
+            change = np.full(point.shape(variable), 0.3)
+            if ex.structure_of(variable) == "probabilities":
+                change = special.softmax(np.cumsum(change, 0)) - point(variable)
+            elif ex.outcomes_of(variable):
+                change = np.where(point(variable) > 1, -1, 1)
+            elsewhere = elsewhere.moved(variable, change)
         try:
             a, b = point(claim.right), point(other)
             if claim.relation.kind != "equal":

@@ -58,6 +58,8 @@ def _member_by_member(node: ex.OverDraws, densities: list[Expr], at: Point) -> V
 
 @evaluates(ex.OverDraws)
 def _over_draws(node: ex.OverDraws, at: Point) -> Value:
-    densities = [ex.density_of(node, ex.number(k + 1)) for k in range(at.size(node.variable.count))]
+    densities = [
+        ex.density_of(node, ex.number(k + 1)) for k in range(at.size(node.variable.args[1]))
+    ]
     is_gaussian = isinstance(densities[0], op.Normal)
     return (_of_gaussians if is_gaussian else _member_by_member)(node, densities, at)

@@ -185,7 +185,7 @@ class Inference:
             elif last in self.equations:
                 yield last, last.left, last.right
 
-    def _step(self, sign: Sign, line: Line) -> solving.Step | None:
+    def _step(self, sign: Sign, line: Line) -> solving.Move | None:
         for before, *premise in self._premises(sign):
             known, head = keys_in([*premise[0], *premise[1]]), sign.chain.head
             if head and head.name.key not in known and not head.arguments:  # ŵ solves for w

@@ -174,7 +174,7 @@ def _as_rounded(claim: Claim, decimals: Sequence[Decimal], place: Place) -> Find
 
 
 def rule_on_inferred(
-    sign: Sign, found: Examination, step: solving.Step | None, is_beside_holding: bool
+    sign: Sign, found: Examination, step: solving.Move | None, is_beside_holding: bool
 ) -> tuple[Finding, Version | None] | None:
     """The finding with the reading that it is about, or None for a definition."""
     place = sign.place
@@ -258,7 +258,7 @@ def _unless_rescued(
     return slip, version
 
 
-def _rule_on_step(sign: Sign, step: solving.Step) -> Finding | None:
+def _rule_on_step(sign: Sign, step: solving.Move) -> Finding | None:
     claim, place = step.version.claim, sign.place
     if not step.has_same_symbols:
         return None

@@ -291,7 +291,7 @@ class OverDraws(Binder):
         _, index, count = self.args[1].operand.args
         point = self.density.operand if isinstance(self.density, Density) else None
         if not (
-            isinstance(point, Member) and point.index is index and point.operand.count is count
+            isinstance(point, Member) and point.index is index and point.operand.args[1] is count
         ):
             raise InputError("the product must have one density for each member of a family")
         if any(self.variable in parameter.free for parameter in self.density.args[1:]):

@@ -320,4 +320,4 @@ def by_indicator(term: Expr, label: Expr) -> Sum:
 
 def density_of(draws: OverDraws, key: Expr) -> Expr:
     """That of one member."""
-    return substitute(draws.density, {draws.density.operand.index: key})
+    return substitute(draws.density, {draws.density.operand.args[1]: key})

@@ -131,7 +131,11 @@ class _Reader:
                     number, index.name, f"{index} is no index of {point}", found.end()
                 )
         for kind, value in [*zip(kinds_of(density), density.args, strict=True)][1:]:
-            if kind in ("positive", "spd", "fraction") and ex.is_semidefinite(-value) and value is not ex.ZERO:
+            if (
+                kind in ("positive", "spd", "fraction")
+                and ex.is_semidefinite(-value)
+                and value is not ex.ZERO
+            ):
                 raise self.error(number, found.end(), f"{word} needs {value} to be positive")
         for index, size in variable:
             self._require_range(number, density, index, size)

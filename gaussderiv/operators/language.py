@@ -310,8 +310,8 @@ def _summed_families(*formulas: Expr) -> set[Expr]:
 
 def _averaging(density: Expr, keys: list[Expr]) -> ex.Expectation | ex.OverDraws:
     """Where the formula sums over a family, the density of x[i] is that of each member."""
-    if _is_draw(density) and (member := density.operand).index in keys:
-        density = prod(density, member.index, member.operand.count)
+    if _is_draw(density) and (member := density.operand).args[1] in keys:
+        density = prod(density, member.args[1], member.operand.args[1])
     is_product = isinstance(density, op.Product) and isinstance(density.operand, ex.Stack)
     return (ex.OverDraws if is_product else ex.Expectation)(ex.ONE, density)
 
@@ -322,7 +322,7 @@ def expect(formula: Operand, density: Expr, *others: Expr) -> Expr:
     result = as_expr(formula)
     densities = [*map(as_expr, (density, *others))]
     summed = _summed_families(result, *densities)
-    keys = [d.operand.index for d in densities if _is_draw(d) and d.operand.operand in summed]
+    keys = [d.operand.args[1] for d in densities if _is_draw(d) and d.operand.operand in summed]
     waiting = [_averaging(each, keys) for each in densities]
     while waiting:
         inner = [

@@ -57,7 +57,7 @@ def _of_members(formula: Expr, draws: ex.OverDraws) -> Expr:
     )
     apart = ex.Expectation(inner, first)
     same = ex.Expectation(ex.substitute(formula, {members[1]: members[0]}), first)
-    delta = ex.Entry(ex.Eye(family.count), *[member.index for member in members])
+    delta = ex.Entry(ex.Eye(family.args[1]), *[member.index for member in members])
     return apart + delta * (same - apart)
 
 

@@ -79,14 +79,17 @@ EXAMPLES = [
         "entries(S[i, :] @ x, i, D) + at(grad(x.T @ x, x), x, 2 * x)",
         "jacobian(x.T @ S @ x, S) @ ones(D * (D + 1) / 2)",
         "grad(tr(S), S) + tied_grad(tr(S), S) + differential(inv(S), S)",
+        "expect(sum(z[i], i, N), normal(z[i], 0, S))",
     ]
-]
+] + [*gd.declare("g: label(K)")]
 
 
 def node_types(base=ex.Expr):
     """Those that are no named operator."""
     kinds = [k for k in base.__subclasses__() if k.__module__.startswith("gaussderiv.expressions")]
-    kinds = [kind for kind in kinds if kind is not ex.Density]
+    kinds = [
+        kind for kind in kinds if kind not in (ex.Density, ex.Members)
+    ]  # only a result of code
     return {leaf for kind in kinds for leaf in node_types(kind)} if kinds else {base}
 
 
@@ -96,6 +99,8 @@ def test_every_node_has_a_value_a_derivative_printers_and_code(kind):
     assert kind in EVALUATORS
     assert all(show(node) for show in (str, to_latex, to_unicode))
     is_leaf = node.is_variable or not node.args or isinstance(node, ex.Constant)
-    is_derived_first = isinstance(node, ex.OfVariable | ex.Expectation | ex.TriangleSize | ex.At)
+    is_derived_first = isinstance(
+        node, ex.OfVariable | ex.Expectation | ex.OverDraws | ex.TriangleSize | ex.At
+    )
     assert is_leaf or is_derived_first or derivatives.rules_for(kind)[1:]
     assert node.is_variable or is_derived_first or kind in LOWERERS or node.lowered

@@ -25,7 +25,7 @@ _MOST_EDITS = 40
 
 
 @dataclass(frozen=True)
-class Step:
+class Move:
     source: Sign
     premise: Claim
     version: Version  # of the equation that should follow
@@ -44,7 +44,7 @@ def _both(*sides: Expr) -> list[Expr]:
     return [side for claim in claims for side in (claim.left, claim.right)]
 
 
-def step_from(premise: Sequence[Items], line: Line, source: Sign) -> Step | None:
+def step_from(premise: Sequence[Items], line: Line, source: Sign) -> Move | None:
     """Both equations, with one shape for each name."""
     survey = Survey(line.record, line.moment, Plan())
     with contextlib.suppress(InputError):
@@ -59,7 +59,7 @@ def step_from(premise: Sequence[Items], line: Line, source: Sign) -> Step | None
             for node in ex.visible(ex.Derivative, *found.value)
         ):
             survey.used.append(source.said)
-            return Step(source, before, Version(after, survey, found, choices))
+            return Move(source, before, Version(after, survey, found, choices))
     return None
 
 
@@ -114,7 +114,7 @@ def follows(premise: Claim, equation: Claim) -> Claim | None:
     return next((test for test in tests if judge(test, 1).holds and judge(test).holds), None)
 
 
-def _follows_if_symmetric(step: Step) -> bool:
+def _follows_if_symmetric(step: Move) -> bool:
     sides = [*step.premise.formulas[:2], *step.version.claim.formulas[:2]]
     symmetric: dict[Expr, Expr] = {
         s: ex.symbol(s.name, *s.shape, "symmetric")
@@ -125,7 +125,7 @@ def _follows_if_symmetric(step: Step) -> bool:
     return bool(symmetric and follows(Claim(a, b), Claim(c, d)))
 
 
-def repair_of(step: Step) -> str | None:
+def repair_of(step: Move) -> str | None:
     """None too if the step may be right as it stands."""
     equation = step.version.claim
     if _follows_if_symmetric(step):
