@@ -80,7 +80,7 @@ class _Reader:
             tuple(dict.fromkeys(s for group in self.wishes[key] for s in group))
             for key in ("observe", "fit")
         )
-        title = first.lstrip("# \t") if first.startswith("#") else ""
+        title = " ".join(first.lstrip("#").split()) if first.startswith("#") else ""
         groups = tuple(map(tuple, self.wishes["factorize"]))
         model = Model(title, self._ordered(), observed, fitted, groups, tuple(symbols))
         self._validate(model)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
+from gaussderiv.algebra import STRUCTURED
 from gaussderiv.errors import Stuck
 from gaussderiv.expressions import Expr
 from gaussderiv.rules.rule import rule
@@ -49,7 +50,7 @@ def _of_members(formula: Expr, draws: ex.OverDraws) -> Expr:
     if not others:
         return ex.Expectation(formula, first)
     own = family.operand
-    copy = type(own)(f"{family.name}_prime", *own.data[1:], *own.args)
+    copy = type(own)(f"{family.name}_tilde", *own.data[1:], *own.args)
     if any(symbol.name == copy.name for symbol in ex.symbols_in(draws)):
         raise Stuck(f"the name {copy} is needed for a second draw")
     inner = ex.Expectation(
@@ -71,7 +72,11 @@ def over_draws(draws: ex.OverDraws) -> Expr:
         if isinstance(formula, ex.Add):
             return ex.add(*map(averaged, formula.args))
         if not _has_sum(formula, family):
-            return _of_members(formula, draws)
+            factors = ex.factors_of(STRUCTURED.tidy(formula))
+            fixed = [f for f in factors if f.is_scalar and family not in f.free]
+            moving = [f for f in factors if f not in fixed]
+            rest = ex.mul(*moving) if moving else ex.ONE
+            return ex.mul(*fixed, _of_members(rest, draws) if family in rest.free else rest)
         if isinstance(formula, ex.Sum):
             index = ex.fresh_index(formula, draws, prefer=formula.index)
             term = ex.substitute(formula.operand, {formula.index: index})
