@@ -57,6 +57,8 @@ def _of_members(formula: Expr, draws: ex.OverDraws) -> Expr:
         ex.substitute(formula, {members[1]: copy}), others[0].rebuild([copy, *others[0].args[1:]])
     )
     apart = ex.Expectation(inner, first)
+    if ex.shift_of(members[0].index)[0] is ex.shift_of(members[1].index)[0]:  # as x[t] and x[t + 1]
+        return apart
     same = ex.Expectation(ex.substitute(formula, {members[1]: members[0]}), first)
     delta = ex.Entry(ex.Eye(family.args[1]), *[member.index for member in members])
     return apart + delta * (same - apart)
@@ -82,7 +84,7 @@ def over_draws(draws: ex.OverDraws) -> Expr:
             term = ex.substitute(formula.operand, {formula.index: index})
             return ex.Sum(averaged(term), index, formula.count)
         if not (opened := _as_sum(formula, family)):
-            raise Stuck(f"{formula} is no polynomial in its sums over {family}")
+            raise Stuck(f"{formula} is no quadratic in its sums over {family}")
         return averaged(opened)
 
     return averaged(ex.unfold(draws.operand, lambda name: family in name.free))

@@ -20,6 +20,7 @@ DRAWN = "normal(x[i], mu, S)"
         ("sum((x[i] - x_bar) (x[i] - x_bar)', i, N) / N", DRAWN, "(N - 1) / N S"),
         ("norm(x_bar - mu)^2", DRAWN, "tr(S) / N"),
         ("sum((u[i] - u_bar)^2, i, N)", "normal(u[i], c, s)", "(N - 1) s"),
+        ("sum(u[i] u[i + 1], i, N - 1)", "normal(u[i], c, s)", "(N - 1) c^2"),
         ("x[j] x_bar'", DRAWN, "S / N + mu mu'"),
         ("x_bar", "prod(normal(x[i], m[i], S), i, N)", "sum(m[i], i, N) / N"),
         ("sum(w[i] u[i], i, N)^2", "normal(u[k], 0, a[k])", "sum(w[i]^2 a[i], i, N)"),
@@ -47,7 +48,7 @@ def test_it_is_read_back():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("expect(exp(u_bar), normal(u[i], 0, 1))", "no polynomial in its sums"),
+        ("expect(exp(u_bar), normal(u[i], 0, 1))", "no quadratic in its sums"),
         ("expect(u_bar, normal(u[i], u[1], 1))", "must be independent"),
         ("expect(u_bar, prod(normal(c, u[i], 1), i, N))", "one density for each member"),
     ],
