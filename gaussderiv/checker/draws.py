@@ -33,9 +33,7 @@ def _of_gaussians(node: ex.OverDraws, densities: list[Expr], at: Point) -> Value
 def _member_by_member(node: ex.OverDraws, densities: list[Expr], at: Point) -> Value:
     """With its sums written out, and a symbol for each member."""
     family, own = node.variable, node.variable.operand
-    letters = [
-        type(own)(f"?{own.name}{k}", *own.data[1:], *own.args) for k in range(len(densities))
-    ]
+    letters = [ex.renamed(own, f"?{own.name}{k}") for k in range(len(densities))]
 
     def written_out(part: Expr) -> Expr | None:
         if isinstance(part, ex.Member) and part.operand is family:

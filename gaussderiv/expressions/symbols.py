@@ -88,6 +88,11 @@ class Label(Symbol):
         return Label(*self.data, *map(as_size, args))
 
 
+def renamed(symbol: Expr, name: str) -> Expr:
+    """Another symbol of the same kind and shape."""
+    return type(symbol)(name, *symbol.data[1:], *symbol.args)
+
+
 def outcomes_of(node: Expr) -> Expr | None:
     """How many values a label has, or a member of a family of labels."""
     while isinstance(node, Member | Family):

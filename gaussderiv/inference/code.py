@@ -15,7 +15,7 @@ from gaussderiv.algebra.plates import Plated
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr
 from gaussderiv.inference.chains import Chain
-from gaussderiv.inference.kinds import kinds_of, redeclared
+from gaussderiv.inference.kinds import kinded_parameters, redeclared
 from gaussderiv.inference.names import Definition
 from gaussderiv.inference.plans import Plan
 from gaussderiv.inference.stages import Stages, names_of
@@ -50,7 +50,7 @@ def _conditions(plan: Plan) -> list[ex.Condition]:
     """What the distributions demand of parameters that are formulas."""
     found = []
     for density in (factor.density for factor in plan.model.factors):
-        for kind, value in [*zip(kinds_of(density), density.args, strict=True)][1:]:
+        for kind, value in kinded_parameters(density):
             positives = [value] * (kind in ("positive", "fraction")) + (
                 [1 - value] if kind == "fraction" else []
             )
@@ -99,9 +99,11 @@ class _Module:
     def _axes(self, symbol: Expr) -> tuple[Expr, ...]:
         return axes_of(symbol) + (symbol.rows,) * (symbol in self.diagonals)
 
+    def _size(self, axis: Expr) -> str:
+        return str(ex.substitute(axis, {size: ex.Size(python_name(size)) for size in self.sizes}))
+
     def _shape(self, axes: Sequence[Expr]) -> str:
-        renamed = {size: ex.Size(python_name(size)) for size in self.sizes}
-        texts = [str(ex.substitute(axis, renamed)) for axis in axes]
+        texts = [*map(self._size, axes)]
         return f"({texts[0]},)" if len(texts) == 1 else called("", *texts)
 
     def _lengths(
@@ -201,7 +203,7 @@ class _Module:
         lines = [
             f"{', '.join(first)} = {begin}",
             f"{', '.join(later)} = {', '.join(empty)}",
-            f"if {self._shape([chain.count])[1:-2]} > 1:",
+            f"if {self._size(chain.count)} > 1:",
             *_indented([*self.stages.lines(chain.tables), f"{', '.join(later)} = {scan}"]),
         ]
         rest = [self.stages.computed([self.evidence])] if chain.others else []
@@ -222,7 +224,7 @@ class _Module:
         return [
             f"{', '.join(last)} = {self.stages.call('smooth_last', chain.last, 'The last step.')}",
             f"{names_of(results)} = {', '.join(empty)}",
-            f"if {self._shape([chain.count])[1:-2]} > 1:",
+            f"if {self._size(chain.count)} > 1:",
             f"    {names_of(results)} = {scan}",
             *[
                 f"{(n := python_name(f))} = _joined({n}, {end}[None])"
@@ -239,7 +241,7 @@ class _Module:
         )
         # Large enough for a Wishart's degrees of freedom.
         rows = [s.rows for s in self.model.hidden if ex.structure_of(s) == "spd"]
-        sides = [self._shape([count])[1:-2] for count in rows]
+        sides = [self._size(count) for count in rows]
         if follows_data and kind == "positive" and sides:
             return f"{start} * (3 + {' + '.join(sides)})"
         return start

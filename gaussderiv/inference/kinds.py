@@ -30,6 +30,11 @@ def kinds_of(density: Expr) -> list[str]:
     return ["positive" if k == "positives" or (k == "spd" and a.is_scalar) else k for k, a in pairs]
 
 
+def kinded_parameters(density: Expr) -> list[tuple[str, Expr]]:
+    """Each parameter, after the kind that its place demands."""
+    return [*zip(kinds_of(density), density.args, strict=True)][1:]
+
+
 def redeclared(base: Expr, structure: str, name: str = "", shape: ex.Shape | None = None) -> Expr:
     symbol = ex.Symbol(name or base.name, structure, *(shape or base.shape))
     return ex.Family(symbol, base.count) if isinstance(base, ex.Family) else symbol

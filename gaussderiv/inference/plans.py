@@ -251,7 +251,7 @@ class Plan:
         for symbol in (s for s in model.symbols if size in s.free):
             resized = ex.substitute(symbol, {size: new})
             inner = resized.operand if isinstance(resized, ex.Family) else resized
-            renamed = type(inner)(self.names.fresh(f"{symbol}_star"), *inner.data[1:], *inner.args)
+            renamed = ex.renamed(inner, self.names.fresh(f"{symbol}_star"))
             copies[symbol] = resized.rebuild([renamed, new]) if inner is not resized else renamed
         mapping = copies | {size: new}
         priors = [

@@ -16,7 +16,7 @@ from gaussderiv.algebra.plates import keys_of
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr
 from gaussderiv.expressions.names import plain_name
-from gaussderiv.inference.kinds import kinds_of, with_needed_kinds
+from gaussderiv.inference.kinds import kinded_parameters, with_needed_kinds
 from gaussderiv.inference.model import Factor, Model
 from gaussderiv.syntax import Scope, read_declarations, read_declared, read_formula
 
@@ -130,7 +130,7 @@ class _Reader:
                 raise self.at_name(
                     number, index.name, f"{index} is no index of {point}", found.end()
                 )
-        for kind, value in [*zip(kinds_of(density), density.args, strict=True)][1:]:
+        for kind, value in kinded_parameters(density):
             if (
                 kind in ("positive", "spd", "fraction")
                 and ex.is_semidefinite(-value)

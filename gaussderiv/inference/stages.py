@@ -121,9 +121,7 @@ class Stages:
                     whole.structure if whole.structure in ex.ENTRY_STRUCTURES else "general",
                 )
             )
-            symbol = type(template)(
-                f"{whole.name}_{'before' if shift else 'now'}", *template.data[1:], *template.args
-            )
+            symbol = ex.renamed(template, f"{whole.name}_{'before' if shift else 'now'}")
             rows[symbol] = f"{python_name(whole)}[{f': {count} - 1' if shift else '1:'}]"
             if isinstance(node, ex.Entry) and not symbol.is_scalar:
                 return ex.Entry(symbol, ex.transform(node.j, row), ex.ONE)

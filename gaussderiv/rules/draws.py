@@ -49,8 +49,7 @@ def _of_members(formula: Expr, draws: ex.OverDraws) -> Expr:
     first, *others = (ex.density_of(draws, member.index) for member in members)
     if not others:
         return ex.Expectation(formula, first)
-    own = family.operand
-    copy = type(own)(f"{family.name}_tilde", *own.data[1:], *own.args)
+    copy = ex.renamed(family.operand, f"{family.name}_tilde")
     if any(symbol.name == copy.name for symbol in ex.symbols_in(draws)):
         raise Stuck(f"the name {copy} is needed for a second draw")
     inner = ex.Expectation(
