@@ -21,7 +21,7 @@ from gaussderiv.algebra.polynomials import (
 )
 from gaussderiv.algebra.powers import as_power
 from gaussderiv.algebra.quadratics import Quadratic, natural_centres, quadratic
-from gaussderiv.algebra.recognising import fold
+from gaussderiv.algebra.recognising import entry_inside, fold
 from gaussderiv.algebra.simplifier import new_pivots, simplify, simplify_further
 from gaussderiv.algebra.spelling import broadcast, respell
 from gaussderiv.algebra.vectorising import vectorised
@@ -39,6 +39,7 @@ __all__ = [
     "degree",
     "distinguish",
     "embedded",
+    "entry_inside",
     "expand",
     "expand_in",
     "expand_logarithms",

@@ -42,7 +42,7 @@ def _with_slices(node: Expr) -> Expr:
     return node
 
 
-def _entry_inside(node: Expr) -> Expr:
+def entry_inside(node: Expr, through_sums: bool = False) -> Expr:
     """(1 / s)[k] is 1 / s[k], and the entries of eₖ add up to 1."""
     if isinstance(node, op.Total) and isinstance(node.operand, ex.SingleEntry):
         return ex.ONE
@@ -50,13 +50,23 @@ def _entry_inside(node: Expr) -> Expr:
         return node
 
     def picked(whole: Expr) -> Expr:
-        return _entry_inside(STRUCTURED.tidy(ex.Entry(whole, *node.args[1:])))
+        return (
+            whole
+            if whole.is_scalar
+            else entry_inside(STRUCTURED.tidy(ex.Entry(whole, *node.args[1:])), through_sums)
+        )
 
     match whole := node.operand:
         case ex.HadamardPower(base, exponent):
             return STRUCTURED.power(picked(base), exponent)
         case op.Entrywise(operand):
             return whole.rebuild([picked(operand)])
+        case ex.Sum(term, index) if whole.is_column and whole.count is whole.rows:
+            if ex.split(term).chain == (ex.SingleEntry(*whole.shape, index, ex.ONE),):
+                return STRUCTURED.tidy(ex.substitute(ex.split(term).scale, {index: node.i}))
+        case ex.Add() | ex.Mul() | ex.Hadamard() if through_sums:
+            join = STRUCTURED.add if isinstance(whole, ex.Add) else STRUCTURED.mul
+            return join(*map(picked, whole.args))
     return node
 
 
@@ -100,7 +110,7 @@ def recognised(expr: Expr) -> Expr:
     def change(node: Expr) -> Expr:
         return recognise_functions(
             with_plain_logarithms(
-                _unshifted(_vanished(STRUCTURED.tidy(_entry_inside(_with_slices(node)))))
+                _unshifted(_vanished(STRUCTURED.tidy(entry_inside(_with_slices(node)))))
             )
         )
 

@@ -139,9 +139,11 @@ class Expr:
 
         return prettyForm(to_unicode(self))
 
-    def _sympy_(self) -> NoReturn:
+    def _sympy_(self, *_: object) -> NoReturn:
         """SymPy's operators then leave the work to ours, and its functions say what to do."""
         raise _NotStock(str(self))
+
+    diff, is_commutative = _sympy_, property(_sympy_)  # sympy.hessian and Poly go by these
 
     def _repr_latex_(self) -> str:
         from gaussderiv.expressions.printing.latex import with_definitions

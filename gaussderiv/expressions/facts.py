@@ -157,6 +157,34 @@ def is_semidefinite(expr: Expr) -> bool:
     return is_nonnegative(expr) if expr.is_scalar else is_definite(expr)
 
 
+def is_plainly_symmetric(expr: Expr) -> bool:
+    """By its form alone, with no algebra."""
+    match expr:
+        case _ if expr.is_scalar or is_semidefinite(expr):
+            return True
+        case Add(terms):
+            return all(
+                is_plainly_symmetric(term) or terms.count(term) == terms.count(_flipped(term))
+                for term in terms
+            )
+        case MatMul(chain):
+            half = len(chain) // 2
+            mirrored = all(_are_transposes(chain[k], chain[-1 - k]) for k in range(half))
+            return mirrored and all(map(is_plainly_symmetric, chain[half : len(chain) - half]))
+        case Mul() | Hadamard():
+            return all(map(is_plainly_symmetric, expr.args))
+        case _ if expr.is_entrywise or isinstance(expr, Named | Transpose | Inverse | Pow | Sum):
+            return is_plainly_symmetric(expr.operand)
+    return structure_of(expr) in SYMMETRIC_STRUCTURES or triangle(expr) == "diagonal"
+
+
+def _flipped(expr: Expr) -> Expr:
+    if isinstance(expr, Mul | MatMul) and not expr.is_scalar:
+        parts = expr.args if isinstance(expr, Mul) else expr.args[::-1]
+        return expr.rebuild([part if part.is_scalar else _flipped(part) for part in parts])
+    return expr.operand if isinstance(expr, Transpose) else Transpose(expr)
+
+
 @per_node
 def is_invertible(expr: Expr) -> bool:
     match expr:

@@ -213,7 +213,8 @@ def _gradient(
     if not ex.depends(formula, variable):
         return derive(operator(formula, variable)).by(gradients.constant)
     if isinstance(variable, ex.Entry) and formula.is_scalar and variable not in ex.nodes(formula):
-        return by_entry(formula, variable)
+        chain = by_entry(formula, variable)
+        return _shortened(chain, formula) if ex.visible(ex.SingleEntry, chain.result) else chain
     shorter = Line(formula).by(rewriting.cancel)
     if (
         method == "differential"

@@ -136,14 +136,17 @@ def _steps(formula: Expr, letter: Expr, original: Expr) -> list[_Equation]:
 def _solved(expr: Expr, wanted: Expr, first: Rule, support: Sequence[Derivation]) -> Derivation:
     """For a symbol, a member of a family, an entry, or a power of a positive scalar."""
     unknown, power = _unknown_of(wanted)
-    letter = unknown if isinstance(unknown, ex.Symbol) else _letter_for(unknown, expr)
+    opened = expr
+    if isinstance(unknown, ex.Entry):
+        opened = ex.bottom_up(expr, lambda node: al.entry_inside(node, through_sums=True))
+    letter = unknown if isinstance(unknown, ex.Symbol) else _letter_for(unknown, opened)
 
     def shown(formula: Expr) -> Expr:
         if isinstance(wanted, ex.Named):
             return ex.transform(formula, {wanted.operand: wanted}.get)
         return ex.substitute(formula, {letter: unknown}) if letter is not unknown else formula
 
-    steps = _steps(ex.substitute(expr, {unknown: letter}), letter, expr)
+    steps = _steps(ex.substitute(opened, {unknown: letter}), letter, expr)
     core, ratio, _ = steps[-1]
     root = ex.ONE / al.as_power(core)[1]
     if root is not ex.ONE and ex.is_whole(root) and not ex.is_positive(ratio):

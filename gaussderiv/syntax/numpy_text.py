@@ -233,6 +233,11 @@ class _Reader:
             keywords = dict(zip(map(str, options), values[len(given) :], strict=True))
             axis = keywords.pop("axis", None)
             bound = functools.partial(function, **keywords)
+            if word in ("cholesky", "eigvalsh") and not ex.is_plainly_symmetric(values[0]):
+                raise InputError(
+                    f"{word} reads only the lower triangle of {values[0]}; declare it as "
+                    "symmetric(n) or spd(n), or pass its symmetric part, as (A + A.T) / 2"
+                )
             return broadcasting.called(name, bound, keeps, values[: len(given)], axes, axis)
 
         trees = (*arguments, *map(self.tree, options.values()))

@@ -195,3 +195,11 @@ def test_a_row_times_the_change_of_one_entry(formula):
     let = "x, y: vector(n)"
     whole = gd.gradient(formula, "x", "single-entry", let=let).result
     gd.assert_identity(gd.gradient(formula, "x[k]", let=let), whole["k"])
+
+
+@pytest.mark.parametrize(
+    ("objective", "book"),
+    [("(x - c)' (x - c)", "c[k]"), ("sum(c[i] log(x[i]) - 2 x[i], i, n)", "c[k] / 2")],
+)
+def test_an_entry_of_a_separable_objective_is_solved_for(objective, book):
+    assert str(gd.stationary(objective, "x[k]", let="x, c: positive(n)").result) == book

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import gaussderiv as gd
+
 ROOT = Path(__file__).parents[2]
 SCRIPT = """
 import gaussderiv as gd
@@ -123,3 +125,8 @@ def test_a_misspelt_symbol_is_reported(build, key, message):
 
 def test_symbols_of_other_notes_pass_in_silence(build):
     assert build(symbols="mu = 'm'\nmu_1 = 'n'\nLambda = 'P'\nX = 'Z'\nnoise = 'e'").err == ""
+
+
+def test_a_definition_shows_the_index_that_it_depends_on():
+    total = gd.parse("sum(r^2, i, N)", "x: vector(D)[N]; w: vector(D); r = w' x[i]")
+    assert "r_{i}^{2}" in gd.to_latex(total)

@@ -157,3 +157,13 @@ def test_axes_are_counted_through_every_call(text):
 def test_what_numpy_shapes_otherwise_is_refused(text):
     with pytest.raises(gd.InputError):
         gd.parse(text, LET)
+
+
+@pytest.mark.parametrize("function", ["cholesky", "eigvalsh"])
+def test_numpy_functions_of_one_triangle_need_a_symmetric_matrix(function):
+    let = "A: matrix(n, n); S: symmetric(n); s: scalar"
+    for matrix in ("A", "A @ S", "S + A", "A + A.T + A", "A - A.T", "np.exp(A)"):
+        with pytest.raises(gd.InputError, match="only the lower triangle"):
+            gd.parse(f"np.linalg.{function}({matrix})", let)
+    for matrix in ("S", "(A + A.T) / 2", "A @ S @ A.T + s * np.eye(n)", "A @ A + A.T @ A.T"):
+        assert gd.parse(f"np.linalg.{function}({matrix})", let).rows.name == "n"

@@ -16,7 +16,12 @@ from gaussderiv import expressions as ex
 from gaussderiv.expressions import Expr
 from gaussderiv.expressions.core import ATOM, POWER, PRODUCT, SUM
 from gaussderiv.expressions.names import LETTERS, MARKS, name_parts, subscript_of
-from gaussderiv.expressions.printing.layout import FormulaPrinter, Quotient, is_root_of_letter
+from gaussderiv.expressions.printing.layout import (
+    FormulaPrinter,
+    Quotient,
+    is_root_of_letter,
+    shown_name,
+)
 
 BREAKS = "".join(map(chr, range(0xE000, 0xE020)))  # even: before a term; odd: before a factor
 _DEEPER = str.maketrans(BREAKS[:-2], BREAKS[2:])
@@ -205,7 +210,7 @@ class LatexPrinter(FormulaPrinter):
         return f"{self(base, ATOM)}^{{{exponent}}}", POWER
 
     def _print_Expr(self, expr: Expr) -> tuple[str, int]:
-        return self.name(expr.name, not expr.is_scalar), ATOM
+        return self.name(shown_name(expr), not expr.is_scalar), ATOM
 
     def _print_Operator(self, expr: ex.Operator) -> tuple[str, int]:
         return expr.latex(self)
@@ -255,7 +260,7 @@ class LatexPrinter(FormulaPrinter):
         indices = self.indices(*(expr.args[1:2] if whole.is_column else expr.args[1:]))
         if isinstance(whole, ex.Eye):
             return rf"\delta_{{{indices}}}", ATOM
-        if isinstance(whole, ex.Symbol | ex.Named) and not name_parts(whole.name).subscripts:
+        if isinstance(whole, ex.Symbol | ex.Named) and not name_parts(shown_name(whole)).subscripts:
             return self.name(whole.name, False, indices), ATOM
         if isinstance(whole, ex.Member) and ex.structure_of(whole) == "probabilities":
             keys = self.indices(whole.index, *expr.args[1 : 2 if whole.is_column else 3])
@@ -265,7 +270,7 @@ class LatexPrinter(FormulaPrinter):
     def _print_Block(self, expr: ex.Block) -> tuple[str, int]:
         whole = expr.operand
         if isinstance(whole, ex.Symbol | ex.Named):
-            return self.name(whole.name, not expr.is_scalar, expr.label), ATOM
+            return self.name(shown_name(whole), not expr.is_scalar, expr.label), ATOM
         return f"{self.bracket(self(whole))}_{{{expr.label}}}", ATOM
 
     def _print_BlockMatrix(self, expr: ex.BlockMatrix) -> tuple[str, int]:
@@ -283,7 +288,7 @@ class LatexPrinter(FormulaPrinter):
 
     def _print_Slice(self, expr: ex.Slice) -> tuple[str, int]:
         whole, keys = expr.operand, ",".join([self(expr.index), ":"][:: -1 if expr.axis else 1])
-        if isinstance(whole, ex.Symbol | ex.Named) and not name_parts(whole.name).subscripts:
+        if isinstance(whole, ex.Symbol | ex.Named) and not name_parts(shown_name(whole)).subscripts:
             return self.name(whole.name, True, keys), ATOM
         return f"{self.bracket(self(whole))}_{{{keys}}}", ATOM
 

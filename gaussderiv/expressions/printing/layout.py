@@ -10,6 +10,7 @@ from gaussderiv import expressions as ex
 from gaussderiv import limits
 from gaussderiv.expressions import Expr
 from gaussderiv.expressions.core import PRODUCT, SUM
+from gaussderiv.expressions.names import name_parts
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,15 @@ def is_negative(expr: Expr) -> bool:
     """Whether it prints with a leading minus sign."""
     first = ex.factors_of(expr)[0]
     return isinstance(first, ex.Num) and first.data[0] < 0
+
+
+def shown_name(node: Expr) -> str:
+    """A definition that depends on an index carries it as a subscript."""
+    if not isinstance(node, ex.Named):
+        return str(node.name)
+    indices = sorted(index.name for index in node.free if isinstance(index, ex.Index))
+    carried = {part for word in name_parts(node.name).subscripts for part in (word, *word)}
+    return "_".join([node.name, *(index for index in indices if index not in carried)])
 
 
 def is_root_of_letter(power: ex.Pow) -> bool:

@@ -6,7 +6,7 @@ from gaussderiv import expressions as ex
 from gaussderiv.expressions import Expr
 from gaussderiv.expressions.core import ATOM, POWER, PRODUCT
 from gaussderiv.expressions.names import ACCENTS, LETTERS, MARKS, subscript_of
-from gaussderiv.expressions.printing.layout import Quotient, is_root_of_letter
+from gaussderiv.expressions.printing.layout import Quotient, is_root_of_letter, shown_name
 from gaussderiv.expressions.printing.text import TextPrinter
 
 _RAISED = str.maketrans("-0123456789ijkl", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹ⁱʲᵏˡ")
@@ -31,7 +31,7 @@ class TerminalPrinter(TextPrinter):
         return super().magnitude(parts)
 
     def _print_Expr(self, expr: Expr) -> tuple[str, int]:
-        base, *words = (LETTERS.get(word, word) for word in expr.name.split("_"))
+        base, *words = (LETTERS.get(word, word) for word in shown_name(expr).split("_"))
         if words[-1:] == ["bar"]:
             base, words = base[:1] + "\u0304" + base[1:], words[:-1]  # a combining macron
         if words[1:] and not MARKS.keys().isdisjoint(words):
