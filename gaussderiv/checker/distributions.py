@@ -16,6 +16,7 @@ from gaussderiv import operators as op
 from gaussderiv.checker.degrees import Degrees
 from gaussderiv.checker.point import Point, evaluates
 from gaussderiv.checker.references import reference
+from gaussderiv.checker.series import require_regular, summed
 from gaussderiv.checker.values import (
     CannotEvaluate,
     Undefined,
@@ -139,14 +140,18 @@ def _means(density: Expr, at: Point) -> Means:
 
 def expected(node: ex.Expectation, at: Point) -> Value:
     formula, density, x = node.operand, node.density, node.variable
+
+    def weighted(value: int) -> Value:
+        point = at.shifted(x, as_matrix(value - at(x)))
+        return point(formula) * point(density)
+
     if isinstance(density, op.Categorical | op.Bernoulli):
         values = (
             range(1, at.size(density.outcomes) + 1)
             if isinstance(density, op.Categorical)
             else (0, 1)
         )
-        points = [at.shifted(x, as_matrix(value - at(x))) for value in values]
-        return total([point(formula) * point(density) for point in points])
+        return total([*map(weighted, values)])
     # The rewriting is not trusted: it must give the same value, here at a random point.
     written = op.in_statistics(formula, x)
     if not all(u.contains(0) for u in entries(at.matrix(written) - at.matrix(formula))):
@@ -155,6 +160,9 @@ def expected(node: ex.Expectation, at: Point) -> Value:
     letters = {s: ex.symbol(f"?{s.digest}", *s.shape) for s in means}
     linear = ex.substitute(written, letters)
     if x in ex.nodes(linear) or Degrees(at, *letters.values()).of(linear) > 1:
+        if isinstance(density, op.Poisson) and isinstance(x, ex.Symbol):
+            require_regular(formula, x)
+            return summed(lambda k: weighted(k - 1))
         raise CannotEvaluate(f"only a formula that is linear in the statistics of {x} is averaged")
     if not isinstance(x, ex.Symbol) and ex.base_of(x) in linear.free:
         raise CannotEvaluate(f"{x} may be one of the other parts of {ex.base_of(x)} in the formula")

@@ -191,7 +191,7 @@ def _hadamard(node: ex.Hadamard, at: Point) -> Value:
 @evaluates(ex.Sum)
 def _sum(node: ex.Sum, at: Point) -> Value:
     if node.count is ex.INFINITY:
-        require_regular(node)
+        require_regular(node.operand, node.index)
         return summed(lambda k: at.moved(node.index, arb(k))(node.operand))
     members = range(1, at.size(node.count) + 1)
     return total([at.moved(node.index, arb(k))(node.operand) for k in members])

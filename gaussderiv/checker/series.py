@@ -28,10 +28,10 @@ _SLOWEST = 2**-14  # from one run to the next
 _FAR = (2**12, 2**24 + 1, 2**62 + 1)  # the terms of an asymptotic series, as k! t^k, grow again
 
 
-def require_regular(series: ex.Sum) -> None:
+def require_regular(term: ex.Expr, index: ex.Expr) -> None:
     """A kink in the index, or a large number beside it, could hide terms that come later."""
-    for node in ex.nodes(series.operand, enter=lambda node: series.index in node.free):
-        has_kink = series.index in (getattr(node, "kink", None) or ex.ZERO).free
+    for node in ex.nodes(term, enter=lambda node: index in node.free):
+        has_kink = index in (getattr(node, "kink", None) or ex.ZERO).free
         if has_kink or (not node.free and number_bits(node) > _MOST_BITS):
             raise CannotEvaluate(f"the first terms of a series with {node} do not show its tail")
 

@@ -334,4 +334,7 @@ def subscript(target: Expr, *keys: Operand | str | slice) -> Expr:
         return Entry(target, *indices, ONE)
     if len(indices) == 2 and not target.is_scalar:
         return Entry(target, *indices)
+    if len(indices) == 1 and not target.is_scalar:
+        row = f"{target}[{indices[0]}, :]"
+        raise ShapeError(f"a {describe(target)} takes two indices; for a row, write {row}")
     raise ShapeError(f"a {describe(target)} cannot take {len(indices)} indices")

@@ -11,6 +11,7 @@ from gaussderiv.algebra.plates import NotConjugate, Plated, keys_of, total_of
 from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import Stuck
 from gaussderiv.expressions import Expr
+from gaussderiv.inference.entrywise import as_one_vector
 from gaussderiv.inference.model import Factor, Model
 from gaussderiv.inference.names import Definition, Names
 from gaussderiv.kernel import require
@@ -166,11 +167,9 @@ class GaussianChain(Chain):
         ]
 
     def _normal(self, factor: Plated) -> Expr:
-        if factor.ranges or not isinstance(factor.body, op.Normal):
-            raise NotConjugate(
-                op.Log(factor.body), self.member, "that of one Gaussian for each step"
-            )
-        return factor.body
+        if not isinstance(factor.body, op.Normal):
+            raise NotConjugate(op.Log(factor.body), self.member, "that of a Gaussian")
+        return as_one_vector(factor) if factor.ranges else factor.body
 
     def _bayes(self, key: str, joint: Expr, names: Sequence[str]) -> Sequence[Expr]:
         """The evidence and the posterior."""

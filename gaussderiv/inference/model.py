@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
-from gaussderiv.algebra.plates import Plated, Ranges, total_of
+from gaussderiv.algebra.plates import Entangled, Plated, Ranges, member_in, total_of
 from gaussderiv.expressions import Expr
+from gaussderiv.inference.entrywise import by_its_entries
 
 
 @dataclass(frozen=True)
@@ -86,8 +88,34 @@ class Model:
         return [factor for factor in self.factors if factor.base is base][-1]
 
     def variable(self, base: Expr) -> Plated:
+        """Gaussian entries that some term joins are inferred as one vector."""
         factor = self.factor_of(base)
-        return Plated(factor.density.operand, factor.ranges)
+        drawn = Plated(factor.density.operand, factor.ranges)
+        if isinstance(factor.density, op.Normal) and isinstance(base, ex.Symbol) and base.is_column:
+            try:
+                for term in (term for term in self.terms if base in term.body.free):
+                    member_in(term.body, drawn)
+            except Entangled:
+                return Plated(base)
+        return drawn
+
+    def term_of(self, factor: Factor) -> Plated:
+        """A diagonal covariance whose entries are hidden, one by one, is written by its entries."""
+        term, density = factor.term, factor.term.body.operand
+        drawn = {f.base for f in self.factors if isinstance(f.density.operand, ex.Entry)}
+        if (
+            isinstance(density, op.Normal)
+            and not density.operand.is_scalar
+            and ex.triangle(density.covariance) == "diagonal"
+            and any(not s.is_scalar for s in density.covariance.free & drawn & {*self.hidden})
+        ):
+            entries = by_its_entries(density)
+            return Plated(op.Log(entries.body), (*term.ranges, *entries.ranges))
+        return term
+
+    @functools.cached_property
+    def terms(self) -> list[Plated]:
+        return [*map(self.term_of, self.factors)]
 
     @property
     def chains(self) -> list[Expr]:
@@ -95,7 +123,7 @@ class Model:
 
     @property
     def log_joint(self) -> Expr:
-        return total_of([factor.term.total for factor in self.factors])
+        return total_of([term.total for term in self.terms])
 
     @property
     def names(self) -> frozenset[str]:

@@ -63,7 +63,7 @@ class Plan:
         counts += [base.rows for base in model.observed]
         self.size = next((count for count in counts if isinstance(count, ex.Size)), None)
         self.names = Names(model.names, [str(self.size)] * bool(self.size))
-        self.terms = [factor.term for factor in model.factors]
+        self.terms = model.terms
         self.chain: Chain | None = None
         self.averages: list[list[Derivation]] = []  # for each factor of a mean field
         self.used: list[Derivation] = []  # the expectations in the M-step's objective
@@ -81,7 +81,8 @@ class Plan:
         except Entangled as fault:
             raise Stuck(
                 f"{ex.base_of(fault.variable)} is inferred member by member, but {fault}\n"
-                "if it is a Gaussian vector, draw it whole, as in b ~ normal(0, diag(v))"
+                "declare Gaussian numbers as a vector, and a matrix's rows as a family, as in "
+                "y[i, j] ~ normal(w[j]' x[i], s)"
             ) from None
         except NotConjugate as fault:
             raise Stuck(
@@ -210,14 +211,13 @@ class Plan:
         """With gaps, each row of a chain's data has the weight 0 where it is missing."""
         terms, seen = [], self.chain.seen if self.chain and with_gaps else {}
         self.averager.taken()
-        for factor in self.model.factors:
+        for factor, term in zip(self.model.factors, self.terms, strict=True):
             if not factor.density.free.isdisjoint(self.model.fitted):
-                mean = self.expected([Plated(factor.term.body)])
-                point = factor.term.body.operand.operand
+                mean, point = self.expected([Plated(term.body)]), term.body.operand.operand
                 weight = (
                     ex.Member(seen[factor.base], point.args[1]) if factor.base in seen else ex.ONE
                 )
-                terms.append(Plated(weight * mean, factor.term.ranges).total)
+                terms.append(Plated(weight * mean, term.ranges).total)
         self.used = self.averager.taken()
         objective = ex.Named(self.objective_name, total_of(terms))
         names = self.names.copy()
@@ -255,7 +255,7 @@ class Plan:
             copies[symbol] = resized.rebuild([renamed, new]) if inner is not resized else renamed
         mapping = copies | {size: new}
         priors = [
-            replace(model.factor_of(law.variable.base), density=law.density)
+            Factor(law.density, law.variable.ranges, model.factor_of(law.variable.base).line)
             for law in reversed(shared)
         ]
         if any(prior.density.free & {*model.hidden} & {*copies} for prior in priors):

@@ -104,6 +104,10 @@ class _Reader:
         variable = self._ranges(number, point)
         # As a density with the point in front, and its parameters in their old columns.
         scope.names |= {"_": point}
+        if point.is_scalar and word == "normal" and not scope.lookup("I"):
+            # A vector(1) is a scalar, so the I that ends its covariance is 1.
+            line = re.sub(r"(?<=,)(\s*)I(?=\s*\)$)", r"\g<1>1", line)
+            line = re.sub(r"(?<=[\w)])[\s*]+I(?=\s*\)$)", "", line)
         head = f"{_RECORDS[word].name}(_,"
         scope.names.pop(_RECORDS[word].name, None)
         shift = max(len(head) - found.end(), 0)
@@ -137,9 +141,18 @@ class _Reader:
                 and value is not ex.ZERO
             ):
                 raise self.error(number, found.end(), f"{word} needs {value} to be positive")
+        self._require_positive_at_zero(number, density, found.end())
         for index, size in variable:
             self._require_range(number, density, index, size)
         self.factors.append(Factor(density, variable, number))
+
+    def _require_positive_at_zero(self, number: int, density: Expr, column: int) -> None:
+        switches = [node for node in ex.nodes(density) if ex.structure_of(node) == "binary"]
+        for kind, value in kinded_parameters(density):
+            for switch in switches if kind in ("positive", "spd", "fraction") else ():
+                if switch in ex.factors_of(value):
+                    message = f"{value} must be positive, but it is 0 where {switch} is"
+                    raise self.error(number, column, message)
 
     def _require_range(self, number: int, density: Expr, index: Expr, count: Expr) -> None:
         """An input between the steps of a chain, u[t - 1], may have one member fewer."""
@@ -212,24 +225,22 @@ class _Reader:
         graph: dict[Expr, list[Expr]] = {factor.base: [] for factor in factors}
         for factor in factors:
             parameters = ex.add(*[op.Total(part) for part in factor.density.args[1:]])
-            if factor.is_later:  # its own earlier member is no cycle
-                point, t = factor.density.operand, factor.ranges[0][0]
-                earlier = ex.substitute(point, {t: ex.as_index(t - 1)})
-                parameters = ex.substitute(parameters, {earlier: _like(earlier)})
+            for other in factors if factor.is_later else ():  # an earlier member makes no cycle
+                if other.ranges and other.ranges[0][1] is factor.ranges[0][1]:
+                    before = {other.ranges[0][0]: ex.as_index(factor.ranges[0][0] - 1)}
+                    earlier = ex.substitute(other.density.operand, before)
+                    parameters = ex.substitute(parameters, {earlier: _like(earlier)})
             graph[factor.base] += [s for s in ex.symbols_in(parameters) if s in graph]
         try:
             order = [*graphlib.TopologicalSorter(graph).static_order()]
         except graphlib.CycleError as cycle:
             names = [symbol.name for symbol in cycle.args[1]]
-            hint = "; a chain's state cannot depend on earlier data" * any(
-                f.is_later for f in factors
-            )
             last = [
                 f for f in factors if f.base is cycle.args[1][1] and cycle.args[1][0] in f.parents
             ][-1]
             start = re.split("[~∼]", self.lines[last.line - 1])[0]
             raise self.at_name(
-                last.line, names[0], f"there is a cycle: {' → '.join(names)}{hint}", len(start)
+                last.line, names[0], f"there is a cycle: {' → '.join(names)}", len(start)
             ) from None
         return tuple(
             sorted(factors, key=lambda factor: (order.index(factor.base), factor.is_later))

@@ -132,7 +132,10 @@ class _Statement:
         sizes = [self.size(argument) for argument in arguments]
         if second is not None:  # scalars along two axes are the entries of a matrix
             if sizes or token not in ("scalar", *ex.ENTRY_STRUCTURES):
-                raise InputError("a family with two axes is one of scalars, as in positive[N, K]")
+                raise InputError(
+                    "a family with two axes is one of scalars, as in positive[N, K]; list other "
+                    "members along one axis, each with its group, as in g: label(G)[N]"
+                )
             sizes, count = [self.size(count), self.size(second)], None
         members = self.size(count) if count is not None else None
         return [self.declare(str(token), sizes, members, *item.children) for item in items]

@@ -100,9 +100,9 @@ def unknown_noise(y, x, m, V, a, b):
     prior = stats.invgamma(a, scale=b)
     fit = functools.partial(linear, y, x, m)
     total, means = by_quadrature(
-        "s", 0, np.inf, lambda s: prior.pdf(s) * np.exp(fit(s * V, s * np.eye(7))[0])
+        "s", 0, np.inf, lambda s: prior.pdf(s) * np.exp(fit(s * V, s * np.eye(len(y)))[0])
     )
-    return total, means | {"w": fit(V, np.eye(7))[1]}
+    return total, means | {"w": fit(V, np.eye(len(y)))[1]}
 
 
 @case(x=rng.normal(size=(6, 3)), m=np.ones(3), Psi=spd(3), kappa=0.6, nu=5.5)
@@ -288,6 +288,45 @@ def batches(x, g, a, b, K):
     return terms.sum() - special.gammaln(x + 1).sum(), {"rate": (a + sums) / (b + sizes)}
 
 
+own = np.random.default_rng(4)
+DESIGN, TEAMS = own.normal(size=(30, 3)), own.integers(6, size=(2, 50))
+
+
+@case(y=DESIGN @ [2, -1, 3] + own.normal(size=30), X=DESIGN, v=np.array([1.0, 2, 3]), s=0.5)
+def relevance(y, X, v, s):
+    total, b = linear(y, X, np.zeros(3), np.diag(v), s * np.eye(len(y)))
+    return total, {"b": b}
+
+
+@case(y=TEAMS[0] - TEAMS[1] + own.normal(size=50), a=TEAMS[0], b=TEAMS[1], s=2.0, v=1.5, K=6)
+def matches(y, a, b, s, v, K):
+    unit = np.eye(K)
+    total, u = linear(y, unit[a] - unit[b], np.zeros(K), v * unit, s * np.eye(len(y)))
+    return total, {"u": u}
+
+
+@case(x=DESIGN[:5], a=2.5, b=1.5, c=0.7)
+def columns(x, a, b, c):
+    ones = np.ones((len(x), 1))
+    each = [unknown_noise(y, ones, np.zeros(1), np.eye(1) / c, a, b) for y in x.T]
+    means = {"mu": [m["w"][0] for _, m in each], "v": [m["s"] for _, m in each]}
+    return sum(total for total, _ in each), {key: np.array(v) for key, v in means.items()}
+
+
+@case(y=TRACK, c=np.array([1.0, 2, -1]), q=0.5, r=np.array([1.0, 2, 0.5]))
+def sensors(y, c, q, r):
+    one, still = np.eye(1), np.zeros((len(y), 1))
+    total, z = as_one_gaussian(y, [0], one, one, q * one, c[:, None], np.diag(r), still)
+    return total, {"z": z[:, 0]}
+
+
+@case(y=np.cumsum(own.normal(size=40)) * 2, a=0.5, b=0.2, q=0.5, r=1.0)
+def feedback(y, a, b, q, r):
+    one, pushes = np.eye(1), b * np.roll(y, 1)[:, None]
+    total, z = as_one_gaussian(y[:, None], [0], one, a * one, q * one, one, r * one, pushes)
+    return total, {"z": z[:, 0]}
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_the_evidence_and_the_means(name):
     reference, values = CASES[name]
@@ -397,6 +436,15 @@ def test_a_bound_is_under_the_evidence_and_rises_with_fit():
 
     assert 0 < by_quadrature("", 0, 30, joint)[0] - module("precisions").elbo(**values) < 0.1
     assert np.diff(module("precisions").fit(**values)["log_evidence"]).min() > -1e-9
+
+
+def test_a_precision_for_each_weight_meets_its_own_fixed_point():
+    y, c, d = CASES["relevance"][1]["y"], 2.0, 0.5
+    found = module("precision_each").posterior_mean(y=y, x=DESIGN, s=0.5, c=c, d=d)
+    covariance = np.linalg.inv(np.diag(found["a"]) + DESIGN.T @ DESIGN / 0.5)
+    np.testing.assert_allclose(found["b"], covariance @ DESIGN.T @ y / 0.5, rtol=1e-6)
+    squares = found["b"] ** 2 + np.diag(covariance)
+    np.testing.assert_allclose(found["a"], (c + 0.5) / (d + squares / 2), rtol=1e-6)
 
 
 def test_a_variational_mixture_of_counts_against_all_labellings():

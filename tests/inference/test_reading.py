@@ -89,6 +89,18 @@ def test_a_model_file_is_built_and_verified(tmp_path, monkeypatch):
 
 
 def test_entries_that_a_term_joins_are_not_called_unconjugate():
-    text = "y: vector(N); X: matrix(N, D); b: vector(D)\nb[j] ~ normal(0, 1)\ny ~ normal(X b, I)"
-    with pytest.raises(gd.Stuck, match=r"b is inferred member by member, .*\n.* draw it whole"):
+    text = "y: vector(N); W: matrix(N, D); x: vector(D)\nW[i, j] ~ normal(0, 1)\ny ~ normal(W x, I)"
+    with pytest.raises(gd.Stuck, match=r"W is inferred member by member, .*\n.* rows as a family"):
         gd.infer(f"{text}\nobserve y")
+
+
+def test_the_identity_of_a_vector_of_one_entry_is_1():
+    text = "z, y: vector(1); s: positive\nz ~ normal(0, I)\ny ~ normal(z, s I)\nobserve y"
+    plain = text.replace("s I", "s").replace("I", "1")
+    assert gd.infer(text).as_data() == gd.infer(plain).as_data()
+
+
+def test_a_switch_may_not_turn_a_rate_off():
+    text = "y: count; z: binary; r: positive\nz ~ bernoulli(0.5)\ny ~ poisson(z r)\nobserve y"
+    with pytest.raises(gd.InputError, match="must be positive, but it is 0 where z is"):
+        gd.infer(text)

@@ -110,3 +110,12 @@ def test_a_divergence_against_quadrature(first, second, other):
 )
 def test_claims(claim, status):
     assert gd.check(claim, let=LET).status == status
+
+
+def test_the_divergence_of_two_poissons():
+    let = "x: count; a, b: positive"
+    found = gd.simplify("kl(poisson(x, a), poisson(x, b))", let=let).result
+    gd.assert_identity(f"{found} = a log(a / b) + b - a", let=let)
+    with pytest.raises(gd.Refuted):
+        gd.assert_identity("expect(x^2, poisson(x, a)) = a^2", let=let)
+    gd.assert_identity("expect(x^2, poisson(x, a)) = a^2 + a", let=let)
