@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
-from gaussderiv.algebra.plates import NotConjugate, Plated, keys_of, total_of
+from gaussderiv.algebra.plates import NotConjugate, Plated, keys_of, localised, total_of
 from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import Stuck
 from gaussderiv.expressions import Expr
@@ -30,17 +30,18 @@ class Pass:
 class Chain:
     """What both kinds of state share. `filtered` and `smoothed` are families of parameters."""
 
-    def __init__(self, model: Model, names: Names) -> None:
+    def __init__(self, model: Model, names: Names, summed: Expr) -> None:
+        """`summed` is what the other hidden variables leave of their terms."""
         (self.base,) = model.chains
         self.start, self.move = (factor for factor in model.factors if factor.base is self.base)
         (self.t, self.count), self.names = self.move.ranges[0], names
-        self.emissions = [
-            f for f in model.factors if self.base in f.parents and f.base is not self.base
-        ]
-        self.others = [
-            f for f in model.factors if f not in (self.start, self.move, *self.emissions)
-        ]
-        self.member = self.move.density.operand
+        self.member, inner = self.move.density.operand, within_steps(model)
+        factors = [f for f in model.factors if f.density.free.isdisjoint(inner)]
+        factors = [f for f in factors if f.base is not self.base]
+        self.emissions = [f for f in factors if self.base in f.parents]
+        self.summed, rest = localised(summed, Plated(self.member, self.move.ranges))
+        self.others = [f.term.total for f in factors if f not in self.emissions]
+        self.others += [rest] * (rest is not ex.ZERO)
         self.before, self.now = self._state("t_minus_1"), self._state("t")
         parents = {parent for factor in model.factors for parent in factor.parents}
         # Data that nothing else depends on may be missing.
@@ -94,7 +95,8 @@ class Chain:
         """Each density of a step's data, with the weight that is 0 where those are missing."""
         starts = [f for f in self.emissions if keys_of(f.density.operand) == [ex.ONE]]
         time = ex.ONE if is_first else self.t
-        return [
+        summed = ex.substitute(ex.substitute(self.summed, {self.member: self.now}), {self.t: time})
+        return [(Plated(op.Exp(summed)), ex.ONE)] * (summed is not ex.ZERO) + [
             (
                 self.local(f, is_first),
                 ex.Member(self.seen[f.base], time) if f.base in self.seen else ex.ONE,
@@ -130,8 +132,8 @@ def _mixed(weight: Expr, new: Expr, old: Expr) -> Expr:
 
 
 class GaussianChain(Chain):
-    def __init__(self, model: Model, names: Names) -> None:
-        super().__init__(model, names)
+    def __init__(self, model: Model, names: Names, summed: Expr) -> None:
+        super().__init__(model, names, summed)
         self.shapes = {"general": self.now.shape, "spd": (self.now.rows,) * 2}
         earlier, ahead, later = map(self._pair, ("t_minus_1", "t_given_t_minus_1", "hat_t"))
         backward = [names.fresh(name) for name in ("G_t_minus_1", "a_t_minus_1", "B_t_minus_1")]
@@ -217,11 +219,15 @@ class GaussianChain(Chain):
         return op.Normal(member, here + gain @ (following - there), spread)
 
 
+def _logarithm(density: Expr) -> Expr:
+    return density.operand if isinstance(density, op.Exp) else op.Log(density)
+
+
 class LabelChain(Chain):
     """The note has probabilities. The code has their logarithms, and is checked to be the same."""
 
-    def __init__(self, model: Model, names: Names) -> None:
-        super().__init__(model, names)
+    def __init__(self, model: Model, names: Names, summed: Expr) -> None:
+        super().__init__(model, names, summed)
         size = ex.outcomes_of(self.base)
         assert size is not None
         self.size, column, square = size, (size, ex.ONE), (size, size)
@@ -273,7 +279,7 @@ class LabelChain(Chain):
         return ex.Stack(ex.substitute(total_of(terms), {self.now: self.k}), self.k, self.size)
 
     def _fits(self, is_first: bool) -> list[Expr]:
-        return [w * Plated(op.Log(f.body), f.ranges).total for f, w in self.emitted(is_first)]
+        return [w * Plated(_logarithm(f.body), f.ranges).total for f, w in self.emitted(is_first)]
 
     def _forward(self, logarithms: Expr, predicted: Expr) -> None:
         def normalised(scores: Expr) -> list[Expr]:
@@ -305,12 +311,28 @@ class LabelChain(Chain):
         return op.Categorical(member, ex.Member(self.backwards[0], member.args[1])[:, following])
 
 
-def chain_of(model: Model, names: Names) -> Chain:
-    if model.hidden[1:] or model.groups:
-        others = ", ".join(str(base) for base in model.hidden if base is not model.chains[0])
-        advice = f"observe or fit {others}" if others else "drop the factorize line"
-        raise Stuck(f"the chain {model.chains[0]} must be the only hidden variable; {advice}")
+def within_steps(model: Model) -> list[Expr]:
+    """The hidden variables beside the chain."""
+    base = model.chains[0]
+    own, inner = model.factor_of(base), [other for other in model.hidden if other is not base]
+    for other in inner:
+        factor = model.factor_of(other)
+        is_cause = any(other in f.parents for f in model.factors if f.base is base)
+        is_of_a_step = factor.ranges and factor.ranges[0][1] is own.ranges[0][1]
+        if factor.is_later or is_cause or not is_of_a_step:
+            raise Stuck(
+                f"beside the chain {base}, a hidden variable must belong to one step's data; "
+                f"observe or fit {other}"
+            )
+        if not isinstance(own.density, op.Categorical):
+            raise Stuck(f"the Gaussian chain {base} must be the only hidden variable")
+    if model.groups:
+        raise Stuck(f"the chain {base} is inferred exactly; drop the factorize line")
+    return inner
+
+
+def chain_of(model: Model, names: Names, summed: Expr = ex.ZERO) -> Chain:
     density = model.factor_of(model.chains[0]).density
     if not isinstance(density, op.Normal | op.Categorical):
         raise Stuck(f"the states of the chain {model.chains[0]} must be Gaussian or labels")
-    return (GaussianChain if isinstance(density, op.Normal) else LabelChain)(model, names)
+    return (GaussianChain if isinstance(density, op.Normal) else LabelChain)(model, names, summed)

@@ -79,7 +79,7 @@ class _Module:
         self.definitions = [d for law in plan.conditionals for d in law.definitions]
         self.state = [d.member.base for d in self.definitions] + [*plan.copies.values()]
         if chain:
-            self.state = [*chain.filtered, *chain.smoothed, *chain.backwards]
+            self.state += [*chain.filtered, *chain.smoothed, *chain.backwards]
         self.evidence = Definition(
             Plated(ex.symbol(plan.names.fresh("evidence"))), plan.total.result
         )
@@ -201,6 +201,7 @@ class _Module:
         empty = [f"{text}[None][:0]" for text in first[-len(later) :]]
         begin = self.stages.call("filter_first", chain.first, "The first step.")
         lines = [
+            *self.stages.lines(self.definitions),
             f"{', '.join(first)} = {begin}",
             f"{', '.join(later)} = {', '.join(empty)}",
             f"if {self._size(chain.count)} > 1:",
@@ -259,7 +260,7 @@ class _Module:
         kept = [*map(python_name, self.state), f"_possible({python_name(evidence)})"]
         result, sweep = f"return {', '.join(kept)},", ""
         if chain:
-            body = [*self._filter(chain, keeps_states=True), *self._smoother(chain)]
+            body = [*copies, *self._filter(chain, keeps_states=True), *self._smoother(chain)]
         elif self.model.groups:
             updates = [*self.stages.lines(self.definitions), f"return {state}"]
             sweep = self._private("_sweep", "Updates each factor in turn.", self.state, updates)

@@ -65,6 +65,12 @@ def _neat(parameter: Expr) -> Expr:
     return al.respell(statistics.spread(parameter))
 
 
+def _neat_inverse(product: Expr) -> Expr:
+    """(κ Λ)⁻¹ stays, and (κ Σ⁻¹)⁻¹ is Σ / κ."""
+    has_inverse = any(al.as_power(f)[1] is ex.MINUS_ONE for f in ex.factors_of(product))
+    return op.in_statistics(fn.inv(product)) if has_inverse else fn.inv(product)
+
+
 class _Recognition:
     """Each method gives the density, the remainder, and the steps that collect the statistics."""
 
@@ -96,11 +102,11 @@ class _Recognition:
             own = [s for s in ex.symbols_in(self.prior.args[2]) if s not in self.hidden]
             letter = own[0].name if len(own) == 1 and own[0].is_scalar else "kappa"
             weight = self.named(0, letter, "positive", rest) if rest.free else rest
-            return fn.inv(ex.mul(weight, *scales))
+            return _neat_inverse(ex.mul(weight, *scales))
         spread = self.named(
             2, "S" if not self.x.is_scalar else "v", "spd", STRUCTURED.inverse(rest)
         )
-        return spread / ex.mul(*scales) if scales else spread
+        return ex.mul(spread, _neat_inverse(ex.mul(*scales))) if scales else spread
 
     def gaussian(self) -> tuple[Expr, Expr, Callable[[Derivation], Derivation]]:
         x, letter = self.x, al.placeholder(self.x, "x")
@@ -191,16 +197,19 @@ def conditional(
 
 
 def eliminated(
-    model: Model, formula: Expr, hidden: Sequence[Expr], names: Names
+    model: Model, formula: Expr, hidden: Sequence[Expr], names: Names, given: Sequence[Expr] = ()
 ) -> list[Conditional]:
-    """One variable after the other, children first unless only another order stays conjugate."""
+    """One variable after the other, children first unless only another order stays conjugate.
+
+    Those that are `given` stay hidden.
+    """
     failures: list[Stuck] = []
 
     def search(formula: Expr, left: Sequence[Expr], used: Names) -> tuple[list[Conditional], Names]:
         for base in reversed(left) if len(failures) < _MOST_ORDERS else ():
             others, own = [other for other in left if other is not base], used.copy()
             try:
-                first = conditional(model, formula, base, others, own)
+                first = conditional(model, formula, base, [*others, *given], own)
                 rest, own = search(first.after, others, own)
             except Stuck as failure:
                 failures.append(failure)

@@ -10,6 +10,7 @@ from gaussderiv import operators as op
 from gaussderiv.algebra.plates import Plated, total_of
 from gaussderiv.derivation import Derivation, derive
 from gaussderiv.expressions import Expr
+from gaussderiv.inference.chains import LabelChain
 from gaussderiv.rules import statistics
 
 
@@ -51,7 +52,7 @@ class Averager:
 
 
 def _is_of_labels(law: Law) -> bool:
-    return isinstance(getattr(law, "density", None), op.Categorical)
+    return isinstance(law, LabelChain) or isinstance(getattr(law, "density", None), op.Categorical)
 
 
 def own_mean(density: Expr) -> tuple[Expr, tuple[ex.Condition, ...]]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.algebra.plates import Plated
-from gaussderiv.derivation import Derivation, derive
+from gaussderiv.derivation import Derivation
 from gaussderiv.explaining.wording import Prose, languages, wording_for
 from gaussderiv.expressions import Expr
 from gaussderiv.expressions.printing import to_latex
@@ -16,7 +16,6 @@ from gaussderiv.inference.model import Factor
 from gaussderiv.inference.plans import Plan
 from gaussderiv.notes import Notes
 from gaussderiv.notes.notes import Display
-from gaussderiv.rules import linear_gaussian
 
 
 def _letter(symbol: Expr) -> str:
@@ -93,6 +92,7 @@ class _Writer:
         for matrix, vector in model.diagonals.items():
             self.say("diagonal", matrix=f"${_letter(matrix)}$", vector=f"${_letter(vector)}$")
         if plan.chain:
+            self.conditionals()
             self.chain()
         elif model.groups:
             self.mean_field()
@@ -113,7 +113,7 @@ class _Writer:
         if shares := shares_of(law):
             self.show(shares, "responsibilities" if law.variable.ranges else None)
 
-    def exact(self) -> None:
+    def conditionals(self) -> None:
         left = list(self.model.hidden)
         for position, law in enumerate(self.plan.conditionals):
             base, name = law.variable.base, self.names.fresh("ell", law.variable.base.name)
@@ -133,6 +133,9 @@ class _Writer:
             self.posterior(law, name, rf"p({to_latex(law.variable.body)} \mid {given})")
             self.say("marginal", variable=f"${to_latex(law.variable.body)}$")
             self.show(law.marginal())
+
+    def exact(self) -> None:
+        self.conditionals()
         self.section("evidence")
         self.say(
             "total", evidence=rf"$\ln p({self.data})$", name=f"${to_latex(self.plan.total.start)}$"
@@ -146,20 +149,18 @@ class _Writer:
         self.section("prediction")
         new = _letters(ahead.model.observed)
         self.say("new-data", law=rf"$p({new} \mid {self.data})$")
-        densities, (base, *others) = [f.density for f in ahead.model.factors], ahead.model.hidden
-        if not others and not any(factor.ranges for factor in ahead.model.factors):
-            chain = derive(
-                ex.Integral(ex.mul(*densities), base) if base.is_column or base.is_scalar else base
-            )
-            if (
-                isinstance(densities[0], op.Normal)
-                and (cited := chain.by(linear_gaussian.linear_marginal)).steps
-            ):
-                self.show(cited, "predictive")
-                return
-        for law in ahead.laws:
-            self.show(law.marginal())
-        self.say("predictive-total")
+        marginals = [law.marginal() for law in ahead.laws]  # the code rests on these
+        if not (steps := ahead.of_one_draw()):
+            for marginal in marginals:
+                self.show(marginal)
+            self.say("predictive-total")
+            return
+        if ahead.model.factors[-1].ranges:
+            self.say("one-draw")
+        for step in steps:
+            self.show(step, "predictive" if step is steps[-1] else None)
+        if isinstance(steps[-1].result, ex.Mul):
+            self.say("first-factor", law=f"${to_latex(steps[-1].result.operand)}$")
 
     def mean_field(self) -> None:
         plan = self.plan
@@ -204,6 +205,9 @@ class _Writer:
         chain = self.plan.chain
         assert chain is not None
         state, y = _letter(chain.base), _letters([f.base for f in chain.emissions])
+        if self.plan.conditionals:
+            y = self.data
+            self.say("summed")
         laws = {
             "earlier": rf"$p({to_latex(chain.before)} \mid {{{y}}}_{{1:t-1}})$",
             "ahead": rf"$p({to_latex(chain.now)} \mid {{{y}}}_{{1:t-1}})$",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
@@ -12,46 +12,15 @@ from gaussderiv.algebra.plates import Entangled, NotConjugate, Plated, total_of
 from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import Stuck
 from gaussderiv.expressions import Expr
-from gaussderiv.inference.chains import Chain, chain_of
+from gaussderiv.inference.chains import Chain, chain_of, within_steps
 from gaussderiv.inference.conditionals import Conditional, eliminated
 from gaussderiv.inference.expectations import Averager, Law, own_mean
 from gaussderiv.inference.kinds import redeclared
 from gaussderiv.inference.maximising import Update, in_order, update
-from gaussderiv.inference.model import Factor, Model
+from gaussderiv.inference.model import Model
 from gaussderiv.inference.names import Definition, Names, declared
+from gaussderiv.inference.predicting import Prediction, prediction_of
 from gaussderiv.rules import rewriting, statistics
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """The same model for new data, with the posterior as its prior."""
-
-    model: Model
-    laws: list[Conditional]
-
-
-def _is_drawn_by_rows(factor: Factor, size: Expr) -> bool:
-    """Whether a draw depends only on its own rows, and not on its position or on all the data."""
-    own = {size, *[index for index, count in factor.ranges if count is size]}
-    keep_rows = ex.Add | ex.Mul | ex.MatMul | ex.Hadamard | op.Entrywise | op.DiagonalMatrix
-
-    def is_by_rows(node: Expr) -> bool:
-        if own.isdisjoint(node.free) or isinstance(node, ex.Eye):
-            return True
-        if isinstance(node, ex.Symbol | ex.Ones | ex.Zeros):
-            return node.cols is not size
-        if isinstance(node, ex.Member | ex.Entry | ex.Slice) and node.args[1] in own - {size}:
-            return isinstance(node.operand, ex.Symbol | ex.Family) and all(
-                map(is_by_rows, node.args[2:])
-            )
-        if isinstance(node, ex.MatMul) and any(size in part.shape for part in node.args[1:]):
-            return False
-        is_mixed = any(size in part.shape for part in node.args) and not (
-            isinstance(node, keep_rows) and node.rows is size
-        )
-        return bool(node.args) and not is_mixed and all(map(is_by_rows, node.args))
-
-    return all(map(is_by_rows, factor.density.args))
 
 
 class Plan:
@@ -71,7 +40,7 @@ class Plan:
         self.groups: list[list[Conditional]] = []
         try:
             if model.chains:
-                self.chain = chain_of(model, self.names)
+                self.chain = self._chain()
             elif model.groups:
                 self.groups = self._mean_field()
             else:
@@ -88,6 +57,16 @@ class Plan:
             raise Stuck(
                 f"{ex.base_of(fault.variable)} is not conjugate: {fault}{self._advice()}"
             ) from None
+
+    def _chain(self) -> Chain:
+        """Other hidden variables of a step are summed out first."""
+        model, inner = self.model, within_steps(self.model)
+        if not inner:
+            return chain_of(model, self.names)
+        terms = [term.total for term in self.terms if not term.body.free.isdisjoint(inner)]
+        laws = eliminated(model, total_of(terms), inner, self.names, model.chains)
+        self.groups = [self._frozen(laws)]
+        return chain_of(model, self.names, laws[-1].after)
 
     def _advice(self) -> str:
         hidden = self.model.hidden
@@ -154,7 +133,7 @@ class Plan:
 
     @property
     def laws(self) -> Sequence[Law]:
-        return [self.chain] if self.chain else self.conditionals
+        return [*self.conditionals, self.chain] if self.chain else self.conditionals
 
     @functools.cached_property
     def total(self) -> Derivation:
@@ -170,7 +149,7 @@ class Plan:
     def evidence(self) -> Expr:
         """For a chain, only the terms without its states. For a mean field, the bound."""
         if self.chain:
-            return total_of([factor.term.total for factor in self.chain.others])
+            return total_of(self.chain.others)
         if not self.model.groups:
             return self.conditionals[-1].after if self.conditionals else self.model.log_joint
         own = [Plated(op.Log(law.density), law.variable.ranges) for law in self.conditionals]
@@ -190,7 +169,7 @@ class Plan:
         for position, law in enumerate(self.conditionals):
             value, needs = own_mean(law.density)
             self.averager.taken()
-            value = self.averager.mean(value, self.conditionals[position + 1 :])
+            value = self.averager.mean(value, self.laws[position + 1 :])
             needs += tuple(
                 condition
                 for derivation in self.averager.taken()
@@ -238,43 +217,6 @@ class Plan:
 
     @functools.cached_property
     def prediction(self) -> Prediction | None:
-        """Where the data share hidden variables, and the posterior is exact."""
-        model, size = self.model, self.size
-        shared = [law for law in self.conditionals if size not in law.variable.base.free]
-        if model.groups or not shared or size is None:
+        if self.model.groups or self.chain or self.size is None:
             return None
-        drawn = [f for f in model.factors if size in f.base.free]
-        if any(f.is_later or not _is_drawn_by_rows(f, size) for f in drawn):
-            return None
-        new = ex.Size(self.names.fresh(f"{size}_star"))
-        copies: dict[Expr, Expr] = {}
-        for symbol in (s for s in model.symbols if size in s.free):
-            resized = ex.substitute(symbol, {size: new})
-            inner = resized.operand if isinstance(resized, ex.Family) else resized
-            renamed = ex.renamed(inner, self.names.fresh(f"{symbol}_star"))
-            copies[symbol] = resized.rebuild([renamed, new]) if inner is not resized else renamed
-        mapping = copies | {size: new}
-        priors = [
-            Factor(law.density, law.variable.ranges, model.factor_of(law.variable.base).line)
-            for law in reversed(shared)
-        ]
-        if any(prior.density.free & {*model.hidden} & {*copies} for prior in priors):
-            return None
-        data = [
-            replace(
-                f,
-                density=ex.substitute(f.density, mapping),
-                ranges=tuple((i, mapping.get(n, n)) for i, n in f.ranges),
-            )
-            for f in model.factors
-            if f.base in copies
-        ]
-        observed = tuple(copies[base] for base in model.observed if base in copies)
-        ahead = Model("", (*priors, *data), observed, (), (), tuple(copies.values()))
-        self.names.marks, marks = [f"{size}_star"], self.names.marks
-        try:
-            return Prediction(ahead, eliminated(ahead, ahead.log_joint, ahead.hidden, self.names))
-        except Stuck:
-            return None
-        finally:
-            self.names.marks = marks
+        return prediction_of(self.model, self.conditionals, self.size, self.names)

@@ -45,6 +45,7 @@ class Inference:
         """The source of a standalone module."""
         from gaussderiv.inference.code import module_source  # NumPy and SciPy load only here
 
+        _ = self.notes  # which checks each step
         return module_source(self.plan, target, self.title, header)
 
     def functions(self, target: str = "numpy") -> ModuleType:

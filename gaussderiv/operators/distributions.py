@@ -93,6 +93,12 @@ class Distribution(Density):
         return {}
 
     @property
+    def mixing(self) -> tuple[Expr, Expr] | None:
+        """As the law of a Gaussian's scale, it gives a Student's t: the degrees of freedom, and
+        the point at which that Gaussian's covariance is the t's scale."""
+        return None
+
+    @property
     def outcomes(self) -> Expr | None:
         """How many values the point can take, if only a few."""
         return None
@@ -156,6 +162,10 @@ class GammaDensity(Distribution):
     def demands(self) -> Moments:
         return {_inverse(self.operand): self.args[1] - 1}
 
+    @property
+    def mixing(self) -> tuple[Expr, Expr]:
+        return 2 * self.args[1], self.args[1] / self.args[2]
+
 
 class InverseGamma(GammaDensity):
     """inverse_gamma(x, shape, scale)."""
@@ -185,6 +195,10 @@ class InverseGamma(GammaDensity):
     @property
     def demands(self) -> Moments:
         return {self.operand: self.args[1] - 1}
+
+    @property
+    def mixing(self) -> tuple[Expr, Expr]:
+        return 2 * self.args[1], self.args[2] / self.args[1]
 
 
 class Wishart(Distribution):
@@ -234,6 +248,12 @@ class Wishart(Distribution):
     def demands(self) -> Moments:
         spare = self.args[2] - self.operand.rows
         return {ex.ONE: spare + 1, _inverse(self.operand): spare - 1}
+
+    @property
+    def mixing(self) -> tuple[Expr, Expr]:
+        freedom = self.args[2] - self.operand.rows + 1
+        is_inverse = self.statistics[1] is not self.operand
+        return freedom, self.args[1] / freedom if is_inverse else freedom * self.args[1]
 
 
 class InverseWishart(Wishart):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED, Quadratic
@@ -92,6 +93,29 @@ def bayes_gaussian(expr: Expr, names: Sequence[str]) -> Expr | None:
     spread = ex.add(*[ex.mul(a, b, a if a.is_scalar else a.T) for a, b in parts])
     parameters = map(ex.Named, names[3:], (prior.mean + gain @ (point - centre), spread))
     return op.Normal(point, centre, total) * op.Normal(prior.operand, *parameters)
+
+
+@rule("bayes-scale", reference="PRML 2.161", reach="method", presupposes_structure=True)
+def bayes_scale(expr: Expr) -> Expr | None:
+    """A Gaussian times the law of its scale is a Student's t times that scale's posterior."""
+    prior, seen = expr.args
+    if not (isinstance(prior, op.Distribution) and prior.mixing and isinstance(seen, op.Normal)):
+        return None
+    scale, (freedom, point) = prior.operand, prior.mixing
+    unit = STRUCTURED.inverse(prior.statistics[1])
+    terms = ex.terms_of(al.expand_in(op.in_statistics(seen.covariance), scale))
+    rest = STRUCTURED.add(*[STRUCTURED.mul(term, prior.statistics[1]) for term in terms])
+    parts = ex.split(al.factor(rest))
+    is_multiple = scale.is_scalar or all(isinstance(f, ex.Eye) for f in parts.chain)
+    if scale in seen.mean.free | rest.free or not is_multiple:
+        return None
+    plain = parts.scale if not scale.is_scalar else al.respell(al.factor(rest))
+    gaussian = op.Normal(seen.operand, seen.mean, ex.mul(plain, unit))
+    weights, _ = statistics.linear_parts(op.Log(prior) + op.Log(gaussian), scale, prior.statistics)
+    posterior = [al.simplify(value) for value in prior.parameters_for(*weights)]
+    spread = STRUCTURED.tidy(op.in_statistics(ex.substitute(gaussian.covariance, {scale: point})))
+    student = op.StudentT(seen.operand, seen.mean, spread, STRUCTURED.tidy(freedom))
+    return student * prior.rebuild([scale, *posterior])
 
 
 @rule("bayes-labels", reach="method", presupposes_structure=True)

@@ -327,6 +327,26 @@ def feedback(y, a, b, q, r):
     return total, {"z": z[:, 0]}
 
 
+@case(
+    y=12 * RUNS + 4 * own.integers(2, size=80) + own.normal(size=80),
+    w=HALVES,
+    A=STICKY,
+    p=STICKY,
+    m=np.array([[1.0, 3], [11, 17]]),
+    v=4.0,
+)
+def voices(y, w, A, p, m, v):
+    scores = np.log(p) + stats.norm.logpdf(y[:, None, None], m, np.sqrt(v))
+    total, means = forward_backward(w, A, special.logsumexp(scores, 2))
+    return total, means | {"c": np.einsum("tk,tkl->tl", means["s"], special.softmax(scores, 2))}
+
+
+@case(y=own.poisson(own.gamma(4, 0.5 + 4 * RUNS)), w=HALVES, A=STICKY, a=4.0, b=np.array([1, 0.3]))
+def bursts(y, w, A, a, b):
+    total, means = forward_backward(w, A, stats.nbinom.logpmf(y[:, None], a, b / (1 + b)))
+    return total, means | {"u": (means["s"] * (a + y[:, None]) / (b + 1)).sum(1)}
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_the_evidence_and_the_means(name):
     reference, values = CASES[name]
@@ -343,7 +363,9 @@ def nudges(name, value):
     noise = 1e-4 * rng.normal(size=np.shape(value))
     for sign in (1, -1):
         moved = value * np.exp(sign * (noise + noise.mT if name in ("Sigma", "Q") else noise))
-        is_shares = name in ("w", "A", "E") and np.allclose(np.sum(value, -1), 1)
+        is_shares = (
+            name in ("w", "A", "E", "p") and np.ndim(value) and np.allclose(np.sum(value, -1), 1)
+        )
         yield moved / moved.sum(-1, keepdims=True) if is_shares else moved
 
 
@@ -418,6 +440,12 @@ def test_the_predictive_density_is_a_ratio_of_evidences():
         both = values | {key: np.concatenate([values[key], more]) for key, more in new.items()}
         found = module(name).log_predictive(**values, **{f"{k}_star": v for k, v in new.items()})
         assert found == pytest.approx(reference(**both)[0] - reference(**values)[0], rel=1e-7)
+
+
+@pytest.mark.parametrize("name", ["unknown_covariance", "unknown_noise"])
+def test_one_new_draw_follows_a_students_t(name):
+    last = gd.infer(FOLDER / f"{name}.model").derivations[-1]
+    assert str(last.result).startswith("student_t(")
 
 
 def test_a_bound_is_under_the_evidence_and_rises_with_fit():

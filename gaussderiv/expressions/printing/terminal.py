@@ -10,7 +10,8 @@ from gaussderiv.expressions.printing.layout import Quotient, is_root_of_letter, 
 from gaussderiv.expressions.printing.text import TextPrinter
 
 _RAISED = str.maketrans("-0123456789ijkl", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹ⁱʲᵏˡ")
-_LOWERED = dict(zip("0123456789ijklmnp", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖₗₘₙₚ", strict=True))
+_LOWERED = dict(zip("0123456789ijklmnpt", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖₗₘₙₚₜ", strict=True))
+_SCRIPT = {"F": "ℱ", "L": "ℒ", "Q": "𝒬"}  # the calligraphic letters that the engine gives out
 
 
 class TerminalPrinter(TextPrinter):
@@ -34,6 +35,8 @@ class TerminalPrinter(TextPrinter):
         base, *words = (LETTERS.get(word, word) for word in shown_name(expr).split("_"))
         if words[-1:] == ["bar"]:
             base, words = base[:1] + "\u0304" + base[1:], words[:-1]  # a combining macron
+        if words[:1] == ["cal"] and base in _SCRIPT:
+            base, words = _SCRIPT[base], words[1:]
         if words[1:] and not MARKS.keys().isdisjoint(words):
             accents = [word for word in words if word in ACCENTS]
             lowered = subscript_of(word for word in words if word not in ACCENTS)
