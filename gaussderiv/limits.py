@@ -19,6 +19,8 @@ MACRO_TOKENS = 200_000  # that one use of a macro may expand to
 DOCUMENT_TOKENS = 3_000_000  # that all uses of macros in a document may expand to
 INPUT_FILES = 1_000
 MODEL_LINES = 100
+PAGE_INPUT = 100_000  # characters, which the address must hold
+PAGE_SECONDS = 30  # for one answer
 
 # The walks over a formula recurse, with a few frames a level.
 sys.setrecursionlimit(max(sys.getrecursionlimit(), 12 * DEPTH))

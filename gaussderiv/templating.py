@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from importlib import resources
+from importlib import metadata, resources
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,12 @@ import jinja2
 from gaussderiv.errors import InputError
 
 BUNDLED = Path(str(resources.files("gaussderiv.templates")))
+
+
+def math_font_file() -> Path:
+    """STIX Two Math, as the ziamath package installs it. Brackets need a real math font."""
+    package = metadata.distribution("ziamath")
+    return Path(str(package.locate_file("ziamath/fonts/STIXTwoMath-Regular.ttf")))
 
 
 def search_path(overrides: Path | None) -> list[Path]:

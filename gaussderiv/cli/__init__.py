@@ -268,6 +268,24 @@ def check(
     return HOLDS if verdicts == {"holds"} or allow_unchecked else UNCHECKED
 
 
+@commands.command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8917,
+    metavar="N",
+    show_default=True,
+    help="On 127.0.0.1. With 0, any free port.",
+)
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+def serve(port: int, no_browser: bool) -> int:
+    """Open a page on this machine for typing formulas, claims, documents and models."""
+    from gaussderiv.cli.serving import server
+
+    server.serve(port, not no_browser, click.echo)
+    return HOLDS
+
+
 @commands.command(name="list")
 def list_() -> int:
     """Name the bundled derivations."""

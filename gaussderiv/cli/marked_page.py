@@ -6,6 +6,7 @@ import functools
 import itertools
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import math_core
 from markupsafe import Markup
@@ -67,15 +68,20 @@ def _marked(findings: Findings) -> list[_Marked]:
 
 
 def marked_page(findings: Findings) -> str:
+    return render("check.html.j2", font=math_font(), **marked_values(findings))
+
+
+def marked_values(findings: Findings) -> dict[str, Any]:
+    """What marked.html.j2 needs."""
     marked = _marked(findings)
     files = [
         (file, [list(rows) for _, rows in itertools.groupby(own, key=lambda m: m.row.display)])
         for file, own in itertools.groupby(marked, key=lambda m: m.row.place.file)
     ]
-    return render(
-        "check.html.j2", files=files, tally=tally(findings), font=math_font(), mathml=_mathml,
-        refuted=[each for each in marked if each.verdict == "refuted"], anchor=_anchor,
-    )  # fmt: skip
+    return {
+        "files": files, "tally": tally(findings), "mathml": _mathml, "anchor": _anchor,
+        "refuted": [each for each in marked if each.verdict == "refuted"],
+    }  # fmt: skip
 
 
 def _anchor(place: Place) -> str:

@@ -60,3 +60,10 @@ def check_files(
     named = {path.resolve(): path for given in paths for path in documents_in(given)}
     for document in documents_of(named, macros):
         _check(document, named, scope, macros, findings, progress)
+
+
+def check_text(text: str, suffix: str, scope: Scope) -> Findings:
+    """For a document that is in no file. It can include none either."""
+    path, findings = Path(f"pasted{suffix}"), Findings()
+    _check(Document(path, text=text), {path.resolve(): path}, scope, (), findings, lambda *_: None)
+    return findings

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from gaussderiv import limits
@@ -29,12 +30,14 @@ def open_file(
         at.doubt if at else "",
         resolved in project.named or bool(outer and outer.is_named),
     )
-    tex.stream.push([*read_tokens(file.path, like), Token(END_OF_FILE, Source("", ""), 0)])
+    tokens = read_tokens(file.path, like, project.pasted)
+    tex.stream.push([*tokens, Token(END_OF_FILE, Source("", ""), 0)])
     project.open.append(file)
     project.read.append(file)
 
 
-def _first_file(paths: list[Path]) -> Path | None:
+def _first_file(tex: Expander, paths: Iterable[Path]) -> Path | None:
+    paths = paths if tex.project.pasted is None else ()
     return next((Path(os.path.normpath(path)) for path in paths if os.path.isfile(path)), None)
 
 
@@ -43,14 +46,15 @@ def find(tex: Expander, name: str) -> Path | None:
     folders = [project.folder]
     for file in project.open[-1:]:
         folders = [file.folder, project.folder, file.path.parent]
-    return _first_file([folder / (name + end) for end in (".tex", "") for folder in folders])
+    return _first_file(tex, [folder / (name + end) for end in (".tex", "") for folder in folders])
 
 
 def _read(tex: Expander, token: Token, name: str, path: Path | None, like: str = ".tex") -> None:
     if path:
         open_file(tex, path, token, like)
     else:
-        tex.stream.push([token.unfollowed(f"the input file {name} was not found")])
+        cause = "was not found" if tex.project.pasted is None else "is not read from pasted text"
+        tex.stream.push([token.unfollowed(f"the input file {name} {cause}")])
 
 
 def _input(tex: Expander, token: Token) -> None:
@@ -75,7 +79,7 @@ def _import(tex: Expander, token: Token) -> None:
     is_relative = token.text.startswith(r"\sub") and project.open
     folder = (project.open[-1].folder if is_relative else project.folder) / tex.name()
     name = tex.name()
-    if path := _first_file([folder / f"{name}.tex", folder / name]):
+    if path := _first_file(tex, [folder / f"{name}.tex", folder / name]):
         open_file(tex, path, token, ".tex", folder)
     else:
         _read(tex, token, str(folder / name), None)
@@ -84,7 +88,7 @@ def _import(tex: Expander, token: Token) -> None:
 def _include_page(tex: Expander, token: Token) -> None:
     name, page = spelled(tex.stream.argument()), Path(token.source.name)
     sites = [folder / name for folder in page.parents if os.path.isfile(folder / "mkdocs.yml")]
-    path = _first_file([page.parent / name, tex.project.folder / name.lstrip("/"), *sites])
+    path = _first_file(tex, [page.parent / name, tex.project.folder / name.lstrip("/"), *sites])
     _read(tex, token, name, path, page.suffix)
 
 

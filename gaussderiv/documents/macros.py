@@ -84,6 +84,7 @@ class Project:
 
     folder: Path
     named: dict[Path, Path] = field(default_factory=dict)  # as typed, by their resolved paths
+    pasted: str | None = None  # the whole text, if it is in no file; then no file is read
     open: list[OpenFile] = field(default_factory=list)
     read: list[OpenFile] = field(default_factory=list)
     include_only: list[str] | None = None

@@ -38,9 +38,10 @@ def new_expander(project: Project) -> Expander:
 class Document:
     path: Path
     preamble_of: Path | None = None  # the root of a chapter that the root does not include
+    text: str | None = None  # if it was pasted; the path then only names its format
 
     def expander(self, named: dict[Path, Path]) -> Expander:
-        tex = new_expander(Project((self.preamble_of or self.path).parent, named))
+        tex = new_expander(Project((self.preamble_of or self.path).parent, named, self.text))
         tex.has_groups = is_tex(self.path)
         return tex
 

@@ -14,7 +14,7 @@ from gaussderiv.errors import InputError
 
 def items_of(latex: str, expander: Expander | None = None) -> Items:
     """With the macros that the expander has now."""
-    own, source = new_expander(Project(Path())), Source("LaTeX", f"$${latex}$$")
+    own, source = new_expander(Project(Path(), pasted=latex)), Source("LaTeX", f"$${latex}$$")
     own.macros = expander.macros if expander else own.macros
     own.stream.push(list(tokenize(source.text, source)))
     found = [piece for piece in pieces(own) if piece.kind != "prose"]

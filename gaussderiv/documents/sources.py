@@ -68,10 +68,12 @@ def is_tex(path: Path) -> bool:
     return _READERS.get(path.suffix.lower()) in (_tex, _sweave)
 
 
-def read_tokens(path: Path, like: str = "") -> list[Token]:
+def read_tokens(path: Path, like: str = "", text: str | None = None) -> list[Token]:
     """An included file whose suffix says nothing is in the format of the suffix `like`."""
     suffix = path.suffix.lower()
     reader = _READERS.get(suffix) or _READERS.get(like.lower())
+    if text is not None:
+        return (reader or _prose)(Source(str(path), text))
     if reader or suffix in _PROSE_SUFFIXES or not path.is_file():
         return (reader or _prose)(Source(str(path), read_text(path)))
     source = Source(str(path), "")

@@ -28,7 +28,7 @@ def _letters(symbols: Sequence[Expr]) -> str:
     return ", ".join(map(_letter, symbols))
 
 
-def _law(density: Expr) -> str:
+def law_of(density: Expr) -> str:
     point, *parameters = map(to_latex, density.args)
     mark = density.latex_mark() if isinstance(density, op.Distribution) else r"\mathcal{N}"
     return rf"{point} \sim {mark}({', '.join(parameters)})"
@@ -40,7 +40,7 @@ def _drawn(factor: Factor) -> str:
         rf"{to_latex(i)} = {k}, \dots, {to_latex(n)}"
         for (i, n), k in zip(factor.ranges, firsts, strict=False)
     ]
-    return f"${_law(factor.density)}$" + "".join(f" (${text}$)" for text in ranges)
+    return f"${law_of(factor.density)}$" + "".join(f" (${text}$)" for text in ranges)
 
 
 class _Writer:

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import base64
 import functools
-import importlib
-import importlib.metadata
 import re
 from collections.abc import Mapping
-from pathlib import Path
+from typing import Any
 
 import math_core
 from markupsafe import Markup, escape
@@ -20,7 +18,7 @@ from gaussderiv.notes.formats import for_github, html_id
 from gaussderiv.notes.lines import broken
 from gaussderiv.notes.measure import width
 from gaussderiv.notes.settings import Settings
-from gaussderiv.templating import render
+from gaussderiv.templating import math_font_file, render
 
 _PHONE_EMS = 17.0  # a formula comes in pieces of this width, which the browser wraps
 _BEFORE_PUNCTUATION = re.compile(r"<math(?:(?!</math>).)*</math>[.,;:。、]")
@@ -34,11 +32,7 @@ _STYLED_OPERATOR = re.compile(r"\\operatorname\*?\{[^{}]*\\[A-Za-z]")  # it take
 
 @functools.cache
 def math_font() -> Markup:
-    """STIX Two Math, as the ziamath package installs it. Brackets need a real math font."""
-    file = importlib.metadata.distribution("ziamath").locate_file(
-        "ziamath/fonts/STIXTwoMath-Regular.ttf"
-    )
-    return Markup(base64.b64encode(Path(str(file)).read_bytes()).decode())
+    return Markup(base64.b64encode(math_font_file().read_bytes()).decode())
 
 
 def to_html(
@@ -48,6 +42,14 @@ def to_html(
     header: str,
     pictures: Mapping[str, bytes],
 ) -> str:
+    return render(
+        "note.html.j2", settings.templates, words=words, header=header, font=math_font(),
+        picture=lambda file: base64.b64encode(pictures[file]).decode(), **html_values(document),
+    )  # fmt: skip
+
+
+def html_values(document: Document) -> dict[str, Any]:
+    """What the macros of blocks.html.j2 need."""
     converter = math_core.LatexToMathML(macros=_NEAREST, fancy_error=False)
 
     @functools.cache
@@ -81,11 +83,8 @@ def to_html(
         return [mathml(rf"\displaystyle {'{}' * bool(k)}{text}") for k, text in enumerate(texts)]
 
     footnotes = {block.anchor: block for block in document.blocks if isinstance(block, Footnote)}
-    return render(
-        "note.html.j2", settings.templates, document=document,
-        words=words, header=header, font=math_font(),
-        text=text, pieces=pieces, id=html_id, width=width,
-        plain=lambda spans: "".join(piece.value for piece in spans),
-        cited=lambda spans: [footnotes[span.anchor] for span in spans if span.kind == "footnote"],
-        picture=lambda file: base64.b64encode(pictures[file]).decode(),
-    )  # fmt: skip
+    return {
+        "document": document, "text": text, "pieces": pieces, "id": html_id, "width": width,
+        "plain": lambda spans: "".join(piece.value for piece in spans),
+        "cited": lambda spans: [footnotes[s.anchor] for s in spans if s.kind == "footnote"],
+    }  # fmt: skip

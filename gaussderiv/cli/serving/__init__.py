@@ -1,0 +1,1 @@
+"""`gaussderiv serve`: a page to type into. The server holds no engine; its workers do."""

@@ -1,0 +1,77 @@
+// The server renders everything. This asks it again as the form changes, and copies text.
+const form = document.querySelector("form");
+const status = document.getElementById("status");
+const sections = ["reading", "answer"].map((id) => document.getElementById(id));
+const PAUSE = 40; // milliseconds after a key
+let latest, timer;
+
+async function update() {
+  const query = new URLSearchParams([...new FormData(form)]);
+  const { signal } = (latest = new AbortController());
+  const slow = setTimeout(() => !signal.aborted && (status.textContent = "Working…"), 400);
+  history.replaceState(null, "", `/?${query}`);
+  try {
+    for (const [place, section] of sections.entries()) {
+      const response = await fetch(`/${section.id}?${query}`, { signal });
+      const html = await response.text();
+      signal.throwIfAborted();
+      if (!response.ok) sections.slice(place).forEach((later) => show(later, ""));
+      show(section, html);
+      if (!response.ok) break;
+    }
+    status.textContent = "";
+  } catch {
+    if (!signal.aborted) status.textContent = "No answer. Is gaussderiv serve still running?";
+  }
+  clearTimeout(slow);
+}
+
+function show(section, html) {
+  section.innerHTML = html;
+  section.removeAttribute("aria-busy");
+  const field = section.querySelector(".fault")?.dataset.field;
+  form.elements[field]?.setAttribute("aria-invalid", "true");
+}
+
+function changed() {
+  latest?.abort();
+  clearTimeout(timer);
+  for (const section of sections) section.setAttribute("aria-busy", "true");
+  for (const field of form.elements) field.removeAttribute("aria-invalid");
+  timer = setTimeout(update, PAUSE);
+}
+
+function declare({ target }) {
+  const field = form.elements.let;
+  const earlier = field.value.trim().replace(/;$/, "");
+  field.value = `${earlier}${earlier && "\n"}${target.dataset.name}: ${target.value}`;
+  field.focus();
+  changed();
+}
+
+async function copy(event) {
+  const link = event.target.closest(".copy");
+  if (!link) return;
+  event.preventDefault();
+  const box = document.getElementById("copied");
+  const [note, shown] = box.children;
+  [box.hidden, note.textContent, shown.textContent] = [false, "Working…", ""];
+  const text = fetch(link.href).then(async (response) => {
+    shown.textContent = await response.text();
+    if (!response.ok) throw new Error();
+    return new Blob([shown.textContent], { type: "text/plain" });
+  });
+  try {
+    // Safari copies only what was promised during the click.
+    await Promise.all([text, navigator.clipboard.write([new ClipboardItem({ "text/plain": text })])]);
+    note.textContent = `Copied ${link.textContent}.`;
+  } catch {
+    note.textContent = await text.then(() => "The browser would not copy; select the text.", () => "Nothing was copied.");
+  }
+}
+
+form.addEventListener("input", changed);
+form.addEventListener("submit", (event) => (event.preventDefault(), changed()));
+sections[0].addEventListener("change", declare);
+sections[1].addEventListener("click", copy);
+update();
