@@ -96,7 +96,11 @@ class _Comparison:
         """The function gets its own arrays, and we keep our own."""
         values = [np.array(value) if isinstance(value, list) else value for value in point]
         values = [
-            value - 1 if isinstance(symbol, ex.Index) else value
+            np.rint(value).astype(int)[()] - 1
+            if ex.outcomes_of(symbol)
+            else value - 1
+            if isinstance(symbol, ex.Index)
+            else value
             for symbol, value in zip(self.inputs, values, strict=True)
         ]
         try:

@@ -81,6 +81,11 @@ OF_ARRAYS = {
         np.exp(-(x - m).T @ np.linalg.solve(s, x - m) / 2) / np.sqrt(np.linalg.det(2 * np.pi * s))
     ),
     op.Categorical: lambda z, w: w[int(z.item()) - 1],
+    op.StudentT: lambda x, m, s, nu: (
+        stats.multivariate_t.pdf(x.ravel(), m.ravel(), s, nu.item())
+        if nu > 0 and least_eigenvalue(s) > 0
+        else np.nan
+    ),
     op.Dirichlet: lambda w, a: (
         np.exp(((a - 1) * np.log(w) - special.gammaln(a)).sum()) * special.gamma(a.sum())
     ),

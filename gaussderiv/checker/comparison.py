@@ -166,8 +166,12 @@ def _defined(side: Expr, point: Point) -> bool:
 
 
 def _gap(claim: Claim, trial: Trial, bits: int) -> tuple[Comparison, Value]:
-    """The outcome at one precision, where "differ" is only a suspicion, and the difference."""
+    """The outcome at one precision, where "differ" is only a suspicion, and the difference.
+
+    Of the choices of indices, it is the worst, since rounding alone can make another suspect.
+    """
     nested = max(map(order, claim.formulas))
+    suspects: list[tuple[Value, Comparison, Value]] = []
     with point_for(trial, bits, nested) as root:
         try:
             points = index_points(claim, root)
@@ -177,6 +181,8 @@ def _gap(claim: Claim, trial: Trial, bits: int) -> tuple[Comparison, Value]:
             try:
                 left, right = _sides(claim, point)
             except Undefined:
+                if suspects:
+                    continue
                 defined = _defined(claim.left, point), _defined(claim.right, point)
                 outcomes: dict[tuple[bool, bool], Outcome] = {
                     (True, False): "only left",
@@ -190,8 +196,9 @@ def _gap(claim: Claim, trial: Trial, bits: int) -> tuple[Comparison, Value]:
             close = gap.is_finite() and gap <= largest(left) * arb(2) ** (SLACK - bits)
             # Without a derivative, the balls are rigorous and any difference counts.
             if not close or (not nested and not all(u.contains(0) for u in entries(difference))):
-                return Comparison("differ", point, left, right), difference
-    return Comparison("agree"), None
+                size = gap.upper() if gap.is_finite() else arb("inf")
+                suspects.append((size, Comparison("differ", point, left, right), difference))
+    return max(suspects, key=lambda each: each[0])[1:] if suspects else (Comparison("agree"), None)
 
 
 @precision()

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
+
 from flint import arb_mat
 
 from gaussderiv import expressions as ex
+from gaussderiv.checker.kinks import switches
 from gaussderiv.checker.point import Point, evaluates
 from gaussderiv.checker.sampling import draw_entries, project
-from gaussderiv.checker.values import Value, as_matrix, entries, tabulate
+from gaussderiv.checker.values import Undefined, Value, as_matrix, entries, largest, tabulate
 from gaussderiv.expressions import Expr, per_node
 
 
@@ -18,8 +22,18 @@ def order(expr: Expr) -> int:
     return own + max(map(order, expr.args), default=0)
 
 
-def _slope(formula: Expr, at: Point, nearby: Point) -> Value:
-    return (nearby(formula) - at(formula)) / at.step
+def _slope(formula: Expr, at: Point, moved: Callable[[Value], Point], change: Value) -> Value:
+    """It is undefined where the two sides of a kink disagree."""
+    slope = (moved(change)(formula) - at(formula)) / at.step
+    if at.is_chosen and switches(formula):
+        behind = (at(formula) - moved(-change)(formula)) / at.step
+        if largest(slope - behind) > at.step.root(4) * (1 + largest(slope)):
+            raise Undefined
+    return slope
+
+
+def _along(formula: Expr, at: Point, variable: Expr, change: Value) -> Value:
+    return _slope(formula, at, functools.partial(at.varied, variable), change)
 
 
 def _nudge(rows: int, cols: int, at: Point, *places: tuple[int, int]) -> Value:
@@ -48,7 +62,7 @@ def _freed(node: ex.OfVariable, at: Point) -> tuple[Expr, Expr, Point]:
 def _differential(node: ex.Differential, at: Point) -> Value:
     change = at.matrix(ex.Direction(node.variable)) * at.step
     formula, variable, at = _freed(node, at)
-    return _slope(formula, at, at.varied(variable, change))
+    return _along(formula, at, variable, change)
 
 
 @evaluates(ex.Jacobian)
@@ -57,7 +71,7 @@ def _jacobian(node: ex.Jacobian, at: Point) -> Value:
     rows, cols = at.shape(variable)
     places = [(i, j) for j in range(cols) for i in range(j * node.is_by_half, rows)]
     changes = [_nudge(rows, cols, at, p, p[::-1] if node.is_by_half else p) for p in places]
-    slopes = (as_matrix(_slope(formula, at, at.varied(variable, change))) for change in changes)
+    slopes = (as_matrix(_along(formula, at, variable, change)) for change in changes)
     return arb_mat([slope.transpose().entries() for slope in slopes]).transpose()
 
 
@@ -70,7 +84,7 @@ def _derivative(node: ex.Derivative, at: Point) -> Value:
     rows, cols = at.shape(variable)
 
     def slope(*places: tuple[int, int]) -> Value:
-        return _slope(formula, at, at.varied(variable, _nudge(rows, cols, at, *places)))
+        return _along(formula, at, variable, _nudge(rows, cols, at, *places))
 
     if variable.is_scalar:
         return slope((0, 0))
@@ -88,12 +102,11 @@ def _derivative(node: ex.Derivative, at: Point) -> Value:
 def _tied_derivative(node: ex.TiedDerivative, at: Point) -> Value:
     formula, variable = node.args
     if isinstance(variable, ex.Entry):
-        return _slope(formula, at, at.shifted(variable, _nudge(1, 1, at, (0, 0)), mirror=True))
+        moved = functools.partial(at.shifted, variable, mirror=True)
+        return _slope(formula, at, moved, _nudge(1, 1, at, (0, 0)))
     size = at.size(variable.rows)
     return tabulate(
         size,
         size,
-        lambda i, j: _slope(
-            formula, at, at.varied(variable, _nudge(size, size, at, (i, j), (j, i)))
-        ),
+        lambda i, j: _along(formula, at, variable, _nudge(size, size, at, (i, j), (j, i))),
     )

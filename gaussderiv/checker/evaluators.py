@@ -68,6 +68,7 @@ def _at(node: ex.At, at: Point) -> Value:
     point = at
     for symbol, value in node.values.items():
         point = point.moved(symbol, at(value))
+        point.is_chosen = True
     return point(node.operand)
 
 

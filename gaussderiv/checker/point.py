@@ -40,6 +40,7 @@ class Point:
         self.parent: Point | None = None
         self.leaf: Expr | None = None
         self.work = 0.0
+        self.is_chosen = False  # by the formula, so that it may lie exactly on a kink
 
     def __call__(self, expr: Expr) -> Value:
         value = self.values.get(expr)

@@ -45,6 +45,7 @@ class Trial:
     scale: float = 1
     moves: tuple[float, ...] = ()  # how far the raw numbers have gone along seeded directions
     is_sparse: bool = False  # of whole numbers: most are 0
+    is_skewed: bool = False  # definite matrices are nearly of rank 1
 
 
 def draw_sizes(names: Sequence[Expr], seed: int) -> list[int]:
@@ -100,7 +101,11 @@ def impose(structure: str, raw: Value, trial: Trial) -> Value:
             odds = impose("positive", raw, trial).entries()
             return arb_mat(size, raw.ncols(), [u / (u + 1) for u in odds])
         case "count" | "binary":
-            return whole_numbers(raw, 2 if structure == "binary" else _MOST_COUNT)
+            most = _MOST_COUNT * max(int(min(trial.scale, 1000)), 1)
+            return whole_numbers(raw, 2 if structure == "binary" else most)
+        case "spd" if trial.is_skewed:
+            first = arb_mat(size, 1, raw.entries()[:size])
+            return first * first.transpose() + identity(size) * floor / 1000
         case "spd":
             return raw * raw.transpose() + identity(size) * floor
         case "lower":

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -14,6 +14,7 @@ from gaussderiv.checker.comparison import bits_for, compare
 from gaussderiv.checker.counterexample import Counterexample, find_counterexample
 from gaussderiv.checker.functions import with_integrable_functions
 from gaussderiv.checker.kinks import is_analytic, signs_matter, switches
+from gaussderiv.checker.outcomes import at_each_outcome, is_discrete
 from gaussderiv.checker.ranks import at_lower_ranks, sparse_trials
 from gaussderiv.checker.roots import beside_roots
 from gaussderiv.checker.sampling import Trial
@@ -53,7 +54,8 @@ def judge(
     names, structures = size_names(claim, shrink=True), structures or {}
     is_thorough = points >= POINTS
     has_kinks = any(map(signs_matter, claim.formulas)) or (
-        is_thorough and bool(switches(*claim.formulas))
+        is_thorough
+        and bool(switches(*claim.formulas) or any(map(is_discrete, ex.symbols_in(*claim.formulas))))
     )
     needed = _POINTS_WITH_KINKS if has_kinks and points > 2 else points
     verdict = _judge(claim, fitting(trials(claim, names, structures, _MOST_TRIALS), claim), needed)
@@ -65,7 +67,7 @@ def judge(
             small, *others = trials(claim, named, structures, _FEW_TRIALS)
             beyond = 1 + max(int(size.value) for size in names if isinstance(size, ex.Num))
             verdict = _judge(claim, [small, at_size(small, named, beyond), *others], 2)
-            lower = _by_rank(claim, [small]) if verdict.holds and is_thorough else None
+            lower = _in_special_cases(claim, [small]) if verdict.holds and is_thorough else None
             return lower or verdict
     if not (verdict.holds and is_thorough):
         return verdict
@@ -74,11 +76,12 @@ def judge(
     special = itertools.chain(
         equal,
         beside_roots(switches(*claim.formulas), starts),
+        _skewed(claim, names, structures),
         sparse_trials(claim, starts[0], names),
     )
     if witness := _refuting(claim, special):
         return Verdict("refuted", witness=(claim, witness))
-    if refutation := _by_rank(claim, list(trials(claim, names, structures, _FEW_TRIALS))):
+    if refutation := _in_special_cases(claim, list(trials(claim, names, structures, _FEW_TRIALS))):
         return refutation
     if names and _refuting(claim, [at_size(starts[0], names, 1)]):
         notes = filter(None, [verdict.note, "it holds for sizes from 2, and fails at size 1"])
@@ -86,10 +89,21 @@ def judge(
     return verdict
 
 
-def _by_rank(claim: Claim, candidates: Sequence[Trial]) -> Verdict | None:
-    for lower in at_lower_ranks(claim):
-        if witness := _refuting(lower, (replace(t, given=lower.given) for t in candidates)):
-            return Verdict("refuted", witness=(lower, witness))
+def _skewed(
+    claim: Claim, names: Mapping[Expr, int], structures: Mapping[Expr, str]
+) -> Iterator[Trial]:
+    """Small definite matrices that are nearly singular, whose products take rare signs."""
+    symbols = ex.symbols_in(*switches(*claim.formulas))
+    if sum(ex.structure_of(symbol) == "spd" for symbol in symbols) > 1:
+        for trial in trials(claim, names, structures, _POINTS_WITH_KINKS):
+            yield replace(at_size(trial, names, 2), is_skewed=True)
+
+
+def _in_special_cases(claim: Claim, candidates: Sequence[Trial]) -> Verdict | None:
+    cases = [(case, candidates) for case in at_lower_ranks(claim)]
+    for case, own in [*cases, *((case, candidates[:2]) for case in at_each_outcome(claim))]:
+        if witness := _refuting(case, (replace(t, given=case.given) for t in own)):
+            return Verdict("refuted", witness=(case, witness))
     return None
 
 

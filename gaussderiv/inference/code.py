@@ -334,6 +334,7 @@ class _Module:
                 square = self._shape(self._axes(symbol)[-2:])
                 start += f"[..., None] * _start('spd', {square}, _rng)"
             name, anchor = self._name(symbol), self._name(self.model.observed[0])
+            start += f" * _unit({anchor})" * (ex.structure_of(symbol) == "general")
             lines += [f"if {name} is None:", f"    {name} = _cast({anchor}, start={start})[0]"]
         lines += [*self._prepared(self.inputs, self.sizes), f"{state} = {guess}"]
         lines += [

@@ -14,6 +14,7 @@ from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
+from gaussderiv.checker import judge
 from gaussderiv.derivation import Derivation
 from gaussderiv.errors import InputError, Stuck, Unchecked
 from gaussderiv.expressions import Condition, Expr, Operand
@@ -37,7 +38,13 @@ def _kind_conditions(unknown: Expr, value: Expr) -> list[Condition]:
         else ex.triangle(value) in ("diagonal", structure) and structure != "orthogonal"
     ):
         raise Stuck(f"the solution {value} is not known to be {structure}, as {unknown} must be")
-    if structure in ("positive", "lower"):
+    if structure in ("count", "binary", "label"):
+        raise Stuck(f"{unknown} is a whole number, which solving does not keep; declare it scalar")
+    if structure == "fraction":
+        return [Condition("positive", STRUCTURED.tidy(part)) for part in (value, 1 - value)]
+    if structure == "probabilities" and not judge(ex.Claim(op.Total(value), ex.ONE)).holds:
+        raise Stuck(f"the solution {value} does not add up to 1, as {unknown} must")
+    if structure in ("positive", "lower", "probabilities"):
         return [Condition("positive", fn.diag(value) if structure == "lower" else value)]
     return [Condition("definite", value)] if structure == "spd" else []
 
@@ -229,6 +236,13 @@ def stationary(
     unknown = _unknown_of(wanted)[0]
     left = objective.claim.left if isinstance(objective, Derivation) else None
     is_gradient = isinstance(left, ex.Derivative) and left.variable is unknown
+    if isinstance(unknown, ex.Symbol) and unknown.structure == "probabilities":
+        whole = (
+            left.operand
+            if is_gradient and left is not None
+            else getattr(objective, "result", objective)
+        )
+        return _on_the_simplex(ex.as_expr(whole), unknown, subject_to, multiplier)
     if isinstance(objective, Derivation) and is_gradient and subject_to is None:
         return _solved(objective.result, wanted, results.set_to_zero, [objective])
     if isinstance(objective, Derivation):
@@ -242,6 +256,23 @@ def stationary(
         return _constrained(formula, unknown, constraints, multiplier)
     slope = gradient(formula, unknown, "differential")
     return replace(stationary(slope, wanted), preliminaries=(slope,))
+
+
+def _on_the_simplex(
+    objective: Expr, shares: Expr, subject_to: Operand | Sequence[Operand] | None, multiplier: str
+) -> Derivation:
+    """Probabilities are positive numbers under the constraint that they add up to 1."""
+    free = ex.symbol(shares.name, *shares.shape, "positive")
+    listed = (
+        subject_to if isinstance(subject_to, Sequence) else [subject_to] * (subject_to is not None)
+    )
+    others = [
+        each
+        for each in map(ex.as_expr, listed)
+        if not judge(ex.Claim(each, ex.zero_like(each.shape))).holds
+    ]
+    formula, *constraints = (ex.substitute(each, {shares: free}) for each in (objective, *others))
+    return stationary(formula, free, [op.Total(free) - 1, *constraints], multiplier)
 
 
 def _constrained(objective: Expr, variable: Expr, constraints: list[Expr], name: str) -> Derivation:

@@ -102,6 +102,30 @@ def _guarded(scalar: Expr) -> dict[Expr, Expr]:
     return {u: rebuilt(scalar, [_guarded(p).get(u, p) for p in scalar.args]) for u in vectors}
 
 
+def with_unit_rows(product: ex.MatMul) -> ex.MatMul:
+    """Rows that are divided by their lengths stay 0 where they are 0. So do columns."""
+    chain = list(ex.spread(product.args))
+
+    def squares(rows: Expr) -> list[Expr]:
+        ones = ex.Ones.of(rows.cols, 1)
+        forms = ex.HadamardPower(rows, ex.TWO) @ ones, op.DiagonalOf(rows @ rows.T)
+        return [STRUCTURED.key(STRUCTURED.tidy(form)) for form in forms]
+
+    for k, factor in enumerate(chain):
+        if not isinstance(factor, op.DiagonalMatrix):
+            continue
+        beside = [*chain[k + 1 : k + 2], *map(STRUCTURED.transposed, chain[max(k - 1, 0) : k])]
+        vector = ex.split(factor.operand).chain[0]
+        for part in vector.args if isinstance(vector, ex.Hadamard) else [vector]:
+            base, exponent = al.as_power(part)
+            if exponent is -ex.HALF and any(STRUCTURED.key(base) in squares(x) for x in beside):
+                guarded = ex.HadamardPower(Special("one_for_zero", base), exponent)
+                return ex.MatMul(
+                    *chain[:k], ex.substitute(factor, {part: guarded}), *chain[k + 1 :]
+                )
+    return product
+
+
 def absorbed(product: Expr) -> Expr:
     powers = [al.as_power(factor) for factor in ex.split(product).scalars]
     # In a ratio of determinants, an adjugate would be out of range where the ratio is not.
@@ -113,6 +137,13 @@ def absorbed(product: Expr) -> Expr:
             rest = STRUCTURED.mul(product, base if is_divisor else STRUCTURED.inverse(base))
             if (changed := _changed(rest, change)) is not None:
                 return absorbed(changed)
+    for base, exponent in powers:  # each term of a p-norm's gradient has sign(u)
+        is_below = isinstance(base, op.PNorm) and not ex.is_positive(exponent)
+        if is_below and _changed(
+            product, _replacing(op.Sign(base.operand), ex.ones_like(base.operand.shape))
+        ):
+            guard = {STRUCTURED.power(base, exponent): Special("one_for_zero", base) ** exponent}
+            return rebuilt(product, [guard.get(factor, factor) for factor in product.args])
     for scalar in ex.split(product).scalars:  # as in (a / norm(u) + b) u
         is_divisor = al.as_power(scalar)[1] is ex.MINUS_ONE
         for u, guarded in () if is_divisor else _guarded(scalar).items():

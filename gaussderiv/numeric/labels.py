@@ -33,6 +33,12 @@ def _sealed(node: Expr) -> Expr:
     if isinstance(node, ex.SingleEntry) and node.is_column:
         k = ex.fresh_index(node)
         return ex.Stack(Special("delta", node.place[0], k), k, node.rows)
+    if isinstance(node, ex.SingleEntry):
+        units = [
+            ex.SingleEntry(n, ex.ONE, k, ex.ONE)
+            for n, k in zip(node.shape, node.place, strict=True)
+        ]
+        return _sealed(units[0]) @ _sealed(units[1]).T
     is_indicator = isinstance(node, ex.Entry) and isinstance(node.operand, ex.Eye)
     return Special("delta", *node.args[1:]) if is_indicator else node
 

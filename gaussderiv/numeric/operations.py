@@ -69,6 +69,7 @@ class Primitive(enum.Enum):
     OTHER_SUMS = "for each entry along the last axis, the sum of all the others"
     PLUS_DIAG = "A + diag(v), where a v of length 1 stands for a multiple of the identity"
     RANGE = "0 … n − 1"
+    SEPARATED = "sorted values, with those that repeat moved slightly apart"
     SPREAD = "a value with all the axes of a batch, given those and its rank"
     SQUARED_DISTANCE = "the sum of (u − v)², times up to two more vectors"
     SYMMETRIZED = "(A + Aᵀ) / 2"

@@ -17,10 +17,11 @@ from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.expressions import Expr, per_node
-from gaussderiv.numeric.absorbing import absorbed
+from gaussderiv.numeric.absorbing import absorbed, with_unit_rows
 from gaussderiv.numeric.brackets import contracted, rebuilt
 from gaussderiv.numeric.chains import flipped
 from gaussderiv.numeric.exponentials import in_range, reach
+from gaussderiv.numeric.gaps import with_values_apart
 from gaussderiv.numeric.labels import without_picks
 from gaussderiv.numeric.special import BRACKET, PICKS, PINNED, Special, is_fixed
 from gaussderiv.numeric.structured import applied
@@ -63,6 +64,17 @@ def _difference(first: Expr, second: Expr) -> Expr | None:
     return -rest if first is -one and (rest := _complement(second)) else None
 
 
+def _with_pairs(terms: Sequence[Expr]) -> list[Expr]:
+    """Each exp(u) − 1 in a longer sum becomes one term."""
+    found: list[Expr] = []
+    for term in terms:
+        is_pair = (
+            found and isinstance(found[-1], op.Exp) and -term in (ex.ONE, ex.ones_like(term.shape))
+        )
+        found.append(ex.Add(found.pop(), term) if is_pair else term)
+    return found
+
+
 def _determinant(node: Expr) -> Expr:
     """From those of the factors."""
     kind, matrix = type(node), node.operand
@@ -103,7 +115,7 @@ def _recognised(node: Expr) -> Expr:
         case op.Maximum(op.Log(inner)) if ex.is_nonnegative(inner):  # which has a value at 0
             return Special("maximum", Special("log_abs", inner), node.args[1])
         case ex.MatMul():
-            return applied(node)
+            return applied(with_unit_rows(node))
         case ex.Mul() | ex.Hadamard() | ex.Pow() | ex.HadamardPower():
             return absorbed(al.recognise_functions(_with_norm(node)))
     return node
@@ -136,6 +148,8 @@ def stable(expr: Expr, pinned: Sequence[Expr] = ()) -> Expr:
             return visit(node.definition)
         if isinstance(node, ex.Members):
             return node.rebuild([visit(node.operand), *node.args[1:]])
+        if isinstance(node, ex.Add) and node.args[2:]:
+            node = ex.Add(*_with_pairs(node.args))
         children = [*map(factor if isinstance(node, ex.MatMul) else visit, node.args)]
         if isinstance(node, ex.Sum):
             return contracted(ex.Sum(*children))
@@ -159,5 +173,5 @@ def stable(expr: Expr, pinned: Sequence[Expr] = ()) -> Expr:
             opened[inner] = node.name
         return inner if inner in opened or inner.weight <= 2 else ex.Named(node.name, inner)
 
-    result = in_range(visit(without_picks(expr)))
+    result = in_range(visit(with_values_apart(without_picks(expr))))
     return _renamed(result, {in_range(inner): name for inner, name in opened.items()})

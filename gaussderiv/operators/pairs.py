@@ -29,9 +29,9 @@ class OfPair(Operator):
     def slopes(self, is_moving: list[bool]) -> list[Expr]:
         raise NotImplementedError
 
-    def differential(self, d: Change) -> Expr:
+    def differential(self, d: Change, shares_ties: bool = False) -> Expr:
         changes = [*map(d, self.pair)]
-        is_moving = [not ex.is_zero(change) for change in changes]
+        is_moving = [shares_ties or not ex.is_zero(change) for change in changes]
         terms = zip(self.slopes(is_moving), changes, strict=True)
         return ex.add(*[times(slope, change) for slope, change in terms if not ex.is_zero(change)])
 

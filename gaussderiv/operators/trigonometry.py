@@ -62,6 +62,17 @@ class Atan(Entrywise):
 
     name, aliases, stock = "atan", ("arctan",), sympy.atan
 
+    @property
+    def kink(self) -> Expr | None:
+        """It jumps by π where its operand has a pole."""
+        powers = [n for n in ex.nodes(self.operand) if isinstance(n, ex.Pow | ex.HadamardPower)]
+        below = [n.operand for n in powers if n.operand.free and not ex.is_positive(n.args[1])]
+        return (
+            ex.mul(*[u if u.is_scalar else ex.Entry(u, ex.ONE, ex.ONE) for u in below])
+            if below
+            else None
+        )
+
 
 class Sinh(Entrywise):
     """The hyperbolic sine, entry by entry."""

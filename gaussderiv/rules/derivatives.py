@@ -218,6 +218,58 @@ def log_density_derivative(node: Expr, d: Change, variable: Expr) -> Expr | None
 
 
 @_differentiates(
+    op.Log, name="log-law-derivative", given=_V,
+    statement="grad(log(poisson(3, s)), t) = grad(3 * log(s) - s - loggamma(4), t)",
+)  # fmt: skip
+def log_law_derivative(node: Expr, d: Change, variable: Expr) -> Expr | None:
+    return d(node.operand.log_density) if isinstance(node.operand, op.Distribution) else None
+
+
+@_differentiates(
+    op.Log, name="log-product", given=_V,
+    statement="grad(log(normal(t, 0, 1) / s), t) = grad(log(normal(t, 0, 1)) - log(s), t)",
+)  # fmt: skip
+def log_product(node: Expr, d: Change, variable: Expr) -> Expr | None:
+    """Of positive factors with a density among them."""
+    powers = [al.as_power(factor) for factor in ex.factors_of(node.operand)]
+    has_density = any(isinstance(base, ex.Density) for base, _ in powers)
+    if not (powers[1:] and has_density and all(ex.is_positive(base) for base, _ in powers)):
+        return None
+    return d(ex.add(*[ex.mul(exponent, fn.log(base)) for base, exponent in powers]))
+
+
+def _is_extreme(node: Expr) -> bool:
+    return isinstance(node, op.Maximum | op.Minimum)
+
+
+def meeting_kinks(formula: Expr) -> set[Expr]:
+    """Each maximum or minimum whose tie may fall on another kink, so that the whole is smooth."""
+    kinked = [n for n in ex.nodes(formula) if _is_extreme(n) or isinstance(n, op.Abs)]
+
+    def may_meet(first: Expr, second: Expr) -> bool:
+        is_nested = first in ex.nodes(second) or second in ex.nodes(first)
+        return first.free == second.free and not is_nested
+
+    found = [n for n in kinked if _is_extreme(n) and any(may_meet(n, other) for other in kinked)]
+    return {
+        form
+        for node in found
+        for form in ex.nodes(node, al.STRUCTURED.tidy(node))
+        if _is_extreme(form) or isinstance(form, op.Relu)
+    }
+
+
+@_differentiates(
+    op.OfPair, op.Relu, name="shared-tie", given=_V,
+    statement="grad(maximum(s, 2), t) = (1 + sign(s - 2)) / 2 * grad(s, t)",
+)  # fmt: skip
+def shared_tie(node: Expr, d: Change, variable: Expr) -> Expr:
+    pair = op.Maximum(node.operand, ex.ZERO) if isinstance(node, op.Relu) else node
+    assert isinstance(pair, op.OfPair)
+    return pair.differential(d, shares_ties=True)
+
+
+@_differentiates(
     op.Log, name="log-power", statement="grad(log(s**3), t) = grad(3 * log(s), t)", given=_V
 )
 def log_power(node: Expr, d: Change, variable: Expr) -> Expr | None:
@@ -412,7 +464,8 @@ _BY_PRIORITY = (
     own_derivative, single_entry, one_part_moves, function_chain_rule, trace_power,
     trace_function, trace_derivative, linearity, through_definition, product_rule,
     inverse_derivative,
-    logdet_derivative, through_logarithm, log_density_derivative, log_power, log_softmax,
+    logdet_derivative, through_logarithm, log_density_derivative, log_law_derivative,
+    log_product, log_power, log_softmax,
     matrix_power, norm_derivative, power_rule, exponent_derivative, known_derivative, chain_rule,
     function_derivative, bonnet_price,
 )  # fmt: skip

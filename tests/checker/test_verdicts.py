@@ -135,3 +135,30 @@ def test_threads_neither_share_nor_leave_a_precision():
     with ThreadPoolExecutor(4) as pool:
         verdicts = list(pool.map(lambda c: gd.check(c, let="X: matrix(n, n)").status, claims))
     assert (verdicts, flint.ctx.prec) == (["holds", "refuted"] * 8, before)
+
+
+@pytest.mark.parametrize(
+    ("claim", "let", "status"),
+    [
+        ("1 - (1 - x) (1 - y) = x + y", "x, y: binary", "refuted"),
+        ("x y z u v = 0", "x, y, z, u, v: binary", "refuted"),
+        ("prod(x[i], i, N) = 0", "x: binary[N]", "refuted"),
+        ("x^2 = x", "x: binary", "holds"),
+        ("minimum(y, 20) = y", "y: count", "refuted"),
+        ("step(y) = 1", "y: count", "refuted"),
+        ("2 atan(t) = atan(2 t / (1 - t^2))", "t: scalar", "refuted"),
+        ("atan(x) + atan(y) = atan((x + y) / (1 - x y))", "x, y: positive", "refuted"),
+        ("atan(x) + atan(1 / x) = pi / 2", "x: positive", "holds"),
+        ("abs(tr(A B C)) = tr(A B C)", "A, B, C: spd(n)", "refuted"),
+        ("abs(tr(A B)) = tr(A B)", "A, B: spd(n)", "holds"),
+        ("at(grad(abs(t), t), t, 0) = 1", "t: scalar", "unchecked"),
+        ("at(grad(abs(t)^2, t), t, 0) = 0", "t: scalar", "holds"),
+        (
+            "expect(x[i] x[j] x[k] x[l], normal(x, 0, E)) = 3 E[i, j] E[k, l] E[j, k]",
+            "x: vector(n); E = eye(n)",
+            "refuted",
+        ),
+    ],
+)
+def test_cases_that_random_points_seldom_meet(claim, let, status):
+    assert gd.check(claim, let=let).status == status

@@ -143,3 +143,49 @@ def test_an_intercept_beside_random_effects(unit):
     model, rng, g = gd.infer(text).functions(), np.random.default_rng(1), np.arange(60) // 6
     y = 2 * rng.normal(size=10)[g] + rng.normal(size=60)
     assert model.fit(y * unit, g, K=10)["mu"] / unit == pytest.approx(y.mean(), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("centre", "width"), [(2005, 15), (50_000, 5), (101_325, 20), (2.46e6, 365)]
+)
+def test_a_parabola_far_from_0_is_fitted(centre, width):
+    model = gd.infer("""
+        x, y: scalar[N]; a, b, c: scalar; s: positive
+        y[i] ~ normal(a + b x[i] + c x[i]^2, s)
+        observe y
+        fit a, b, c, s
+    """).functions()
+    u = np.linspace(-1, 1, 40)
+    y = 1 + u + u**2 + 0.1 * np.random.default_rng(0).normal(size=40)
+    least = np.mean((np.polyval(np.polyfit(u, y, 2), u) - y) ** 2)
+    assert model.fit(x=centre + width * u, y=y, most_steps=1000)["s"] == pytest.approx(least, 1e-4)
+
+
+@pytest.mark.parametrize("shift", [0, 2000, 1e6])
+def test_a_slope_with_errors_in_both_variables_far_from_0(shift):
+    model = gd.infer("""
+        x, y, z: scalar[N]; a, b, m: scalar; t, s, v: positive
+        z[i] ~ normal(m, t)
+        x[i] ~ normal(z[i], v)
+        y[i] ~ normal(a + b z[i], s)
+        observe x, y
+        fit a, b, m, t, s
+    """).functions()
+    z, first, second = np.random.default_rng(1).normal(size=(3, 80))
+    x, y = z + 0.1**0.5 * first, 1 + 2 * z + 0.7 * second
+    moments = np.cov(x, y, bias=True)
+    found = model.fit(x=x + shift, y=y, v=0.1, most_steps=1000)
+    assert found["b"] == pytest.approx(moments[0, 1] / (moments[0, 0] - 0.1), 1e-3)
+
+
+@pytest.mark.parametrize("unit", [1e-4, 1, 1e4])
+def test_a_seeded_start_does_not_depend_on_the_unit(unit):
+    model = gd.infer("""
+        y: scalar[N]; z: binary[N]; m, d: scalar; s: positive; p: fraction
+        z[i] ~ bernoulli(p)
+        y[i] ~ normal(m + d z[i], s)
+        observe y
+        fit m, d, s, p
+    """).functions()
+    y = 8 * (np.arange(90) % 3 == 0) + np.random.default_rng(2).normal(size=90)
+    assert abs(model.fit(y=unit * y)["d"]) == pytest.approx(8 * unit, 0.1)

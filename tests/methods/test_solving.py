@@ -203,3 +203,24 @@ def test_a_row_times_the_change_of_one_entry(formula):
 )
 def test_an_entry_of_a_separable_objective_is_solved_for(objective, book):
     assert str(gd.stationary(objective, "x[k]", let="x, c: positive(n)").result) == book
+
+
+@pytest.mark.parametrize(
+    ("objective", "book"),
+    [("-sum(p .* log(p)) + b' p", "softmax(b)"), ("sum(c[k] log(p[k]), k, n)", "c / sum(c)")],
+)
+def test_probabilities_add_up_to_1(objective, book):
+    let = "p: probabilities(n); b: vector(n); c: positive(n)"
+    assert str(gd.stationary(objective, "p", let=let).result) == book
+    with pytest.raises(gd.Stuck, match="does not add up to 1"):
+        gd.solve("p - c", "p", let=let)
+
+
+def test_a_fraction_or_a_count_stays_one():
+    with pytest.raises(gd.Stuck, match="no fraction solution"):
+        gd.stationary("3 log(p) - p", "p", let="p: fraction")
+    with pytest.raises(gd.Stuck, match="whole number"):
+        gd.solve("2 t - 1", "t", let="t: count")
+    mode = gd.stationary("log(beta(p, a, b))", "p", let="p: fraction; a, b: positive")
+    with pytest.raises(ValueError, match="positive"):
+        gd.lambdify(gd.declare("a, b: positive"), mode)(0.5, 2)

@@ -119,3 +119,19 @@ def test_the_divergence_of_two_poissons():
     with pytest.raises(gd.Refuted):
         gd.assert_identity("expect(x^2, poisson(x, a)) = a^2", let=let)
     gd.assert_identity("expect(x^2, poisson(x, a)) = a^2 + a", let=let)
+
+
+@pytest.mark.parametrize(
+    ("formula", "variable", "book"),
+    [
+        ("log(poisson(y, a))", "a", "y / a - 1"),
+        ("log(bernoulli(h, sigmoid(w' x)))", "w", "(h - sigmoid(w.T @ x)) * x"),
+        ("gamma(t, a, c)", "c", "gamma(t, a, c) * (a / c - t)"),
+        ("log(normal(x, w, S) / normal(x, v, S))", "x", "inv(S) @ (w - v)"),
+    ],
+)
+def test_the_gradient_of_a_density(formula, variable, book):
+    let = "y: count; h: binary; t, a, c: positive; v, w, x: vector(n); S: spd(n)"
+    found = gd.gradient(formula, variable, let=let).result
+    gd.assert_identity(found, book, let=let)
+    assert found.weight <= gd.parse(book, let).weight

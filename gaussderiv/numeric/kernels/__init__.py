@@ -23,10 +23,11 @@ _PORTABLE = """
     Shape _min _fitted _square _finite _whole _inside _symmetrized _kron _vec _unvec _kron_times
     _assemble _three_product _other_sums _reciprocals _divide_or_zero _one_for_zero _each _matched
     _triangle_size _by_step _decomposable _if_distinct _pinv _exprel _leading_signs _eigh _svd
-    _eigenvalues _eigen_logm _eigen_powm _eigen_frechet _eigen_sylvester _p_norm _DENSE_SIZE
-    _LowRank _low_rank _whiten_rest _whiten_low_rank _low_rank_logdet _head_columns
-    _low_rank_inverse _inverse_diagonal _fraction _probabilities _count _binary _labels _single
-    _complete _with_gaps _variances _possible _joined _updated _of_its_kind _has_settled
+    _separated _eigenvalues _eigen_logm _eigen_powm _eigen_frechet _eigen_sylvester _p_norm
+    _DENSE_SIZE _LowRank _low_rank _whiten_rest _whiten_low_rank _low_rank_logdet
+    _head_columns _low_rank_inverse _inverse_diagonal _fraction _probabilities _count _binary
+    _labels _single _complete _with_gaps _variances _possible _joined _updated _of_its_kind
+    _has_settled
 """.split()  # noqa: SIM905
 _LIBRARY = {"numpy": "np", "numba": "np", "torch": "torch", "jax": "jnp"}
 _STANDARD = {

@@ -11,18 +11,16 @@ import numpy as np
 from gaussderiv.numeric.kernels.fitting import _plain, _quietly
 
 
-def _searched(
-    step: Callable[..., Any], moved: Callable[[float], Sequence[Any]],
-    rays: Sequence[Sequence[float]], least_gain: float,
-) -> Sequence[Any] | None:  # fmt: skip
-    """The best state one step after a move. Each ray is followed until the evidence falls."""
-    found: dict[float, tuple[float, Sequence[Any]]] = {}
+def _best_length(
+    height_at: Callable[[float], float], rays: Sequence[Sequence[float]], least_gain: float
+) -> float:
+    """The shortest that is about as high as any. Each ray is followed until the evidence falls."""
+    found: dict[float, float] = {}
 
     def height(length: float) -> float:
         with _suppress(ValueError), _quietly():
-            state = step(*moved(length))[0]
-            found[length] = float(_plain(step(*state)[1])), state
-        return found.get(length, (-np.inf,))[0]
+            found[length] = height_at(length)
+        return found.get(length, -np.inf)
 
     top = start = height(0)
     for ray in rays:
@@ -31,45 +29,69 @@ def _searched(
                 break
             top = max(top, here)
     lengths = sorted(found)
-    heights = [found[length][0] for length in lengths]
+    heights = [found[length] for length in lengths]
     if 0 < (k := int(np.argmax(heights or [0]))) < len(lengths) - 1:  # the top of a parabola
         around = np.array(lengths[k - 1 : k + 2], float)
         slopes = np.diff(heights[k - 1 : k + 2]) / np.diff(around)
         middles = (around[1:] + around[:-1]) / 2
         top = max(top, height(float(np.interp(0, -slopes, middles))))
-    noise = max(least_gain, 1e-12 * abs(start))
-    if not top > start + 2 * noise:
-        return None
-    return found[min((t for t in found if found[t][0] > top - noise), key=abs)][1]
+    noise = max(least_gain, 1e-14 * abs(start))
+    return min((t for t in found if found[t] >= top - noise), key=abs, default=0)
 
 
 def _rescaled(step: Callable[..., Any], state: Sequence[Any], place: int) -> Sequence[Any]:
     """With a variance at its best power of 100."""
 
-    def scaled(power: float) -> list[Any]:
-        return [*state[:place], state[place] * 100.0**power, *state[place + 1 :]]
+    def scaled(power: float) -> Any:
+        return step(*state[:place], state[place] * 100.0**power, *state[place + 1 :])[0]
 
-    return _searched(step, scaled, [range(1, 19), range(-1, -19, -1)], 0.01) or state
+    rays = [range(1, 19), range(-1, -19, -1)]
+    power = _best_length(lambda power: float(_plain(step(*scaled(power))[1])), rays, 0.02)
+    return scaled(power) if power else state
 
 
 def _extended(
-    step: Callable[..., Any], state: Sequence[Any], other: Sequence[Any], places: Sequence[int],
-    tolerance: float,
+    step: Callable[..., Any], state: Sequence[Any], earlier: Sequence[Any], places: Sequence[int],
+    count: int, tolerance: float,
 ) -> Sequence[Any]:  # fmt: skip
-    """With the means and weights at their best on the line through both states."""
+    """With the means and weights at their best along the lines on which they crawl.
 
-    def along(length: float) -> list[Any]:
-        return [v + length * (v - other[k]) if k in places else v for k, v in enumerate(state)]
+    The first line is the last step's. As in Powell's method, each other one is what is left of a
+    nudge after two steps and a search along the lines before it.
+    """
 
-    ray = [8.0**k for k in range(20)]
-    return _searched(step, along, [ray, [-length for length in ray]], tolerance) or state
+    def height(point: Sequence[Any]) -> float:
+        return float(_plain(step(*point)[1]))
 
+    def mixed(point: Sequence[Any], others: Sequence[Any]) -> list[Any]:
+        return [others[k] if k in places else value for k, value in enumerate(point)]
 
-def _nudged(step: Callable[..., Any], state: Sequence[Any], places: Sequence[int]) -> Sequence[Any]:
-    """What two steps leave of a nudge lies where they crawl, even if they move by no digit."""
-    nudged = [v * (1 + 1e-4 * (k + 1) ** 0.5) if k in places else v for k, v in enumerate(state)]
+    def moved(point: Sequence[Any], line: dict[int, Any], length: float) -> list[Any]:
+        return [v + length * line[k] if k in line else v for k, v in enumerate(point)]
+
+    def settled(point: list[Any]) -> list[Any]:
+        for line in lines:
+            ray = [8.0**k for k in range(20)]
+            length = _best_length(
+                lambda t, start=point, line=line: height(moved(start, line, t)),  # type: ignore[misc]
+                [ray, [-length for length in ray]],
+                0,
+            )
+            point = moved(point, line, length)
+        return point
+
+    lines = [{k: state[k] - earlier[k] for k in places}]
     with _suppress(ValueError), _quietly():
-        return [*step(*step(*nudged)[0])[0]]
+        best = settled([*state])
+        for turn in range(count):
+            other = moved(best, {k: best[k] * (k + 2) ** (0.5 - turn) for k in places}, 1e-4)
+            for _ in range(2):
+                other = mixed(other, step(*other)[0])
+            other = settled(other)
+            lines.append({k: other[k] - best[k] for k in places})
+            best = settled(best)
+        if height(best) > height(state) + 2 * max(tolerance, 1e-12 * abs(height(state))):
+            return best
     return state
 
 
@@ -101,9 +123,8 @@ def _fitted_by(
         if is_done or len(history) - since == wait:
             before = state
             if places:
-                state = _extended(step, state, earlier, places, tolerance)
-            if places and is_done and state is before:
-                state = _extended(step, state, _nudged(step, state, places), places, tolerance)
+                count = min(len(places), 4) * (is_done or wait > 20)
+                state = _extended(step, state, earlier, places, count, tolerance)
             for place in spreads.values():
                 state = _rescaled(step, state, place)
             if state is before:

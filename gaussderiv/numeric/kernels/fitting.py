@@ -69,6 +69,11 @@ def _start(kind: str, shape: tuple[int, ...], rng: Any, *data: Any) -> Any:
     return centre + 0.1 * rng.uniform(-1, 1, shape)
 
 
+def _unit(data: Any) -> float:
+    """The scale for a start that should not swamp the data."""
+    return min(float(np.nanstd(_plain(data))) or 1.0, 1.0)
+
+
 def _converged(
     sweep: Callable[..., Sequence[Any]], state: Sequence[Any], is_same: Callable[..., bool]
 ) -> Sequence[Any]:

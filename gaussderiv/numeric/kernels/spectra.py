@@ -30,6 +30,18 @@ def _if_distinct(vectors: Array, values: Array) -> Array:
     return _without_autodiff(vectors, is_close)
 
 
+def _separated(values: Array) -> Array:
+    """They ascend, or descend if the first is the larger."""
+    sizes, eps = np.abs(values), _eps(values)
+    top = np.amax(sizes, -1)[..., None]
+    least = eps**0.5 * np.where(sizes > eps**0.75 * top, sizes, top + (top == 0))
+    lack = (least[..., 1:] - np.abs(values[..., 1:] - values[..., :-1])).clip(min=0)
+    first, last = values[..., :1], values[..., -1:]
+    shifts = np.concatenate([0 * first, lack.cumsum(-1)], -1)
+    moved: Array = values + np.where(first > last, shifts[..., -1:] - shifts, shifts)
+    return moved
+
+
 def _eigh(matrix: Array) -> tuple[Array, Array]:
     """Of the symmetric part."""
     safe, spoiled = _decomposable(matrix / 2 + matrix.mT / 2, "a decomposed matrix")
