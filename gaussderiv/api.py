@@ -85,6 +85,11 @@ def _with_conditions(result: Any, arguments: Iterable[Any]) -> Any:
     return finished(result) if isinstance(result, Derivation) else result
 
 
+def _as_difference(constraint: Any) -> Any:
+    sides = re.split(r"(?<!axis)(?<!ord)==?", constraint) if isinstance(constraint, str) else []
+    return f"{sides[0]} - ({sides[1]})" if len(sides) == 2 else constraint
+
+
 @functools.cache
 def accepting_text(function: Callable[..., Any]) -> Callable[..., Any]:
     """The function, with text and derivations allowed wherever it is annotated to take formulas."""
@@ -98,6 +103,8 @@ def accepting_text(function: Callable[..., Any]) -> Callable[..., Any]:
     def wrapper(*arguments: Any, let: str | Iterable[str | Expr] = "", **keywords: Any) -> Any:
         bound = signature.bind(*arguments, **keywords)
         given = {name: value for name, value in bound.arguments.items() if name in kinds}
+        if "subject_to" in given:
+            given["subject_to"] = _mapped(_as_difference, given["subject_to"])
         read = _read_together([*_leaves([*given.values()])], let)
 
         def formula(kind: str, value: Any) -> Any:

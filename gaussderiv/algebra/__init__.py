@@ -21,7 +21,7 @@ from gaussderiv.algebra.polynomials import (
 )
 from gaussderiv.algebra.powers import as_power
 from gaussderiv.algebra.quadratics import Quadratic, natural_centres, quadratic
-from gaussderiv.algebra.recognising import entry_inside, fold
+from gaussderiv.algebra.recognising import entry_inside, fold, with_entries_of
 from gaussderiv.algebra.simplifier import new_pivots, simplify, simplify_further
 from gaussderiv.algebra.spelling import broadcast, respell
 from gaussderiv.algebra.vectorising import vectorised
@@ -66,5 +66,6 @@ __all__ = [
     "simplify_further",
     "vectorised",
     "with_blocks_joined",
+    "with_entries_of",
     "with_plain_logarithms",
 ]  # fmt: skip

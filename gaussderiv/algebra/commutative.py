@@ -28,6 +28,14 @@ def _has_fraction_over_sum(expr: Expr) -> bool:
     return any(map(is_over_sum, ex.nodes(expr, enter=_is_arithmetic)))
 
 
+def _nested_fractions(expr: Expr) -> int:
+    def divisors(part: Expr) -> list[Expr]:
+        powers = map(as_power, ex.nodes(part, enter=_is_arithmetic))
+        return [base for base, exponent in powers if ex.split(exponent).coefficient < 0]
+
+    return sum(len(divisors(base)) for base in divisors(expr))
+
+
 def _is_arithmetic(node: Expr) -> bool:
     base, exponent = as_power(node)
     is_low_power = base is not node and is_whole(exponent) and abs(exponent.data[0]) <= _MOST_DEGREE
@@ -84,4 +92,4 @@ def _as_fraction(expr: Expr, closed: set[Expr], algebra: Algebra = STRUCTURED) -
     result = decode(sympy.factor(encoded))
     if result.shape != expr.shape:
         result = algebra.mul(result, ones_like(expr.shape))
-    return result if result.weight < expr.weight else expr
+    return min(expr, result, key=lambda form: (form.weight, _nested_fractions(form)))

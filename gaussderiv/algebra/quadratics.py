@@ -37,6 +37,10 @@ class Quadratic:
 
 
 def _with_number_outside(total: Expr) -> Expr:
+    """Multiples of the identity are one multiple."""
+    terms = [*map(ex.split, ex.terms_of(total))]
+    if terms[1:] and all(term.chain == (ex.Eye.of(total.rows),) for term in terms):
+        return STRUCTURED.mul(STRUCTURED.add(*[term.scale for term in terms]), *terms[0].chain)
     numbers = {ex.split(term).coefficient for term in ex.terms_of(total)}
     shared = ex.number(numbers.pop()) if len(numbers) == 1 else ex.ONE
     return STRUCTURED.mul(shared, STRUCTURED.add(*[term / shared for term in ex.terms_of(total)]))

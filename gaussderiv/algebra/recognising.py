@@ -106,13 +106,39 @@ def _unshifted(node: Expr) -> Expr:
     return STRUCTURED.add(rest, shift) if node.is_scalar else rest
 
 
+def _shorter_functions(node: Expr) -> Expr:
+    """1 − σ(−u) is σ(u), step(u) relu(u) is relu(u), and sinh u / cosh u is tanh u."""
+    if isinstance(node, ex.Add) and node.args[0] is ones_like(node.shape) and not node.args[2:]:
+        taken = STRUCTURED.negated(node.args[1])
+        if isinstance(taken, op.Sigmoid) and split(taken.operand).coefficient < 0:
+            return op.Sigmoid(STRUCTURED.negated(taken.operand))
+    factors = list(node.args) if isinstance(node, ex.Mul | ex.Hadamard) else []
+    for factor in (each for each in factors if isinstance(each, op.Relu | op.Sinh)):
+        u, is_relu = factor.operand, isinstance(factor, op.Relu)
+        other = op.UnitStep(u) if is_relu else op.raised(op.Cosh(u), ex.MINUS_ONE)
+        if other in factors:
+            rest = [each for each in factors if each not in (factor, other)]
+            join = STRUCTURED.mul if isinstance(node, ex.Mul) else STRUCTURED.hadamard
+            return join(*rest, factor if is_relu else op.Tanh(u))
+    return node
+
+
+def _beside_indicator(node: Expr) -> Expr:
+    """[z = k] f(z) is [z = k] f(k)."""
+    for unit in node.args if isinstance(node, ex.Mul) else ():
+        if isinstance(unit, ex.Entry) and isinstance(unit.operand, ex.Eye):
+            label, k = sorted(unit.args[1:], key=lambda key: not ex.outcomes_of(key))
+            if ex.outcomes_of(label) and isinstance(k, ex.Index):
+                rest = [ex.substitute(f, {label: k}) for f in node.args if f is not unit]
+                return STRUCTURED.mul(unit, *rest)
+    return node
+
+
 def recognised(expr: Expr) -> Expr:
     def change(node: Expr) -> Expr:
-        return recognise_functions(
-            with_plain_logarithms(
-                _unshifted(_vanished(STRUCTURED.tidy(entry_inside(_with_slices(node)))))
-            )
-        )
+        node = _beside_indicator(STRUCTURED.tidy(entry_inside(_with_slices(node))))
+        node = with_plain_logarithms(_unshifted(_vanished(node)))
+        return _shorter_functions(recognise_functions(node))
 
     def enter(node: Expr) -> bool:
         return ex.is_open(node) and not isinstance(node, ex.OfVariable | ex.Constant)
@@ -129,8 +155,14 @@ def _by_heaviest_factor(expr: Expr, form: Expr, name: ex.Named) -> Expr:
         else max(term.scalars, key=lambda s: s.weight, default=form)
     )
     scale = STRUCTURED.mul(ex.number(term.coefficient), *[s for s in term.scalars if s is not core])
-    if scale is ex.ONE or not ex.is_invertible(scale) or core.is_variable:
+    if scale is ex.ONE or not ex.is_invertible(scale):
         return expr
+    if core.is_variable:  # only for its roots, as in √a √b for the name of a b
+        root = STRUCTURED.tidy(ex.mul(*[op.Sqrt(factor) for factor in term.scalars]))
+        is_root = (
+            form.is_scalar and term.coefficient == 1 and all(map(ex.is_positive, term.scalars))
+        )
+        return STRUCTURED.tidy(replace(expr, root, op.Sqrt(name))) if is_root else expr
     other = STRUCTURED.tidy(replace(expr, core, name / scale))
     return other if other.weight <= expr.weight else expr
 
@@ -155,9 +187,35 @@ def _by_multiples(expr: Expr, form: Expr, name: ex.Named) -> Expr:
     return other if other.weight < expr.weight else expr
 
 
+def with_entries_of(expr: Expr, name: ex.Named) -> Expr:
+    """K[i, j] in place of its formula, under any indices."""
+    if not isinstance(name.operand, ex.Stack) or not name.operand.grid[0].is_scalar:
+        return expr
+    term, *ranges = name.operand.grid
+    present = {(node.index, node.count) for node in ex.visible(ex.OverIndex, expr)}
+    free = [index for index in expr.free if isinstance(index, ex.Index)]
+    present |= {(index, size) for index in free for size in ex.index_bounds(expr, index)}
+    choices = [sorted((i for i, n in present if n is count), key=str) for count in ranges[1::2]]
+    factors = ex.factors_of(STRUCTURED.tidy(term))
+    # A factor that has only the last index may have moved out of a sum over the first.
+    for own in dict.fromkeys([(*ranges[::2],), (ranges[0],)]):
+        core = ex.mul(*[factor for factor in factors if not factor.free.isdisjoint(own)])
+        scale = STRUCTURED.mul(core, STRUCTURED.inverse(STRUCTURED.tidy(term)))
+        # u / ‖u‖ must show, for u = 0.
+        is_wanted = core.weight > 3 and not isinstance(core, op.Norm)
+        is_wanted &= own[1:] == (*ranges[2::2],) or ex.is_invertible(scale)
+        for indices in itertools.product(*choices) if is_wanted else ():
+            values = dict(zip(ranges[::2], indices, strict=True))
+            entry = ex.substitute(scale, values) * ex.subscript(name, *indices)
+            if len({*indices}) == len(indices):
+                expr = STRUCTURED.tidy(replace(expr, ex.substitute(core, values), entry))
+    return expr
+
+
 def fold(expr: Expr, names: Iterable[ex.Named]) -> Expr:
     """Puts names back where their definitions appear."""
     for name in names:
+        expr = with_entries_of(expr, name)
         for form in dict.fromkeys([name.operand, recognised(name.operand)]):
             if form.weight > 1:
                 expr = STRUCTURED.tidy(replace(expr, form, name))

@@ -26,6 +26,7 @@ from gaussderiv.algebra.powers import as_power
 from gaussderiv.algebra.recognising import fold, recognised
 from gaussderiv.algebra.regrouping import multiplies_out, regrouped, written_sums
 from gaussderiv.algebra.spelling import broadcast, groups_in, respell
+from gaussderiv.algebra.squares import with_differences_of_squares
 from gaussderiv.algebra.updates import as_update
 from gaussderiv.expressions import Expr
 from gaussderiv.expressions.terms import ones_like, split
@@ -155,6 +156,18 @@ def _with_brackets(expr: Expr, sums: Sequence[Expr]) -> Expr:
     return expr if new is tidy else broadcast(new)
 
 
+def _unshadowed(expr: Expr) -> Expr:
+    """No sum runs over an index that is free beside it."""
+
+    def change(node: Expr) -> Expr:
+        if not (isinstance(node, ex.OverIndex) and node.index in expr.free):
+            return node
+        index = ex.fresh_index(*ex.nodes(expr), prefer=ex.Index("j"))
+        return node.rebuild([ex.substitute(node.operand, {node.index: index}), index, node.count])
+
+    return ex.bottom_up(expr, change) if any(isinstance(s, ex.Index) for s in expr.free) else expr
+
+
 def simplify(expr: Expr, *originals: Expr) -> Expr:
     """An equal formula that is as short as a bounded search can make it.
 
@@ -187,7 +200,7 @@ def _searched(expr: Expr, originals: Sequence[Expr], kept: Sequence[Expr]) -> Ex
         for start in dict.fromkeys([fold(plain, names), plain, in_one_sigmoid(plain)]):
             shortest = _shortest(start, groups_in([*originals, *_complements(start)]), kept)
             candidates.append(fold(recognised(shortest), names))
-    return _with_brackets(respell(_lightest(candidates), *originals), kept)
+    return _with_brackets(respell(_unshadowed(_lightest(candidates)), *originals), kept)
 
 
 def simplify_further(expr: Expr, *originals: Expr) -> Expr:
@@ -200,6 +213,7 @@ def simplify_further(expr: Expr, *originals: Expr) -> Expr:
         [apart, with_factors_apart(apart), expand_logarithms(in_exponentials(apart))],
         list[Expr](),
     )
+    starts.append(with_differences_of_squares(apart))
     determinants = [*ex.visible(op.Det, best), *ex.visible(op.LogDet, best)]
     for node in (*ex.visible(ex.Inverse, best)[:_MOST_UPDATES], *determinants[:_MOST_UPDATES]):
         if update := as_update(node.operand):

@@ -9,14 +9,13 @@ its terms may cancel, so what holds it stays in entries.
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterable
 
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.algebra.algebra import STRUCTURED as algebra
 from gaussderiv.algebra.expansion import expand
-from gaussderiv.algebra.matching import replace
+from gaussderiv.algebra.recognising import with_entries_of
 from gaussderiv.expressions import Expr
 
 
@@ -182,24 +181,6 @@ def _without_index(node: Expr) -> Expr:
         return node
 
 
-def _with_entries_of(expr: Expr, name: ex.Named) -> Expr:
-    """K[i, j] in place of its formula, under any indices."""
-    if not isinstance(name.operand, ex.Stack) or not name.operand.grid[0].is_scalar:
-        return expr
-    term, *ranges = name.operand.grid
-    present = {(node.index, node.count) for node in ex.visible(ex.OverIndex, expr)}
-    choices = [sorted((i for i, n in present if n is count), key=str) for count in ranges[1::2]]
-    factors = ex.factors_of(algebra.tidy(term))
-    core = ex.mul(*[factor for factor in factors if not factor.free.isdisjoint(ranges[::2])])
-    scale = algebra.mul(core, algebra.inverse(algebra.tidy(term)))
-    is_wanted = core.weight > 4 and not isinstance(core, op.Norm)  # u / ‖u‖ must show, for u = 0
-    for indices in itertools.product(*choices) if is_wanted else ():
-        own = ex.substitute(core, dict(zip(ranges[::2], indices, strict=True)))
-        if len({*indices}) == len(indices):
-            expr = algebra.tidy(replace(expr, own, scale * ex.subscript(name, *indices)))
-    return expr
-
-
 def _in_order(node: Expr) -> Expr:
     """i before j, in a difference and in a symmetric matrix's entry."""
     match node:
@@ -219,6 +200,6 @@ def vectorised(expr: Expr, names: Iterable[ex.Named] = ()) -> Expr:
         return expr
     result = algebra.tidy(expr)
     for name in names:
-        result = _with_entries_of(result, name)
+        result = with_entries_of(result, name)
     result = algebra.tidy(ex.bottom_up(ex.bottom_up(result, _without_index), _in_order))
     return expr if result is algebra.tidy(expr) else result

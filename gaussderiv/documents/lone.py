@@ -5,14 +5,18 @@ It has its usual reading or none, and a doubt that a document would note is a re
 
 from __future__ import annotations
 
+import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
 
 from gaussderiv import expressions as ex
 from gaussderiv.documents.context import Context
 from gaussderiv.documents.cursor import Choices
 from gaussderiv.documents.formulas import FormulaReader
 from gaussderiv.documents.items import Item, Items
+from gaussderiv.documents.lone_indices import guesses, is_plausible
 from gaussderiv.documents.snippets import items_of
 from gaussderiv.documents.statements import is_sign, statements_of
 from gaussderiv.errors import InputError
@@ -25,6 +29,7 @@ from gaussderiv.syntax.parser import require_modest
 from gaussderiv.syntax.reader import claims_of, meant
 from gaussderiv.syntax.tree import Apply, Tree, names_in
 
+_Value = TypeVar("_Value")
 _FENCE = re.compile(r"(?:\$\$?|\\[\[(])(.*?)(?:\$\$?|\\[\])])[.,]?", re.S)
 _NO_PRODUCT = re.compile(
     r"(_|\\(operatorname\*?|text\w*|math(rm|sf|it|tt)|mbox|begin|end|label|tag))\s*\{[^{}]*\}"
@@ -60,18 +65,42 @@ def _indices(tree: Tree) -> set[str]:
     return {tree.name} if isinstance(tree, ex.Index) else set()
 
 
-def _tree(items: Sequence[Item], context: Context, choices: Choices) -> Tree:
+def _flat_subscripts(trees: Sequence[Tree]) -> dict[str, str]:
     """An undeclared x_i would be one symbol, the same in every term of a sum over i."""
-    tree = FormulaReader(items, context, choices).whole()
-    indices = _indices(tree)
-    for name in names_in(tree):
-        stem, _, subscript = name.text.rpartition("_")
-        if stem and indices & {*subscript} and len(subscript) < 3:
-            raise InputError(
-                f"{name.text} needs a declaration: `{stem}: vector(D)[N]` or `{stem}: scalar[N]` "
-                "for a family, or that of the vector or matrix whose entry it is"
-            )
-    return tree
+    indices = {index for tree in trees for index in _indices(tree)}
+    parts = [name.text.rpartition("_") for tree in trees for name in names_in(tree)]
+    return {stem: own for stem, _, own in parts if stem and indices & {*own} and len(own) < 3}
+
+
+def _read(
+    latex: str, sides: Sequence[Sequence[Item]], scope: Scope,
+    finish: Callable[[list[Tree], Scope], tuple[_Value, Reading]],
+) -> tuple[_Value, Reading]:  # fmt: skip
+    def trees_in(own: Scope) -> tuple[list[Tree], Choices]:
+        context, choices = Context(own, infers=True), Choices()
+        return [FormulaReader(side, context, choices).whole() for side in sides], choices
+
+    def reading_in(own: Scope, guessed: Sequence[Expr]) -> tuple[_Value, Reading] | None:
+        trees, choices = trees_in(own)
+        value, reading = finish(trees, own)
+        formulas = reading.value if isinstance(reading.value, list) else [reading.value]
+        _refuse_doubts(reading, formulas, choices)
+        is_meant = not guessed or (not _flat_subscripts(trees) and is_plausible(formulas, guessed))
+        return (value, replace(reading, assumed=(*guessed, *reading.assumed))) if is_meant else None
+
+    flat = _flat_subscripts(trees_in(scope)[0])
+    if not flat and (found := reading_in(scope, ())):
+        return found
+    is_open = all(scope.lookup(stem) is None for stem in flat)
+    for guessed in guesses(flat, latex, scope) if is_open else ():
+        own = scope.copy()
+        own.names |= Scope.of(*guessed).names | {symbol.name: symbol for symbol in guessed}
+        with contextlib.suppress(InputError):
+            if found := reading_in(own, guessed):
+                return found
+    stem, subscript = next(iter(flat.items()))
+    kinds = "matrix(m, n)" if subscript[1:] else f"vector(N)` for entries, or `{stem}: vector(D)[N]"
+    raise InputError(f"{stem}_{subscript} needs a declaration, such as `{stem}: {kinds}`")
 
 
 def _refuse_doubts(reading: Reading, formulas: Sequence[Expr], choices: Choices) -> None:
@@ -86,11 +115,10 @@ def _refuse_doubts(reading: Reading, formulas: Sequence[Expr], choices: Choices)
 
 
 def read_formula(latex: str, scope: Scope) -> Reading:
-    choices = Choices()
-    tree = _tree(_items(latex, scope), Context(scope, infers=True), choices)
-    reading = meant(Apply(ex.as_expr, (tree,), 0), scope)
-    _refuse_doubts(reading, [reading.value], choices)
-    return reading
+    def finish(trees: list[Tree], own: Scope) -> tuple[None, Reading]:
+        return None, meant(Apply(ex.as_expr, (trees[0],), 0), own)
+
+    return _read(latex, [_items(latex, scope)], scope, finish)[1]
 
 
 def read_claims(latex: str, scope: Scope, varying: str | None) -> tuple[list[Claim], Reading]:
@@ -102,8 +130,6 @@ def read_claims(latex: str, scope: Scope, varying: str | None) -> tuple[list[Cla
     kept = {id(item) for side in (*statements[0].sides, statements[0].signs) for item in side}
     if any(id(item) not in kept and item.kind not in ("gap", "tab", "row") for item in items):
         raise InputError("cannot read what stands beside the claim; put it in a file to check it")
-    context, choices = Context(scope, infers=True), Choices()
-    sides = [_tree(side, context, choices) for side in statements[0].sides]
-    claims, reading = claims_of(sides, signs, scope, varying)
-    _refuse_doubts(reading, reading.value, choices)
-    return claims, reading
+    return _read(
+        latex, statements[0].sides, scope, lambda trees, own: claims_of(trees, signs, own, varying)
+    )

@@ -26,7 +26,7 @@ def _multiplication(step: Step, words: Wording, math: Callable[[Expr], str]) -> 
     factors = [
         words(f"multiply-{side}", factor=math(STRUCTURED.inverse(STRUCTURED.tidy(factor))))
         for side, factor in sides.items()
-        if factor is not ex.ONE
+        if factor is not ex.ONE and not isinstance(factor, ex.Eye)
     ]
     return words("multiplied", factors=words.listed(factors))
 
@@ -51,7 +51,7 @@ def _in_words(reason: Reason, step: Step, words: Wording, math: Callable[[Expr],
         return words.translated(reason.remark)
     if reason.identity:
         return f"{math(reason.identity.left)} = {math(reason.identity.right)}"
-    if reason.name == "multiply-through":
+    if reason.name in ("multiply-through", "solve"):
         return _multiplication(step, words, math)
     source = words.translated(reason.remark) if reason.name == "instance" else reason.reference
     return (

@@ -35,6 +35,12 @@ from gaussderiv.expressions.terms import is_whole
 from gaussderiv.expressions.traversal import per_node
 
 
+def _is_fraction(expr: Expr) -> bool:
+    if isinstance(expr, Named | Mul):
+        return all(map(_is_fraction, expr.args))
+    return structure_of(expr) == "fraction" and expr.is_scalar
+
+
 @per_node
 def is_positive(expr: Expr) -> bool:
     """Whether every entry is above 0, wherever the formula is defined."""
@@ -45,6 +51,8 @@ def is_positive(expr: Expr) -> bool:
             return True
         case Operator():
             return expr.has("positive")
+        case Add((Num(1), Mul((Num(-1), *factors)))) if all(map(_is_fraction, factors)):
+            return True
         case Add(terms):
             return any(map(is_positive, terms)) and all(map(is_nonnegative, terms))
         case Mul(factors) | MatMul(factors) | Hadamard(factors):

@@ -28,6 +28,7 @@ from gaussderiv.operators import language as fn
 from gaussderiv.rules import (
     Rule,
     derivatives,
+    gaussians,
     gradients,
     linear_gaussian,
     results,
@@ -126,11 +127,22 @@ def worked_out(formula: Expr) -> Expr:
     return result
 
 
+def _with_densities_cancelled(chain: Derivation) -> Derivation:
+    """Logarithms of Gaussians are written out where their constants then cancel."""
+    if not ex.visible(op.Normal, ex.unfold(chain.result))[1:] or _is_unfinished(chain.result):
+        return chain
+    line = chain.line.by(rewriting.unfold, lambda name: bool(ex.visible(op.Normal, name.operand)))
+    line = line.by(rewriting.logarithms).by(gaussians.log_density).by(rewriting.flatten)
+    is_plain = not any(isinstance(node, op.Normal | ex.Pi) for node in ex.nodes(line.formula))
+    return chain.then(line) if is_plain and not _finished_parts(chain.result) else chain
+
+
 def simplify(formula: Operand, names: Sequence[Expr] = ()) -> Derivation:
     """Works out every derivative, expectation and integral, and ends in the shortest form found."""
     chain = derive(formula).needing(*_ranges(ex.as_expr(formula)))
     if isinstance(chain.start, ex.Named) and _finished_parts(chain.start):
         chain = chain.by(rewriting.definition)
+    chain = _with_densities_cancelled(chain)
     start = chain.result
     usable = [name for name in names if name.free <= start.free]
     parts = _finished_parts(start, usable)

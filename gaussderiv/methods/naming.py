@@ -32,7 +32,15 @@ def with_subscript(name: str, density: Expr, variable: Expr) -> str:
     normals = [node for node in ex.nodes(density) if isinstance(node, op.Normal)]
     points = [n.operand for n in normals if isinstance(n.operand, ex.Symbol) and not is_marginal]
     given = [p.name for p in dict.fromkeys(points) if p is not ex.base_of(variable)]
-    words = [name, *re.findall(r"\w+", str(variable)), *["given"] * bool(given), *given]
+    own = re.findall(r"\w+", str(variable))
+    stems = [word.partition("_") for word in (*own, *given)]
+    if (
+        len({stem for stem, _, _ in stems}) == 1
+        and all(rest[:1].isalpha() for _, _, rest in stems)
+        and isinstance(variable, ex.Symbol)
+    ):
+        own, given = [stems[0][2]], [rest for _, _, rest in stems[1:]]  # x_t given x_s is t|s
+    words = [name, *own, *["given"] * bool(given), *given]
     return "_".join(words)
 
 

@@ -28,4 +28,6 @@ def _opened(expr: Expr, variables: Sequence[Expr]) -> Expr:
 def written_out(formula: Expr, variables: Sequence[Expr]) -> Line:
     """Without the definitions, logarithms and densities around the variables."""
     line = Line(formula).by(_opened, variables).by(rewriting.logarithms).by(gaussians.log_density)
-    return line.by(rewriting.flatten) if line.reasons else line
+    line = line.by(rewriting.flatten) if line.reasons else line
+    again = line.by(gaussians.log_density)  # in what was a product over data
+    return line if again is line else again.by(rewriting.flatten)

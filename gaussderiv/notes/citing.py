@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
+from gaussderiv.checker import judge
 from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import InputError, Refuted, Stuck, Unchecked
 from gaussderiv.expressions import Expr
@@ -17,6 +19,7 @@ from gaussderiv.methods import condition, marginal
 from gaussderiv.methods.proving import without_evident_conditions
 from gaussderiv.methods.squares import with_parameters
 from gaussderiv.rules import results, rewriting
+from gaussderiv.rules.linear_gaussian import observation_in
 
 Shown = tuple[Derivation, ...]  # one chain, or the three of a Gaussian
 _WORTH_CITING = 3  # steps
@@ -79,10 +82,46 @@ def _by_lemma(shown: Shown) -> Shown:
 
 def _same_lemma(old: Shown, new: Shown) -> Shown | None:
     """Once a note has derived a linear-Gaussian result, the like of it is known."""
-    is_alike = new[1:] and type(old[0].start) is type(new[0].start)
-    return (
-        _by_lemma(new) if is_alike and old[0].start is not new[0].start and _by_lemma(old) else None
+    if not new[1:] or _joint(old[0]) is _joint(new[0]):
+        return None
+    return _by_lemma(new) if any(map(_is_of_observation, old[0].walk())) else None
+
+
+def _joint(chain: Derivation) -> Expr:
+    return chain.start.operand if isinstance(chain.start, ex.Integral) else chain.start
+
+
+def _is_of_observation(chain: Derivation) -> bool:
+    variable = (
+        chain.start.variable
+        if isinstance(chain.start, ex.Integral)
+        else chain.result.args[0]
+        if isinstance(chain.result, op.Normal)
+        else None
     )
+    return bool(variable and observation_in(_joint(chain), variable))
+
+
+def in_gain_form(shown: Shown, held: Sequence[ex.Named]) -> Shown:
+    """A posterior in the form that has a gain, where the author has defined that gain."""
+    joint, gaussian = shown[0].start, shown[0].result
+    found = observation_in(joint, gaussian.operand) if shown[1:] else None
+    if not found or {*held} & {*ex.nodes(joint)} == {*held}:
+        return shown
+    spread = found.evidence.covariance
+    gain = found.prior.covariance @ found.slope.T @ spread**-1
+
+    def name_of(value: Expr) -> str:
+        alike = (name for name in held if name.shape == value.shape and name.free == value.free)
+        return next((name.name for name in alike if judge(ex.Claim(name, value), 2).holds), "")
+
+    if not (letter := name_of(gain)) or letter in {
+        n.name for n in ex.visible(ex.Named, shown[1].result)
+    }:
+        return shown
+    mean, covariance = (parameter.name for parameter in gaussian.args[1:])
+    names = {"gain": letter, "innovation": name_of(spread) or "C"}
+    return tuple(condition(joint, gaussian.operand, mean, covariance, **names))  # type: ignore[arg-type]
 
 
 def by_earlier_result(new: Shown, earlier: Iterable[Shown]) -> Shown:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from gaussderiv import expressions as ex
@@ -76,16 +76,20 @@ class Introductions:
             new, key=lambda s: (bool(ex.parameters_of(s)), s.structure != "general")
         ):
             groups.setdefault((kind_of(symbol), symbol.args[2:]), []).append(symbol)
-        clauses = self.words("clauses").join(map(self._clause, groups.values()))
+        picks = [n for n in ex.nodes(*formulas) if isinstance(n, ex.Member)]
+        indices = {n.operand.args[1]: n.index for n in picks if isinstance(n.index, ex.Index)}
+        clauses = self.words("clauses").join(self._clause(g, indices) for g in groups.values())
         return self.words("assumptions", clauses=clauses) if new else ""
 
     def _space(self, value: Expr) -> str:
         sizes = r" \times ".join(map(self.latex, value.shape[: 1 if value.is_column else 2]))
         return r"\mathbb{R}" + f"^{{{sizes}}}" * (not value.is_scalar)
 
-    def _clause(self, group: Sequence[ex.Symbol | ex.Family]) -> str:
+    def _clause(self, group: Sequence[ex.Symbol | ex.Family], indices: Mapping[Expr, Expr]) -> str:
+        """`indices` has the letter that the formulas use for each count."""
         first, words = group[0], self.words
-        shown = [ex.Member(s, ex.Index("i")) if isinstance(s, ex.Family) else s for s in group]
+        index = indices.get(first.args[1], ex.Index("i"))
+        shown = [ex.Member(s, index) if isinstance(s, ex.Family) else s for s in group]
         # A function of vectors prints with its arguments.
         names = [
             self.latex(ex.symbol(s.name, *s.shape) if ex.parameters_of(s) else s) for s in shown
@@ -114,7 +118,9 @@ class Introductions:
             rows=self.math(first.rows), cols=self.math(first.cols),
         )  # fmt: skip
         if isinstance(first, ex.Family):
-            return words("family", clause=clause, count=self.math(first.count))
+            return words(
+                "family", clause=clause, index=self.math(index), count=self.math(first.count)
+            )
         return words("function", clause=clause, parameters=arguments) if parameters else clause
 
     def notation(self, formulas: Sequence[Expr]) -> Iterator[str]:

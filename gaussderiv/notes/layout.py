@@ -249,7 +249,13 @@ class Layout:
     ) -> None:  # fmt: skip
         """`prefix` is the number of the footnote that the chain is in, if it is in one."""
         lines = self.lines(derivation, waiting, prefix, above)
-        rows = [row for _, row in lines] or [Row("", "", self.printer(derivation.start))]
+        start = derivation.start
+        alone = (
+            Row(self.printer(start), ":=", self.printer(start.operand))
+            if isinstance(start, ex.Named)
+            else Row("", "", self.printer(start))
+        )
+        rows = [row for _, row in lines] or [alone]
         if rows[1:] and lines[-1][0].right is adjoint_of(derivation):
             rows.pop()
             k = max(k for k, row in enumerate(rows) if row.left)

@@ -23,7 +23,7 @@ from gaussderiv.notes.abbreviating import (
     fitting,
     with_named_left_sides,
 )
-from gaussderiv.notes.citing import by_earlier_result
+from gaussderiv.notes.citing import by_earlier_result, in_gain_form
 from gaussderiv.rules import results
 
 Shown = TypeVar("Shown", bound=Derivation | Gaussian)
@@ -166,15 +166,15 @@ class Notes:
         derivations = self._with_own_names(
             tuple(result) if isinstance(result, Gaussian) else (result,)
         )
+        caller = sys._getframe(1)
+        held = definitions_among([*caller.f_globals.values(), *caller.f_locals.values()])
         if cite:
-            derivations = self._cited(derivations)
+            derivations = self._cited(derivations, held if names is None else ())
         self._results.append(derivations)
         renamed = Gaussian(*derivations) if isinstance(result, Gaussian) else derivations[0]
         self._require_new(label, [item.label for item in self.items if isinstance(item, Display)])
         self.text(text)
         if names is None:
-            caller = sys._getframe(1)
-            held = definitions_among([*caller.f_globals.values(), *caller.f_locals.values()])
             earlier = [shown[0] for shown in self._results]
             derivations = tuple(with_named_left_sides(d, earlier) for d in derivations)
             names = fitting([n for n in held if self._names.get(n.name, n) is n], derivations)
@@ -187,9 +187,12 @@ class Notes:
         self.items.append(Display(derivations, label, decimals, script_place(), tuple(names)))
         return cast(Shown, renamed)
 
-    def _cited(self, derivations: tuple[Derivation, ...]) -> tuple[Derivation, ...]:
+    def _cited(
+        self, derivations: tuple[Derivation, ...], held: Sequence[ex.Named]
+    ) -> tuple[Derivation, ...]:
         """A Gaussian's parameters then have other definitions, in later displays too."""
-        cited = by_earlier_result(derivations, self._results)
+        cited = in_gain_form(derivations, held)
+        cited = by_earlier_result(derivations, self._results) if cited is derivations else cited
         for old, new in zip(derivations[1:], cited[1:], strict=True):
             earlier = [key for key, value in self._renamed.items() if value is old.start]
             self._renamed |= dict.fromkeys([*earlier, new.start], new.start)

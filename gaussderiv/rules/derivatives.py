@@ -218,8 +218,8 @@ def log_density_derivative(node: Expr, d: Change, variable: Expr) -> Expr | None
 
 
 @_differentiates(
-    op.Log, name="log-law-derivative", given=_V,
-    statement="grad(log(poisson(3, s)), t) = grad(3 * log(s) - s - loggamma(4), t)",
+    op.Log, name="log-law-derivative", given="y: count; s: positive",
+    statement="grad(log(poisson(y, s)), s) = grad(y * log(s) - s - loggamma(y + 1), s)",
 )  # fmt: skip
 def log_law_derivative(node: Expr, d: Change, variable: Expr) -> Expr | None:
     return d(node.operand.log_density) if isinstance(node.operand, op.Distribution) else None

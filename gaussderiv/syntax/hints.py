@@ -18,6 +18,7 @@ _HINTS = {
     **dict.fromkeys("∇∂", "write a derivative as grad(f, x)"),
     **dict.fromkeys("<>≠≤≥≈", "only equalities are checked; an inner product is x' y"),
     ".": "in NumPy's spelling, write np. before the functions",
+    "[": "write a matrix by its rows, as block([[a, b], [c, d]])",
     ":": "separate declarations with ;",
     ",": "give one formula, or separate declarations with ;",
 }
@@ -39,6 +40,12 @@ def syntax_error(text: str, start: str, error: lark.UnexpectedInput) -> InputErr
     found = text[at : token.end_pos] if token is not None else text[at]
     called = re.search(r"(\w+)\((?:[^()]|\([^()]*\))*$", text[max(at - 200, 0) : at])
     if called and start != "declarations" and called[1] not in function_names():
+        if not called[1][1:] and re.match(
+            r"\w\([\w\s,:]*\)", text[max(at - 200, 0) + called.start() :]
+        ):
+            name = called[1]
+            advice = f"pick with square brackets, as {name}[1, 2]; {name}(:) is vec({name})"
+            return InputError(f"unexpected {found!r}; {advice}", at)
         return unknown_function(called[1], max(at - 200, 0) + called.start())
     hint = _HINTS.get(found) if start == "formula" or found != "=" else None
     if text.count("(", 0, at) > text.count(")", 0, at) and found == "=":
@@ -47,7 +54,7 @@ def syntax_error(text: str, start: str, error: lark.UnexpectedInput) -> InputErr
 
 
 def unknown_function(name: str, at: int) -> InputError:
-    near = difflib.get_close_matches(name, function_names(), n=1, cutoff=0.75)
+    near = difflib.get_close_matches(name, function_names(), n=1, cutoff=0.8)
     if near and name not in GREEK and name.isalpha():
         advice = f"did you mean {near[0]}?"
     elif name[1:] and name not in GREEK:

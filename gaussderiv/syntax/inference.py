@@ -62,7 +62,7 @@ class Attempt:
 
     def size(self, key: object) -> Expr:
         size: Expr = self.resolve(self.unknowns.setdefault(key, ex.Size(f"?{len(self.unknowns)}")))
-        return size
+        return ex.as_size(size)
 
     def resolve(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -168,6 +168,7 @@ def _is_odd(node: Expr, vectors: Collection[Expr]) -> bool:
         case ex.Add() if node.is_column and beside_scalar:
             return not node.free.isdisjoint(vectors)
         case ex.HadamardPower(base, _):
+            base = base.operand if isinstance(base, op.Sqrt) else base
             divisors = [factor.name for factor in ex.factors_of(base) if factor in vectors]
             return any(name not in (*USUAL_VECTORS, "p", "q", "y") for name in divisors)
         case ex.Hadamard():

@@ -192,6 +192,22 @@ class _Reader:
         is_order = word in spellings.ORDERS and not isinstance(node, ast.Name)
         return Apply(lambda: spellings.ORDERS[word], (), 0) if is_order else self.tree(node)
 
+    def literal(self, node: ast.Call, items: ast.List, at: int) -> Tree:
+        """A vector or a matrix, by its entries."""
+        is_nested = all(isinstance(row, ast.List) for row in items.elts)
+        rows = [
+            row.elts if is_nested and isinstance(row, ast.List) else [row] for row in items.elts
+        ]
+        cells = [with_role(self.tree(cell), "scalar") for row in rows for cell in row]
+
+        def build(*values: Expr) -> Expr:
+            if not (values and all(value.is_scalar for value in values)):
+                raise self.refusal(node, "its items must be numbers")
+            self.axes[node], waiting = 1 + is_nested, iter(values)
+            return ex.FUNCTIONS["block"]([[next(waiting) for _ in row] for row in rows])
+
+        return Apply(build, tuple(cells), at)
+
     def call(self, node: ast.Call, at: int) -> Tree:
         owner, _, word = ast.unparse(node.func).rpartition(".")
         given, options = [*node.args], {each.arg: each.value for each in node.keywords}
@@ -200,6 +216,8 @@ class _Reader:
         name = _RENAMED.get(word) or fn.aliases().get(word, word)
         if word in ("max", "min") and not given[1:]:
             name = f"a{word}"
+        if name in ("array", "tensor") and given and isinstance(given[0], ast.List) and not options:
+            return self.literal(node, given[0], at)
         if name == "einsum" and given and isinstance(given[0], ast.Constant) and not options:
             build = functools.partial(einsum.contracted, str(given[0].value))
             return Apply(build, tuple(map(self.array, given[1:])), at)

@@ -104,3 +104,55 @@ def test_ridge_s_risk_agrees_with_a_simulation():
     errors = np.linalg.solve(X.T @ X + 3 * np.eye(2), X.T @ data.T).T - truth
     risk = gd.lambdify([script.X, script.w_0, script.sigma, script.penalty], script.risk)
     assert risk(X, truth, 0.5, 3) == pytest.approx((errors**2).sum(1).mean(), rel=0.01)
+
+
+DATA = "x: vector(D)[N]; mu: vector(D)[K]; w: probabilities(K); S: spd(D); z: label(K)[N]; "
+SHARES = "g[i, k] = w[k] normal(x[i], mu[k], S) / sum(w[j] normal(x[i], mu[j], S), j, K)"
+
+
+@pytest.mark.parametrize(
+    ("formula", "let", "book"),
+    [
+        ("grad(sum(log(1 + exp(X w))), w)", "", "X.T @ sigmoid(X @ w)"),
+        ("grad(sum(relu(1 - X w).^2), w)", "", "-2 * X.T @ relu(1 - X @ w)"),
+        ("grad(sum(log(cosh(x))), x)", "x: vector(n)", "tanh(x)"),
+        ("(m / s + y / t) / (1 / s + 1 / t)", "m, y, s, t: positive", "(m * t + s * y) / (s + t)"),
+        ("sqrt(a) sqrt(b) x", "a, b: positive; x: vector(n); c = a b", "sqrt(c) * x"),
+        (
+            "grad(-sum(t[n] log(y[n]) + (1 - t[n]) log(1 - y[n]), n, N), w)",
+            "x: vector(M)[N]; t: scalar[N]; w: vector(M); y[n] = sigmoid(w' x[n])",
+            "sum((y[n] - t[n]) * x[n], n, N)",
+        ),
+        (
+            "grad(sum(log(sum(w[k] normal(x[i], mu[k], S), k, K)), i, N), mu[k])",
+            DATA + SHARES,
+            "inv(S) @ sum(g[i, k] * (x[i] - mu[k]), i, N)",
+        ),
+    ],
+)
+def test_functions_fractions_and_names_by_entries(formula, let, book):
+    assert str(gd.simplify(formula, let=let).result) == book
+
+
+def test_the_centres_of_k_means():
+    found = gd.stationary("sum(norm(x[i] - mu[z[i]])^2, i, N)", "mu[k]", let=DATA).result
+    assert str(found) == "sum(eye(K)[z[i], k] * x[i], i, N) / sum(eye(K)[z[i], k], i, N)"
+
+
+def test_a_posterior_from_a_product_over_data():
+    joint = "normal(mu, 0, 1) prod(normal(x[n], mu, 1), n, N)"
+    assert (
+        str(gd.condition(joint, "mu", let="mu: scalar; x: scalar[N]").covariance.result)
+        == "1 / (1 + N)"
+    )
+
+
+def test_a_smoother_with_no_steering_uses_the_authors_gain():
+    x, z, m, m_s, A, P, P_s, Q, _ahead, _gain = gd.declare(
+        "x, z, m, m_s: vector(n); A: matrix(n, n); P, P_s, Q: spd(n); "
+        "C = A P A' + Q; G = P A' inv(C)"
+    )
+    notes = gd.Notes("")
+    back = notes.show(gd.condition(gd.normal(x, m, P) * gd.normal(z, A @ x, Q), x))
+    notes.show(gd.marginal(back.density.result * gd.normal(z, m_s, P_s), x, over=z))
+    assert str(notes.items[-1].derivations[1].result) == "P + G @ (P_s - C) @ G.T"

@@ -167,3 +167,32 @@ def test_numpy_functions_of_one_triangle_need_a_symmetric_matrix(function):
             gd.parse(f"np.linalg.{function}({matrix})", let)
     for matrix in ("S", "(A + A.T) / 2", "A @ S @ A.T + s * np.eye(n)", "A @ A + A.T @ A.T"):
         assert gd.parse(f"np.linalg.{function}({matrix})", let).rows.name == "n"
+
+
+@pytest.mark.parametrize(
+    ("pasted", "meant", "let"),
+    [
+        (r"\log\sum_{i=1}^n \exp(x_i)", "log(sum(exp(x[i]), i, n))", "x: vector(n)"),
+        (r"\sum_{i,j} A_{ij}^2", "sum(sum(A[i, j]^2, j, m), i, n)", "A: matrix(n, m)"),
+        (
+            r"\sum_{i=1}^N (y_i - w^T x_i)^2",
+            "sum((y[i] - w' x[i])^2, i, N)",
+            "y: vector(N); w: vector(D); x: vector(D)[N]",
+        ),
+        (
+            r"\sum_{i=1}^N \|y_i - W x_i\|^2",
+            "sum(norm(y[i] - W x[i])^2, i, N)",
+            "y: vector(D)[N]; W: matrix(D, K); x: vector(K)[N]",
+        ),
+        (r"\frac{W x}{\sqrt{d}}", "W x / sqrt(d)", "d: scalar; W: matrix(n, m); x: vector(m)"),
+        ("vec(X)' A vec(X)", "vec(X)' A vec(X)", "X: matrix(m, n); A: matrix(m n, m n)"),
+        ("np.array([r * np.cos(t), r])", "block([[r cos(t)], [r]])", "r, t: scalar"),
+    ],
+)
+def test_undeclared_symbols_get_the_shapes_that_a_reader_gives(pasted, meant, let):
+    assert gd.parse(pasted) is gd.parse(meant, let)
+
+
+def test_a_constraint_may_be_an_equation():
+    found = gd.stationary("x' x", "x", subject_to="sum(x) = 1", let="x: vector(n)")
+    assert str(found.result) == "ones(n) / n"
