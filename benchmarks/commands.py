@@ -44,6 +44,19 @@ def document(folder, count):
     return str(path)
 
 
+def model(folder, count):
+    lines = ["z: label(K)[N]; w: probabilities(K)", "z[i] ~ categorical(w)", "fit w"]
+    for k in range(count):
+        lines += [
+            f"x{k}: vector(D)[N]; m{k}: vector(D)[K]; S{k}: spd(D)[K]",
+            f"x{k}[i] ~ normal(m{k}[z[i]], S{k}[z[i]])",
+            f"observe x{k}\nfit m{k}, S{k}",
+        ]
+    path = folder / f"views{count}.model"
+    path.write_text("\n".join(lines), encoding="utf-8")
+    return str(path)
+
+
 def cases(folder):
     gaussian = [
         "normal(x, mu, Sigma)",
@@ -70,6 +83,13 @@ def cases(folder):
         ["verify", "gaussian_derivatives", "conditional_gaussian", *out],
     )
     yield "`verify`, the catalogue", ["verify", *out]
+    moments = ["expect((x' A x)^2, normal(x, m, S))", "--let", "x, m: vector(n); A, S: spd(n)"]
+    yield "`simplify`, a fourth moment", ["simplify", *moments]
+    for count in (1, 10):
+        yield f"`infer`, a mixture with {count} views", ["infer", model(folder, count)]
+        for target in ("numpy", "numba"):
+            command = ["infer", model(folder, count), "--target", target]
+            yield f"`infer --target {target}`, the same with {count}", command
     for count in (300, 3000):
         yield f"`check`, a file of {count:,} equations", ["check", document(folder, count)]
     large = {

@@ -1,4 +1,4 @@
-"""Fuzzes the two readers: `python fuzz/readers.py text|latex [libFuzzer options]`.
+"""Fuzzes the readers: `python fuzz/readers.py text|latex|model|md|rst [libFuzzer options]`.
 
 Any exception but our own, and any hang, is a finding. Keep each in tests/test_findings.py.
 """
@@ -41,9 +41,25 @@ WORDS = {
     r"\iffalse \else \fi \input $ %gaussderiv: assume vary means given \Rightarrow \because "
     r"\mkern \raisebox \mbox {}^t 𝐱 \mathds \usepackage{physics} \qty \norm",
 }
+WORDS["model"] = (
+    f"{SHARED} ~ # observe fit factorize normal( gamma( wishart( beta( dirichlet( categorical( "
+    "poisson( bernoulli( diag( inv( label( probabilities( count binary fraction positive spd( "
+    "vector( [t] [t-1] [1] [i] [N] T K"
+)
+WORDS["md"] = rf"{WORDS['latex']} $$ $$ ``` ```math ```{{math}} ::: > - # <!-- --> ` {{#eq-a}} ---"
+WORDS["rst"] = rf"{WORDS['latex']} ..\tmath:: :math:` ` :label: :nowrap: :: ==== ..\tgaussderiv:"
+PAGES = {
+    "latex": r"\[ {} \]",
+    "md": "Let $x$ be\n\n$$\n{}\n$$\n",
+    "rst": "Let\n\n.. math::\n\n   {}\n",
+}
 reader = sys.argv.pop(1)
-words = [*WORDS[reader].split(), " ", "\n"]
-file = Path(tempfile.mkdtemp()) / "note.tex"
+words = [
+    *(word.replace(r"\t", " ") if word[:2] == ".." else word for word in WORDS[reader].split()),
+    " ",
+    "\n",
+]
+file = Path(tempfile.mkdtemp()) / f"note.{reader.replace('latex', 'tex')}"
 
 
 def starting_points():
@@ -51,6 +67,8 @@ def starting_points():
     if reader == "text":
         claims = [(let, claim) for let, claim, _ in rows("identities*")]
         return [(LET, ""), *claims, *((row[0], row[1]) for row in rows("gradients*"))]
+    if reader == "model":
+        return [("", model.read_text()) for model in sorted(ROOT.glob("tests/*/models/*.model"))]
     found = [(LET, "")]
     for note in sorted(ROOT.glob("output/notes/*.md")):
         let = LET
@@ -58,7 +76,7 @@ def starting_points():
             r"gaussderiv: (.*?) -->|```math(.*?)```", note.read_text(), re.S
         ):
             let += f"; {comment}" if ":" in comment or re.match(r"\w+ =", comment) else ""
-            found += [(let, math)] * bool(math)
+            found += [(let, PAGES[reader].format(" ".join(math.split())))] * bool(math)
     return found
 
 
@@ -77,9 +95,12 @@ def read(data):
         pieces[at : at + (kind > 1)] = [] if kind == 5 else [new, " "]
     text = "".join(pieces)
     try:
-        if reader == "latex":
-            file.write_text(rf"\[ {text} \]", encoding="utf-8")
-            check_files([file], scope_from(let), [], findings := Findings())
+        if reader == "model":
+            gd.infer(text).code()
+        elif reader in PAGES:
+            file.write_text(text, encoding="utf-8")
+            declared = let if len(data) % 2 else ""
+            check_files([file], scope_from(declared), [], findings := Findings())
             report(findings, "text")
         elif ":" in text:
             gd.declare(f"{let}; {text}")

@@ -27,6 +27,8 @@ _HOMES = {name: module for module, names in _NAMES.items() for name in names.spl
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
     if name in _HOMES:
         value = getattr(importlib.import_module(f"gaussderiv.{_HOMES[name]}"), name)
         if not isinstance(value, FunctionType):

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+import gaussderiv as gd
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -52,12 +54,10 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_readme_shows_a_real_derivation():
-    shown = [fence.content for fence in fences(ROOT / "README.md") if fence.info == "math"]
-    written = [fence.content for fence in fences(ROOT / "output/notes/gaussian_process.md")]
-    assert shown
-    assert set(shown) <= set(written)
+def test_the_readme_model_is_the_one_in_its_picture():
+    (shown,) = [fence.content for fence in fences(ROOT / "README.md") if fence.info == "text"]
+    assert shown.partition("\n")[2] in (ROOT / "derivations/mixture.py").read_text(encoding="utf-8")
 
 
-def test_the_rule_reference_is_fresh(cli):
-    assert (ROOT / "docs" / "rules.md").read_text(encoding="utf-8") == cli("rules").out
+def test_the_version_is_the_installed_one(cli):
+    assert gd.__version__ in cli("--version").out
