@@ -86,6 +86,8 @@ def _with_conditions(result: Any, arguments: Iterable[Any]) -> Any:
 
 
 def _as_difference(constraint: Any) -> Any:
+    if isinstance(constraint, str) and re.search("[<>!]=|[≤≥≠]", constraint):
+        raise InputError(f"a constraint must be an equation, and {constraint} is none")
     sides = re.split(r"(?<!axis)(?<!ord)==?", constraint) if isinstance(constraint, str) else []
     return f"{sides[0]} - ({sides[1]})" if len(sides) == 2 else constraint
 

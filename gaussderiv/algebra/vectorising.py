@@ -164,6 +164,9 @@ def _picks_from_matrices(node: Expr) -> bool:
     if not isinstance(node, ex.OverIndex) or node.count is ex.ONE:
         return False
     members = [part for part in ex.nodes(node.operand) if isinstance(part, ex.Member)]
+    counted = ex.nodes(node.operand, enter=lambda part: not ex.picks_of(part))
+    if node.is_scalar and node.index in counted:  # as in Σ k aₖ, which reads best as a sum
+        return False
     is_whole = {*ex.index_uses(node.operand, node.index)} == {(0, node.count)}
     return is_whole and not any(node.index in member.free for member in members)
 

@@ -11,6 +11,7 @@ from fractions import Fraction
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.checker.comparison import bits_for, compare
+from gaussderiv.checker.outcomes import is_discrete
 from gaussderiv.checker.values import entries, precision
 from gaussderiv.checker.verdict import Verdict, judge
 from gaussderiv.errors import InputError
@@ -147,8 +148,10 @@ def _with_edit(claim: Claim) -> Iterator[Repair]:
         ((edit, "right", replace(claim, right=edit.result)) for edit in edits(claim.right)),
         ((edit, "left", replace(claim, left=edit.result)) for edit in edits(claim.left)),
     )
+    is_whole = any(map(is_discrete, ex.symbols_in(claim.left, claim.right)))
     for edit, side, edited in itertools.islice(candidates, _MOST_EDITS):
-        if _holds(edited):
+        # To invert a count only makes the claim undefined at 0.
+        if not (edit.kind == "inverse" and is_whole) and _holds(edited):
             yield Repair(edit.kind, f"it holds if you {edit.description} on the {side}")
             return
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -74,6 +75,7 @@ class Context:
     # Assumptions that could not be read: the names that each may speak of, and its line.
     unread_assumptions: list[tuple[frozenset[str], int]] = field(default_factory=list)
     infers: bool = False  # a formula by itself, whose undeclared symbols get the shapes that fit
+    bound: tuple[Expr, ...] = ()  # the indices of the sums around what is being read
     varying: tuple[Expr, ...] = ()
     phrases: dict[str, list[tuple[Items, Expr]]] = field(default_factory=dict)  # by first item
 
@@ -155,8 +157,19 @@ class Context:
         name = self.keys.get(name_parts(name).key, name)
         return self.scope.parameters_of(name) if name in self.scope.names else ()
 
+    @contextlib.contextmanager
+    def binding(self, indices: Sequence[Expr]) -> Iterator[None]:
+        """Within a sum, its letter is the index even where it stands as a number."""
+        outer, self.bound = self.bound, (*self.bound, *indices)
+        try:
+            yield
+        finally:
+            self.bound = outer
+
     def lookup(self, name: str) -> Expr | None:
         """Also finds m1 for m_1, and a block for Sigma_ab."""
+        if ex.Index(name) in self.bound:
+            return ex.Index(name)
         base, accents, subscript = key = name_parts(name).key
         found = (
             self.scope.lookup(self.keys.get(key, name))

@@ -98,9 +98,10 @@ def _read(
         with contextlib.suppress(InputError):
             if found := reading_in(own, guessed):
                 return found
-    stem, subscript = next(iter(flat.items()))
-    kinds = "matrix(m, n)" if subscript[1:] else f"vector(N)` for entries, or `{stem}: vector(D)[N]"
-    raise InputError(f"{stem}_{subscript} needs a declaration, such as `{stem}: {kinds}`")
+    raise InputError(
+        f"no shapes were found for {', '.join(f'{stem}_{own}' for stem, own in flat.items())}; "
+        "declare a vector or a matrix for entries, or a family such as vector(D)[N]"
+    )
 
 
 def _refuse_doubts(reading: Reading, formulas: Sequence[Expr], choices: Choices) -> None:
@@ -118,7 +119,12 @@ def read_formula(latex: str, scope: Scope) -> Reading:
     def finish(trees: list[Tree], own: Scope) -> tuple[None, Reading]:
         return None, meant(Apply(ex.as_expr, (trees[0],), 0), own)
 
-    return _read(latex, [_items(latex, scope)], scope, finish)[1]
+    reading = _read(latex, [_items(latex, scope)], scope, finish)[1]
+    is_derivative = any(isinstance(node, ex.OfVariable) for node in ex.nodes(reading.value))
+    for letter in re.findall(r"\\sum\s*_\{?\s*([a-z])", latex):
+        if ex.Index(letter) in reading.value.free and not is_derivative:
+            raise InputError(f"{letter} stands outside its sum too; put the sum's term in brackets")
+    return reading
 
 
 def read_claims(latex: str, scope: Scope, varying: str | None) -> tuple[list[Claim], Reading]:

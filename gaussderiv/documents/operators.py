@@ -397,10 +397,16 @@ def summand(reader: Grammar, sign: Item, letters: set[str]) -> Tree:
         and reader.at_sign("+", "-")
         and not any(is_sign(i, "∑", "∏") for i in rest)
     )
-    scripts = (i.parts[0] for i in rest if i.kind == "_" or spelling([i]).startswith("^{("))
-    if is_left_free and any(letters & {item.text for item in script} for script in scripts):
+    if is_left_free and letters & _in_scripts(rest):
         return Apply(notation.total, (term, reader.sum()), 0)
     return term
+
+
+def _in_scripts(items: Sequence[Item]) -> set[str]:
+    """The letters of all subscripts, and of raised indices such as x^{(i)}."""
+    scripts = (i.parts[0] for i in items if i.kind == "_" or spelling([i]).startswith("^{("))
+    inner = (_in_scripts(part) for item in items for part in item.parts)
+    return {item.text for script in scripts for item in script}.union(*inner)
 
 
 def _sum(reader: Grammar, sign: Item) -> Tree:
@@ -415,7 +421,8 @@ def _sum(reader: Grammar, sign: Item) -> Tree:
         or not all(isinstance(i, ex.Index) for i in indices)
     ):
         raise Unreadable("only a sum or product over an index from 1 to a size is read")
-    term = summand(reader, sign, {str(index) for index in indices})
+    with reader.context.binding(indices):
+        term = summand(reader, sign, {str(index) for index in indices})
     count = [with_role(reader.inner(upper), "size")] if upper else []
     for index in reversed(indices):
         term = _apply(notation.summed if sign.text == "∑" else notation.multiplied)(

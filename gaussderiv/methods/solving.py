@@ -295,7 +295,7 @@ def _constrained(objective: Expr, variable: Expr, constraints: list[Expr], name:
         if multiplier not in demand.free:
             raise Stuck(
                 f"the stationary point {variable} = {chain.result} cannot meet the constraint, so "
-                "the multiplier must make the equation singular: an eigenvalue problem"
+                "the constraints depend on each other, or this is an eigenvalue problem"
             )
         prices.append(_solved(demand, multiplier, results.lagrange, [point]))
         chain = chain.then(

@@ -3,13 +3,15 @@ const form = document.querySelector("form");
 const status = document.getElementById("status");
 const sections = ["reading", "answer"].map((id) => document.getElementById(id));
 const PAUSE = 40; // milliseconds after a key
-let latest, timer;
+let latest, timer, isBrowsing;
 
 async function update() {
   const query = new URLSearchParams([...new FormData(form)]);
   const { signal } = (latest = new AbortController());
   const slow = setTimeout(() => !signal.aborted && (status.textContent = "Working…"), 400);
   history.replaceState(null, "", `/?${query}`);
+  sessionStorage.setItem(form.elements.view.value, `/?${query}`);
+  for (const link of document.querySelectorAll("nav a")) link.href = sessionStorage.getItem(link.dataset.view) ?? link.href;
   try {
     for (const [place, section] of sections.entries()) {
       const response = await fetch(`/${section.id}?${query}`, { signal });
@@ -41,12 +43,21 @@ function changed() {
   timer = setTimeout(update, PAUSE);
 }
 
-function declare({ target }) {
+function declare(menu) {
+  if (!menu.selectedIndex) return;
   const field = form.elements.let;
   const earlier = field.value.trim().replace(/;$/, "");
-  field.value = `${earlier}${earlier && "\n"}${target.dataset.name}: ${target.value}`;
+  field.value = `${earlier}${earlier && "\n"}${menu.dataset.name}: ${menu.value}`;
+  menu.selectedIndex = 0;
   field.focus();
   changed();
+}
+
+// Arrow keys change a closed menu at each press, so those choices wait for Enter or Tab.
+function choose({ type, key, target }) {
+  if (type === "keydown") isBrowsing = !["Enter", "Tab"].includes(key);
+  if (type === "pointerdown") isBrowsing = false;
+  else if (target.dataset.name && !isBrowsing) declare(target);
 }
 
 async function copy(event) {
@@ -72,6 +83,6 @@ async function copy(event) {
 
 form.addEventListener("input", changed);
 form.addEventListener("submit", (event) => (event.preventDefault(), changed()));
-sections[0].addEventListener("change", declare);
+for (const type of ["change", "keydown", "pointerdown"]) sections[0].addEventListener(type, choose);
 sections[1].addEventListener("click", copy);
 update();

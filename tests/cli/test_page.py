@@ -110,6 +110,19 @@ def test_an_error_marks_its_field_and_keeps_the_input(page, field, text, message
     expect(page.locator(".result")).to_have_count(0)
 
 
+def test_a_shape_is_chosen_by_keyboard_and_each_view_keeps_its_input(page):
+    typed(page, text="x' A x")
+    for key in ("ArrowDown", "ArrowDown", "End", "ArrowUp", "ArrowUp", "ArrowUp", "Tab"):
+        page.get_by_label("A:").press(key)
+    expect(page.locator("[name=let]")).to_have_value("A: spd(n)")
+    typed(page)
+    page.get_by_role("link", name="Claim").click()
+    typed(page, text="a = a\na = 2 a")
+    expect(page.get_by_role("alert")).to_contain_text("give one claim")
+    page.get_by_role("link", name="Formula").click()
+    expect(page.locator("[name=text]")).to_have_value("x' A x")
+
+
 def test_every_example_fits_a_phone(page, address):
     page.set_viewport_size({"width": 360, "height": 700})
     for title, form in EXAMPLES.items():

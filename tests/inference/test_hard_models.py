@@ -189,3 +189,23 @@ def test_a_seeded_start_does_not_depend_on_the_unit(unit):
     """).functions()
     y = 8 * (np.arange(90) % 3 == 0) + np.random.default_rng(2).normal(size=90)
     assert abs(model.fit(y=unit * y)["d"]) == pytest.approx(8 * unit, 0.1)
+
+
+@pytest.mark.parametrize(("start", "interval"), [(1.7e9, 60), (1.7e9, 1), (2.46e6, 1 / 24)])
+def test_one_column_of_timestamps_in_a_robust_regression(start, interval):
+    fit = (
+        gd.infer("""
+        y: scalar[N]; x: vector(D)[N]; w: vector(D); b: scalar; s: positive; u: positive[N]
+        u[i] ~ gamma(1.5, 1.5)
+        y[i] ~ normal(w' x[i] + b, s / u[i])
+        observe y
+        fit w, b, s
+    """)
+        .functions()
+        .fit
+    )
+    rng, t = np.random.default_rng(0), np.arange(60.0)
+    other = rng.normal(size=60)
+    y = 0.1 * t + 2 * other + rng.standard_t(3, 60)
+    near, far = (fit(x=np.c_[time, other], y=y) for time in (t, start + interval * t))
+    assert far["log_evidence"][-1] == pytest.approx(near["log_evidence"][-1], abs=1e-3)

@@ -196,3 +196,24 @@ def test_undeclared_symbols_get_the_shapes_that_a_reader_gives(pasted, meant, le
 def test_a_constraint_may_be_an_equation():
     found = gd.stationary("x' x", "x", subject_to="sum(x) = 1", let="x: vector(n)")
     assert str(found.result) == "ones(n) / n"
+
+
+@pytest.mark.parametrize(
+    ("claim", "status"),
+    [
+        (r"\sum_{i=1}^n i = \frac{n(n+1)}{2}", "holds"),
+        (r"\sum_{t=1}^n r^t = r\frac{1-r^n}{1-r}", "holds"),
+        (r"\sum_{k=1}^n k x_k = k \sum_{k=1}^n x_k", "refuted"),
+        (r"\sum_{i=1}^n x_i + \frac{y_i}{2} = \sum_{i=1}^n (x_i + \frac{y_i}{2})", "holds"),
+        (r"\sum_i (Y_i - X_i)^2 = \sum_i Y_i^2 - 2 \sum_i X_i Y_i + \sum_i X_i^2", "holds"),
+        (r"\frac{1}{n}\sum_i (x_i - \mu) = \frac{1}{n}\sum_i x_i - \mu", "holds"),
+        (r"\sum_{i,j} A_{ij} x_i x_j = x^T A x", "holds"),
+    ],
+)
+def test_the_reach_and_the_index_of_a_pasted_sum(claim, status):
+    assert gd.check(claim).status == status
+
+
+def test_an_index_that_escapes_its_sum_is_refused():
+    with pytest.raises(gd.InputError, match="outside its sum"):
+        gd.parse(r"\sum_i a_i + b_i + \sum_j a_j")

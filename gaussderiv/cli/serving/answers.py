@@ -67,7 +67,8 @@ def _choices(symbol: Expr) -> list[str]:
     kinds = ["scalar", "positive", f"vector({rows})", f"positive({rows})"]
     kinds += [f"matrix({rows}, {cols if symbol.cols is not ex.ONE else 'p'})"]
     kinds += [f"matrix({cols}, {cols})", *[f"{kind}({cols})" for kind in ex.SQUARE_STRUCTURES]]
-    return [*dict.fromkeys([kind_of(symbol), *kinds])]
+    count = f"[{symbol.count}]" if isinstance(symbol, ex.Family) else ""
+    return [*dict.fromkeys([kind_of(symbol), *[kind + count for kind in kinds]])]
 
 
 def _reading(rows: Sequence[Row], assumed: Iterable[Expr]) -> str:
@@ -121,6 +122,8 @@ class _Claims:
         with _in("let"):
             scope = scope_from(form.let)
         with _in("text"):
+            if re.search(r"[=∝].*[^-+*/=&\\\s]\s*\n\s*[^-+*/=∝&\s].*[=∝]", form.text):
+                raise InputError("give one claim; to go on with it, begin the next line with =")
             found: tuple[list[Claim], Reading] = read_claims(
                 form.text.strip(), scope, form.wrt.strip() or None
             )

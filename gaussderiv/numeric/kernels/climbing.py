@@ -57,11 +57,13 @@ def _extended(
     """With the means and weights at their best along the lines on which they crawl.
 
     The first line is the last step's. As in Powell's method, each other one is what is left of a
-    nudge after two steps and a search along the lines before it.
+    nudge after some steps and a search along the lines before it.
     """
 
     def height(point: Sequence[Any]) -> float:
-        return float(_plain(step(*point)[1]))
+        with _suppress(ValueError):
+            return float(_plain(step(*point)[1]))
+        return -np.inf
 
     def mixed(point: Sequence[Any], others: Sequence[Any]) -> list[Any]:
         return [others[k] if k in places else value for k, value in enumerate(point)]
@@ -80,14 +82,30 @@ def _extended(
             point = moved(point, line, length)
         return point
 
+    def drifted(base: list[Any], point: list[Any]) -> list[Any]:
+        """Steps wear off all of a nudge but what crawls, and that grows while it costs nothing."""
+        level = height(base)
+        for turn in range(30 if places[1:] else 2):
+            try:
+                following, evidence = step(*point)
+            except ValueError:
+                break
+            point, gap = mixed(point, following), level - float(_plain(evidence))
+            if turn > 1 and gap < -1e-2:
+                break
+            line = {k: point[k] - base[k] for k in places}
+            point = moved(point, line, 15) if abs(gap) < 1e-3 and 0 < turn < 26 else point
+        return point
+
     lines = [{k: state[k] - earlier[k] for k in places}]
-    with _suppress(ValueError), _quietly():
+    with _quietly():
         best = settled([*state])
         for turn in range(count):
-            other = moved(best, {k: best[k] * (k + 2) ** (0.5 - turn) for k in places}, 1e-4)
-            for _ in range(2):
-                other = mixed(other, step(*other)[0])
-            other = settled(other)
+            nudge = {k: best[k] * (k + 2) ** (0.5 - turn) for k in places}
+            for size in (1e-4, 1e-7, 1e-10):  # so that it stays on this hill
+                if height(other := moved(best, nudge, size)) > height(best) - 1:
+                    break
+            other = settled(drifted(best, other))
             lines.append({k: other[k] - best[k] for k in places})
             best = settled(best)
         if height(best) > height(state) + 2 * max(tolerance, 1e-12 * abs(height(state))):
@@ -101,7 +119,7 @@ def _require_spread(name: str, new: Any, first: Any, variance: float) -> None:
     new, first = (size.max(-1) if size.ndim > 1 else size for size in sizes)
     low, high = np.minimum(first, variance), np.maximum(first, max(variance, 1 / variance))
     if not np.all((1e-20 * low < new) & (new < 1e20 * high)):
-        raise ValueError(f"{name} has collapsed, and the evidence grows without bound")
+        raise ValueError(f"{name} has collapsed, or the data's scales differ by over 10 digits")
 
 
 def _fitted_by(
