@@ -64,7 +64,7 @@ class _Over:
             case ex.Slice(whole, i) | ex.Transpose(ex.Slice(whole, i)) if index not in whole.free:
                 return whole.T if isinstance(u, ex.Slice) else whole
             case ex.SingleEntry():
-                return ex.Eye(self.count)
+                return ex.Eye(self.count) if u.place[0] is index else self.in_entries(u)
             case ex.Add(terms) if not _pairs_off(u):
                 return ex.Add(*map(self.rows, terms))
             case ex.Hadamard(factors):
@@ -152,6 +152,10 @@ def _has_unit(node: Expr) -> bool:
 
 
 def _as_outer_product(node: Expr) -> Expr | None:
+    match node:
+        case op.DiagonalMatrix(ex.MatMul((ex.SingleEntry() as unit, ex.Ones()))):
+            row = ex.SingleEntry(unit.rows, ex.ONE, unit.place[0], ex.ONE)
+            return row @ row.T
     if not (isinstance(node, ex.SingleEntry) and ex.ONE not in node.shape):
         return None
     left, right = (
@@ -163,7 +167,8 @@ def _as_outer_product(node: Expr) -> Expr | None:
 def _picks_from_matrices(node: Expr) -> bool:
     if not isinstance(node, ex.OverIndex) or node.count is ex.ONE:
         return False
-    members = [part for part in ex.nodes(node.operand) if isinstance(part, ex.Member)]
+    parts = ex.nodes(node.operand, enter=lambda part: not isinstance(part, ex.SingleEntry))
+    members = [part for part in parts if isinstance(part, ex.Member)]
     counted = ex.nodes(node.operand, enter=lambda part: not ex.picks_of(part))
     if node.is_scalar and node.index in counted:  # as in Σ k aₖ, which reads best as a sum
         return False

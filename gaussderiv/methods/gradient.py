@@ -90,7 +90,9 @@ def _jacobian_or_integral(node: Expr, names: Sequence[Expr]) -> Derivation:
 
 def _shortened(chain: Derivation, *originals: Expr, how: Rule = rewriting.shorten) -> Derivation:
     chain = chain.by(gradients.as_matrices, *originals)
-    return chain.polished(chain.line.by(how, *originals))
+    chain = chain.polished(chain.line.by(how, *originals))
+    again = chain.line.by(gradients.as_matrices, *originals)  # where factors had to cancel first
+    return chain.then(again) if 4 * again.formula.weight < 3 * chain.result.weight else chain
 
 
 def _after_inner_parts(

@@ -29,6 +29,7 @@ from gaussderiv.methods.squares import (
 from gaussderiv.operators import language as fn
 from gaussderiv.rules import (
     gaussians,
+    inference,
     linear_gaussian,
     results,
     rewriting,
@@ -91,8 +92,9 @@ def integrate(
     require_whole_space(variable)
     line = Line(ex.Integral(expr, variable))
     if not (expr.is_scalar and ex.is_positive(expr)):
-        chain = derive(line.start).by(linear_gaussian.as_expectation)
-        if chain.steps:
+        chain = derive(line.start).then(line.within(Line(expr).by(_with_posterior, variable)))
+        chain = chain.by(linear_gaussian.as_expectation)
+        if not isinstance(chain.result, ex.Integral):
             return chain.followed_by(expectation(chain.result))
     if isinstance(cite, Gaussian):
         if not (
@@ -104,6 +106,20 @@ def integrate(
         known = known.by(linear_gaussian.total_probability).by(linear_gaussian.linear_marginal)
         line = line if isinstance(known.formula, ex.Integral) else known
     return lemmas.cited(line) if line.reasons else _integrated(expr, variable, [], precision)
+
+
+@inference.bayes_gaussian.also
+def _with_posterior(product: Expr, variable: Expr) -> Expr | None:
+    """Among the factors, a prior times an observation is the evidence times the posterior."""
+    parts = linear_gaussian.split_off(product, variable)
+    seen = [factor for factor in parts[2] if isinstance(factor, op.Normal)] if parts else []
+    if not parts or len(seen) != 1:
+        return None
+    wanted = ("y_hat", "C", "K", *parameter_names(product, variable, "m", "S"))
+    names = [unused_name(name, product) for name in wanted]
+    both = inference.bayes_gaussian.rewrite(ex.Mul(parts[1], seen[0]), names)
+    others = [factor for factor in parts[2] if factor is not seen[0]]
+    return ex.mul(*parts[0], both, *others) if isinstance(both, Expr) else None
 
 
 _with_plain_factors = rewriting.logarithms.also(

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import itertools
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -260,24 +261,35 @@ def hessian(formula: Operand, variable: Operand) -> Expr:
 
 @_function
 def taylor(formula: Operand, variable: Operand, about: Operand, order: Operand = 2) -> Expr:
-    """The Taylor polynomial about a point: of order 1, or for a scalar of order 2."""
+    """The Taylor polynomial about a point, of order 1 or 2."""
     expr, moved = require_occurs(formula, variable)
-    if as_expr(order) not in (ex.ONE, ex.TWO) or (as_expr(order) is ex.TWO and not expr.is_scalar):
-        raise InputError("a Taylor polynomial has the order 1, or for a scalar the order 2")
+    if as_expr(order) not in (ex.ONE, ex.TWO):
+        raise InputError("a Taylor polynomial has the order 1 or 2")
     centre = ex.zero_like(moved.shape) if as_expr(about) is ex.ZERO else as_expr(about)
-    shift, slope = moved - centre, at(grad(expr, moved), moved, centre)
+    shift, value, is_linear = moved - centre, at(expr, moved, centre), as_expr(order) is ex.ONE
+    if not ex.has_derivative(expr, moved) or not (
+        is_linear or (expr.is_scalar and moved.cols is ex.ONE)
+    ):
+        # Along the line from the point, no derivative needs more than two axes.
+        taken = {node.name for node in ex.nodes(expr, centre) if node.is_variable}
+        s = ex.symbol(
+            next(name for k in itertools.count() if (name := "s" + "_0" * k) not in taken)
+        )
+        along = grad(at(expr, moved, centre + s * shift), s)
+        return (
+            value + at(along, s, 0)
+            if is_linear
+            else value + at(along, s, 0) + at(ex.Derivative(along, s), s, 0) / 2
+        )
+    slope = at(grad(expr, moved), moved, centre)
     if expr.is_scalar and not moved.is_scalar:
         linear = slope.T @ shift if moved.is_column else op.Trace(slope.T @ shift)
     else:
         linear = slope @ shift
-    if as_expr(order) is ex.ONE:
-        return at(expr, moved, centre) + linear
-    if moved.cols is not ex.ONE:
-        shift = (op.Vech if ex.Jacobian(expr, moved).is_by_half else op.Vec)(shift)
-    square = ex.mul(
-        shift if shift.is_scalar else shift.T, at(hessian(expr, moved), moved, centre), shift
-    )
-    return at(expr, moved, centre) + linear + square / 2
+    if is_linear:
+        return value + linear
+    bend = at(hessian(expr, moved), moved, centre)
+    return value + linear + ex.mul(shift if shift.is_scalar else shift.T, bend, shift) / 2
 
 
 @_function

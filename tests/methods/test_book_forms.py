@@ -156,3 +156,15 @@ def test_a_smoother_with_no_steering_uses_the_authors_gain():
     back = notes.show(gd.condition(gd.normal(x, m, P) * gd.normal(z, A @ x, Q), x))
     notes.show(gd.marginal(back.density.result * gd.normal(z, m_s, P_s), x, over=z))
     assert str(notes.items[-1].derivations[1].result) == "P + G @ (P_s - C) @ G.T"
+
+
+def test_a_posterior_mean_as_a_ratio_of_integrals():
+    let = "x, a: vector(n); A: spd(n); B: spd(m); y: vector(m); H: matrix(m, n)"
+    joint = "normal(x, a, A) normal(y, H x, B)"
+    found = gd.simplify(f"integral(x {joint}, x) / integral({joint}, x)", let=let).result
+    gd.assert_identity(found, "a + A H' inv(B + H A H') (y - H a)", let=let)
+
+
+@pytest.mark.parametrize("formula", ["taylor(logdet(X), X, A, 2)", "taylor(inv(A + t X), t, 0, 2)"])
+def test_a_taylor_polynomial_with_matrices_needs_no_kronecker_product(formula):
+    assert "kron" not in str(gd.simplify(formula, let="X, A: spd(n); t: scalar").result)
