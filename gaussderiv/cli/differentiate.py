@@ -133,6 +133,13 @@ class Question:
 
     def variable(self, text: str) -> Expr:
         name = plain_name(text.strip().removeprefix("\\"))
+        stem, _, index = name.rpartition("_")
+        if (
+            self.scope.lookup(name) is None
+            and self.scope.lookup(stem)
+            and index in tuple("ijklmnt")
+        ):
+            return read_declared(f"{stem}[{index}]", self.scope)
         is_unknown = name.isidentifier() and self.scope.lookup(name) is None
         return (
             ex.symbol(name)

@@ -259,6 +259,11 @@ class FormulaReader(Grammar):
         is_bare = text in ("t", "H", "*") and self.context.lookup(text) is None
         if is_bare and self.context.infers:
             raise Unreadable(f"for a transpose write ^T; for a power, declare {text}")
+        is_word = [item.kind for item in exponent] == ["word"] and text not in _TRANSPOSES
+        if is_word and self.context.infers and self.context.lookup(text) is None:
+            raise Unreadable(
+                f"the superscript {text} may be a label; write a name such as \\tilde{{y}}"
+            )
         if text in ("'", "t") and isinstance(base, Expr):
             self.choices.shape_doubts.append(f"the {text} after {base} may be no transpose")
         if text == "'":

@@ -21,7 +21,7 @@ from gaussderiv.documents.snippets import items_of
 from gaussderiv.documents.statements import is_sign, statements_of
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr
-from gaussderiv.expressions.names import GREEK
+from gaussderiv.expressions.names import GREEK, MARKS, name_parts
 from gaussderiv.operators import language
 from gaussderiv.syntax import Reading, Scope
 from gaussderiv.syntax.ambiguities import ACRONYM
@@ -66,10 +66,20 @@ def _indices(tree: Tree) -> set[str]:
 
 
 def _flat_subscripts(trees: Sequence[Tree]) -> dict[str, str]:
-    """An undeclared x_i would be one symbol, the same in every term of a sum over i."""
+    """Each stem with its indices. An undeclared x_i would be the same in every term of a sum."""
     indices = {index for tree in trees for index in _indices(tree)}
-    parts = [name.text.rpartition("_") for tree in trees for name in names_in(tree)]
-    return {stem: own for stem, _, own in parts if stem and indices & {*own} and len(own) < 3}
+    found = {}
+    for name in (name for tree in trees for name in names_in(tree)):
+        parts = name_parts(name.text)
+        words = [word for word in parts.subscripts if word not in MARKS]
+        letters = "".join(word for word in words if len(word) < 3 or {*word} <= {*"ijkl"})
+        if indices & {*letters}:
+            is_shifted = words[1:] and len(words) < len(parts.subscripts) and letters[-1].isdigit()
+            marks = [] if is_shifted else [word for word in parts.subscripts if word in MARKS]
+            found["_".join([parts.base, *parts.accents, *marks])] = letters[
+                : 1 if is_shifted else 3
+            ]
+    return found
 
 
 def _read(
@@ -85,22 +95,29 @@ def _read(
         value, reading = finish(trees, own)
         formulas = reading.value if isinstance(reading.value, list) else [reading.value]
         _refuse_doubts(reading, formulas, choices)
-        is_meant = not guessed or (not _flat_subscripts(trees) and is_plausible(formulas, guessed))
+        is_meant = not guessed or (
+            not _flat_subscripts(trees) and is_plausible(formulas, guessed, reading.assumed)
+        )
         return (value, replace(reading, assumed=(*guessed, *reading.assumed))) if is_meant else None
 
     flat = _flat_subscripts(trees_in(scope)[0])
     if not flat and (found := reading_in(scope, ())):
         return found
     is_open = all(scope.lookup(stem) is None for stem in flat)
+    readings = []
     for guessed in guesses(flat, latex, scope) if is_open else ():
         own = scope.copy()
         own.names |= Scope.of(*guessed).names | {symbol.name: symbol for symbol in guessed}
         with contextlib.suppress(InputError):
             if found := reading_in(own, guessed):
-                return found
+                if sides[1:] or found[1].value.is_scalar:  # a formula is most likely an objective
+                    return found
+                readings.append(found)
+    if readings:
+        return readings[0]
     raise InputError(
-        f"no shapes were found for {', '.join(f'{stem}_{own}' for stem, own in flat.items())}; "
-        "declare a vector or a matrix for entries, or a family such as vector(D)[N]"
+        f"the indexed symbols {', '.join(flat)} could not be given shapes under which every index "
+        "stays in range; declare each, as in x: vector(D)[N]; y: scalar[N]; A: matrix(m, n)"
     )
 
 

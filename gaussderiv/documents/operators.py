@@ -415,15 +415,22 @@ def _sum(reader: Grammar, sign: Item) -> Tree:
     scripts = (item.parts[0] for item in reader.items[reader.position :] if item.kind == "_")
     implied = next((s for s in scripts if spelling(s) in ("i", "j", "k", "n", "t")), ())
     indices = indices_in(lower[:start] or implied)
+    first = spelling(lower[start:])[1:] or "1"
+    is_later = (
+        first != "1" and first.isdigit() and reader.context.infers and sign.text == "∑" and upper
+    )
     if (
         not indices
-        or spelling(lower[start:]) not in ("", "=1")
+        or not (first == "1" or is_later)
         or not all(isinstance(i, ex.Index) for i in indices)
     ):
-        raise Unreadable("only a sum or product over an index from 1 to a size is read")
+        advice = "; for a set or a condition, multiply by weights of 0 or 1" * reader.context.infers
+        raise Unreadable(f"only a sum or product over an index from 1 to a size is read{advice}")
     with reader.context.binding(indices):
         term = summand(reader, sign, {str(index) for index in indices})
     count = [with_role(reader.inner(upper), "size")] if upper else []
+    if is_later:
+        return _apply(fn.sum)(term, indices[0], ex.number(int(first)), *count)
     for index in reversed(indices):
         term = _apply(notation.summed if sign.text == "∑" else notation.multiplied)(
             term, index, *count

@@ -154,6 +154,10 @@ def _known(reader: Grammar, letter: Item, subscript: Items, mark: Items) -> Expr
         return exact
     if (indexed := _indexed_definition(reader, letter, subscript)) is not None:
         return indexed
+    shifted = re.fullmatch("([a-z])([-+][0-9])", spelling(subscript))
+    if shifted and context.infers and ex.Index(shifted[1]) in context.bound:
+        whole = context.lookup(name_of(letter, (), mark))
+        return whole and ex.subscript(whole, ex.Index(shifted[1]) + int(shifted[2]))
     for cut in reversed(range(len(subscript))):
         whole = context.lookup(name_of(letter, subscript[:cut], mark))
         script = tuple(itertools.dropwhile(lambda item: is_sign(item, ","), subscript[cut:]))
@@ -362,6 +366,9 @@ def _undeclared(reader: Grammar, letter: Item, name: str) -> Tree:
         is_usual_function or "cal" in letter.accents or (is_needless and not is_coefficient)
     ):
         raise Unreadable(rf"{name} may be a function; declare it, or put \cdot after it")
+    key = spelling(reader.peek_bracketed() or ()) if reader.at_sign("[") else ""
+    if len(key) in (1, 3) and ex.Index(key[0]) in reader.context.bound:
+        raise Unreadable(f"for an entry write {name}_{{{key}}}, and for a product {name} ({key})")
     is_prefix = reader.at_kind("letter") and reader.items[reader.position].text != "I"
     if name in ("d", "delta", "Delta") and (inside or is_prefix):
         raise Unreadable(f"{name} may mark a change; for a symbol, declare it")

@@ -95,7 +95,9 @@ def update(objective: ex.Named, base: Expr, names: Names) -> Update:
     )
     try:
         constraint = op.Total(letter) - 1 if kind == "probabilities" else None
-        solution = _with_named_weights(stationary(local, letter, constraint), variable, names)
+        multiplier = next((n for n in ("lambda", "eta") if n not in names.taken), "xi")
+        solution = stationary(local, letter, constraint, multiplier)
+        solution = _with_named_weights(solution, variable, names)
     except Stuck as stuck:
         raise Stuck(f"the M-step for {base} has no closed form: {stuck}") from None
     counts = [each for name, each in names.definitions.items() if name not in known]

@@ -217,3 +217,42 @@ def test_the_reach_and_the_index_of_a_pasted_sum(claim, status):
 def test_an_index_that_escapes_its_sum_is_refused():
     with pytest.raises(gd.InputError, match="outside its sum"):
         gd.parse(r"\sum_i a_i + b_i + \sum_j a_j")
+
+
+@pytest.mark.parametrize(
+    ("pasted", "meant", "let"),
+    [
+        (
+            r"\sum_{i=1}^{n-1} (x_{i+1} - x_i)^2",
+            "sum((x[i + 1] - x[i])^2, i, n - 1)",
+            "x: vector(n)",
+        ),
+        (r"\sum_{t=2}^T x_t x_{t-1}", "sum(x[t] x[t - 1], t, 2, T)", "x: vector(T)"),
+        (r"\sum_i (a_i - a_i^*)^2", "sum((a[i] - a_star[i])^2, i, n)", "a, a_star: vector(n)"),
+        (r"\sum_i F_i a_i^2", "sum(F[i] a[i]^2, i, n)", "F, a: vector(n)"),
+        (r"\sum_i \sum_j W_{i,j}", "sum(sum(W[i, j], j, m), i, n)", "W: matrix(n, m)"),
+        (r"\sum_i w \cdot x_i", "sum(w' x[i], i, n)", "w: vector(D); x: vector(D)[n]"),
+        (
+            r"\sum_{i=1}^m (w^T x^{(i)} - y^{(i)})^2",
+            "sum((w' x[i] - y[i])^2, i, m)",
+            "w: vector(D); x: vector(D)[m]; y: scalar[m]",
+        ),
+    ],
+)
+def test_shifted_and_marked_indices(pasted, meant, let):
+    assert gd.parse(pasted) is gd.parse(meant, let)
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        r"\sum_{t=1}^T (x_t - x_{t-1})^2",
+        r"\sum_{t=1}^T (x_{t+1} - x_t) - x_{T+1}",
+        r"\sum_{n=1}^N (y[n] - a x[n])^2",
+        r"\sum_i (y_i - y_i^{\text{true}})^2",
+        r"\sum_i (x_i - \bar{x})^2",
+    ],
+)
+def test_what_would_lose_its_index_is_refused(pasted):
+    with pytest.raises(gd.InputError):
+        gd.parse(pasted)
