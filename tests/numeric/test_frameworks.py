@@ -144,3 +144,16 @@ def test_assert_matches_takes_their_functions():
     gd.assert_matches(logpdf("torch"), DENSITY)
     with pytest.raises(gd.Refuted):
         gd.assert_matches(lambda x, A: torch.mv(A.T, torch.tanh(x)), "A tanh(x)", let=let)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_an_inverse_has_the_right_slope_in_both_modes():
+    (S,) = gd.declare("S: spd(n)")
+    inverse = gd.lambdify([S], gd.inv(S), target="torch")
+    half = torch.eye(3, dtype=torch.float64) + torch.linspace(0, 0.3, 9).reshape(3, 3)
+
+    def of(a):
+        return inverse(a + a.T)
+
+    assert torch.autograd.gradcheck(of, [half.requires_grad_()], check_forward_ad=True)
+    torch.testing.assert_close(torch.func.jacfwd(of)(half), torch.func.jacrev(of)(half))

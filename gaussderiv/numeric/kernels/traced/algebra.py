@@ -15,6 +15,7 @@ from gaussderiv.numeric.kernels.traced.for_jax import (
     _inv,
     _like,
     _potrf,
+    _potri,
     _trsm,
 )
 from gaussderiv.numeric.kernels.traced.portable import _decomposable, _finite, _symmetrized
@@ -132,7 +133,8 @@ def _gram_of_triangle(lower: Array) -> Array:
 
 def _cholesky_inverse(lower: _Triangle) -> Array:
     """inv(L @ L.T)."""
-    return _gram_of_triangle(_inverted(lower))
+    inverse = _potri(lower.matrix)
+    return _gram_of_triangle(_inverted(lower)) if inverse is None else inverse
 
 
 def _logdet(lower: _Triangle) -> Array:

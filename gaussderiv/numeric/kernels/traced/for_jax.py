@@ -63,6 +63,11 @@ def _trsm(lower: Array, right: Array, transposed: bool) -> Array:
     return solved.mT
 
 
+def _potri(lower: Array) -> Array | None:
+    """JAX has no routine for inv(L @ L.T)."""
+    return None
+
+
 def _inv(matrix: Array) -> Array:
     inverse: Array = jnp.linalg.inv(matrix)
     return inverse

@@ -80,6 +80,15 @@ def _trsm(lower: Array, right: Array, transposed: bool) -> Array:
     return solved
 
 
+def _potri(lower: Array) -> Array | None:
+    """inv(L @ L.T), except where forward mode may be on, in which PyTorch's slope is wrong."""
+    is_plain = not torch.compiler.is_compiling() and torch.func.debug_unwrap(lower) is lower
+    forward: Any = torch.autograd.forward_ad
+    if is_plain and forward.unpack_dual(lower).tangent is None:
+        return torch.cholesky_inverse(lower)
+    return None
+
+
 def _inv(matrix: Array) -> Array:
     inverse: Array = torch.linalg.inv_ex(matrix).inverse
     return inverse
