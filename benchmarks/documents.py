@@ -20,7 +20,9 @@ from gaussderiv.cli.checking import check_all
 from gaussderiv.findings import Finding
 
 STRIDE = 5
-END_OF_SIDE = re.compile(r"=|\\\\|\n|\$|\\(?:\]|end|tag|label|q?quad|text|propto|approx|[lg]eq)|%")
+END_OF_SIDE = re.compile(
+    r"[=\n$%]|\\(?:[\\\]]|end|tag|label|q?quad|text|propto|approx|[lg]eq|implies|iff|\w*arrow)"
+)
 SCRIPT = re.compile(r"_\{[^{}]*\}")
 SLIPS = {
     "sign": (r"(?<![{^])[+-]", lambda old: "-" if old == "+" else "+"),

@@ -47,7 +47,8 @@ def details(claim: Finding) -> list[str]:
     lines += [f"counterexample {claim.counterexample}"] if claim.counterexample else []
     lines += [f"in the convention: {claim.convention}"] if claim.convention else []
     lines += [f"hint: {repair}" for repair in claim.repairs]
-    lines += [f"using line {', '.join(map(_line, claim.uses))}"] if claim.uses else []
+    used = dict.fromkeys(map(_line, claim.uses))
+    lines += [f"using line {', '.join(used)}"] if used else []
     return lines + ([f"assuming {_assuming(claim.assumed)}"] if claim.assumed else [])
 
 

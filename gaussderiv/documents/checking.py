@@ -18,6 +18,7 @@ from gaussderiv.documents.claims import (
     read_sides,
     unchecked,
     without_constant,
+    without_constants,
 )
 from gaussderiv.documents.context import Context, Undeclared
 from gaussderiv.documents.conventions import Conventions
@@ -74,7 +75,7 @@ class Checker:
                 case "heading":
                     self.look_back()
                     self.scope.heading(piece.text, piece.level)
-                    self.collector.heading()
+                    self.collector.heading(piece.text)
                 case "begin" | "end":
                     self.scope.environment(piece.text, piece.kind == "begin")
                 case "inline":
@@ -147,8 +148,8 @@ class Checker:
             for directive in statement.directives.get(k, ()):
                 self.obey(directive.text, directive.token, marks)
             context.varying = marks.varying or differentials
-            (left, loose_left), (right, loose_right) = (
-                without_constant(side, context) for side in statement.sides[k : k + 2]
+            (left, loose_left), (right, loose_right) = without_constants(
+                statement.sides[k : k + 2], context
             )
             kind: Literal["equal", "constant", "proportional"] = "equal"
             if sign.text == "∝" or loose_left or loose_right:

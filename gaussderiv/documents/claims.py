@@ -20,7 +20,7 @@ from gaussderiv.checker import Verdict, judge
 from gaussderiv.documents.context import Context, Undeclared, Unreadable
 from gaussderiv.documents.cursor import DERIVATIVE_REACH, Ambiguity, Choices
 from gaussderiv.documents.formulas import FormulaReader
-from gaussderiv.documents.items import Item, spelling
+from gaussderiv.documents.items import Item, letters_in, spelling
 from gaussderiv.documents.statements import is_sign
 from gaussderiv.errors import InputError, LimitError
 from gaussderiv.expressions import Claim, Expr
@@ -57,6 +57,19 @@ def without_constant(side: Sequence[Item], context: Context) -> tuple[Sequence[I
             rest = [*side[: max(k - 1, 0)], *side[k + 1 :]]
             return rest or [replace(item, kind="digit", text="0")], True
     return side, False
+
+
+def without_constants(
+    sides: Sequence[Sequence[Item]], context: Context
+) -> list[tuple[Sequence[Item], bool]]:
+    """A c that has another part in the line is a symbol, as in a(b + c) or ax² + bx + c."""
+    cut = [without_constant(side, context) for side in sides]
+    letters = letters_in([item for side, _ in cut for item in side])
+    taken = letters | ({"c"} if letters >= {*"abx"} else set())
+    return [
+        (side, False) if spelling(side[-1:]) in taken & {*"cC"} else shorter
+        for side, shorter in zip(sides, cut, strict=True)
+    ]
 
 
 def _undeclared(reading: Reading) -> Undeclared:
@@ -150,6 +163,7 @@ class Outcome:
     conventions_met: set[str] = field(default_factory=set)
     decimals: list[Decimal] = field(default_factory=list)
     odd: Ambiguity | None = None
+    is_inferred: bool = False  # its shapes are
 
     @property
     def is_odd_ruled_out(self) -> bool:

@@ -36,11 +36,12 @@ class Conventions:
     def settle(self, findings: list[Finding]) -> None:
         wanted = {other for _, chosen, _ in self.pending for other in chosen} - {*self.ours}
         # Alone, a transposed gradient by a square matrix is the commonest slip of all.
-        is_evident = any(
-            TRANSPOSED in chosen and not o.claim.left.is_square
-            for _, chosen, o in self.pending
-            if o.claim
-        )
+        oblong = [
+            outcome
+            for _, chosen, outcome in self.pending
+            if TRANSPOSED in chosen and outcome.claim and not outcome.claim.left.is_square
+        ]
+        is_evident = len(oblong) > 1 or any(not outcome.is_inferred for outcome in oblong)
         kept = wanted if ROWS in wanted or is_evident else wanted - {TRANSPOSED}
         for position, chosen, outcome in self.pending:
             old, name = findings[position], ", ".join(sorted(chosen))

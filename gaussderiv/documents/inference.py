@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from gaussderiv.documents import policy
-from gaussderiv.documents.claims import Outcome
+from gaussderiv.documents.claims import Outcome, unchecked
 from gaussderiv.documents.conventions import Conventions
 from gaussderiv.documents.inferred import solving
 from gaussderiv.documents.inferred.assumptions import assumptions_of, places_used, plain
@@ -22,10 +22,13 @@ from gaussderiv.documents.inferred.names import (
     written_in,
 )
 from gaussderiv.documents.inferred.record import Equation, Record, Span
+from gaussderiv.documents.inferred.shapes import NoFit
 from gaussderiv.documents.inferred.unknowns import definition_of
 from gaussderiv.documents.items import Items, spelling
 from gaussderiv.documents.notation import DENOMINATOR, ROWS, TRANSPOSED
-from gaussderiv.findings import Finding, Findings, Mention, Progress
+from gaussderiv.findings import Cause, Finding, Findings, Mention, Progress
+
+_MOST_PREMISES = 3
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,11 @@ class _InConventions:
 def _outcome(found: Examination) -> Outcome:
     if not found.versions:
         items = spelling([item for side in found.line.sides for item in side])
-        return Outcome(conventions_met={ROWS, DENOMINATOR, TRANSPOSED} if "∂" in items else set())
+        may_fit = "∂" in items and any(isinstance(error, NoFit) for error in found.errors)
+        return Outcome(conventions_met={ROWS, DENOMINATOR, TRANSPOSED} if may_fit else set())
     last = found.versions[-1]
-    return Outcome(last.claim, last.verdict, conventions_met=last.choices.conventions_met)
+    met = last.choices.conventions_met
+    return Outcome(last.claim, last.verdict, conventions_met=met, is_inferred=True)
 
 
 class Inference:
@@ -173,40 +178,45 @@ class Inference:
         return found if version else None
 
     def _premises(self, sign: Sign) -> Iterator[tuple[Sign, Items, Items]]:
-        """The equation just before."""
-        before = sign.chain.before
-        if not (sign.is_first and before and before.signs and sign.kind == "equal"):
-            return
-        last = before.signs[-1]
-        is_near = before.display >= sign.chain.display - 1 and last.section == sign.section
-        if is_near and last.kind == "equal" and last.item.text == "=":
-            if spelling(before.first) == "0":
-                yield last, before.first, last.right
-            elif last in self.equations:
-                yield last, last.left, last.right
+        """The equations of this display and the one before, the latest first."""
+        before = sign.chain.before if sign.is_first and sign.kind == "equal" else None
+        for _ in range(_MOST_PREMISES):
+            if not (before and before.signs and before.display >= sign.chain.display - 1):
+                return
+            last = before.signs[-1]
+            if last.section == sign.section and last.kind == "equal" and last.item.text == "=":
+                if spelling(before.first) == "0":
+                    yield last, before.first, last.right
+                elif last in self.equations:
+                    yield last, last.left, last.right
+            before = before.before
 
-    def _step(self, sign: Sign, line: Line) -> solving.Move | None:
+    def _steps(self, sign: Sign, line: Line) -> Iterator[tuple[Sign, solving.Move | None]]:
+        """From each equation that has all of the line's names."""
         for before, *premise in self._premises(sign):
-            known, head = keys_in([*premise[0], *premise[1]]), sign.chain.head
+            known, head, sides = keys_in([*premise[0], *premise[1]]), sign.chain.head, line.sides
             if head and head.name.key not in known and not head.arguments:  # ŵ solves for w
-                line = replace(
-                    line, sides=((replace(head.name.letter, accents=()),), line.sides[1])
-                )
-            is_new = spelling(premise[0]) != spelling(line.sides[0])
-            if is_new and keys_in([*line.sides[0], *line.sides[1]]) <= known:
-                return solving.step_from(premise, line, before)
-        return None
+                sides = ((replace(head.name.letter, accents=()),), sides[1])
+            is_new = spelling(premise[0]) != spelling(sides[0])
+            if is_new and keys_in([*sides[0], *sides[1]]) <= known:
+                yield before, solving.step_from(premise, replace(line, sides=sides), before)
 
     def _rule(self, pending: Pending, found: Examination) -> None:
         sign = pending.sign
         old = None if pending.is_definition else self.findings.claims[pending.position]
-        step = None if found.holding else self._step(sign, found.line)
+        steps = {} if found.holding else dict(self._steps(sign, found.line))
+        moves = [move for move in steps.values() if move]
+        step = next((move for move in moves if move.proof), next(iter(moves), None))
         is_neighbour = any(other in self.holding for other in sign.chain.signs)
         ruled = policy.rule_on_inferred(sign, found, step, is_neighbour)
+        is_solution = any(each.chain is sign.chain.before and not each.chain.head for each in steps)
+        if ruled is None and is_solution and sign.chain.head and not sign.chain.head.arguments:
+            reason = "it was not shown to follow from the equation before it"
+            ruled = unchecked(sign.place, reason, cause=Cause.UNEXPLAINED), None
         if ruled is None:  # a definition
             if old and not old.claim and not self._has_declared(sign):
                 self.dropped.add(pending.position)
-                name = sign.named or written_in(sign.left)[0]
+                name = sign.named or written_in(sign.chain.first)[0]
                 self.findings.definitions.append(Mention(sign.place, name.key))
             return
         finding, version = ruled

@@ -26,7 +26,7 @@ _IGNORED = _commands(
     "nulldelimiterspace allowbreak displaybreak qedhere hfill protect null thinspace enspace "
     "negthinspace checkmark quad@ big Big bigg Bigg bigl Bigl biggl Biggl bigr Bigr biggr Biggr "
     "bigm Bigm biggm left right space medspace thickspace enskip nobreak mathpunct huge Huge "
-    "LARGE pagebreak nolinebreak"
+    "LARGE pagebreak nolinebreak tt"
 ) | {" ", "\\ "}
 _SPACES = ("\\ ", r"\;", r"\:")
 _KERNS = _commands("kern mkern hskip mskip")
@@ -46,12 +46,13 @@ _UPRIGHT = _commands(
     "mathrm mathsf mathit mathtt operatorname text textrm textbf textit textsf textnormal "
     "textup textsc mbox hbox"
 )
-_REMARKS = _commands("tag llap rlap eqref ref")
+_REMARKS = _commands("tag llap rlap eqref ref textcircled")
 _ACCENTS = {
     r"\hat": "hat", r"\widehat": "hat", r"\bar": "bar", r"\overline": "bar", r"\tilde": "tilde",
     r"\widetilde": "tilde", r"\mathcal": "cal", r"\mathscr": "cal", r"\cal": "cal",
     r"\mathbb": "bb", r"\Bbb": "bb", r"\mathds": "bb", r"\mathbbm": "bb",
 }  # fmt: skip
+_OTHER_ACCENTS = _commands("dot ddot check breve")
 _WORDS = _commands(
     "exp log ln det sin cos tan arcsin arccos arctan sinh cosh tanh max min tr Tr trace diag arg "
     "sup inf lim liminf limsup Pr dim ker deg gcd cot sec csc coth lg"
@@ -64,7 +65,8 @@ _MATRICES = {
 _SYNONYMS = {
     spelling: meaning
     for meaning, spellings in {
-        "(": r"\{ \lbrace （", ")": r"\} \rbrace ）", "[": r"\lbrack", "]": r"\rbrack",
+        "(": r"\{ \lbrace （ \lfloor \lceil", ")": r"\} \rbrace ） \rfloor \rceil",
+        "[": r"\lbrack", "]": r"\rbrack",
         "|": r"\vert \lvert \rvert", "‖": r"\| \Vert \lVert \rVert \parallel ∥", "∣": r"\mid",
         "⟨": r"\langle", "⟩": r"\rangle", "*": r"\ast \star ∗",
         "·": r"\cdot \centerdot ⋅", "×": r"\times", "∘": r"\circ \odot ⊙",
@@ -88,7 +90,7 @@ _SYNONYMS = {
 class Item:
     """`kind` is letter, word, digit, sign, remark, directive, gap, tab, row or unknown;
     or, with `parts`: group, frac, sqrt, ^, _, at (the bar of f|_{x=a}) or matrix (whose parts
-    are rows of groups)."""
+    are rows of groups). The `accents` of an = are what stands over it."""
 
     kind: str
     text: str
@@ -141,6 +143,7 @@ class _Reader:
         limits.require(depth, limits.NESTING, "the nesting of braces")
         self.stream, self.depth = Stream(tokens), depth
         self.items: list[Item] = []
+        self.marks: tuple[str, ...] = ()  # for the next =
 
     def inner(self, tokens: Iterable[Token]) -> Items:
         return _Reader(tokens, self.depth + 1).read()
@@ -158,9 +161,10 @@ class _Reader:
     def read(self) -> Items:
         while self.stream.waiting:
             token = self.stream.waiting.pop()
-            if token.text == r"\over":
-                top = tuple(self.items)
-                return (Item("frac", "/", token, (top, self.inner(self.stream.waiting[::-1]))),)
+            if token.text in (r"\over", r"\choose"):
+                kind, text = ("frac", "/") if token.text == r"\over" else ("unknown", r"\binom")
+                parts = tuple(self.items), self.inner(self.stream.waiting[::-1])
+                return (Item(kind, text, token, parts),)
             self.one(token)
         return tuple(self.items)
 
@@ -184,11 +188,7 @@ class _Reader:
         elif text == "{":
             self.braced(token)
         elif text in ("^", "_"):
-            script = self.argument()
-            if spelling(self.items[-1:]) == "|" and any(item.text == "=" for item in script):
-                self.items[-1] = Item("at", "|", token, (script,))
-            else:
-                self.add(text, text, token, script)
+            self.script(text, token)
         elif text in ("&", "~", r"\quad", r"\qquad", "\u3000"):
             self.add("tab" if text == "&" else "gap", text, token)
         elif text in ("\\\\", r"\cr", r"\newline"):
@@ -198,7 +198,20 @@ class _Reader:
         elif text.startswith("\\") and text not in _SYNONYMS:
             self.command(token)
         else:
+            self.items += [Item("word", text[2:], token)] * (text in (r"\lfloor", r"\lceil"))
             self.character(_SYNONYMS.get(text, text), token)
+
+    def script(self, kind: str, token: Token) -> None:
+        script = self.argument()
+        while kind == "^" and script[1:] and script[0].text == "'":
+            self.items.append(script[0])
+            script = script[1:]
+        if spelling(self.items[-1:]) == "|" and any(item.text == "=" for item in script):
+            self.items[-1] = Item("at", "|", token, (script,))
+        elif spelling([*self.items[-1:], *script]) == "''":
+            self.items += script
+        elif script:
+            self.add(kind, kind, token, script)
 
     def braced(self, token: Token) -> None:
         inside = self.inner(self.stream.until("}"))
@@ -226,6 +239,13 @@ class _Reader:
             return
         if last and (last.text, text) in ((":", "="), ("=", ":")) and last.kind == "sign":
             self.items[-1] = replace(last, text=":=", token=token if text == "=" else last.token)
+        elif text == "=" and last and last.text == r"\not":
+            self.items[-1] = Item("sign", "≠", token)
+        elif text == "=":
+            self.items.append(Item("sign", text, token, accents=self.marks))
+            self.marks = ()
+        elif text in ".·" and spelling(self.items[-2:]) == 2 * text:
+            self.items[-2:] = [Item("unknown", r"\ldots", token)]
         elif text.isascii() and text.isdigit():
             self.add("digit", text, token)
         elif (text.isascii() and text.isalpha()) or plain_name(text) in GREEK:
@@ -255,8 +275,12 @@ class _Reader:
             )
         elif text in _KEEPS_SECOND:
             mark, kept = spelled(self.stream.argument()), self.argument()
-            is_definition = spelling(kept) == "=" and re.search("def|triangle|Delta", mark)
-            self.items += [replace(kept[0], text=":=")] if is_definition else kept
+            if spelling(kept) == "=" and re.search("def|triangle|Delta", mark):
+                kept = (replace(kept[0], text=":="),)
+            elif spelling(kept) == "=" and text.endswith(("set", "rel")):
+                kept = (replace(kept[0], accents=(*self.marks, mark)),)
+            self.marks += ("=",) * (text == r"\cancelto")
+            self.items += kept
         elif text in _KERNS and (length := _LENGTH.match(self.ahead())):
             del self.stream.waiting[-length.end() :]
         elif text in _KERNS:  # by a named length
@@ -269,7 +293,7 @@ class _Reader:
         elif text in (r"\underbrace", r"\overbrace"):
             self.items += self.argument()
             if self.stream.accept("_") or self.stream.accept("^"):
-                self.argument()
+                self.marks += ("=",) * bool(re.fullmatch(r"=?\d|=?I", spelling(self.argument())))
         elif text in _UPRIGHT or text in _REMARKS or text == r"\rm":
             self.upright(token)
         elif text in _ACCENTS:
@@ -300,8 +324,9 @@ class _Reader:
         ):
             self.add("sign", text, token)
         else:
-            arguments: list[Items] = []
-            while self.stream.peek() == "{" and "dots" not in text and len(arguments) < 2:
+            arguments = [self.argument()] if text in _OTHER_ACCENTS else []
+            most = 0 if "dots" in text or arguments else 2
+            while self.stream.peek() == "{" and len(arguments) < most:
                 arguments.append(self.argument())
             self.add("unknown", text, token, *arguments)
 

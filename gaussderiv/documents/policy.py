@@ -6,6 +6,7 @@ No excuse makes a line hold; it leaves it unchecked, with the comment that would
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -15,14 +16,16 @@ from gaussderiv.checker import judge, repairs, samples
 from gaussderiv.documents.claims import Outcome, Question, unchecked, with_unknown_variable
 from gaussderiv.documents.equations import looks_like_equation, solved_for
 from gaussderiv.documents.inferred import alternatives, mending, solving
-from gaussderiv.documents.inferred.chains import MOMENTS, Sign
+from gaussderiv.documents.inferred.chains import Sign
 from gaussderiv.documents.inferred.effort import MOST_TO_MEND, effort
 from gaussderiv.documents.inferred.lines import Examination, NoVariable, Version
 from gaussderiv.documents.inferred.lines import Line as InferredLine
+from gaussderiv.documents.inferred.names import MOMENTS, keys_in
 from gaussderiv.documents.inferred.shapes import NoFit
 from gaussderiv.documents.items import letters_in, macros_in, spelling
 from gaussderiv.documents.scopes import MeaningsInScope
 from gaussderiv.documents.suppositions import Supposition, holding_under, resting_on
+from gaussderiv.documents.units import in_other_units
 from gaussderiv.errors import InputError, Unchecked
 from gaussderiv.expressions import Claim, Expr
 from gaussderiv.findings import Cause, Finding, Place, finding, written
@@ -86,7 +89,8 @@ def _without_claim(line: Line, outcome: Outcome, scope: MeaningsInScope) -> Find
         return unchecked(
             place, f"{misfit}, but the text gives {reused[0]} a new meaning; declare it"
         )
-    if misfit.may_be_special_case or line.is_conditional or spelling(question.left) == "I":
+    is_named = re.fullmatch(r"I|[01]_\{.*\}", spelling(question.left))  # a letter of the author's
+    if misfit.may_be_special_case or line.is_conditional or is_named:
         return unchecked(place, f"{misfit}; if it is a special case, declare that")
     return Finding("refuted", place, reason=f"the shapes do not fit: {misfit}")
 
@@ -98,6 +102,9 @@ def _excuses(claim: Claim, line: Line, outcome: Outcome, scope: MeaningsInScope)
         yield f"it holds only if {outcome.odd.other}; add brackets"
     if pair := solved_for(claim):
         yield f"it gives the declared symbol {pair[0]} a value; {_ASSUME}"
+    for words, other in in_other_units(claim):
+        if judge(other, 4).holds or _as_rounded(other, outcome.decimals, line.place):
+            yield f"it holds if {words}"
     if _holds_summed(claim):
         yield "it holds only if a repeated index is summed over; write the sum"
     for old, new, at in scope.rivals[-4:]:
@@ -203,7 +210,7 @@ def rule_on_inferred(
     is_balanced = is_cheap and not any(_own_symbols(failing[0].claim))
     is_suspect = (is_misfit or is_balanced) and _may_be_identity(sign) and _has_transposes(sign)
     mended = mending.with_transpose_mended(found.line) if is_suspect else None
-    if mended and _is_long(mended[0].claim):
+    if mended and _is_long(mended[0].claim) and _has_arrays(mended[0]):
         reason = "the shapes do not fit" * is_misfit
         slip = Finding("refuted", place, "", reason, repairs=(mended[1],))
         return _unless_rescued(slip, mended[0], found.line, failing)
@@ -225,7 +232,11 @@ def _is_vacuous(sign: Sign, version: Version) -> bool:
     sides = [sign.chain.first, *(other.right for other in sign.chain.signs)]
     if not version.survey.used or any(spelling(side[:1]) == "0" for side in sides):
         return False
-    return judge(Claim(version.claim.left, ex.ZERO, given=version.claim.given), 1).holds
+    return _starts_from_zero(version.claim)
+
+
+def _starts_from_zero(claim: Claim) -> bool:
+    return judge(Claim(claim.left, ex.ZERO, given=claim.given), 1).holds
 
 
 def _defines_anew(sign: Sign, line: InferredLine, failing: Sequence[Version]) -> bool:
@@ -240,9 +251,15 @@ def _has_transposes(sign: Sign) -> bool:
     return any(mark in spelling([*sign.left, *sign.right]) for mark in ("^{T}", "^{⊤}"))
 
 
+def _has_arrays(version: Version) -> bool:
+    return not all(node.is_scalar for node in ex.nodes(*version.claim.formulas))
+
+
 def _may_be_identity(sign: Sign) -> bool:
     is_conditional = sign.is_conditional and not sign.chain.is_concluded
-    return not (is_conditional or (sign.lead.supposes and sign.is_first))
+    sides = (sign.left, sign.right), (sign.right, sign.left)
+    is_fixed_point = any(spelling(a) in keys_in(b) for a, b in sides)
+    return not (is_conditional or is_fixed_point or (sign.lead.supposes and sign.is_first))
 
 
 def _unless_rescued(
@@ -260,11 +277,10 @@ def _unless_rescued(
 
 def _rule_on_step(sign: Sign, step: solving.Move) -> Finding | None:
     claim, place = step.version.claim, sign.place
-    if not step.has_same_symbols:
+    if step.proof:
+        return Finding("holds", place, written(claim), points=judge(step.proof).points)
+    if not step.has_same_symbols or step.source.chain is not sign.chain.before:
         return None
-    if shown := solving.follows(step.premise, claim):
-        points = judge(shown).points
-        return Finding("holds", place, written(claim), points=points)
     is_new = sign.lead.supposes and step.source.chain.display != sign.chain.display
     is_doubtful = (
         is_new or step.version.choices.doubts or ex.visible(ex.Derivative, *claim.formulas)
@@ -288,7 +304,8 @@ def _slip(sign: Sign, version: Version, is_beside_holding: bool) -> Finding | No
     if ex.is_zero(claim.left) or ex.is_zero(claim.right) or solved_for(claim):
         return None
     lost, gained = _own_symbols(claim)
-    is_moment = len(survey.varied) == 1 and bool(survey.averaged - survey.varied) and not lost
+    is_one_law = len(survey.varied) == len(survey.measures) == 1
+    is_moment = is_one_law and bool(survey.averaged - survey.varied) and not lost
     is_worked_out = is_moment or bool(ex.visible(ex.Derivative, claim.left))
     if gained or not (is_worked_out or _is_long(claim)) or effort(claim) > MOST_TO_MEND:
         return None
@@ -311,7 +328,9 @@ def _slip(sign: Sign, version: Version, is_beside_holding: bool) -> Finding | No
         hints.append(f"{'or' if hints else 'it holds'} if you {change} {where}")
     is_exact = all(other.kind == "equal" and other.item.text != "≠" for other in sign.chain.signs)
     is_continued = is_beside_holding and is_exact and not (lost or survey.measures)
-    if hints or ((is_worked_out or is_continued) and not is_restated and _stands_alone(version)):
+    has_reason = sign.has_remark or sign.lead.last_paragraph.cites_fact
+    is_meant = (is_worked_out or (is_continued and not has_reason)) and not is_restated
+    if hints or (is_meant and _stands_alone(version) and not _starts_from_zero(claim)):
         example = str(version.verdict.counterexample) if is_concrete else ""
         return replace(refuted, counterexample=example, repairs=tuple(hints))
     return None
@@ -328,6 +347,7 @@ def _stands_alone(version: Version) -> bool:
     functions = {s.name for s in ex.symbols_in(*claim.formulas) if getattr(s, "parameters", ())}
     has_unknown_parts = any(
         unknown.is_unread
+        or (key not in survey.moving and unknown.name.is_marked)
         or (key in functions and key not in survey.varied)
         or (key in survey.varied and bool(unknown.name.subscript or unknown.name.label))
         for key, unknown in survey.unknowns.items()
@@ -348,8 +368,11 @@ def _is_long(claim: Claim) -> bool:
 
 def _without_intent(sign: Sign, version: Version) -> Finding:
     claim, unknowns = version.claim, version.survey.unknowns.values()
-    if any(u.is_unread or u.is_function or u.is_hidden for u in unknowns) or version.survey.implied:
+    has_unknown = any(u.is_unread or u.is_function for u in unknowns) or version.survey.implied
+    if has_unknown or any(unknown.is_hidden for unknown in unknowns):
         reason = "it does not hold for every function, density or distribution"
+        if version.choices.doubts and not (has_unknown or version.survey.measures):
+            reason = version.choices.doubts[0]
         return unchecked(sign.place, reason, claim, Cause.UNKNOWN_PARTS)
     if any(_own_symbols(claim)) or ex.is_zero(claim.left) or ex.is_zero(claim.right):
         reason = "it is an equation or a model, or rests on a fact that was not read"

@@ -38,9 +38,11 @@ _HEDGES = _words(
 # What may hold for the rest of a document, and the notation that it puts in doubt.
 _CUSTOMS = {
     "log": _words(r"base[- ](?:2|two|10|ten)|bits"),
+    "sigma": _words("sigmoid|logistic", "シグモイド"),
     "index": _words("summation convention|einstein|repeated ind\\w+"),
     "independence": _words("correlated|correlation|dependent|jointly|not independent"),
 }
+_REASONS = _words(r"since|because|recall\w*|the fact|assumption|independent\w*|uncorrelated")
 _IF = _words("if|when|whenever|unless")
 _CONCLUDES = _words(
     r"then|we (?:have|get|obtain|find|see|can)|gives|yields|follows|implies|becomes|reduces"
@@ -71,6 +73,18 @@ _UNBOUND = re.compile(
     rf"|({_NAMES})[をは](?:一般|任意)",
     re.I,
 )
+_RENEWED = re.compile(
+    rf"\blet (?:now )?({_NAMES})(?:now )?(?:be|denote) (?!as|defined|given|the same)"
+    rf"|\bnow,? ({_NAMES})(?:is|are) |({_NAMES})(?:is|are) now ",
+    re.I,
+)
+# "The diagonal of A" and "if A were diagonal" do not say that A is diagonal.
+_QUALIFIED = re.compile(
+    r"ly|\w* (?:of|to(?! each| one)|about|entr|element|term|part|projec|complement)", re.I
+)
+_UNASSERTED = re.compile(r"(?:\b(?:were|would|whether|unless)\b.*|block.|off.|tri|bi)$", re.I)
+_OF_ANOTHER = re.compile(r"(?<!columns )(?<!column )(?<!inverse )\bof (?:the [a-z]+ )?$", re.I)
+_NEW_SUBJECT = re.compile(r"\b(?:is|are|be)\b.*\b(?:the|an?|its|their) [a-z -]+ (?:is|are)\b")
 _REINTRODUCED = re.compile(rf"({_NAMES})(?:be|is|are|denotes?|now|\$∈)", re.I)
 _END_OF_SENTENCE = re.compile(r"(?<!e\.g)(?<!i\.e)[.?!](?:\s+|$)|。\s*|\n\s*\n\s*(?=\S)")
 
@@ -82,6 +96,7 @@ class Property:
     kind: str
     names: tuple[str, ...]
     is_denied: bool
+    is_sure: bool  # that it is said of these very symbols, so that a line may hold by it
 
 
 @dataclass(frozen=True)
@@ -123,6 +138,12 @@ class Words:
         )
 
     @property
+    def cites_fact(self) -> bool:
+        """Whether it speaks of something that a step might rest on."""
+        kinds = {said.kind for sentence in self.sentences for said in sentence.properties()}
+        return bool(_REASONS.search(self.text) or kinds - {"spd", "positive"})
+
+    @property
     def customs(self) -> list[str]:
         return [notation for notation, words in _CUSTOMS.items() if words.search(self.text)]
 
@@ -158,16 +179,26 @@ class Words:
     def reintroduced(self) -> list[str]:
         return [name for match in _REINTRODUCED.finditer(self.text) for name in _names(match[1])]
 
+    @property
+    def renewed(self) -> list[str]:
+        """The symbols of "let A be …" and "now A is …"."""
+        return [name for match in _RENEWED.finditer(self.text) for name in _names(match[0])]
+
     def properties(self) -> Iterator[Property]:
         """Of one sentence."""
         for match in _PROPERTY.finditer(self.text):
-            subject = _SUBJECT.search(self.text[: match.start()])
-            following = _OBJECT.search(self.text[match.end() :])
+            before, after = self.text[: match.start()], self.text[match.end() :]
+            subject, following = _SUBJECT.search(before), _OBJECT.search(after)
             has_verb = subject and re.search(r"\b(is|are|be)\b|は|が", subject[0])
-            named = subject if has_verb or not following else following
+            is_attribute = re.match(rf"\w* (?:matri\w+ )?{_NAME}(?![- ]*(?:matri|dim|by))", after)
+            named = following if following and (is_attribute or not has_verb) else subject
+            is_unsure = _QUALIFIED.match(after) or _UNASSERTED.search(before)
+            if named and named is subject:
+                is_part = _OF_ANOTHER.search(before[: named.start()])
+                is_unsure = is_unsure or is_part or _NEW_SUBJECT.search(named[0])
+            is_denied = bool(match["not"] or _DENIED_AFTER.match(after))
             names = _names(named[1]) if named else ()
-            is_denied = match["not"] or _DENIED_AFTER.match(self.text, match.end())
-            yield Property(match.lastgroup or "", names, bool(is_denied))
+            yield Property(match.lastgroup or "", names, is_denied, not is_unsure)
 
 
 def _names(text: str) -> tuple[str, ...]:

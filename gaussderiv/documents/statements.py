@@ -18,6 +18,7 @@ _CONDITION = re.compile(
     r"(all|any|every|each)$)|assum\w+|provided|unless|only|iff|given|at|subject|bits?)\b|とき|なら|場合",
     re.I,
 )
+_CONDITION_OVER_SIGN = re.compile(r"(\\\w+)?\W*[dD]\W*|.*([=!?]|\bset\b|dist|\\to\b).*")
 _SEPARATORS = ("and", "where", "with", "so", "hence", "thus", "therefore", "then", "or")
 
 
@@ -264,7 +265,9 @@ class _Splitter:
             self.current.signs.append(item)
             self.current.sides.append([])
             self.current.directives[position], self.waiting, self.depth = self.waiting, [], 0
-            self.current.conditional.update([position] * self.is_conclusion)
+            is_marked = any(map(_CONDITION_OVER_SIGN.fullmatch, item.accents))
+            self.current.conditional.update([position] * (self.is_conclusion or is_marked))
+            self.current.remarks += item.accents
             self.current.is_concluded = self.is_conclusion
         else:
             self.depth = max(self.depth + is_sign(item, *OPENING) - is_sign(item, *CLOSING), 0)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 FILES = [Path(__file__).parents[1] / "cases" / name for name in ("documents.txt", "undeclared.txt")]
+FILES.append(Path(__file__).with_name("inferred.txt"))
 PARTS = [
     part
     for file in FILES

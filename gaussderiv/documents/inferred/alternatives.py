@@ -13,6 +13,7 @@ from gaussderiv.documents.claims import judged
 from gaussderiv.documents.cursor import Choices
 from gaussderiv.documents.inferred.lines import Line, Version
 from gaussderiv.documents.inferred.unknowns import definition_of
+from gaussderiv.documents.units import in_other_units
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr
 from gaussderiv.findings import Wanted
@@ -103,6 +104,28 @@ def _with_spread(formula: Expr, change: Callable[[Expr], Expr]) -> Expr:
     return ex.bottom_up(ex.unfold(formula), changed)
 
 
+def _as_labels(version: Version) -> Iterator[tuple[str, Claim]]:
+    """y, or a member of a set, may take only two values."""
+    survey = version.survey
+    for key, symbol in version.typed.symbols.items():
+        name = survey.unknowns[key].name
+        may_be_label = name.stem == "y" or survey.record.trait(name, "restriction", survey.moment)
+        if may_be_label and symbol.is_scalar and key not in survey.moving:
+            for function, values in (("step", "0 or 1"), ("sign", "±1")):
+                yield f"{name.key} is {values}", _passed_through(function, symbol, version.claim)
+
+
+def _passed_through(function: str, symbol: Expr, claim: Claim) -> Claim:
+    def changed(node: Expr) -> Expr:
+        return ex.FUNCTIONS[function](node) if ex.base_of(node) is symbol else node
+
+    left, right = (
+        ex.bottom_up(ex.unfold(side), changed, lambda node: not node.is_variable)
+        for side in (claim.left, claim.right)
+    )
+    return replace(claim, left=left, right=right)
+
+
 def _holds(claim: Claim, structures: dict[Expr, str]) -> bool:
     return judge(claim, 1, structures).holds and judge(claim, 4, structures).holds
 
@@ -123,6 +146,10 @@ def rescuing(line: Line, version: Version) -> Alternative | None:
             left, right = (_with_spread(side, change) for side in (claim.left, claim.right))
             if judged(replace(claim, left=left, right=right)).holds:
                 return Alternative(f"𝒩 has {words} in its last place")
+    with contextlib.suppress(InputError):
+        for words, other in itertools.chain(in_other_units(claim), _as_labels(version)):
+            if _holds(other, {}):
+                return Alternative(words)
     for tie in version.ties()[:6]:
         with contextlib.suppress(InputError):
             if _holds(version.with_values(tie), {}):

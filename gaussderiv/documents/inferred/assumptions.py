@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import TypeGuard
 
 from gaussderiv import expressions as ex
 from gaussderiv.documents.inferred.lines import Version
-from gaussderiv.documents.inferred.record import Trait
+from gaussderiv.documents.inferred.record import Definition, Said, Trait
+from gaussderiv.documents.typeset import typeset
 from gaussderiv.findings import Assumption, Basis, Place
 from gaussderiv.syntax import kind_of
 
 
 def assumptions_of(version: Version, place: Place) -> Iterator[Assumption]:
     survey, typed = version.survey, version.typed
+    for usual in dict.fromkeys(filter(_is_usual, survey.used)):
+        yield Assumption(usual.name.key, typeset(usual.bodies[0][0]), "letter", place, False)
     for key, symbol in typed.symbols.items():
         unknown, stated = survey.unknowns[key], [t for t in typed.traits[key] if t.is_stated]
         if unknown.is_hidden:
@@ -45,4 +49,9 @@ def plain(text: str) -> str:
 
 def places_used(version: Version) -> tuple[Place, ...]:
     """Of the definitions, partitions and distributions."""
-    return tuple(dict.fromkeys(s.place for s in version.survey.used if not isinstance(s, Trait)))
+    stated = (s for s in version.survey.used if not (isinstance(s, Trait) or _is_usual(s)))
+    return tuple(dict.fromkeys(said.place for said in stated))
+
+
+def _is_usual(said: Said) -> TypeGuard[Definition]:
+    return isinstance(said, Definition) and said.is_usual

@@ -25,7 +25,8 @@ from gaussderiv.documents.inferred.names import (
     take_written,
     written_in,
 )
-from gaussderiv.documents.inferred.unknowns import OUTCOMES, POINTS, NameReader, function_at
+from gaussderiv.documents.inferred.survey import OUTCOMES
+from gaussderiv.documents.inferred.unknowns import POINTS, NameReader, function_at
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import RELATIONS, depths, is_sign
 from gaussderiv.expressions import Expr
@@ -220,10 +221,14 @@ def moment(reader: NameReader, operator: Item, inside: Items, script: Items) -> 
             raise Unreadable("a conditional distribution is not known")
         how, average = _gaussian_law(reader, inside), _under
     else:
-        outcomes = OUTCOMES[not survey.has_tower :]
         key = "weight" if survey.has_tower else f"weight {measure}"
-        how = _hidden(reader, key, operator, *outcomes, *reader.moving_in([*script, *condition]))
-        average = functools.partial(_mean, OUTCOMES[1:] if condition else outcomes)
+        how = _hidden(
+            reader, key, operator, *survey.outcomes, *reader.moving_in([*script, *condition])
+        )
+        if survey.plan.independent:
+            survey.used.append(survey.plan.independent)
+            how = apply(ex.mul, *(_hidden(reader, f"weight {i}", operator, i) for i in OUTCOMES))
+        average = functools.partial(_mean, OUTCOMES[1:] if condition else survey.outcomes)
 
     def build(weight: Expr, *values: Expr) -> Expr:
         mean = functools.partial(average, weight)

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from gaussderiv.documents.claims import without_constant
+from gaussderiv.documents.claims import without_constants
 from gaussderiv.documents.context import Context, arguments_of
 from gaussderiv.documents.cursor import Cursor
 from gaussderiv.documents.inferred.evidence import Evidence
 from gaussderiv.documents.inferred.names import (
+    MOMENTS,
     Written,
     bracket_ahead,
     content,
@@ -19,6 +19,7 @@ from gaussderiv.documents.inferred.names import (
     keys_in,
     lone_name,
     take_written,
+    uses_in,
 )
 from gaussderiv.documents.inferred.record import (
     Definition,
@@ -30,6 +31,7 @@ from gaussderiv.documents.inferred.record import (
     Span,
     index_pattern,
 )
+from gaussderiv.documents.inferred.usual import usual_definitions
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.operators import GAUSSIANS, built_in
 from gaussderiv.documents.prose import Words
@@ -37,7 +39,6 @@ from gaussderiv.documents.statements import Statement, is_sign, is_sum, statemen
 from gaussderiv.findings import Place
 
 Relation: TypeAlias = Literal["equal", "constant", "proportional"]
-MOMENTS = re.compile(r"\\?(E|EE|Exp|E_bb|V|V_bb|c?[cC]ov|[vV]ar)")
 _FORMS: dict[str, Literal["inverse", "square"]] = {"^{-1}": "inverse", "^{2}": "square"}
 
 
@@ -109,6 +110,7 @@ class Sign:
     lead: Words
     context: Context  # with what the comments have declared, and nothing else
     is_conditional: bool
+    has_remark: bool  # beside its chain, or over one of its signs
     horizon: int = 0
     variables: tuple[str, ...] = ()  # undeclared ones, that a comment says vary
     named: Written | None = None  # the name on its right that it introduces, or splits in blocks
@@ -152,11 +154,12 @@ class Collector:
     def end_example(self) -> None:
         self.example.end, self.example = self._tick(), Span()
 
-    def heading(self) -> None:
+    def heading(self, title: str = "") -> None:
         self.close_passage()
         self._reach_back()
         self.waiting, self.sections = [], self.sections + 1
-        self.evidence.section.end, self.evidence.section = self._tick(), Span()
+        self._tick()
+        self.evidence.heading(title)
 
     def _reach_back(self) -> None:
         for sign in self.waiting:
@@ -180,6 +183,7 @@ class Collector:
                 span = self.evidence.section if lead.has_if else self._span(is_example)
                 place = sign.token.where
                 self.evidence.equation(left, right, place)
+                self._take_moment(left, right, place)
                 # "At μ = μ₀" and "for A = T" are special cases, and define nothing.
                 is_case = lone_name(left) and lone_name(
                     right[is_sign(right[0], "-") :] if right else ()
@@ -210,13 +214,14 @@ class Collector:
     ) -> Sign:
         assert self.chain is not None
         chain, item = self.chain, statement.signs[k]
-        (left, loose_left), (right, loose_right) = (
-            without_constant(content(side), context) for side in statement.sides[k : k + 2]
+        (left, loose_left), (right, loose_right) = without_constants(
+            [content(side) for side in statement.sides[k : k + 2]], context
         )
         kind: Relation = "constant" if loose_left or loose_right else "equal"
         sign = Sign(
             chain, item, tuple(left), tuple(right), "proportional" if item.text == "∝" else kind,
             self._tick(), self.sections, lead, context, k in statement.conditional,
+            any(statement.remarks),
         )  # fmt: skip
         sign.constant = content(statement.sides[k + 1])[len(right) :] if not loose_left else ()
         chain.signs.append(sign)
@@ -226,7 +231,36 @@ class Collector:
             self.evidence.equation(sign.left, sign.right, sign.place)
         if all(each.item.text in ("=", ":=") for each in chain.signs):
             self._take_definition(sign, self._span(is_example), loose_right)
+            self._take_moment(chain.first, sign.right, sign.place)
+        self._take_usual(sign)
         return sign
+
+    def _take_moment(self, left: Items, right: Items, place: Place) -> None:
+        """After E[x] = μ, a line of the same section may put μ for E[x]."""
+        name, inside = next(uses_in(left), (None, None))
+        if not (name and inside and MOMENTS.fullmatch(name.stem)) or spelling(left) in spelling(
+            right
+        ):
+            return
+        if len(left) == len(name.items) + len(inside) + 2 and right:
+            span, bodies = self.evidence.section, [(right, False)]
+            made = Definition(
+                place, self.evidence.now, span, self.sections, name, inside, "plain", bodies
+            )
+            self.record.moments.add((name.key, spelling(inside)), made)
+
+    def _take_usual(self, sign: Sign) -> None:
+        """They serve this sign alone, so that the document may still give its own."""
+        for left, body in usual_definitions([*sign.left, *sign.right], self.evidence.customs):
+            head = head_of(left, primes_transpose=False)
+            assert head is not None
+            known = self.record.definitions.near(head.name.key, self.evidence.moment)
+            if all(bool(each.arguments) != bool(head.arguments) for each in known):
+                made = Definition(
+                    sign.place, sign.time, Span(sign.time + 1), self.sections, head.name,
+                    head.arguments, "plain", [(body, False)], is_usual=True,
+                )  # fmt: skip
+                self.record.definitions.add(head.name.key, made)
 
     def _take_definition(self, sign: Sign, span: Span, is_loose: bool) -> None:
         chain = sign.chain

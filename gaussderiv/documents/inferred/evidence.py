@@ -18,7 +18,16 @@ from gaussderiv.documents.inferred.names import (
     names_listed,
     take_written,
 )
-from gaussderiv.documents.inferred.record import Aspect, Law, Moment, Record, Span, Trait, Variable
+from gaussderiv.documents.inferred.record import (
+    Aspect,
+    Equation,
+    Law,
+    Moment,
+    Record,
+    Span,
+    Trait,
+    Variable,
+)
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.operators import GAUSSIANS
 from gaussderiv.documents.prose import Words
@@ -54,6 +63,10 @@ _PATTERNS = [
 _VARIABLES = re.compile(
     rf"(?:function of|respect to|w\.?r\.?t\.?|independent of|depend\w* on|involv\w+) {_NAMES}", re.I
 )
+_INDEPENDENT = re.compile(
+    rf"{_NAMES}(?:is|are|be) (?:two |mutually )?independent(?: of {_NAMES})?(?! given| cond| of)"
+    rf"|(?<!not )(?<!ally )\bindependent (?:random )?[a-z]+s,? {_NAMES}(?! ?given)"
+)
 _SPACE = re.compile(r"(?:R|Rbb|Rcal|\\R+e?|\\reals?)(?:_\{\+*\})?(?:\^\{(.*)\})?")
 _SIGNS = {">": "positive", r"\gt": "positive", r"\succ": "spd", r"\succeq": "spd"}
 
@@ -62,16 +75,26 @@ class Evidence:
     """Listens to a document. `now` is the time from which what it hears is in force."""
 
     def __init__(self, record: Record) -> None:
-        self.record, self.now, self.section = record, 0, Span()
+        self.record, self.now = record, 0
+        self.section, self.section_start = Span(), 0
+        self.case = Span()  # of what an "if" supposes
+        self.customs: set[str] = set()
         self.text = ""  # since the last display, with $k$ for the k-th of the `mentions`
         self.mentions: list[tuple[Items, Place]] = []
 
     def note(
-        self, name: Written, aspect: Aspect, value: str, place: Place, sizes: Sequence[str] = ()
-    ) -> None:
+        self, name: Written, aspect: Aspect, value: str, place: Place, sizes: Sequence[str] = (),
+        span: Span | None = None,
+    ) -> None:  # fmt: skip
         """A covariance stays one, while other properties last to the end of their section."""
-        span = Span() if aspect in ("kind", "chance") or value == "spd" else self.section
+        lasts = aspect in ("kind", "chance") or value == "spd"
+        span = span or (Span() if lasts else self.section)
         self.record.note(name, aspect, Trait(place, self.now, span, value, tuple(sizes)))
+
+    def heading(self, title: str) -> None:
+        self.customs.update(Words(title).customs)
+        self.section.end = self.case.end = self.section_start = self.now
+        self.section, self.case = Span(), Span()
 
     def inline(self, items: Items) -> None:
         stop = next((k for k, i in enumerate(items) if is_sign(i, "≠", "=", ":=", "∼")), None)
@@ -91,9 +114,14 @@ class Evidence:
     def close_passage(self) -> list[Written]:
         """Acts on the prose so far, and returns the names that it says may be anything."""
         freed = []
-        for sentence in Words(self.text).sentences if self.mentions else ():
+        self.customs.update(Words(self.text).customs)
+        for sentence in Words(self.text).sentences:
+            if sentence.closes_example:
+                self.case.end, self.case = self.now, Span()
             if "$" not in sentence.text:
                 continue
+            for name, _ in self._named(sentence.renewed):
+                self._forget(name)
             for name, place in self._named(sentence.unbound):
                 self.note(name, "structure", "general", place)
                 freed.append(name)
@@ -101,16 +129,40 @@ class Evidence:
             for match in _VARIABLES.finditer(sentence.text):
                 for name, place in self._named(re.findall(r"\d+", match[0])):
                     self.record.variables.add(None, Variable(place, self.now, self.section, name))
-            for said in sentence.properties():
-                for name, place in self._named(said.names):
-                    if said.kind in _STRUCTURES:
-                        is_tall = said.kind == "orthogonal" and sentence.mentions(_OF_COLUMNS)
-                        value = "general" if said.is_denied else "columns" if is_tall else said.kind
-                        self.note(name, "structure", value, place)
-                    if said.kind not in ("symmetric", "spd", "positive") and not said.is_denied:
-                        self.note(name, "restriction", said.kind, place)
+            self._properties(sentence)
+            for match in _INDEPENDENT.finditer(sentence.text):
+                self._independent(match[0], self.case if sentence.has_if else self.section)
         self.text, self.mentions = "", []
         return freed
+
+    def _forget(self, name: Written) -> None:
+        """Ends the definition and the structure that earlier sections gave it."""
+        defined = self.record.definitions.near(name.key, self.moment)
+        for said in (
+            *defined,
+            *self.record.traits.near((name.key, "structure", True), self.moment),
+        ):
+            if said.time < self.section_start:
+                said.span.end = self.section_start
+
+    def _independent(self, phrase: str, span: Span) -> None:
+        """Those in one list are so of each other, and those before "of" of those after it."""
+        groups = [list(self._named(re.findall(r"\d+", part))) for part in phrase.split(" of ")]
+        pairs = itertools.product(*groups) if groups[1:] else itertools.combinations(groups[0], 2)
+        for (first, place), (second, _) in pairs:
+            said = Equation(place, self.now, span, frozenset([first.key, second.key]))
+            self.record.independences.add(None, said)
+
+    def _properties(self, sentence: Words) -> None:
+        span = self.case if sentence.has_if else None
+        for said in sentence.properties():
+            is_tall = said.kind == "orthogonal" and sentence.mentions(_OF_COLUMNS)
+            value = "general" if said.is_denied else "columns" if is_tall else said.kind
+            for name, place in self._named(said.names):
+                if said.kind in _STRUCTURES and said.is_sure:
+                    self.note(name, "structure", value, place, span=span)
+                if said.kind not in ("symmetric", "spd", "positive") and not said.is_denied:
+                    self.note(name, "restriction", said.kind, place)
 
     def _nouns(self, sentence: str) -> None:
         for pattern, aspect, value in _PATTERNS:

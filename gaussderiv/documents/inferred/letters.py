@@ -10,8 +10,8 @@ from gaussderiv.documents import notation, operators, symbols
 from gaussderiv.documents.context import Unreadable, arguments_of, name_of
 from gaussderiv.documents.formulas import apply
 from gaussderiv.documents.inferred import binders, probabilities
-from gaussderiv.documents.inferred.chains import MOMENTS
 from gaussderiv.documents.inferred.names import (
+    MOMENTS,
     TRANSPOSES,
     USUAL_INDICES,
     Written,
@@ -42,6 +42,7 @@ _DENSITIES: dict[str, type[ex.Density]] = {
     )
     for spelt in spellings.split()
 }  # fmt: skip
+_EULERS = ("pie", "loge", "lne")  # with what stands before it
 _COEFFICIENTS = (*"abcmny", "alpha", "beta", "eta", "lambda")
 
 
@@ -121,7 +122,7 @@ class LetterReader(NameReader):
     def _is_function(self, name: Written, inside: Items, is_marked: bool) -> bool:
         """A product that is taken for a function can only keep a line from holding."""
         survey, parts = self.survey, arguments_of(inside)[0]
-        if parts[1:] or has_relation(inside):
+        if parts[1:] or has_relation(inside) or "KL" in spelling(name.items):
             return True
         if name.letter.kind != "letter":
             return not (name.subscript and name.key in survey.bare)
@@ -172,6 +173,9 @@ class LetterReader(NameReader):
             return apply(Gamma, self.mark(self.inner(self.bracketed()), "scalar"))
         if name.key == "pi" and not name.letter.is_bold and not (inside and not is_sum(inside)):
             return fn.pi
+        is_eulers = spelling(self.items[: self.position][-2:]) in _EULERS
+        if name.key == "e" and is_eulers and not self.at_kind("^"):
+            return fn.exp(ex.ONE)
         if name.key == "e" and self.at_kind("^") and not name.letter.is_bold:
             exponent = self.items[self.position].parts[0]
             if spelling(exponent) not in TRANSPOSES:
@@ -215,10 +219,24 @@ class LetterReader(NameReader):
                 self.run()
                 self.survey.depth_of_means -= 1
         operand = tuple(self.items[start : self.position]) if inside is None else inside
+        if (stated := self._stated_moment(name, operand)) is not None:
+            return stated
         is_joint = self.survey.plan.has_joint and name.stem.lstrip("\\")[0] == "E"
         if is_joint and (mean := probabilities.mean_under(self, name.subscript, operand)):
             return mean
         return binders.moment(self, name.letter, operand, name.subscript)
+
+    def _stated_moment(self, name: Written, operand: Items) -> Tree | None:
+        survey, key = self.survey, (name.key, spelling(operand))
+        found = survey.record.moments.latest(key, survey.moment)
+        if found is None or str(key) in self.unfolding:
+            return None
+        survey.has_stated_moment = True
+        if not survey.plan.uses_moments:
+            return None
+        survey.used.append(found)
+        self.choices.doubts.append("a moment may be under another distribution here")
+        return self.within(found.bodies[0][0], [str(key)])
 
     def _differential(self, name: Written, inside: Items | None) -> Tree | None:
         """d(AB), where what stands right after a d varies."""

@@ -147,10 +147,13 @@ class Line:
             survey = Survey(self.record, self.moment, plan, self.varying)
             try:
                 yield from self._with_sizes(self._first_fit(survey, conventions))
-            except LimitError:
+            except LimitError as error:
+                yield error
                 continue
             except InputError as error:
-                yield from [] if plan.is_gaussian or plan.has_joint else [error]
+                yield from (
+                    [] if plan.is_gaussian or plan.has_joint or plan.uses_moments else [error]
+                )
                 if not (k or survey.used):  # no definition was reached, so none can help
                     return
             if k < 2 or (plan.takes_first_body and len(plans) < _MOST_PLANS):
@@ -294,6 +297,11 @@ def _variants(survey: Survey) -> Iterator[Plan]:
     plan = survey.plan
     if (survey.has_integral or survey.measures) and not plan.is_gaussian:
         yield replace(plan, is_gaussian=True)
+    if survey.has_stated_moment:
+        yield replace(plan, uses_moments=True)
+    for said in survey.record.independences.near(None, survey.moment):
+        if said.keys <= survey.varied and [*survey.measures] == [""]:
+            yield replace(plan, independent=said)
     if survey.densities and not plan.has_joint:
         yield Plan(has_joint=True)
     if any(isinstance(used, Definition) and used.bodies[1:] for used in survey.used):

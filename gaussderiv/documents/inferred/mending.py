@@ -95,12 +95,14 @@ def _holds(claim: Claim) -> bool:
     return judge(claim, 1).holds and judge(claim).holds
 
 
+def small_changes(formula: Expr) -> Iterator[tuple[Expr, str]]:
+    edited = ((edit.result, edit.description) for edit in edits(formula))
+    for changes in (edited, _other_numbers(formula)):
+        yield from itertools.islice(changes, 2 * _MOST_TRIED)
+
+
 def _change_within(version: Version, named: ex.Named) -> str | None:
-    changes = itertools.chain(
-        ((edit.result, edit.description) for edit in edits(named.operand)),
-        _other_numbers(named.operand),
-    )
-    for changed, words in itertools.islice(changes, 2 * _MOST_TRIED):
+    for changed, words in small_changes(named.operand):
         with contextlib.suppress(InputError):
             if _holds(version.with_values({named: ex.Named(named.name, changed)})):
                 return words
@@ -161,7 +163,9 @@ def hints_for(version: Version) -> list[str]:
 
 def with_definition_mended(version: Version) -> tuple[Definition, str] | None:
     """A definition in which one small change makes the line hold, and that change."""
-    used = {each.name.key: each for each in version.survey.used if isinstance(each, Definition)}
+    used = {
+        d.name.key: d for d in version.survey.used if isinstance(d, Definition) and not d.is_usual
+    }
     names = [n for n in ex.nodes(*version.claim.formulas) if isinstance(n, ex.Named)]
     for named in [name for name in names if name.name in used][:3]:
         if change := _change_within(version, named):

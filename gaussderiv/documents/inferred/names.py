@@ -16,6 +16,7 @@ from gaussderiv.documents.symbols import PROBABILITIES
 
 USUAL_INDICES = frozenset("ijklmnpqrst")
 TRANSPOSES = ("T", "⊤")
+MOMENTS = re.compile(r"\\?(E|EE|Exp|E_bb|V|V_bb|c?[cC]ov|[vV]ar)")
 _MARKS = ("*", "+", "-", "∘", "⊥", "†")
 _LABEL = re.compile(r"\([^()]*\)|new|old|ML|MLE|MAP|[a-z]\|.*")
 
@@ -53,6 +54,11 @@ class Written:
     def is_capital(self) -> bool:
         inner = self.letter.parts[0][0] if self.letter.parts and self.letter.parts[0] else None
         return (inner or self.letter).text.lstrip("\\")[:1].isupper()
+
+    @property
+    def is_marked(self) -> bool:
+        """x̄, x̂ and x* stand for something, even if the text does not say what."""
+        return bool({*self.letter.accents} & {"bar", "hat", "tilde"}) or spelling(self.label) == "*"
 
     @property
     def script_letters(self) -> list[str]:

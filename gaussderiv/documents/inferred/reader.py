@@ -24,6 +24,7 @@ from gaussderiv.documents.inferred.names import (
     is_dots,
     is_name,
     is_probability,
+    keys_in,
     lone_name,
     uses_in,
     written_in,
@@ -55,13 +56,22 @@ def _stacked(term: Expr, index: Expr, count: Expr) -> Expr:
     return fn.entries(term.T, index, count).T if term.is_column else fn.entries(term, index, count)
 
 
+def _with_array(formula: Expr) -> Expr:
+    """Nobody transposes a formula of scalars, or takes its trace."""
+    if all(part.is_scalar for part in ex.nodes(formula)):
+        raise ex.ShapeError("a scalar stands for an array")
+    return formula
+
+
 def _transposed(base: Expr) -> Expr:
-    """Nobody transposes a formula of scalars."""
-    if base is ex.ZERO:
-        return base
-    if all(part.is_scalar for part in ex.nodes(base)):
-        raise ex.ShapeError("a scalar is transposed")
-    return notation.transposed(base)
+    return base if base is ex.ZERO else notation.transposed(_with_array(base))
+
+
+def _of_matrices(product: Expr) -> Expr:
+    """The X of (XᵀX)⁻¹ is no vector."""
+    if product.is_scalar and isinstance(product, ex.MatMul):
+        raise ex.ShapeError("a product of capitals is inverted, and is a scalar")
+    return product
 
 
 def _some_norm(build: Callable[[Expr], Expr], doubts: list[str], value: Expr) -> Expr:
@@ -177,6 +187,8 @@ class OpenReader(LetterReader):
             survey.is_vectorial = True
         elif not is_matrix:
             self.mark(base, "scalar")
+        if text == "-1" and not unknown and all(name.text[0].isupper() for name in names_in(base)):
+            base = apply(_of_matrices, base)
         power = self.mark(self.inner(exponent), "scalar")
         return apply(functools.partial(notation.raised, self.choices.doubts), base, power)
 
@@ -230,7 +242,8 @@ class OpenReader(LetterReader):
             self.position, survey.is_vectorial = start, True
         if item.kind == "matrix" and any(is_dots(i) for i in _cells(item)):
             return self._dotted_matrix(self.take())
-        if item.text in (r"\binom", r"\dbinom", r"\tbinom") and len(item.parts) == 2:
+        is_binomial = item.text.endswith("binom") and len(item.parts) == 2
+        if is_binomial and len(arguments_of(item.parts[1])[0]) == 1:
             return apply(_binomial, *map(self.inner, self.take().parts))
         if item.kind == "unknown" and item.parts:
             self.choices.doubts.append(f"{item.text} is not read")
@@ -238,12 +251,17 @@ class OpenReader(LetterReader):
         if item.kind == "frac" and not operators.is_derivative(item):
             top, bottom = map(self.inner, self.take().parts)
             return apply(_divided, top, self.mark(bottom, "scalar"))
+        if item.kind == "frac" and (slope := self._at_marked_point(item)) is not None:
+            return slope
         function = operators.built_in(item)
         if function == "log" and (base := self._base_of_logarithm()):
             return apply(_divided, super().primary(), apply(fn.log, self.inner(base)))
         if function == "log" and spelling(self.items[self.position + 2 :][:1]) == "exp":
             self.take()  # log c exp(…), the logarithm of a density
             return apply(fn.log, self.multiplied([self.factor(), self.factor()]))
+        if function == "log" and spelling(self.items[self.position + 1 :][:3]) == "(e)":
+            self.position += 4
+            return ex.ONE
         survey.is_vectorial |= function in _OF_MATRICES or (item.is_bold and item.kind == "digit")
         tree = super().primary()
         if item.kind == "frac":
@@ -253,6 +271,7 @@ class OpenReader(LetterReader):
                 self.mark(tree.args[0], "scalar", "positive")
             elif function in ("tr", "det"):
                 self.mark(tree.args[0], "applied")
+                tree = apply(tree.build, apply(_with_array, *tree.args))
         return tree
 
     def _base_of_logarithm(self) -> Items | None:
@@ -260,6 +279,20 @@ class OpenReader(LetterReader):
         if script is None or script.kind != "_" or spelling(script.parts[0]) == "e":
             return None
         return self.items.pop(self.position + 1).parts[0]
+
+    def _at_marked_point(self, derivative: Item) -> Tree | None:
+        """df(x̂)/dx is the derivative of f at x̂."""
+        top, bottom = map(content, derivative.parts)
+        variable = next(iter(written_in(bottom[1:])), None)
+        if variable is None or variable.key in keys_in(top) or not is_sign(top[-1], ")"):
+            return None
+        points = [n for n in written_in(top) if n.is_marked and n.letter.text == variable.key]
+        if len(points) != 1 or points[0].letter not in top[3:]:
+            return None
+        start = top.index(points[0].letter)
+        plain = (*top[:start], *variable.items, *top[start + len(points[0].items) :])
+        slope = self.inner([replace(self.take(), parts=(plain, bottom))])
+        return apply(fn.at, slope, self.variable(variable.items), self.inner(points[0].items))
 
     def _drop_own_point(self, derivative: Item) -> None:
         """In df/dx (a), the bracket is a point and no factor."""
@@ -277,7 +310,7 @@ class OpenReader(LetterReader):
         if [item.kind for item in ahead[:2]] == ["letter"] * 2 and ahead[0].text.lower() == "delta":
             changed = replace(ahead[1], accents=(*ahead[1].accents, ahead[0].text))
             self.items[self.position : self.position + 2] = [changed]  # δA is one name
-        is_called = word.lower() in ("var", "cov") and self.at_sign("(", "[", ahead=3)
+        is_called = word.lower() in ("var", "cov", "kl") and self.at_sign("(", "[", ahead=len(word))
         if is_called or word in ("argmax", "argmin"):
             joined = replace(ahead[0], kind="word", text=word)
             self.items[self.position : self.position + len(word)] = [joined]

@@ -59,6 +59,7 @@ class Definition(Said):
     form: Literal["plain", "log", "inverse", "square"]
     bodies: list[tuple[Items, bool]]  # the sides of its chain, and whether each has "+ const"
     is_solution: bool = False  # of the equation before it, which it therefore cannot explain
+    is_usual: bool = False  # the document does not state it
 
     @cached_property
     def uses(self) -> frozenset[str]:
@@ -90,7 +91,7 @@ class Variable(Said):
 
 @dataclass(frozen=True, eq=False)
 class Equation(Said):
-    """It is no identity, so later lines with all its names may rest on it."""
+    """It is no identity, so later lines with all its names may rest on it. Or an independence."""
 
     keys: frozenset[str]
 
@@ -99,8 +100,8 @@ Entry = TypeVar("Entry", bound=Said)
 
 
 def _reaches_back(entry: Said, at: Moment) -> bool:
-    is_solution = isinstance(entry, Definition) and entry.is_solution
-    return at.time + 1 < entry.time <= at.horizon and not is_solution
+    is_local = isinstance(entry, Definition) and (entry.is_solution or entry.is_usual)
+    return at.time + 1 < entry.time <= at.horizon and not is_local
 
 
 class Timeline(Generic[Entry]):
@@ -147,6 +148,8 @@ def kin_of(name: Written) -> str:
 class Record:
     traits: Timeline[Trait] = field(default_factory=Timeline)
     definitions: Timeline[Definition] = field(default_factory=Timeline)
+    moments: Timeline[Definition] = field(default_factory=Timeline)  # such as E[x] = μ
+    independences: Timeline[Equation] = field(default_factory=Timeline)
     partitions: Timeline[Partition] = field(default_factory=Timeline)
     laws: Timeline[Law] = field(default_factory=Timeline)
     equations: Timeline[Equation] = field(default_factory=Timeline)  # by section

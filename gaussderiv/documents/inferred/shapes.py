@@ -84,7 +84,8 @@ def _structure(unknown: Unknown, survey: Survey) -> Trait | None:
     whole = replace(name, subscript=()) if labels else name
     stated = record.trait(name, "structure", moment) or record.trait(whole, "structure", moment)
     usual = {"Sigma": "spd", "sigma": "positive"}.get(name.letter.text)
-    if stated or not usual:
+    kind = record.trait(name, "kind", moment)
+    if stated or not usual or (kind and kind.value == "matrix" and len({*kind.sizes}) > 1):
         return stated
     return Trait(name.letter.token.where, moment.time, record.always, usual, is_stated=False)
 
@@ -214,10 +215,13 @@ def _is_identity(key: object) -> bool:
     return isinstance(key, Name) or (isinstance(key, tuple) and key[0] == "I")
 
 
-def _changes(line: _Line, kinds: dict[str, str], part: Tree) -> Iterator[dict[str, str]]:
+def _changes(
+    line: _Line, kinds: dict[str, str], part: Tree, error: InputError
+) -> Iterator[dict[str, str]]:
+    """That √A has several meanings does not make A a vector."""
     for key in dict.fromkeys(name.text for name in names_in(part)):
         for kind in line.costs.get(key, ()):
-            if kind != kinds[key]:
+            if kind != kinds[key] and not (isinstance(error, Ambiguous) and kind == "vector"):
                 yield kinds | {key: kind}
 
 
@@ -242,7 +246,9 @@ def typed(tree: Apply, survey: Survey, scope: Scope, as_scalars: bool = False) -
         except InputError as error:
             errors.append(error)
         work += choice.built + 20
-        for changed in _changes(line, kinds, choice.failed[0] if choice.failed else tree):
+        for changed in _changes(
+            line, kinds, choice.failed[0] if choice.failed else tree, errors[-1]
+        ):
             if (state := frozenset(changed.items())) not in seen:
                 seen.add(state)
                 cost = sum(line.costs[key][kind] for key, kind in changed.items())

@@ -6,12 +6,14 @@ import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from gaussderiv import expressions as ex
-from gaussderiv.checker import edits, judge
+from gaussderiv.checker import judge
 from gaussderiv.documents.cursor import Choices
 from gaussderiv.documents.inferred.chains import Sign
 from gaussderiv.documents.inferred.lines import Line, Version
+from gaussderiv.documents.inferred.mending import small_changes
 from gaussderiv.documents.inferred.reader import OpenReader
 from gaussderiv.documents.inferred.shapes import typed
 from gaussderiv.documents.inferred.survey import Plan, Survey
@@ -21,7 +23,6 @@ from gaussderiv.expressions import Claim, Expr
 from gaussderiv.syntax.tree import Apply
 
 _MOST_MULTIPLIERS = 6
-_MOST_EDITS = 40
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,10 @@ class Move:
             for claim in (self.version.claim, self.premise)
         )
         return mine <= theirs
+
+    @cached_property
+    def proof(self) -> Claim | None:
+        return follows(self.premise, self.version.claim) if self.has_same_symbols else None
 
 
 def _both(*sides: Expr) -> list[Expr]:
@@ -128,11 +133,16 @@ def _follows_if_symmetric(step: Move) -> bool:
 def repair_of(step: Move) -> str | None:
     """None too if the step may be right as it stands."""
     equation = step.version.claim
+
+    def mends(other: Claim) -> bool:
+        """Nobody repeats an equation, so u + v = a and u − v = a are a system."""
+        return other != step.premise and follows(step.premise, other) is not None
+
     if _follows_if_symmetric(step):
         return None
     for side in ("right", "left"):
-        for edit in itertools.islice(edits(getattr(equation, side)), _MOST_EDITS):
-            if follows(step.premise, replace(equation, **{side: edit.result})):  # type: ignore[arg-type]
-                return f"it follows if you {edit.description} on the {side}"
+        for changed, words in small_changes(getattr(equation, side)):
+            if mends(replace(equation, **{side: changed})):  # type: ignore[arg-type]
+                return f"it follows if you {words} on the {side}"
     flipped = replace(equation, right=-equation.right)
-    return "it follows with the opposite sign" if follows(step.premise, flipped) else None
+    return "it follows with the opposite sign" if mends(flipped) else None

@@ -10,9 +10,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gaussderiv.documents.inferred.names import Written
-from gaussderiv.documents.inferred.record import Definition, Moment, Record, Said
+from gaussderiv.documents.inferred.record import Definition, Equation, Moment, Record, Said
 from gaussderiv.documents.items import Items
-from gaussderiv.expressions import Expr
+from gaussderiv.expressions import Expr, Index
+
+OUTCOMES = Index("ω"), Index("ω′")  # of what is given or independent, and of all the rest
 
 
 @dataclass
@@ -38,6 +40,8 @@ class Plan:
     takes_first_body: bool = False  # of a definition's chain, and not the last
     uses_blocks: bool = True
     has_joint: bool = False  # its probabilities obey the sum and product rules
+    uses_moments: bool = False  # the values that the text has given them
+    independent: Equation | None = None  # what says so of two random variables
     patience: int = 2_500  # how many nodes the search for shapes may build
     is_gaussian: bool = False  # expectations and integrals are worked out, and not merely linear
 
@@ -69,6 +73,7 @@ class Survey:
     unknowns: dict[str, Unknown] = field(default_factory=dict)
     varied: set[str] = field(default_factory=set)  # all that were taken to be random
     used: list[Said] = field(default_factory=list)
+    has_stated_moment: bool = False
     depth_of_means: int = 0
     is_vectorial: bool = False
     has_integral: bool = False
@@ -78,6 +83,10 @@ class Survey:
     def has_tower(self) -> bool:
         """Whether it has plain expectations, and conditional ones with one condition."""
         return len(self.measures) == 2 and "" in self.measures and any(self.measures.values())
+
+    @property
+    def outcomes(self) -> tuple[Expr, ...]:
+        return OUTCOMES if self.has_tower or self.plan.independent else OUTCOMES[1:]
 
     @property
     def given(self) -> frozenset[str]:

@@ -29,7 +29,7 @@ from gaussderiv.documents.inferred.record import (
     counters_of,
     index_pattern,
 )
-from gaussderiv.documents.inferred.survey import Survey, Unknown
+from gaussderiv.documents.inferred.survey import OUTCOMES, Survey, Unknown
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import is_sign
 from gaussderiv.documents.symbols import indices_in
@@ -38,7 +38,6 @@ from gaussderiv.expressions import Expr
 from gaussderiv.operators import language as fn
 from gaussderiv.syntax.tree import Apply, Name, Tree
 
-OUTCOMES = ex.Index("ω"), ex.Index("ω′")  # of what is given, and of all the rest
 POINTS = ex.number(4)  # of a made-up measure
 _MEMBERS = Ambiguity("a subscript picks a member of a family, and no entry", is_by_shape=True)
 _UNDONE = {"plain": lambda value: value, "log": fn.exp, "inverse": fn.inv, "square": fn.sqrt}
@@ -159,6 +158,7 @@ class NameReader(FormulaReader):
             variable
             for variable in list(survey.moving.values())
             if variable.stem in reach or variable.key in survey.implied.get(key, ())
+            if variable.stem != name.stem or len(name.items) > 1  # x_i is an entry of x
         ]
         return [self.within(variable.items, [variable.key]) for variable in variables]
 
@@ -186,7 +186,8 @@ class NameReader(FormulaReader):
         )
         if is_random and key in survey.averaged:
             survey.varied.add(key)
-            return list(OUTCOMES[not survey.has_tower :])
+            pair = sorted(survey.plan.independent.keys) if survey.plan.independent else []
+            return [OUTCOMES[pair.index(key)]] if key in pair else list(survey.outcomes)
         return []
 
     def unread(self, items: Sequence[Item], name: Written | None = None) -> Tree:
