@@ -62,7 +62,6 @@ def _outcome(found: Examination) -> Outcome:
 class Inference:
     def __init__(self, record: Record, findings: Findings, conventions: Conventions) -> None:
         self.record, self.findings, self.conventions = record, findings, conventions
-        self.holding: set[Sign] = set()
         self.equations: set[Sign] = set()  # no identities, or at least not shown to be
         self.stated: dict[str, Chain] = {}  # the latest chain with each left side
         self.variables: dict[int, Sequence[Written]] = {}  # of each section's latest function
@@ -121,7 +120,6 @@ class Inference:
             )
         old = None if pending.is_definition else self.findings.claims[pending.position]
         if old and old.verdict != "unchecked":
-            (self.holding if old.verdict == "holds" else set()).add(sign)
             return None
         if sign.item.text == ":=" and pending.is_definition:
             return None
@@ -132,7 +130,8 @@ class Inference:
             found = examine(line)
         if not found.holding and earlier and not chain.head and sign.kind == "equal":
             found = self._restated(line, earlier) or found
-        (self.holding if found.holding else self.equations).add(sign)
+        if not found.holding:
+            self.equations.add(sign)
         is_constraint = len(chain.signs) == 1 or not keys_in(sign.right)
         if is_constraint and not (found.holding or chain.definition or sign.named):
             keys = keys_in([*sign.left, *sign.right])
@@ -207,8 +206,7 @@ class Inference:
         steps = {} if found.holding else dict(self._steps(sign, found.line))
         moves = [move for move in steps.values() if move]
         step = next((move for move in moves if move.proof), next(iter(moves), None))
-        is_neighbour = any(other in self.holding for other in sign.chain.signs)
-        ruled = policy.rule_on_inferred(sign, found, step, is_neighbour)
+        ruled = policy.rule_on_inferred(sign, found, step)
         is_solution = any(each.chain is sign.chain.before and not each.chain.head for each in steps)
         if ruled is None and is_solution and sign.chain.head and not sign.chain.head.arguments:
             reason = "it was not shown to follow from the equation before it"

@@ -171,7 +171,9 @@ def _as_rounded(claim: Claim, decimals: Sequence[Decimal], place: Place) -> Find
     ):
         return Finding("holds", place, written(claim), "to the digits shown", points=1)
     is_close = gap <= (
-        0.99 * unit if is_numeric else 2 * size * 10.0 ** (1 - digits) * (digits > 2)
+        max(0.99, len(decimals) / 2) * unit
+        if is_numeric
+        else 2 * size * 10.0 ** (1 - digits) * (digits > 2)
     )
     reason = "the sides agree only to about the digits shown"
     return unchecked(place, reason, claim) if is_close else None
@@ -181,7 +183,7 @@ def _as_rounded(claim: Claim, decimals: Sequence[Decimal], place: Place) -> Find
 
 
 def rule_on_inferred(
-    sign: Sign, found: Examination, step: solving.Move | None, is_beside_holding: bool
+    sign: Sign, found: Examination, step: solving.Move | None
 ) -> tuple[Finding, Version | None] | None:
     """The finding with the reading that it is about, or None for a definition."""
     place = sign.place
@@ -201,16 +203,27 @@ def rule_on_inferred(
         return None
     failing = [version for version in found.versions if version.verdict.status == "refuted"]
     if sign.is_first and sign.chain.definition and _defines_anew(sign, found.line, failing):
-        return None
+        alike = [version for version in failing if not any(_own_symbols(version.claim))]
+        if not alike or sign.item.text == ":=":
+            return None
+        reason = (
+            "it differs from the earlier definition, and is taken as a new one; if so, write :="
+        )
+        return unchecked(place, reason, alike[0].claim, Cause.UNEXPLAINED), alike[0]
     for version in failing:
-        if slip := _slip(sign, version, is_beside_holding):
+        if slip := _slip(sign, version):
             return _unless_rescued(slip, version, found.line, failing)
     is_misfit = not found.versions and isinstance(found.errors[0], NoFit)
     is_cheap = bool(failing) and effort(failing[0].claim) <= MOST_TO_MEND
     is_balanced = is_cheap and not any(_own_symbols(failing[0].claim))
     is_suspect = (is_misfit or is_balanced) and _may_be_identity(sign) and _has_transposes(sign)
     mended = mending.with_transpose_mended(found.line) if is_suspect else None
-    if mended and _is_long(mended[0].claim) and _has_arrays(mended[0]):
+    is_evident = mended and _is_long(mended[0].claim) and _has_arrays(mended[0])
+    if (
+        mended
+        and is_evident
+        and not alternatives.holds_with_rows(found.line, mended[0].survey.plan)
+    ):
         reason = "the shapes do not fit" * is_misfit
         slip = Finding("refuted", place, "", reason, repairs=(mended[1],))
         return _unless_rescued(slip, mended[0], found.line, failing)
@@ -296,7 +309,7 @@ def _own_symbols(claim: Claim) -> tuple[set[Expr], set[Expr]]:
     return left - right, right - left
 
 
-def _slip(sign: Sign, version: Version, is_beside_holding: bool) -> Finding | None:
+def _slip(sign: Sign, version: Version) -> Finding | None:
     """The refutation, if the line shows that it is meant as an identity."""
     claim, survey = version.claim, version.survey
     if version.choices.doubts or version.choices.decimals or not _may_be_identity(sign):
@@ -310,6 +323,8 @@ def _slip(sign: Sign, version: Version, is_beside_holding: bool) -> Finding | No
     if gained or not (is_worked_out or _is_long(claim)) or effort(claim) > MOST_TO_MEND:
         return None
     if {*ex.terms_of(claim.right)} < {*ex.terms_of(claim.left)}:  # it says that the rest vanish
+        return None
+    if claim.right is claim.left.T:  # or that a matrix is symmetric
         return None
     if _has_loose_index(claim):
         hint = mending.with_other_index(claim)
@@ -326,10 +341,7 @@ def _slip(sign: Sign, version: Version, is_beside_holding: bool) -> Finding | No
             return replace(refuted, place=definition.place, reason=reason, repairs=(hint,))
         where = f"in the definition of line {definition.place.line}"
         hints.append(f"{'or' if hints else 'it holds'} if you {change} {where}")
-    is_exact = all(other.kind == "equal" and other.item.text != "≠" for other in sign.chain.signs)
-    is_continued = is_beside_holding and is_exact and not (lost or survey.measures)
-    has_reason = sign.has_remark or sign.lead.last_paragraph.cites_fact
-    is_meant = (is_worked_out or (is_continued and not has_reason)) and not is_restated
+    is_meant = is_worked_out and not (is_restated or sign.lead.last_paragraph.cites_fact)
     if hints or (is_meant and _stands_alone(version) and not _starts_from_zero(claim)):
         example = str(version.verdict.counterexample) if is_concrete else ""
         return replace(refuted, counterexample=example, repairs=tuple(hints))

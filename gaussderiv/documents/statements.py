@@ -267,7 +267,6 @@ class _Splitter:
             self.current.directives[position], self.waiting, self.depth = self.waiting, [], 0
             is_marked = any(map(_CONDITION_OVER_SIGN.fullmatch, item.accents))
             self.current.conditional.update([position] * (self.is_conclusion or is_marked))
-            self.current.remarks += item.accents
             self.current.is_concluded = self.is_conclusion
         else:
             self.depth = max(self.depth + is_sign(item, *OPENING) - is_sign(item, *CLOSING), 0)

@@ -12,6 +12,7 @@ from gaussderiv.checker import judge
 from gaussderiv.documents.claims import judged
 from gaussderiv.documents.cursor import Choices
 from gaussderiv.documents.inferred.lines import Line, Version
+from gaussderiv.documents.inferred.survey import Plan
 from gaussderiv.documents.inferred.unknowns import definition_of
 from gaussderiv.documents.units import in_other_units
 from gaussderiv.errors import InputError
@@ -110,14 +111,15 @@ def _as_labels(version: Version) -> Iterator[tuple[str, Claim]]:
     for key, symbol in version.typed.symbols.items():
         name = survey.unknowns[key].name
         may_be_label = name.stem == "y" or survey.record.trait(name, "restriction", survey.moment)
-        if may_be_label and symbol.is_scalar and key not in survey.moving:
+        if may_be_label and symbol.shape == ex.ONE.shape and key not in survey.moving:
             for function, values in (("step", "0 or 1"), ("sign", "±1")):
                 yield f"{name.key} is {values}", _passed_through(function, symbol, version.claim)
 
 
 def _passed_through(function: str, symbol: Expr, claim: Claim) -> Claim:
     def changed(node: Expr) -> Expr:
-        return ex.FUNCTIONS[function](node) if ex.base_of(node) is symbol else node
+        is_use = ex.base_of(node) is symbol and not isinstance(node, ex.Family)
+        return ex.FUNCTIONS[function](node) if is_use else node
 
     left, right = (
         ex.bottom_up(ex.unfold(side), changed, lambda node: not node.is_variable)
@@ -163,15 +165,23 @@ def rescuing(line: Line, version: Version) -> Alternative | None:
     return _other_reading(line, version)
 
 
+def holds_with_rows(line: Line, plan: Plan) -> bool:
+    with contextlib.suppress(InputError):
+        return line.again(plan, Choices(), leaning="rows").verdict.holds
+    return False
+
+
 def _other_reading(line: Line, version: Version) -> Alternative | None:
     plan, usual = version.survey.plan, version.choices
     with contextlib.suppress(InputError):
-        scalars = line.again(plan, Choices(usual.unusual), as_scalars=True)
+        scalars = line.again(plan, Choices(usual.unusual), leaning="scalars")
         if scalars.claim != version.claim and scalars.verdict.holds:
             names = [k for k, s in version.typed.symbols.items() if not s.is_scalar]
             changed = [k for k in names if scalars.typed.symbols.get(k, ex.ZERO).is_scalar]
             words = f"{' and '.join(changed)} {'are scalars' if changed[1:] else 'is a scalar'}"
             return Alternative(words, tuple(Wanted(key, "scalar") for key in changed))
+    if holds_with_rows(line, plan):
+        return Alternative("its vectors are rows")
     for k, ambiguity in enumerate(usual.met[:_MOST_READINGS]):
         with contextlib.suppress(InputError):
             if line.again(plan, Choices(usual.unusual ^ {k})).verdict.holds:

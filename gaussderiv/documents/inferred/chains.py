@@ -110,7 +110,6 @@ class Sign:
     lead: Words
     context: Context  # with what the comments have declared, and nothing else
     is_conditional: bool
-    has_remark: bool  # beside its chain, or over one of its signs
     horizon: int = 0
     variables: tuple[str, ...] = ()  # undeclared ones, that a comment says vary
     named: Written | None = None  # the name on its right that it introduces, or splits in blocks
@@ -221,7 +220,6 @@ class Collector:
         sign = Sign(
             chain, item, tuple(left), tuple(right), "proportional" if item.text == "∝" else kind,
             self._tick(), self.sections, lead, context, k in statement.conditional,
-            any(statement.remarks),
         )  # fmt: skip
         sign.constant = content(statement.sides[k + 1])[len(right) :] if not loose_left else ()
         chain.signs.append(sign)

@@ -18,7 +18,7 @@ from gaussderiv.documents.inferred.effort import MOST_TO_CHECK, effort
 from gaussderiv.documents.inferred.names import Written, keys_in, names_listed, uses_in, written_in
 from gaussderiv.documents.inferred.reader import OpenReader
 from gaussderiv.documents.inferred.record import Definition, Moment, Partition, Record
-from gaussderiv.documents.inferred.shapes import NoFit, Typed, typed
+from gaussderiv.documents.inferred.shapes import Leaning, NoFit, Typed, typed
 from gaussderiv.documents.inferred.survey import Plan, Survey
 from gaussderiv.documents.inferred.unknowns import definition_of, reach_of
 from gaussderiv.documents.items import Items, spelling
@@ -212,13 +212,13 @@ class Line:
             return self.again(plan, Choices())
         return None
 
-    def again(self, plan: Plan, choices: Choices, as_scalars: bool = False) -> Version:
+    def again(self, plan: Plan, choices: Choices, leaning: Leaning = "") -> Version:
         survey = Survey(self.record, self.moment, plan, self.varying)
-        return self.version(survey, choices, as_scalars)
+        return self.version(survey, choices, leaning)
 
-    def version(self, survey: Survey, choices: Choices, as_scalars: bool = False) -> Version:
+    def version(self, survey: Survey, choices: Choices, leaning: Leaning = "") -> Version:
         for _ in range(2):
-            found = typed(self._tree(survey, choices), survey, self.context.scope, as_scalars)
+            found = typed(self._tree(survey, choices), survey, self.context.scope, leaning)
             left, right, *variables = found.value
             if not _imply(survey, Claim(left, right)):
                 break

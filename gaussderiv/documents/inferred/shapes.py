@@ -10,7 +10,7 @@ import heapq
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from gaussderiv import expressions as ex
 from gaussderiv.documents.context import Unreadable
@@ -26,6 +26,7 @@ from gaussderiv.syntax.tree import Apply, Name, Tree, names_in
 _USUAL_SCALARS = (*SURE_SCALARS, *"nmkcdNZ", "pi")
 _SCALAR_FUNCTIONS = (*"fpqLJEFPQlZ", "ell", "L_cal")
 _NEVER = 99
+Leaning: TypeAlias = Literal["", "scalars", "rows"]
 
 
 class NoFit(Unreadable):
@@ -93,7 +94,8 @@ def _structure(unknown: Unknown, survey: Survey) -> Trait | None:
 class _Line:
     """What is known of the unknowns before any kind is chosen."""
 
-    def __init__(self, tree: Tree, survey: Survey, scope: Scope) -> None:
+    def __init__(self, tree: Tree, survey: Survey, scope: Scope, has_rows: bool) -> None:
+        self.has_rows = has_rows
         self.unknowns, self.indices, self.scope = survey.unknowns, survey.indices, scope
         self.stated = {
             key: None if u.is_unread else survey.record.trait(u.name, "kind", survey.moment)
@@ -167,7 +169,7 @@ class _Choice(Attempt):
             return rows, rows, said
         if kind == "matrix":
             return rows, size(1), said if rows is size(1) and said == "diagonal" else "general"
-        return rows, ex.ONE, "general"
+        return (ex.ONE, rows, "general") if self.line.has_rows else (rows, ex.ONE, "general")
 
     def build(self, tree: Tree) -> Any:
         try:
@@ -225,11 +227,14 @@ def _changes(
                 yield kinds | {key: kind}
 
 
-def typed(tree: Apply, survey: Survey, scope: Scope, as_scalars: bool = False) -> Typed:
-    """With `as_scalars`, it starts from scalars wherever the text allows them."""
-    line = _Line(tree, survey, scope)
-    for costs in line.costs.values() if as_scalars else ():
-        costs.update({"scalar": -9} if costs.get("scalar", _NEVER) < 8 else {})
+def typed(tree: Apply, survey: Survey, scope: Scope, leaning: Leaning = "") -> Typed:
+    """It may lean to scalars wherever the text allows them, or to rows for vectors and any X_i."""
+    line = _Line(tree, survey, scope, leaning == "rows")
+    for key, costs in line.costs.items():
+        if leaning == "scalars" and costs.get("scalar", _NEVER) < 8:
+            costs["scalar"] = -9
+        if line.has_rows and survey.unknowns[key].name.subscript and "matrix" in costs:
+            costs["vector"] = costs["matrix"] - 1
     start = {key: min(costs, key=costs.__getitem__) for key, costs in line.costs.items()}
     order, seen = itertools.count(), {frozenset(start.items())}
     waiting, work, errors = [(0, 0, 0, start)], 0, []

@@ -12,6 +12,7 @@ from gaussderiv.documents.context import Unreadable, arguments_of
 from gaussderiv.documents.cursor import Ambiguity
 from gaussderiv.documents.formulas import FormulaReader, apply
 from gaussderiv.documents.inferred.names import (
+    MOMENTS,
     TRANSPOSES,
     USUAL_INDICES,
     Written,
@@ -72,7 +73,8 @@ def definition_of(
         if found.arguments is None:
             return found
         parts = arguments_of(found.arguments)[0]
-        is_general = all(map(lone_name, parts)) and not is_probability(name)
+        is_moment = MOMENTS.fullmatch(name.stem) and spelling(found.arguments)[:1].isupper()
+        is_general = all(map(lone_name, parts)) and not (is_probability(name) or is_moment)
         if is_general and (arguments is None or len(parts) == len(arguments_of(arguments)[0])):
             return found
     if counters_of(name) and (alike := known.latest(index_pattern(name), moment)):
