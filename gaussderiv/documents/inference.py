@@ -195,7 +195,8 @@ class Inference:
         for before, *premise in self._premises(sign):
             known, head, sides = keys_in([*premise[0], *premise[1]]), sign.chain.head, line.sides
             if head and head.name.key not in known and not head.arguments:  # ŵ solves for w
-                sides = ((replace(head.name.letter, accents=()),), sides[1])
+                power = [item for item in sides[0] if spelling([item]) in ("^{2}", "^{-1}")]
+                sides = ((replace(head.name.letter, accents=()), *power), sides[1])
             is_new = spelling(premise[0]) != spelling(sides[0])
             if is_new and keys_in([*sides[0], *sides[1]]) <= known:
                 yield before, solving.step_from(premise, replace(line, sides=sides), before)

@@ -23,6 +23,7 @@ from gaussderiv.documents.inferred.lines import Line as InferredLine
 from gaussderiv.documents.inferred.names import MOMENTS, keys_in
 from gaussderiv.documents.inferred.shapes import NoFit
 from gaussderiv.documents.items import letters_in, macros_in, spelling
+from gaussderiv.documents.operators import is_derivative
 from gaussderiv.documents.scopes import MeaningsInScope
 from gaussderiv.documents.suppositions import Supposition, holding_under, resting_on
 from gaussderiv.documents.units import in_other_units
@@ -271,7 +272,9 @@ def _has_arrays(version: Version) -> bool:
 def _may_be_identity(sign: Sign) -> bool:
     is_conditional = sign.is_conditional and not sign.chain.is_concluded
     sides = (sign.left, sign.right), (sign.right, sign.left)
-    is_fixed_point = any(spelling(a) in keys_in(b) for a, b in sides)
+    is_fixed_point = any(
+        spelling(a) in keys_in(b) and not any(map(is_derivative, b)) for a, b in sides
+    )
     return not (is_conditional or is_fixed_point or (sign.lead.supposes and sign.is_first))
 
 
@@ -298,7 +301,9 @@ def _rule_on_step(sign: Sign, step: solving.Move) -> Finding | None:
     is_doubtful = (
         is_new or step.version.choices.doubts or ex.visible(ex.Derivative, *claim.formulas)
     )
-    if not is_doubtful and (repair := solving.repair_of(step)):
+    # Short equations, as in a system, are often one change apart by chance.
+    is_evident = sign.chain.is_concluded or solved_for(claim) or _is_long(claim, 12)
+    if is_evident and not is_doubtful and (repair := solving.repair_of(step)):
         reason = "it does not follow from the equation before it"
         return Finding("refuted", place, written(claim), reason, repairs=(repair,))
     return None
@@ -324,6 +329,10 @@ def _slip(sign: Sign, version: Version) -> Finding | None:
         return None
     if {*ex.terms_of(claim.right)} < {*ex.terms_of(claim.left)}:  # it says that the rest vanish
         return None
+    is_alone = sum(other.item.text != "≠" for other in sign.chain.signs) == 1
+    is_value = is_alone and re.fullmatch(r"-?\w+", spelling(sign.right))
+    if is_value and len(keys_in(sign.right)) < 2 and not (is_worked_out and _stands_alone(version)):
+        return None  # or that something has a value, as in zᵀz = 1
     if claim.right is claim.left.T:  # or that a matrix is symmetric
         return None
     if _has_loose_index(claim):
@@ -373,9 +382,9 @@ def _stands_alone(version: Version) -> bool:
     )
 
 
-def _is_long(claim: Claim) -> bool:
+def _is_long(claim: Claim, least: int = 6) -> bool:
     """AB = BA and Aᵀ = −A are conditions."""
-    return sum(ex.unfold(side).weight for side in claim.formulas[:2]) > 6
+    return sum(ex.unfold(side).weight for side in claim.formulas[:2]) > least
 
 
 def _without_intent(sign: Sign, version: Version) -> Finding:

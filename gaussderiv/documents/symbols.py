@@ -403,7 +403,7 @@ def symbol(reader: Grammar, letter: Item) -> Tree:
     inside = reader.peek_bracketed()
     has_arguments = inside is not None and len(arguments_of(inside)[0]) > 1
     if value is not None and not has_arguments:
-        if inside and len(inside) == 1 and inside[0].kind == "letter":
+        if inside and len(inside) == 1 and inside[0].kind in ("letter", "digit"):
             reader.choices.doubts.append(f"{name}({spelling(inside)}) was read as a product")
         if isinstance(value, ex.Family):
             reader.choices.doubts.append(f"{name} is a family, and stands here without an index")

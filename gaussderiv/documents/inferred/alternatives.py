@@ -14,6 +14,7 @@ from gaussderiv.documents.cursor import Choices
 from gaussderiv.documents.inferred.lines import Line, Version
 from gaussderiv.documents.inferred.survey import Plan
 from gaussderiv.documents.inferred.unknowns import definition_of
+from gaussderiv.documents.suppositions import Supposition, resting_on, supposing
 from gaussderiv.documents.units import in_other_units
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr
@@ -98,6 +99,15 @@ def _structures(version: Version) -> Iterator[tuple[str, list[Expr]]]:
             yield from (("orthogonal", [symbol]), ("diagonal", [symbol]))
 
 
+def _restrictions(version: Version) -> Iterator[Supposition]:
+    """Properties such as "idempotent", which no kind of symbol has."""
+    survey = version.survey
+    for key, symbol in version.typed.symbols.items():
+        said = survey.record.trait(survey.unknowns[key].name, "restriction", survey.moment)
+        if said and isinstance(symbol, ex.Symbol) and not symbol.parameters:
+            yield from supposing(said.value, [symbol], said.place.line)
+
+
 def _with_spread(formula: Expr, change: Callable[[Expr], Expr]) -> Expr:
     def changed(node: Expr) -> Expr:
         return Normal(*node.args[:2], change(node.args[2])) if isinstance(node, Normal) else node
@@ -143,6 +153,8 @@ def rescuing(line: Line, version: Version) -> Alternative | None:
             return Alternative(
                 words, tuple(Wanted(s.name, structure, str(s.rows)) for s in symbols)
             )
+    if supposed := resting_on(claim, list(_restrictions(version))):
+        return Alternative(f"what line {supposed.line} says is used")
     for words, change in _SPREADS.items() if has_normal else ():
         with contextlib.suppress(InputError):
             left, right = (_with_spread(side, change) for side in (claim.left, claim.right))

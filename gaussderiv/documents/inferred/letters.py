@@ -259,6 +259,7 @@ class LetterReader(NameReader):
                 survey.differentials[moved.key] = survey.moving[moved.key] = moved
             self.position = start
         variables = [self.within(v.items, [v.key]) for v in list(survey.differentials.values())]
-        self.choices.shape_doubts.append("a differential may be a small change")
+        if len({moved.stem for moved in survey.differentials.values()}) < len(variables):
+            self.choices.doubts.append("one differential may be an entry of another")
         build = lambda formula, *moving: notation.differential(moving, formula)  # noqa: E731
         return apply(build, self.factor(), *variables)
