@@ -30,6 +30,7 @@ from gaussderiv.documents.equations import solved_for
 from gaussderiv.documents.fonts import Fonts
 from gaussderiv.documents.inference import Inference, Pending
 from gaussderiv.documents.inferred.chains import Collector, Sign
+from gaussderiv.documents.inferred.names import content
 from gaussderiv.documents.inline import read_inline
 from gaussderiv.documents.items import Item, Items, loose_signs, read_items, spelling
 from gaussderiv.documents.policy import Line, rule_on
@@ -105,7 +106,7 @@ class Checker:
         if not 0 < len(tokens) < _LONGEST_INLINE:
             return
         with contextlib.suppress(InputError):
-            if items := read_items(tokens):
+            if content(items := read_items(tokens)):
                 self.collector.inline(items, self.scope.lead, self.scope.is_in_example)
             if read_inline(items, tokens[0].where.line, self.scope):
                 self.retry()

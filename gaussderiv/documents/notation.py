@@ -143,6 +143,8 @@ def call(name: str, *arguments: Expr) -> Expr:
             f"{name} of a square matrix may be the matrix function{whole}; entry by entry, write "
             + (r"A^{\circ 1/2}" if name == "sqrt" else rf"\{name}^\circ")
         )
+    if name in ("softmax", "logsumexp") and ex.ONE not in arguments[0].shape:
+        raise Ambiguous(f"{name} of a matrix may be by rows or by columns")
     if name == "diag" and arguments[1:]:
         return fn.diag(fn.block([[argument] for argument in arguments]))
     if not fn.takes(ex.FUNCTIONS[name], len(arguments)):

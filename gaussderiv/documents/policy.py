@@ -30,8 +30,10 @@ from gaussderiv.documents.units import in_other_units
 from gaussderiv.errors import InputError, Unchecked
 from gaussderiv.expressions import Claim, Expr
 from gaussderiv.findings import Cause, Finding, Place, finding, written
+from gaussderiv.operators import language as fn
 
 _ASSUME = "if it is an assumption, mark it with the comment `gaussderiv: assume`"
+_UNEXPLAINED = "it fails as it was read, but may rest on something unsaid"
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,11 @@ def rule_on(line: Line, outcome: Outcome, scope: MeaningsInScope) -> Ruling:
     found = finding(claim, verdict, place)
     if outcome.odd:
         return Ruling(replace(found, repairs=(*found.repairs, f"it holds if {outcome.odd.other}")))
+    has_names = bool(
+        letters_in([*line.question.left, *line.question.right]) & scope.defined_in.keys()
+    )
+    if not (found.repairs or scope.context.declared) and has_names:
+        return Ruling(unchecked(place, _UNEXPLAINED, claim, Cause.UNEXPLAINED))
     if not found.repairs and looks_like_equation(claim):
         reason = f"it looks like an equation to solve, a constraint or an update; {_ASSUME}"
         return Ruling(unchecked(place, reason, claim), equation)
@@ -90,8 +97,8 @@ def _without_claim(line: Line, outcome: Outcome, scope: MeaningsInScope) -> Find
         return unchecked(
             place, f"{misfit}, but the text gives {reused[0]} a new meaning; declare it"
         )
-    is_named = re.fullmatch(r"I|[01]_\{.*\}", spelling(question.left))  # a letter of the author's
-    if misfit.may_be_special_case or line.is_conditional or is_named:
+    is_declared = bool(scope.context.declared) and spelling(question.left) != "I"
+    if misfit.may_be_special_case or line.is_conditional or not is_declared:
         return unchecked(place, f"{misfit}; if it is a special case, declare that")
     return Finding("refuted", place, reason=f"the shapes do not fit: {misfit}")
 
@@ -106,6 +113,8 @@ def _excuses(claim: Claim, line: Line, outcome: Outcome, scope: MeaningsInScope)
     for words, other in in_other_units(claim):
         if judge(other, 4).holds or _as_rounded(other, outcome.decimals, line.place):
             yield f"it holds if {words}"
+    if fn.pi in claim.formulas or 1 - fn.pi in ex.nodes(*claim.formulas):
+        yield "π may be a symbol here; declare it"
     if _holds_summed(claim):
         yield "it holds only if a repeated index is summed over; write the sum"
     for old, new, at in scope.rivals[-4:]:
@@ -255,7 +264,7 @@ def _starts_from_zero(claim: Claim) -> bool:
 
 def _defines_anew(sign: Sign, line: InferredLine, failing: Sequence[Version]) -> bool:
     """A name that is given again is restated, unless the line has symbols of its own."""
-    if sign.lead.starts_anew or sign.item.text == ":=":
+    if sign.lead.starts_anew or sign.lead.has_if or sign.item.text == ":=":
         return True
     is_restated = sign.chain.head is not None and line.restates(sign.chain.head)
     return not is_restated and all(_own_symbols(version.claim)[1] for version in failing)
@@ -333,6 +342,8 @@ def _slip(sign: Sign, version: Version) -> Finding | None:
     is_value = is_alone and re.fullmatch(r"-?\w+", spelling(sign.right))
     if is_value and len(keys_in(sign.right)) < 2 and not (is_worked_out and _stands_alone(version)):
         return None  # or that something has a value, as in zᵀz = 1
+    if claim.relation.kind == "proportional" and not claim.left.is_scalar:
+        return None  # the factor may be a matrix
     if claim.right is claim.left.T:  # or that a matrix is symmetric
         return None
     if _has_loose_index(claim):
@@ -398,5 +409,4 @@ def _without_intent(sign: Sign, version: Version) -> Finding:
     if any(_own_symbols(claim)) or ex.is_zero(claim.left) or ex.is_zero(claim.right):
         reason = "it is an equation or a model, or rests on a fact that was not read"
         return unchecked(sign.place, reason, claim, Cause.EQUATION)
-    reason = "it fails as it was read, but may rest on something unsaid"
-    return unchecked(sign.place, reason, claim, Cause.UNEXPLAINED)
+    return unchecked(sign.place, _UNEXPLAINED, claim, Cause.UNEXPLAINED)

@@ -27,7 +27,7 @@ _SUPPOSES = _words(
     r"suppos\w+|assume[sd]?|assumption|impos\w+|requir\w+|constraints?|conditions?|hypothesis"
     r"|solve|(?:if|iff|when|whenever|unless|provided|assuming|such that|so that|subject to"
     r"|satisf\w+)(?: that)?(?=\W*$)",
-    "仮定",
+    "仮定|假设|假定",
 )
 _HEDGES = _words(
     r"approximat\w+|(?:first|second|leading)[- ]order|small|large|neglect\w*|ignor\w+|dropp?\w*"
@@ -43,7 +43,7 @@ _CUSTOMS = {
     "independence": _words("correlated|correlation|dependent|jointly|not independent"),
 }
 _REASONS = _words(r"since|because|recall\w*|the fact|assumption|independent\w*|uncorrelated")
-_IF = _words("if|when|whenever|unless")
+_IF = _words("if|when|whenever|unless", "如果|若|なら|場合")
 _CONCLUDES = _words(
     r"then|we (?:have|get|obtain|find|see|can)|gives|yields|follows|implies|becomes|reduces"
 )

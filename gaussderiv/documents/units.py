@@ -1,4 +1,4 @@
-"""A logarithm may be to the base 2 or 10, and an angle in degrees."""
+"""A logarithm may be to the base 2 or 10, an angle in degrees, and a share in per cent."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ _UNITS: dict[str, tuple[tuple[str, ...], Callable[[Expr], Expr]]] = {
 
 def in_other_units(claim: Claim) -> Iterator[tuple[str, Claim]]:
     """What follows "it holds if", and the claim as it is then."""
+    if isinstance(claim.right, ex.Num):  # a bare % begins a comment
+        yield "its right side is a percentage", replace(claim, left=100 * claim.left)
     nodes = ex.nodes(claim.left, claim.right)
     for words, (names, change) in _UNITS.items():
         if values := {n: change(n) for n in nodes if getattr(type(n), "name", "") in names}:

@@ -16,7 +16,7 @@ from gaussderiv.documents.inferred.alternatives import is_restricted
 from gaussderiv.documents.inferred.binders import AVERAGED
 from gaussderiv.documents.inferred.effort import MOST_TO_MEND, effort
 from gaussderiv.documents.inferred.lines import Line, Version
-from gaussderiv.documents.inferred.names import TRANSPOSES, is_name, take_written
+from gaussderiv.documents.inferred.names import TRANSPOSES, is_name, is_probability, take_written
 from gaussderiv.documents.inferred.record import Definition
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import is_sign
@@ -43,7 +43,11 @@ def _toggled(items: Items) -> Iterator[_Toggle]:
         is_before_factor = bool(after) and (is_name(after[0]) or is_sign(after[0], "("))
         if item.kind == "^" and spelling(item.parts[0]) in TRANSPOSES:
             yield _Toggle(1, (*before, *after), f"drop the transpose after {typeset(before[-3:])}")
-        elif (name or is_sign(item, ")", "]")) and is_before_factor:
+        elif is_before_factor and (
+            not (is_probability(name) and is_sign(after[0], "("))
+            if name
+            else is_sign(item, ")", "]")
+        ):
             mark = Item("^", "^", item.token, ((Item("sign", "⊤", item.token),),))
             what = typeset(own) if name else f"the bracket that ends in {typeset(before[-3:])}"
             rank = 2 * bool(name and name.is_capital)

@@ -119,15 +119,21 @@ def follows(premise: Claim, equation: Claim) -> Claim | None:
     return next((test for test in tests if judge(test, 1).holds and judge(test).holds), None)
 
 
-def _follows_if_symmetric(step: Move) -> bool:
+def _follows_as_special_case(step: Move) -> bool:
+    """With its square matrices symmetric, and any y a label ±1."""
     sides = [*step.premise.formulas[:2], *step.version.claim.formulas[:2]]
-    symmetric: dict[Expr, Expr] = {
+    special: dict[Expr, Expr] = {
         s: ex.symbol(s.name, *s.shape, "symmetric")
         for s in ex.visible(ex.Symbol, *sides)
         if s.structure == "general" and s.is_square and not (s.is_scalar or s.parameters)
     }
-    a, b, c, d = (ex.substitute(side, symmetric) for side in sides)
-    return bool(symmetric and follows(Claim(a, b), Claim(c, d)))
+    special |= {
+        s: ex.FUNCTIONS["sign"](s)
+        for s in ex.visible(ex.Symbol, *sides)
+        if s.is_scalar and s.name[0] == "y"
+    }
+    a, b, c, d = (ex.substitute(side, special) for side in sides)
+    return bool(special and follows(Claim(a, b), Claim(c, d)))
 
 
 def repair_of(step: Move) -> str | None:
@@ -138,7 +144,7 @@ def repair_of(step: Move) -> str | None:
         """Nobody repeats an equation, so u + v = a and u − v = a are a system."""
         return other != step.premise and follows(step.premise, other) is not None
 
-    if _follows_if_symmetric(step):
+    if _follows_as_special_case(step):
         return None
     for side in ("right", "left"):
         for changed, words in small_changes(getattr(equation, side)):
