@@ -264,7 +264,7 @@ def _starts_from_zero(claim: Claim) -> bool:
 
 def _defines_anew(sign: Sign, line: InferredLine, failing: Sequence[Version]) -> bool:
     """A name that is given again is restated, unless the line has symbols of its own."""
-    if sign.lead.starts_anew or sign.lead.has_if or sign.item.text == ":=":
+    if sign.lead.starts_anew or sign.item.text == ":=":
         return True
     is_restated = sign.chain.head is not None and line.restates(sign.chain.head)
     return not is_restated and all(_own_symbols(version.claim)[1] for version in failing)
@@ -284,7 +284,8 @@ def _may_be_identity(sign: Sign) -> bool:
     is_fixed_point = any(
         spelling(a) in keys_in(b) and not any(map(is_derivative, b)) for a, b in sides
     )
-    return not (is_conditional or is_fixed_point or (sign.lead.supposes and sign.is_first))
+    is_supposed = sign.lead.supposes or (sign.lead.has_if and sign.chain.definition is not None)
+    return not (is_conditional or is_fixed_point or (is_supposed and sign.is_first))
 
 
 def _unless_rescued(
@@ -328,23 +329,11 @@ def _slip(sign: Sign, version: Version) -> Finding | None:
     claim, survey = version.claim, version.survey
     if version.choices.doubts or version.choices.decimals or not _may_be_identity(sign):
         return None
-    if ex.is_zero(claim.left) or ex.is_zero(claim.right) or solved_for(claim):
+    has_derivative = bool(ex.visible(ex.Derivative, claim.left))
+    is_worked_out = has_derivative and _stands_alone(version)
+    if not (has_derivative or _is_long(claim)) or effort(claim) > MOST_TO_MEND:
         return None
-    lost, gained = _own_symbols(claim)
-    is_one_law = len(survey.varied) == len(survey.measures) == 1
-    is_moment = is_one_law and bool(survey.averaged - survey.varied) and not lost
-    is_worked_out = is_moment or bool(ex.visible(ex.Derivative, claim.left))
-    if gained or not (is_worked_out or _is_long(claim)) or effort(claim) > MOST_TO_MEND:
-        return None
-    if {*ex.terms_of(claim.right)} < {*ex.terms_of(claim.left)}:  # it says that the rest vanish
-        return None
-    is_alone = sum(other.item.text != "≠" for other in sign.chain.signs) == 1
-    is_value = is_alone and re.fullmatch(r"-?\w+", spelling(sign.right))
-    if is_value and len(keys_in(sign.right)) < 2 and not (is_worked_out and _stands_alone(version)):
-        return None  # or that something has a value, as in zᵀz = 1
-    if claim.relation.kind == "proportional" and not claim.left.is_scalar:
-        return None  # the factor may be a matrix
-    if claim.right is claim.left.T:  # or that a matrix is symmetric
+    if _is_condition(claim) or (_gives_value(sign) and not is_worked_out):
         return None
     if _has_loose_index(claim):
         hint = mending.with_other_index(claim)
@@ -361,11 +350,31 @@ def _slip(sign: Sign, version: Version) -> Finding | None:
             return replace(refuted, place=definition.place, reason=reason, repairs=(hint,))
         where = f"in the definition of line {definition.place.line}"
         hints.append(f"{'or' if hints else 'it holds'} if you {change} {where}")
-    is_meant = is_worked_out and not (is_restated or sign.lead.last_paragraph.cites_fact)
-    if hints or (is_meant and _stands_alone(version) and not _starts_from_zero(claim)):
+    if hints or (is_worked_out and not (is_restated or _starts_from_zero(claim))):
         example = str(version.verdict.counterexample) if is_concrete else ""
         return replace(refuted, counterexample=example, repairs=tuple(hints))
     return None
+
+
+def _is_condition(claim: Claim) -> bool:
+    """Whether its form says something of its symbols."""
+    left, right = claim.left, claim.right
+    return bool(
+        ex.is_zero(left)
+        or ex.is_zero(right)
+        or solved_for(claim)
+        or _own_symbols(claim)[1]
+        or {*ex.terms_of(right)} < {*ex.terms_of(left)}  # that the rest vanish
+        or right is left.T
+        or (claim.relation.kind == "proportional" and not left.is_scalar)  # by some matrix
+    )
+
+
+def _gives_value(sign: Sign) -> bool:
+    """As zᵀz = 1 does, in a line by itself."""
+    is_alone = sum(other.item.text != "≠" for other in sign.chain.signs) == 1
+    is_word = re.fullmatch(r"-?\w+", spelling(sign.right))
+    return is_alone and bool(is_word) and len(keys_in(sign.right)) < 2
 
 
 def _has_loose_index(claim: Claim) -> bool:

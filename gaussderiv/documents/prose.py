@@ -42,7 +42,6 @@ _CUSTOMS = {
     "index": _words("summation convention|einstein|repeated ind\\w+"),
     "independence": _words("correlated|correlation|dependent|jointly|not independent"),
 }
-_REASONS = _words(r"since|because|recall\w*|the fact|assumption|independent\w*|uncorrelated")
 _IF = _words("if|when|whenever|unless", "如果|若|なら|場合")
 _CONCLUDES = _words(
     r"then|we (?:have|get|obtain|find|see|can)|gives|yields|follows|implies|becomes|reduces"
@@ -136,12 +135,6 @@ class Words:
         return bool(_HEDGES.search(self.sentences[-1].text)) or bool(
             _SUPPOSES.search(_CONCLUDES.split(self.sentences[-1].text)[-1])
         )
-
-    @property
-    def cites_fact(self) -> bool:
-        """Whether it speaks of something that a step might rest on."""
-        kinds = {said.kind for sentence in self.sentences for said in sentence.properties()}
-        return bool(_REASONS.search(self.text) or kinds - {"spd", "positive"})
 
     @property
     def customs(self) -> list[str]:

@@ -23,7 +23,8 @@ def in_other_units(claim: Claim) -> Iterator[tuple[str, Claim]]:
     """What follows "it holds if", and the claim as it is then."""
     if isinstance(claim.right, ex.Num):  # a bare % begins a comment
         yield "its right side is a percentage", replace(claim, left=100 * claim.left)
-    nodes = ex.nodes(claim.left, claim.right)
+    has_symbols = bool(claim.left.free)  # then a ln 2 in it is natural
+    nodes = [node for node in ex.nodes(claim.left, claim.right) if node.free or not has_symbols]
     for words, (names, change) in _UNITS.items():
         if values := {n: change(n) for n in nodes if getattr(type(n), "name", "") in names}:
             left, right = (ex.substitute(side, values) for side in (claim.left, claim.right))
