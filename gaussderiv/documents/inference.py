@@ -130,7 +130,9 @@ class Inference:
             found = examine(line)
         if not found.holding and earlier and not chain.head and sign.kind == "equal":
             found = self._restated(line, earlier) or found
-        if not found.holding:
+        if version := found.holding:
+            self.record.confirmed.update(dict.fromkeys(version.survey.used, sign.time))
+        else:
             self.equations.add(sign)
         is_constraint = len(chain.signs) == 1 or not keys_in(sign.right)
         if is_constraint and not (found.holding or chain.definition or sign.named):

@@ -21,6 +21,7 @@ from gaussderiv.documents.inferred.effort import MOST_TO_MEND, effort
 from gaussderiv.documents.inferred.lines import Examination, NoVariable, Version
 from gaussderiv.documents.inferred.lines import Line as InferredLine
 from gaussderiv.documents.inferred.names import MOMENTS, keys_in
+from gaussderiv.documents.inferred.record import Definition
 from gaussderiv.documents.inferred.shapes import NoFit
 from gaussderiv.documents.items import letters_in, macros_in, spelling
 from gaussderiv.documents.operators import is_derivative
@@ -115,6 +116,8 @@ def _excuses(claim: Claim, line: Line, outcome: Outcome, scope: MeaningsInScope)
             yield f"it holds if {words}"
     if fn.pi in claim.formulas or 1 - fn.pi in ex.nodes(*claim.formulas):
         yield "π may be a symbol here; declare it"
+    if (at := scope.context.customs.get("modulus")) and not (claim.left.free or claim.right.free):
+        yield f"the text before line {at} may count modulo some number"
     if _holds_summed(claim):
         yield "it holds only if a repeated index is summed over; write the sum"
     for old, new, at in scope.rivals[-4:]:
@@ -222,7 +225,9 @@ def rule_on_inferred(
         return unchecked(place, reason, alike[0].claim, Cause.UNEXPLAINED), alike[0]
     for version in failing:
         if slip := _slip(sign, version):
-            return _unless_rescued(slip, version, found.line, failing)
+            return _unless_rescued(
+                _unless_lapsed(slip, sign, version), version, found.line, failing
+            )
     is_misfit = not found.versions and isinstance(found.errors[0], NoFit)
     is_cheap = bool(failing) and effort(failing[0].claim) <= MOST_TO_MEND
     is_balanced = is_cheap and not any(_own_symbols(failing[0].claim))
@@ -236,6 +241,7 @@ def rule_on_inferred(
     ):
         reason = "the shapes do not fit" * is_misfit
         slip = Finding("refuted", place, "", reason, repairs=(mended[1],))
+        slip = _unless_lapsed(slip, sign, mended[0])
         return _unless_rescued(slip, mended[0], found.line, failing)
     if macros := [m for m in macros_in([*sign.left, *sign.right]) if not MOMENTS.fullmatch(m)]:
         reason = f"{macros[0]} is not known; if it is a macro, give its file with --macros"
@@ -284,8 +290,23 @@ def _may_be_identity(sign: Sign) -> bool:
     is_fixed_point = any(
         spelling(a) in keys_in(b) and not any(map(is_derivative, b)) for a, b in sides
     )
-    is_supposed = sign.lead.supposes or (sign.lead.has_if and sign.chain.definition is not None)
-    return not (is_conditional or is_fixed_point or (is_supposed and sign.is_first))
+    return not (is_conditional or is_fixed_point or (sign.lead.supposes and sign.is_first))
+
+
+def _unless_lapsed(slip: Finding, sign: Sign, version: Version) -> Finding:
+    """Authors use a letter anew without saying so. The repair is shown all the same."""
+    survey = version.survey
+    for used in (said for said in survey.used if isinstance(said, Definition)):
+        is_restated = (
+            sign.is_first and sign.chain.head and sign.chain.head.name.key == used.name.key
+        )
+        if survey.record.may_have_lapsed(used, survey.moment) or (
+            is_restated and not sign.lead.goes_on
+        ):
+            reason = f"it fails if {used.name.key} is still as line {used.place.line} defines it"
+            left = unchecked(sign.place, reason, version.claim, Cause.UNEXPLAINED)
+            return replace(left, repairs=slip.repairs if slip.place == sign.place else ())
+    return slip
 
 
 def _unless_rescued(

@@ -38,6 +38,7 @@ _HEDGES = _words(
 # What may hold for the rest of a document, and the notation that it puts in doubt.
 _CUSTOMS = {
     "log": _words(r"base[- ](?:2|two|10|ten)|bits"),
+    "modulus": _words(r"modulo|modular|finite fields?"),
     "sigma": _words("sigmoid|logistic", "シグモイド"),
     "index": _words("summation convention|einstein|repeated ind\\w+"),
     "independence": _words("correlated|correlation|dependent|jointly|not independent"),
@@ -45,6 +46,10 @@ _CUSTOMS = {
 _IF = _words("if|when|whenever|unless", "如果|若|なら|場合")
 _CONCLUDES = _words(
     r"then|we (?:have|get|obtain|find|see|can)|gives|yields|follows|implies|becomes|reduces"
+)
+_RESTATES = _words(
+    r"thus|hence|therefore|that is|again|recall|(?:simplif|rewrit|expand|substitut|rearrang)\w+",
+    "よって|したがって|因此|所以|即|可得",
 )
 _PROPERTY = re.compile(
     r"(?P<not>(?:\b(?:not|non|no longer|never|without)|n't)\b(?:(?!and|but)[^.,;]){0,32}?"
@@ -134,6 +139,15 @@ class Words:
         """Whether what follows is supposed, approximate, or meant only for some values."""
         return bool(_HEDGES.search(self.sentences[-1].text)) or bool(
             _SUPPOSES.search(_CONCLUDES.split(self.sentences[-1].text)[-1])
+        )
+
+    @property
+    def goes_on(self) -> bool:
+        """Whether what follows is derived from what came before."""
+        last = self.sentences[-1].text or self.last_paragraph.text
+        is_brief = len(self.text.strip()) < 16
+        return not self.has_if and bool(
+            is_brief or _CONCLUDES.search(last) or _RESTATES.search(last)
         )
 
     @property

@@ -170,7 +170,7 @@ class Collector:
         self._reach_back()
         self.waiting = self.waiting[-40:] if lead.explains else []
         self.displays += 1
-        self._tick()
+        self.record.displays.append(self._tick())
         self.evidence.formula(items)
 
     def inline(self, items: Items, lead: Words, is_example: bool) -> None:

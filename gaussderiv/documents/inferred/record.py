@@ -17,6 +17,7 @@ from gaussderiv.findings import Place
 
 Aspect: TypeAlias = Literal["kind", "structure", "chance", "restriction"]
 _MOST_LOOKED_AT = 6
+_REMEMBERED = 5  # displays
 
 
 @dataclass(frozen=True)
@@ -154,6 +155,8 @@ class Record:
     laws: Timeline[Law] = field(default_factory=Timeline)
     equations: Timeline[Equation] = field(default_factory=Timeline)  # by section
     variables: Timeline[Variable] = field(default_factory=Timeline)
+    displays: list[int] = field(default_factory=list)  # the time of each
+    confirmed: dict[Said, int] = field(default_factory=dict)  # when a line last held by it
     always: Span = field(default_factory=Span)
     functions: set[str] = field(default_factory=set)  # names that were defined with arguments
     matrix_splits: set[tuple[str, ...]] = field(default_factory=set)  # labels of blocks
@@ -167,6 +170,12 @@ class Record:
         entries = self.equations.entries.get(at.section, [])
         count = bisect.bisect_right(entries, at.horizon, key=lambda each: each.time)
         return [e for e in entries[max(count - 30, 0) : count] if e.time != at.time]
+
+    def may_have_lapsed(self, definition: Definition, at: Moment) -> bool:
+        """Whether it has lain unused for some displays."""
+        since = max(definition.time, self.confirmed.get(definition, 0))
+        first, last = (bisect.bisect(self.displays, time) for time in (since, at.time))
+        return last - first > _REMEMBERED
 
     def note(self, name: Written, aspect: Aspect, trait: Trait) -> None:
         for key in {name.key, kin_of(name)}:

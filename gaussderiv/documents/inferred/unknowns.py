@@ -129,7 +129,8 @@ class NameReader(FormulaReader):
         if name.key in survey.indices:
             return ex.Index(name.key)
         survey.bare.add(name.key)
-        self.choices.doubts += [f"{name.key} may be the imaginary unit"] * (name.key in ("i", "j"))
+        if name.key in ("i", "j") and not name.letter.is_bold:
+            self.choices.doubts.append(f"{name.key} may be the imaginary unit")
         if (block := self._block(name)) is not None:
             return block
         if (defined := self.unfolded(name, None)) is not None:
