@@ -328,10 +328,21 @@ class OpenReader(LetterReader):
         return None
 
     def _extreme(self) -> Tree:
-        """A maximum or a limit, of all that follows."""
+        """A maximum or a limit, of all that follows. Equal formulas have equal ones."""
         rest, self.position = self.items[self.position :], len(self.items)
         self.choices.doubts.append("a maximum or a limit is taken as unknown")
-        return self.unread(rest)
+        word, script, body = rest[0], rest[1:2], rest[2:]
+        is_plain = word.text in ("lim", "max", "min", "sup", "inf") and spelling(script)[:1] == "_"
+        variables = written_in(script[0].parts[0]) if is_plain and body else []
+        if not variables or is_sum(body) or "," in spelling(script):
+            return self.unread(rest)
+        try:
+            self.survey.moving[variables[0].key] = variables[0]
+            total = binders.over_points(self, self.inner(body), variables[0], tuple(rest[:2]))
+        except Unreadable:
+            return self.unread(rest)
+        outer = self.unknown(spelling(rest[:2]), Written(word), is_hidden=True)
+        return total if word.text == "lim" else apply(function_at, outer, total)
 
     def _dotted_matrix(self, matrix: Item) -> Tree:
         is_column = all(len(row) == 1 for row in matrix.parts)
