@@ -3,6 +3,7 @@
     python benchmarks/documents.py [--macros FILE] [--rounds N] FILE...
 
 A round plants one slip in the right side of every fifth line that holds, in a copy of each file.
+One that still holds is planted again by itself, since it may have matched another.
 """
 
 from __future__ import annotations
@@ -32,7 +33,7 @@ SLIPS = {
 }
 
 
-def planted(text: str, claim: Finding, source: random.Random) -> tuple[str, str] | None:
+def planted(text: str, claim: Finding) -> tuple[str, str] | None:
     """The text with a slip that keeps every place as it is, and the slip's kind."""
     lines = text.split("\n")
     line, start = lines[claim.place.line - 1], claim.place.column
@@ -43,7 +44,7 @@ def planted(text: str, claim: Finding, source: random.Random) -> tuple[str, str]
     options = [(kind, m) for kind, (old, _) in SLIPS.items() for m in re.finditer(old, side)]
     if not options:
         return None
-    kind, found = source.choice(options)
+    kind, found = random.Random(claim.place.line).choice(options)
     new = SLIPS[kind][1](found[0]).ljust(len(found[0]))
     lines[claim.place.line - 1] = line[: start + found.start()] + new + line[start + found.end() :]
     return "\n".join(lines), kind
@@ -51,12 +52,12 @@ def planted(text: str, claim: Finding, source: random.Random) -> tuple[str, str]
 
 def plant_round(file: Path, chosen: list[Finding], macros: list[Path]) -> list[tuple[str, str]]:
     """For each slip, the new verdict and a description."""
-    text, source, slips = file.read_text(encoding="utf-8"), random.Random(0), {}
+    text, slips = file.read_text(encoding="utf-8"), {}
     notebook = json.loads(text) if file.suffix == ".ipynb" else None
     for claim in chosen:
         place = claim.place
         cell = notebook["cells"][place.cell - 1] if notebook else None
-        if found := planted("".join(cell["source"]) if cell else text, claim, source):
+        if found := planted("".join(cell["source"]) if cell else text, claim):
             slips[place.cell, place.line, place.column] = found[1]
             if cell:
                 cell["source"] = found[0]
@@ -67,12 +68,16 @@ def plant_round(file: Path, chosen: list[Finding], macros: list[Path]) -> list[t
         copy.write_text(json.dumps(notebook) if notebook else text, encoding="utf-8")
         claims = check_all([str(copy)], [], macros, None).claims if slips else []
     after = {(c.place.cell, c.place.line, c.place.column): c for c in claims}
-    return [
-        (claim.verdict, f"{file.name}:{at[1]} {kind}: {claim.written} | {claim.reason}")
-        if (claim := after.get(at))
-        else ("no claim", f"{file.name}:{at[1]} {kind}")
-        for at, kind in slips.items()
-    ]
+    results = []
+    for at, kind in slips.items():
+        claim, slip = after.get(at), f"{file.name}:{at[1]} {kind}"
+        if claim is None:
+            results.append(("no claim", slip))
+        elif claim.verdict == "holds" and len(slips) > 1:
+            results += plant_round(file, [claim], macros)
+        else:
+            results.append((claim.verdict, f"{slip}: {claim.written} | {claim.reason}"))
+    return results
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gaussderiv import limits
-from gaussderiv.documents.items import Item, Items
+from gaussderiv.documents.items import Item, Items, spelling
 
 RELATIONS = ("=", ":=", "∝", "∼", "≠")
 OPENING, CLOSING = "([⟨", ")]⟩"
@@ -244,6 +244,12 @@ class _Splitter:
             statement.conditional.add(len(statement.signs) - 1)
         return True
 
+    def _is_range(self, ahead: Sequence[Item]) -> bool:
+        """i = 1, …, n is no equation."""
+        written = "=".join(map(spelling, self.current.sides))
+        goes_on = any(item.kind == "digit" or "dots" in item.text for item in ahead[:1])
+        return goes_on and bool(re.fullmatch(r"[a-z]+=\d", written))
+
     def math(self, row: Sequence[Item], k: int) -> bool:
         item = row[k]
         is_decimal = is_sign(item, ".") and k + 1 < len(row) and row[k + 1].kind == "digit"
@@ -254,6 +260,8 @@ class _Splitter:
                 premise = self.current if self.current.signs else self.statements[-2:][0]
                 premise.conditional.update(range(len(premise.signs)) if self.current.signs else ())
                 self.is_conclusion = True
+            if item.text == "," and self._is_range(_content(row[k + 1 : k + 4])):
+                self.statements[-1] = Statement()
             ends_row = not [other for other in _content(row[k + 1 :]) if other.kind != "remark"]
             if not ends_row or is_sign(item, "⇒"):  # a chain may go on after its closing comma
                 self.separate()

@@ -67,7 +67,7 @@ def _costs(unknown: Unknown, stated: Trait | None, survey: Survey) -> dict[str, 
     if said in ("vector", "matrix"):
         costs[said] = -3
     is_sure = name.is_capital and (is_array or "applied" in signs) and "scalar" not in signs
-    if "array" in signs or is_sure:
+    if "array" in signs or is_sure or ("bold" in signs and said not in ("", "scalar")):
         costs["scalar"] = _NEVER
     for kind in signs & {"vector", "matrix"}:
         costs[kind] = -4
