@@ -18,6 +18,7 @@ from gaussderiv.documents.claims import (
     read_sides,
     unchecked,
     without_constant,
+    without_constants,
 )
 from gaussderiv.documents.context import Context, Undeclared
 from gaussderiv.documents.conventions import Conventions
@@ -29,6 +30,7 @@ from gaussderiv.documents.equations import solved_for
 from gaussderiv.documents.fonts import Fonts
 from gaussderiv.documents.inference import Inference, Pending
 from gaussderiv.documents.inferred.chains import Collector, Sign
+from gaussderiv.documents.inferred.names import content
 from gaussderiv.documents.inline import read_inline
 from gaussderiv.documents.items import Item, Items, loose_signs, read_items, spelling
 from gaussderiv.documents.policy import Line, rule_on
@@ -74,7 +76,7 @@ class Checker:
                 case "heading":
                     self.look_back()
                     self.scope.heading(piece.text, piece.level)
-                    self.collector.heading()
+                    self.collector.heading(piece.text)
                 case "begin" | "end":
                     self.scope.environment(piece.text, piece.kind == "begin")
                 case "inline":
@@ -104,7 +106,7 @@ class Checker:
         if not 0 < len(tokens) < _LONGEST_INLINE:
             return
         with contextlib.suppress(InputError):
-            if items := read_items(tokens):
+            if content(items := read_items(tokens)):
                 self.collector.inline(items, self.scope.lead, self.scope.is_in_example)
             if read_inline(items, tokens[0].where.line, self.scope):
                 self.retry()
@@ -147,8 +149,8 @@ class Checker:
             for directive in statement.directives.get(k, ()):
                 self.obey(directive.text, directive.token, marks)
             context.varying = marks.varying or differentials
-            (left, loose_left), (right, loose_right) = (
-                without_constant(side, context) for side in statement.sides[k : k + 2]
+            (left, loose_left), (right, loose_right) = without_constants(
+                statement.sides[k : k + 2], context
             )
             kind: Literal["equal", "constant", "proportional"] = "equal"
             if sign.text == "∝" or loose_left or loose_right:

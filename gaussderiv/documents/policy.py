@@ -6,6 +6,7 @@ No excuse makes a line hold; it leaves it unchecked, with the comment that would
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -15,19 +16,25 @@ from gaussderiv.checker import judge, repairs, samples
 from gaussderiv.documents.claims import Outcome, Question, unchecked, with_unknown_variable
 from gaussderiv.documents.equations import looks_like_equation, solved_for
 from gaussderiv.documents.inferred import alternatives, mending, solving
-from gaussderiv.documents.inferred.chains import MOMENTS, Sign
+from gaussderiv.documents.inferred.chains import Sign
 from gaussderiv.documents.inferred.effort import MOST_TO_MEND, effort
 from gaussderiv.documents.inferred.lines import Examination, NoVariable, Version
 from gaussderiv.documents.inferred.lines import Line as InferredLine
+from gaussderiv.documents.inferred.names import MOMENTS, keys_in
+from gaussderiv.documents.inferred.record import Definition
 from gaussderiv.documents.inferred.shapes import NoFit
 from gaussderiv.documents.items import letters_in, macros_in, spelling
+from gaussderiv.documents.operators import is_derivative
 from gaussderiv.documents.scopes import MeaningsInScope
 from gaussderiv.documents.suppositions import Supposition, holding_under, resting_on
+from gaussderiv.documents.units import in_other_units
 from gaussderiv.errors import InputError, Unchecked
 from gaussderiv.expressions import Claim, Expr
 from gaussderiv.findings import Cause, Finding, Place, finding, written
+from gaussderiv.operators import language as fn
 
 _ASSUME = "if it is an assumption, mark it with the comment `gaussderiv: assume`"
+_UNEXPLAINED = "it fails as it was read, but may rest on something unsaid"
 
 
 @dataclass(frozen=True)
@@ -68,6 +75,11 @@ def rule_on(line: Line, outcome: Outcome, scope: MeaningsInScope) -> Ruling:
     found = finding(claim, verdict, place)
     if outcome.odd:
         return Ruling(replace(found, repairs=(*found.repairs, f"it holds if {outcome.odd.other}")))
+    has_names = bool(
+        letters_in([*line.question.left, *line.question.right]) & scope.defined_in.keys()
+    )
+    if not (found.repairs or scope.context.declared) and has_names:
+        return Ruling(unchecked(place, _UNEXPLAINED, claim, Cause.UNEXPLAINED))
     if not found.repairs and looks_like_equation(claim):
         reason = f"it looks like an equation to solve, a constraint or an update; {_ASSUME}"
         return Ruling(unchecked(place, reason, claim), equation)
@@ -86,7 +98,8 @@ def _without_claim(line: Line, outcome: Outcome, scope: MeaningsInScope) -> Find
         return unchecked(
             place, f"{misfit}, but the text gives {reused[0]} a new meaning; declare it"
         )
-    if misfit.may_be_special_case or line.is_conditional or spelling(question.left) == "I":
+    is_declared = bool(scope.context.declared) and spelling(question.left) != "I"
+    if misfit.may_be_special_case or line.is_conditional or not is_declared:
         return unchecked(place, f"{misfit}; if it is a special case, declare that")
     return Finding("refuted", place, reason=f"the shapes do not fit: {misfit}")
 
@@ -98,6 +111,13 @@ def _excuses(claim: Claim, line: Line, outcome: Outcome, scope: MeaningsInScope)
         yield f"it holds only if {outcome.odd.other}; add brackets"
     if pair := solved_for(claim):
         yield f"it gives the declared symbol {pair[0]} a value; {_ASSUME}"
+    for words, other in in_other_units(claim):
+        if judge(other, 4).holds or _as_rounded(other, outcome.decimals, line.place):
+            yield f"it holds if {words}"
+    if fn.pi in claim.formulas or 1 - fn.pi in ex.nodes(*claim.formulas):
+        yield "π may be a symbol here; declare it"
+    if (at := scope.context.customs.get("modulus")) and not (claim.left.free or claim.right.free):
+        yield f"the text before line {at} may count modulo some number"
     if _holds_summed(claim):
         yield "it holds only if a repeated index is summed over; write the sum"
     for old, new, at in scope.rivals[-4:]:
@@ -164,7 +184,9 @@ def _as_rounded(claim: Claim, decimals: Sequence[Decimal], place: Place) -> Find
     ):
         return Finding("holds", place, written(claim), "to the digits shown", points=1)
     is_close = gap <= (
-        0.99 * unit if is_numeric else 2 * size * 10.0 ** (1 - digits) * (digits > 2)
+        max(0.99, len(decimals) / 2) * unit
+        if is_numeric
+        else 2 * size * 10.0 ** (1 - digits) * (digits > 2)
     )
     reason = "the sides agree only to about the digits shown"
     return unchecked(place, reason, claim) if is_close else None
@@ -174,7 +196,7 @@ def _as_rounded(claim: Claim, decimals: Sequence[Decimal], place: Place) -> Find
 
 
 def rule_on_inferred(
-    sign: Sign, found: Examination, step: solving.Move | None, is_beside_holding: bool
+    sign: Sign, found: Examination, step: solving.Move | None
 ) -> tuple[Finding, Version | None] | None:
     """The finding with the reading that it is about, or None for a definition."""
     place = sign.place
@@ -194,18 +216,32 @@ def rule_on_inferred(
         return None
     failing = [version for version in found.versions if version.verdict.status == "refuted"]
     if sign.is_first and sign.chain.definition and _defines_anew(sign, found.line, failing):
-        return None
+        alike = [version for version in failing if not any(_own_symbols(version.claim))]
+        if not alike or sign.item.text == ":=":
+            return None
+        reason = (
+            "it differs from the earlier definition, and is taken as a new one; if so, write :="
+        )
+        return unchecked(place, reason, alike[0].claim, Cause.UNEXPLAINED), alike[0]
     for version in failing:
-        if slip := _slip(sign, version, is_beside_holding):
-            return _unless_rescued(slip, version, found.line, failing)
+        if slip := _slip(sign, version):
+            return _unless_rescued(
+                _unless_lapsed(slip, sign, version), version, found.line, failing
+            )
     is_misfit = not found.versions and isinstance(found.errors[0], NoFit)
     is_cheap = bool(failing) and effort(failing[0].claim) <= MOST_TO_MEND
     is_balanced = is_cheap and not any(_own_symbols(failing[0].claim))
     is_suspect = (is_misfit or is_balanced) and _may_be_identity(sign) and _has_transposes(sign)
     mended = mending.with_transpose_mended(found.line) if is_suspect else None
-    if mended and _is_long(mended[0].claim):
+    is_evident = mended and _is_long(mended[0].claim) and _has_arrays(mended[0])
+    if (
+        mended
+        and is_evident
+        and not alternatives.holds_with_rows(found.line, mended[0].survey.plan)
+    ):
         reason = "the shapes do not fit" * is_misfit
         slip = Finding("refuted", place, "", reason, repairs=(mended[1],))
+        slip = _unless_lapsed(slip, sign, mended[0])
         return _unless_rescued(slip, mended[0], found.line, failing)
     if macros := [m for m in macros_in([*sign.left, *sign.right]) if not MOMENTS.fullmatch(m)]:
         reason = f"{macros[0]} is not known; if it is a macro, give its file with --macros"
@@ -225,7 +261,11 @@ def _is_vacuous(sign: Sign, version: Version) -> bool:
     sides = [sign.chain.first, *(other.right for other in sign.chain.signs)]
     if not version.survey.used or any(spelling(side[:1]) == "0" for side in sides):
         return False
-    return judge(Claim(version.claim.left, ex.ZERO, given=version.claim.given), 1).holds
+    return _starts_from_zero(version.claim)
+
+
+def _starts_from_zero(claim: Claim) -> bool:
+    return judge(Claim(claim.left, ex.ZERO, given=claim.given), 1).holds
 
 
 def _defines_anew(sign: Sign, line: InferredLine, failing: Sequence[Version]) -> bool:
@@ -240,9 +280,33 @@ def _has_transposes(sign: Sign) -> bool:
     return any(mark in spelling([*sign.left, *sign.right]) for mark in ("^{T}", "^{⊤}"))
 
 
+def _has_arrays(version: Version) -> bool:
+    return not all(node.is_scalar for node in ex.nodes(*version.claim.formulas))
+
+
 def _may_be_identity(sign: Sign) -> bool:
     is_conditional = sign.is_conditional and not sign.chain.is_concluded
-    return not (is_conditional or (sign.lead.supposes and sign.is_first))
+    sides = (sign.left, sign.right), (sign.right, sign.left)
+    is_fixed_point = any(
+        spelling(a) in keys_in(b) and not any(map(is_derivative, b)) for a, b in sides
+    )
+    return not (is_conditional or is_fixed_point or (sign.lead.supposes and sign.is_first))
+
+
+def _unless_lapsed(slip: Finding, sign: Sign, version: Version) -> Finding:
+    """Authors use a letter anew without saying so. The repair is shown all the same."""
+    survey = version.survey
+    for used in (said for said in survey.used if isinstance(said, Definition)):
+        is_restated = (
+            sign.is_first and sign.chain.head and sign.chain.head.name.key == used.name.key
+        )
+        if survey.record.may_have_lapsed(used, survey.moment) or (
+            is_restated and not sign.lead.goes_on
+        ):
+            reason = f"it fails if {used.name.key} is still as line {used.place.line} defines it"
+            left = unchecked(sign.place, reason, version.claim, Cause.UNEXPLAINED)
+            return replace(left, repairs=slip.repairs if slip.place == sign.place else ())
+    return slip
 
 
 def _unless_rescued(
@@ -260,16 +324,17 @@ def _unless_rescued(
 
 def _rule_on_step(sign: Sign, step: solving.Move) -> Finding | None:
     claim, place = step.version.claim, sign.place
-    if not step.has_same_symbols:
+    if step.proof:
+        return Finding("holds", place, written(claim), points=judge(step.proof).points)
+    if not step.has_same_symbols or step.source.chain is not sign.chain.before:
         return None
-    if shown := solving.follows(step.premise, claim):
-        points = judge(shown).points
-        return Finding("holds", place, written(claim), points=points)
     is_new = sign.lead.supposes and step.source.chain.display != sign.chain.display
     is_doubtful = (
         is_new or step.version.choices.doubts or ex.visible(ex.Derivative, *claim.formulas)
     )
-    if not is_doubtful and (repair := solving.repair_of(step)):
+    # Short equations, as in a system, are often one change apart by chance.
+    is_evident = sign.chain.is_concluded or solved_for(claim) or _is_long(claim, 12)
+    if is_evident and not is_doubtful and (repair := solving.repair_of(step)):
         reason = "it does not follow from the equation before it"
         return Finding("refuted", place, written(claim), reason, repairs=(repair,))
     return None
@@ -280,19 +345,16 @@ def _own_symbols(claim: Claim) -> tuple[set[Expr], set[Expr]]:
     return left - right, right - left
 
 
-def _slip(sign: Sign, version: Version, is_beside_holding: bool) -> Finding | None:
+def _slip(sign: Sign, version: Version) -> Finding | None:
     """The refutation, if the line shows that it is meant as an identity."""
     claim, survey = version.claim, version.survey
     if version.choices.doubts or version.choices.decimals or not _may_be_identity(sign):
         return None
-    if ex.is_zero(claim.left) or ex.is_zero(claim.right) or solved_for(claim):
+    has_derivative = bool(ex.visible(ex.Derivative, claim.left))
+    is_worked_out = has_derivative and _stands_alone(version)
+    if not (has_derivative or _is_long(claim)) or effort(claim) > MOST_TO_MEND:
         return None
-    lost, gained = _own_symbols(claim)
-    is_moment = len(survey.varied) == 1 and bool(survey.averaged - survey.varied) and not lost
-    is_worked_out = is_moment or bool(ex.visible(ex.Derivative, claim.left))
-    if gained or not (is_worked_out or _is_long(claim)) or effort(claim) > MOST_TO_MEND:
-        return None
-    if {*ex.terms_of(claim.right)} < {*ex.terms_of(claim.left)}:  # it says that the rest vanish
+    if _is_condition(claim) or (_gives_value(sign) and not is_worked_out):
         return None
     if _has_loose_index(claim):
         hint = mending.with_other_index(claim)
@@ -309,12 +371,31 @@ def _slip(sign: Sign, version: Version, is_beside_holding: bool) -> Finding | No
             return replace(refuted, place=definition.place, reason=reason, repairs=(hint,))
         where = f"in the definition of line {definition.place.line}"
         hints.append(f"{'or' if hints else 'it holds'} if you {change} {where}")
-    is_exact = all(other.kind == "equal" and other.item.text != "≠" for other in sign.chain.signs)
-    is_continued = is_beside_holding and is_exact and not (lost or survey.measures)
-    if hints or ((is_worked_out or is_continued) and not is_restated and _stands_alone(version)):
+    if hints or (is_worked_out and not (is_restated or _starts_from_zero(claim))):
         example = str(version.verdict.counterexample) if is_concrete else ""
         return replace(refuted, counterexample=example, repairs=tuple(hints))
     return None
+
+
+def _is_condition(claim: Claim) -> bool:
+    """Whether its form says something of its symbols."""
+    left, right = claim.left, claim.right
+    return bool(
+        ex.is_zero(left)
+        or ex.is_zero(right)
+        or solved_for(claim)
+        or _own_symbols(claim)[1]
+        or {*ex.terms_of(right)} < {*ex.terms_of(left)}  # that the rest vanish
+        or right is left.T
+        or (claim.relation.kind == "proportional" and not left.is_scalar)  # by some matrix
+    )
+
+
+def _gives_value(sign: Sign) -> bool:
+    """As zᵀz = 1 does, in a line by itself."""
+    is_alone = sum(other.item.text != "≠" for other in sign.chain.signs) == 1
+    is_word = re.fullmatch(r"-?\w+", spelling(sign.right))
+    return is_alone and bool(is_word) and len(keys_in(sign.right)) < 2
 
 
 def _has_loose_index(claim: Claim) -> bool:
@@ -328,6 +409,7 @@ def _stands_alone(version: Version) -> bool:
     functions = {s.name for s in ex.symbols_in(*claim.formulas) if getattr(s, "parameters", ())}
     has_unknown_parts = any(
         unknown.is_unread
+        or (key not in survey.moving and unknown.name.is_marked)
         or (key in functions and key not in survey.varied)
         or (key in survey.varied and bool(unknown.name.subscript or unknown.name.label))
         for key, unknown in survey.unknowns.items()
@@ -341,18 +423,20 @@ def _stands_alone(version: Version) -> bool:
     )
 
 
-def _is_long(claim: Claim) -> bool:
+def _is_long(claim: Claim, least: int = 6) -> bool:
     """AB = BA and Aᵀ = −A are conditions."""
-    return sum(ex.unfold(side).weight for side in claim.formulas[:2]) > 6
+    return sum(ex.unfold(side).weight for side in claim.formulas[:2]) > least
 
 
 def _without_intent(sign: Sign, version: Version) -> Finding:
     claim, unknowns = version.claim, version.survey.unknowns.values()
-    if any(u.is_unread or u.is_function or u.is_hidden for u in unknowns) or version.survey.implied:
+    has_unknown = any(u.is_unread or u.is_function for u in unknowns) or version.survey.implied
+    if has_unknown or any(unknown.is_hidden for unknown in unknowns):
         reason = "it does not hold for every function, density or distribution"
+        if version.choices.doubts and not (has_unknown or version.survey.measures):
+            reason = version.choices.doubts[0]
         return unchecked(sign.place, reason, claim, Cause.UNKNOWN_PARTS)
     if any(_own_symbols(claim)) or ex.is_zero(claim.left) or ex.is_zero(claim.right):
         reason = "it is an equation or a model, or rests on a fact that was not read"
         return unchecked(sign.place, reason, claim, Cause.EQUATION)
-    reason = "it fails as it was read, but may rest on something unsaid"
-    return unchecked(sign.place, reason, claim, Cause.UNEXPLAINED)
+    return unchecked(sign.place, _UNEXPLAINED, claim, Cause.UNEXPLAINED)

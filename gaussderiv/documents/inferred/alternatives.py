@@ -12,7 +12,10 @@ from gaussderiv.checker import judge
 from gaussderiv.documents.claims import judged
 from gaussderiv.documents.cursor import Choices
 from gaussderiv.documents.inferred.lines import Line, Version
+from gaussderiv.documents.inferred.survey import Plan
 from gaussderiv.documents.inferred.unknowns import definition_of
+from gaussderiv.documents.suppositions import Supposition, resting_on, supposing
+from gaussderiv.documents.units import in_other_units
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr
 from gaussderiv.findings import Wanted
@@ -96,11 +99,43 @@ def _structures(version: Version) -> Iterator[tuple[str, list[Expr]]]:
             yield from (("orthogonal", [symbol]), ("diagonal", [symbol]))
 
 
+def _restrictions(version: Version) -> Iterator[Supposition]:
+    """Properties such as "idempotent", which no kind of symbol has."""
+    survey = version.survey
+    for key, symbol in version.typed.symbols.items():
+        said = survey.record.trait(survey.unknowns[key].name, "restriction", survey.moment)
+        if said and isinstance(symbol, ex.Symbol) and not symbol.parameters:
+            yield from supposing(said.value, [symbol], said.place.line)
+
+
 def _with_spread(formula: Expr, change: Callable[[Expr], Expr]) -> Expr:
     def changed(node: Expr) -> Expr:
         return Normal(*node.args[:2], change(node.args[2])) if isinstance(node, Normal) else node
 
     return ex.bottom_up(ex.unfold(formula), changed)
+
+
+def _as_labels(version: Version) -> Iterator[tuple[str, Claim]]:
+    """y, or a member of a set, may take only two values."""
+    survey = version.survey
+    for key, symbol in version.typed.symbols.items():
+        name = survey.unknowns[key].name
+        may_be_label = name.stem == "y" or survey.record.trait(name, "restriction", survey.moment)
+        if may_be_label and symbol.shape == ex.ONE.shape and key not in survey.moving:
+            for function, values in (("step", "0 or 1"), ("sign", "±1")):
+                yield f"{name.key} is {values}", _passed_through(function, symbol, version.claim)
+
+
+def _passed_through(function: str, symbol: Expr, claim: Claim) -> Claim:
+    def changed(node: Expr) -> Expr:
+        is_use = ex.base_of(node) is symbol and not isinstance(node, ex.Family)
+        return ex.FUNCTIONS[function](node) if is_use else node
+
+    left, right = (
+        ex.bottom_up(ex.unfold(side), changed, lambda node: not node.is_variable)
+        for side in (claim.left, claim.right)
+    )
+    return replace(claim, left=left, right=right)
 
 
 def _holds(claim: Claim, structures: dict[Expr, str]) -> bool:
@@ -118,11 +153,17 @@ def rescuing(line: Line, version: Version) -> Alternative | None:
             return Alternative(
                 words, tuple(Wanted(s.name, structure, str(s.rows)) for s in symbols)
             )
+    if supposed := resting_on(claim, list(_restrictions(version))):
+        return Alternative(f"what line {supposed.line} says is used")
     for words, change in _SPREADS.items() if has_normal else ():
         with contextlib.suppress(InputError):
             left, right = (_with_spread(side, change) for side in (claim.left, claim.right))
             if judged(replace(claim, left=left, right=right)).holds:
                 return Alternative(f"𝒩 has {words} in its last place")
+    with contextlib.suppress(InputError):
+        for words, other in itertools.chain(in_other_units(claim), _as_labels(version)):
+            if _holds(other, {}):
+                return Alternative(words)
     for tie in version.ties()[:6]:
         with contextlib.suppress(InputError):
             if _holds(version.with_values(tie), {}):
@@ -136,15 +177,23 @@ def rescuing(line: Line, version: Version) -> Alternative | None:
     return _other_reading(line, version)
 
 
+def holds_with_rows(line: Line, plan: Plan) -> bool:
+    with contextlib.suppress(InputError):
+        return line.again(plan, Choices(), leaning="rows").verdict.holds
+    return False
+
+
 def _other_reading(line: Line, version: Version) -> Alternative | None:
     plan, usual = version.survey.plan, version.choices
     with contextlib.suppress(InputError):
-        scalars = line.again(plan, Choices(usual.unusual), as_scalars=True)
+        scalars = line.again(plan, Choices(usual.unusual), leaning="scalars")
         if scalars.claim != version.claim and scalars.verdict.holds:
             names = [k for k, s in version.typed.symbols.items() if not s.is_scalar]
             changed = [k for k in names if scalars.typed.symbols.get(k, ex.ZERO).is_scalar]
             words = f"{' and '.join(changed)} {'are scalars' if changed[1:] else 'is a scalar'}"
             return Alternative(words, tuple(Wanted(key, "scalar") for key in changed))
+    if holds_with_rows(line, plan):
+        return Alternative("its vectors are rows")
     for k, ambiguity in enumerate(usual.met[:_MOST_READINGS]):
         with contextlib.suppress(InputError):
             if line.again(plan, Choices(usual.unusual ^ {k})).verdict.holds:

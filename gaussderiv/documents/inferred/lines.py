@@ -18,7 +18,7 @@ from gaussderiv.documents.inferred.effort import MOST_TO_CHECK, effort
 from gaussderiv.documents.inferred.names import Written, keys_in, names_listed, uses_in, written_in
 from gaussderiv.documents.inferred.reader import OpenReader
 from gaussderiv.documents.inferred.record import Definition, Moment, Partition, Record
-from gaussderiv.documents.inferred.shapes import NoFit, Typed, typed
+from gaussderiv.documents.inferred.shapes import Leaning, NoFit, Typed, typed
 from gaussderiv.documents.inferred.survey import Plan, Survey
 from gaussderiv.documents.inferred.unknowns import definition_of, reach_of
 from gaussderiv.documents.items import Items, spelling
@@ -147,10 +147,13 @@ class Line:
             survey = Survey(self.record, self.moment, plan, self.varying)
             try:
                 yield from self._with_sizes(self._first_fit(survey, conventions))
-            except LimitError:
+            except LimitError as error:
+                yield error
                 continue
             except InputError as error:
-                yield from [] if plan.is_gaussian or plan.has_joint else [error]
+                yield from (
+                    [] if plan.is_gaussian or plan.has_joint or plan.uses_moments else [error]
+                )
                 if not (k or survey.used):  # no definition was reached, so none can help
                     return
             if k < 2 or (plan.takes_first_body and len(plans) < _MOST_PLANS):
@@ -209,13 +212,13 @@ class Line:
             return self.again(plan, Choices())
         return None
 
-    def again(self, plan: Plan, choices: Choices, as_scalars: bool = False) -> Version:
+    def again(self, plan: Plan, choices: Choices, leaning: Leaning = "") -> Version:
         survey = Survey(self.record, self.moment, plan, self.varying)
-        return self.version(survey, choices, as_scalars)
+        return self.version(survey, choices, leaning)
 
-    def version(self, survey: Survey, choices: Choices, as_scalars: bool = False) -> Version:
+    def version(self, survey: Survey, choices: Choices, leaning: Leaning = "") -> Version:
         for _ in range(2):
-            found = typed(self._tree(survey, choices), survey, self.context.scope, as_scalars)
+            found = typed(self._tree(survey, choices), survey, self.context.scope, leaning)
             left, right, *variables = found.value
             if not _imply(survey, Claim(left, right)):
                 break
@@ -294,6 +297,11 @@ def _variants(survey: Survey) -> Iterator[Plan]:
     plan = survey.plan
     if (survey.has_integral or survey.measures) and not plan.is_gaussian:
         yield replace(plan, is_gaussian=True)
+    if survey.has_stated_moment:
+        yield replace(plan, uses_moments=True)
+    for said in survey.record.independences.near(None, survey.moment):
+        if said.keys <= survey.varied and [*survey.measures] == [""]:
+            yield replace(plan, independent=said)
     if survey.densities and not plan.has_joint:
         yield Plan(has_joint=True)
     if any(isinstance(used, Definition) and used.bodies[1:] for used in survey.used):

@@ -16,7 +16,7 @@ from gaussderiv.documents.inferred.alternatives import is_restricted
 from gaussderiv.documents.inferred.binders import AVERAGED
 from gaussderiv.documents.inferred.effort import MOST_TO_MEND, effort
 from gaussderiv.documents.inferred.lines import Line, Version
-from gaussderiv.documents.inferred.names import TRANSPOSES, is_name, take_written
+from gaussderiv.documents.inferred.names import TRANSPOSES, is_name, is_probability, take_written
 from gaussderiv.documents.inferred.record import Definition
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import is_sign
@@ -43,7 +43,11 @@ def _toggled(items: Items) -> Iterator[_Toggle]:
         is_before_factor = bool(after) and (is_name(after[0]) or is_sign(after[0], "("))
         if item.kind == "^" and spelling(item.parts[0]) in TRANSPOSES:
             yield _Toggle(1, (*before, *after), f"drop the transpose after {typeset(before[-3:])}")
-        elif (name or is_sign(item, ")", "]")) and is_before_factor:
+        elif is_before_factor and (
+            not (is_probability(name) and is_sign(after[0], "("))
+            if name
+            else is_sign(item, ")", "]")
+        ):
             mark = Item("^", "^", item.token, ((Item("sign", "⊤", item.token),),))
             what = typeset(own) if name else f"the bracket that ends in {typeset(before[-3:])}"
             rank = 2 * bool(name and name.is_capital)
@@ -95,12 +99,14 @@ def _holds(claim: Claim) -> bool:
     return judge(claim, 1).holds and judge(claim).holds
 
 
+def small_changes(formula: Expr) -> Iterator[tuple[Expr, str]]:
+    edited = ((edit.result, edit.description) for edit in edits(formula))
+    for changes in (edited, _other_numbers(formula)):
+        yield from itertools.islice(changes, 2 * _MOST_TRIED)
+
+
 def _change_within(version: Version, named: ex.Named) -> str | None:
-    changes = itertools.chain(
-        ((edit.result, edit.description) for edit in edits(named.operand)),
-        _other_numbers(named.operand),
-    )
-    for changed, words in itertools.islice(changes, 2 * _MOST_TRIED):
+    for changed, words in small_changes(named.operand):
         with contextlib.suppress(InputError):
             if _holds(version.with_values({named: ex.Named(named.name, changed)})):
                 return words
@@ -161,7 +167,9 @@ def hints_for(version: Version) -> list[str]:
 
 def with_definition_mended(version: Version) -> tuple[Definition, str] | None:
     """A definition in which one small change makes the line hold, and that change."""
-    used = {each.name.key: each for each in version.survey.used if isinstance(each, Definition)}
+    used = {
+        d.name.key: d for d in version.survey.used if isinstance(d, Definition) and not d.is_usual
+    }
     names = [n for n in ex.nodes(*version.claim.formulas) if isinstance(n, ex.Named)]
     for named in [name for name in names if name.name in used][:3]:
         if change := _change_within(version, named):

@@ -17,6 +17,7 @@ from gaussderiv.findings import Place
 
 Aspect: TypeAlias = Literal["kind", "structure", "chance", "restriction"]
 _MOST_LOOKED_AT = 6
+_REMEMBERED = 5  # displays
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Definition(Said):
     form: Literal["plain", "log", "inverse", "square"]
     bodies: list[tuple[Items, bool]]  # the sides of its chain, and whether each has "+ const"
     is_solution: bool = False  # of the equation before it, which it therefore cannot explain
+    is_usual: bool = False  # the document does not state it
 
     @cached_property
     def uses(self) -> frozenset[str]:
@@ -90,7 +92,7 @@ class Variable(Said):
 
 @dataclass(frozen=True, eq=False)
 class Equation(Said):
-    """It is no identity, so later lines with all its names may rest on it."""
+    """It is no identity, so later lines with all its names may rest on it. Or an independence."""
 
     keys: frozenset[str]
 
@@ -99,8 +101,8 @@ Entry = TypeVar("Entry", bound=Said)
 
 
 def _reaches_back(entry: Said, at: Moment) -> bool:
-    is_solution = isinstance(entry, Definition) and entry.is_solution
-    return at.time + 1 < entry.time <= at.horizon and not is_solution
+    is_local = isinstance(entry, Definition) and (entry.is_solution or entry.is_usual)
+    return at.time + 1 < entry.time <= at.horizon and not is_local
 
 
 class Timeline(Generic[Entry]):
@@ -147,10 +149,14 @@ def kin_of(name: Written) -> str:
 class Record:
     traits: Timeline[Trait] = field(default_factory=Timeline)
     definitions: Timeline[Definition] = field(default_factory=Timeline)
+    moments: Timeline[Definition] = field(default_factory=Timeline)  # such as E[x] = μ
+    independences: Timeline[Equation] = field(default_factory=Timeline)
     partitions: Timeline[Partition] = field(default_factory=Timeline)
     laws: Timeline[Law] = field(default_factory=Timeline)
     equations: Timeline[Equation] = field(default_factory=Timeline)  # by section
     variables: Timeline[Variable] = field(default_factory=Timeline)
+    displays: list[int] = field(default_factory=list)  # the time of each
+    confirmed: dict[Said, int] = field(default_factory=dict)  # when a line last held by it
     always: Span = field(default_factory=Span)
     functions: set[str] = field(default_factory=set)  # names that were defined with arguments
     matrix_splits: set[tuple[str, ...]] = field(default_factory=set)  # labels of blocks
@@ -164,6 +170,12 @@ class Record:
         entries = self.equations.entries.get(at.section, [])
         count = bisect.bisect_right(entries, at.horizon, key=lambda each: each.time)
         return [e for e in entries[max(count - 30, 0) : count] if e.time != at.time]
+
+    def may_have_lapsed(self, definition: Definition, at: Moment) -> bool:
+        """Whether it has lain unused for some displays."""
+        since = max(definition.time, self.confirmed.get(definition, 0))
+        first, last = (bisect.bisect(self.displays, time) for time in (since, at.time))
+        return last - first > _REMEMBERED
 
     def note(self, name: Written, aspect: Aspect, trait: Trait) -> None:
         for key in {name.key, kin_of(name)}:

@@ -10,7 +10,7 @@ import heapq
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from gaussderiv import expressions as ex
 from gaussderiv.documents.context import Unreadable
@@ -26,6 +26,7 @@ from gaussderiv.syntax.tree import Apply, Name, Tree, names_in
 _USUAL_SCALARS = (*SURE_SCALARS, *"nmkcdNZ", "pi")
 _SCALAR_FUNCTIONS = (*"fpqLJEFPQlZ", "ell", "L_cal")
 _NEVER = 99
+Leaning: TypeAlias = Literal["", "scalars", "rows"]
 
 
 class NoFit(Unreadable):
@@ -66,7 +67,7 @@ def _costs(unknown: Unknown, stated: Trait | None, survey: Survey) -> dict[str, 
     if said in ("vector", "matrix"):
         costs[said] = -3
     is_sure = name.is_capital and (is_array or "applied" in signs) and "scalar" not in signs
-    if "array" in signs or is_sure:
+    if "array" in signs or is_sure or ("bold" in signs and said not in ("", "scalar")):
         costs["scalar"] = _NEVER
     for kind in signs & {"vector", "matrix"}:
         costs[kind] = -4
@@ -84,7 +85,8 @@ def _structure(unknown: Unknown, survey: Survey) -> Trait | None:
     whole = replace(name, subscript=()) if labels else name
     stated = record.trait(name, "structure", moment) or record.trait(whole, "structure", moment)
     usual = {"Sigma": "spd", "sigma": "positive"}.get(name.letter.text)
-    if stated or not usual:
+    kind = record.trait(name, "kind", moment)
+    if stated or not usual or (kind and kind.value == "matrix" and len({*kind.sizes}) > 1):
         return stated
     return Trait(name.letter.token.where, moment.time, record.always, usual, is_stated=False)
 
@@ -92,7 +94,8 @@ def _structure(unknown: Unknown, survey: Survey) -> Trait | None:
 class _Line:
     """What is known of the unknowns before any kind is chosen."""
 
-    def __init__(self, tree: Tree, survey: Survey, scope: Scope) -> None:
+    def __init__(self, tree: Tree, survey: Survey, scope: Scope, has_rows: bool) -> None:
+        self.has_rows = has_rows
         self.unknowns, self.indices, self.scope = survey.unknowns, survey.indices, scope
         self.stated = {
             key: None if u.is_unread else survey.record.trait(u.name, "kind", survey.moment)
@@ -166,7 +169,7 @@ class _Choice(Attempt):
             return rows, rows, said
         if kind == "matrix":
             return rows, size(1), said if rows is size(1) and said == "diagonal" else "general"
-        return rows, ex.ONE, "general"
+        return (ex.ONE, rows, "general") if self.line.has_rows else (rows, ex.ONE, "general")
 
     def build(self, tree: Tree) -> Any:
         try:
@@ -214,18 +217,24 @@ def _is_identity(key: object) -> bool:
     return isinstance(key, Name) or (isinstance(key, tuple) and key[0] == "I")
 
 
-def _changes(line: _Line, kinds: dict[str, str], part: Tree) -> Iterator[dict[str, str]]:
+def _changes(
+    line: _Line, kinds: dict[str, str], part: Tree, error: InputError
+) -> Iterator[dict[str, str]]:
+    """That √A has several meanings does not make A a vector."""
     for key in dict.fromkeys(name.text for name in names_in(part)):
         for kind in line.costs.get(key, ()):
-            if kind != kinds[key]:
+            if kind != kinds[key] and not (isinstance(error, Ambiguous) and kind == "vector"):
                 yield kinds | {key: kind}
 
 
-def typed(tree: Apply, survey: Survey, scope: Scope, as_scalars: bool = False) -> Typed:
-    """With `as_scalars`, it starts from scalars wherever the text allows them."""
-    line = _Line(tree, survey, scope)
-    for costs in line.costs.values() if as_scalars else ():
-        costs.update({"scalar": -9} if costs.get("scalar", _NEVER) < 8 else {})
+def typed(tree: Apply, survey: Survey, scope: Scope, leaning: Leaning = "") -> Typed:
+    """It may lean to scalars wherever the text allows them, or to rows for vectors and any X_i."""
+    line = _Line(tree, survey, scope, leaning == "rows")
+    for key, costs in line.costs.items():
+        if leaning == "scalars" and costs.get("scalar", _NEVER) < 8:
+            costs["scalar"] = -9
+        if line.has_rows and survey.unknowns[key].name.subscript and "matrix" in costs:
+            costs["vector"] = costs["matrix"] - 1
     start = {key: min(costs, key=costs.__getitem__) for key, costs in line.costs.items()}
     order, seen = itertools.count(), {frozenset(start.items())}
     waiting, work, errors = [(0, 0, 0, start)], 0, []
@@ -242,7 +251,9 @@ def typed(tree: Apply, survey: Survey, scope: Scope, as_scalars: bool = False) -
         except InputError as error:
             errors.append(error)
         work += choice.built + 20
-        for changed in _changes(line, kinds, choice.failed[0] if choice.failed else tree):
+        for changed in _changes(
+            line, kinds, choice.failed[0] if choice.failed else tree, errors[-1]
+        ):
             if (state := frozenset(changed.items())) not in seen:
                 seen.add(state)
                 cost = sum(line.costs[key][kind] for key, kind in changed.items())

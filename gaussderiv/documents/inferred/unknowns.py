@@ -12,6 +12,7 @@ from gaussderiv.documents.context import Unreadable, arguments_of
 from gaussderiv.documents.cursor import Ambiguity
 from gaussderiv.documents.formulas import FormulaReader, apply
 from gaussderiv.documents.inferred.names import (
+    MOMENTS,
     TRANSPOSES,
     USUAL_INDICES,
     Written,
@@ -29,7 +30,7 @@ from gaussderiv.documents.inferred.record import (
     counters_of,
     index_pattern,
 )
-from gaussderiv.documents.inferred.survey import Survey, Unknown
+from gaussderiv.documents.inferred.survey import OUTCOMES, Survey, Unknown
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import is_sign
 from gaussderiv.documents.symbols import indices_in
@@ -38,7 +39,6 @@ from gaussderiv.expressions import Expr
 from gaussderiv.operators import language as fn
 from gaussderiv.syntax.tree import Apply, Name, Tree
 
-OUTCOMES = ex.Index("ω"), ex.Index("ω′")  # of what is given, and of all the rest
 POINTS = ex.number(4)  # of a made-up measure
 _MEMBERS = Ambiguity("a subscript picks a member of a family, and no entry", is_by_shape=True)
 _UNDONE = {"plain": lambda value: value, "log": fn.exp, "inverse": fn.inv, "square": fn.sqrt}
@@ -73,7 +73,8 @@ def definition_of(
         if found.arguments is None:
             return found
         parts = arguments_of(found.arguments)[0]
-        is_general = all(map(lone_name, parts)) and not is_probability(name)
+        is_moment = MOMENTS.fullmatch(name.stem) and spelling(found.arguments)[:1].isupper()
+        is_general = all(map(lone_name, parts)) and not (is_probability(name) or is_moment)
         if is_general and (arguments is None or len(parts) == len(arguments_of(arguments)[0])):
             return found
     if counters_of(name) and (alike := known.latest(index_pattern(name), moment)):
@@ -128,6 +129,8 @@ class NameReader(FormulaReader):
         if name.key in survey.indices:
             return ex.Index(name.key)
         survey.bare.add(name.key)
+        if name.key in ("i", "j") and not name.letter.is_bold:
+            self.choices.doubts.append(f"{name.key} may be the imaginary unit")
         if (block := self._block(name)) is not None:
             return block
         if (defined := self.unfolded(name, None)) is not None:
@@ -159,6 +162,7 @@ class NameReader(FormulaReader):
             variable
             for variable in list(survey.moving.values())
             if variable.stem in reach or variable.key in survey.implied.get(key, ())
+            if variable.stem != name.stem or len(name.items) > 1  # x_i is an entry of x
         ]
         return [self.within(variable.items, [variable.key]) for variable in variables]
 
@@ -186,7 +190,8 @@ class NameReader(FormulaReader):
         )
         if is_random and key in survey.averaged:
             survey.varied.add(key)
-            return list(OUTCOMES[not survey.has_tower :])
+            pair = sorted(survey.plan.independent.keys) if survey.plan.independent else []
+            return [OUTCOMES[pair.index(key)]] if key in pair else list(survey.outcomes)
         return []
 
     def unread(self, items: Sequence[Item], name: Written | None = None) -> Tree:
