@@ -180,6 +180,7 @@ def _gap(claim: Claim, trial: Trial, bits: int) -> tuple[Comparison, Value]:
         for point in points:
             try:
                 left, right = _sides(claim, point)
+                difference = left - right
             except Undefined:
                 if suspects:
                     continue
@@ -191,7 +192,6 @@ def _gap(claim: Claim, trial: Trial, bits: int) -> tuple[Comparison, Value]:
                 return Comparison(outcomes.get(defined, "undefined")), None
             except ValueError as mismatch:  # only when a large size was replaced by a small one
                 raise CannotEvaluate("its sizes are too large to evaluate") from mismatch
-            difference = left - right
             gap = largest(difference)
             close = gap.is_finite() and gap <= largest(left) * arb(2) ** (SLACK - bits)
             # Without a derivative, the balls are rigorous and any difference counts.

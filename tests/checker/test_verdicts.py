@@ -162,3 +162,10 @@ def test_threads_neither_share_nor_leave_a_precision():
 )
 def test_cases_that_random_points_seldom_meet(claim, let, status):
     assert gd.check(claim, let=let).status == status
+
+
+def test_blocks_whose_large_sizes_add_up():
+    assert (
+        gd.check("x = block([[a], [b]])", let="x: vector(21); a: vector(20); b: scalar").status
+        == "refuted"
+    )
