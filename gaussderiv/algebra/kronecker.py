@@ -51,6 +51,8 @@ def _matrix_for(node: Expr, place: int) -> Expr:
                 ex.Eye.of(_vec(c).rows) if k == place else _vec(c) for k, c in enumerate(node.args)
             ]
             return shuffle @ op.Kron(*pair)
+        case ex.Operator() if matrix := node.vectorised():
+            return matrix
     raise Stuck(f"there is no Kronecker form for {node}")
 
 
@@ -63,8 +65,10 @@ def _identity(node: Expr, place: int) -> ex.Claim:
     elif isinstance(node, ex.Hadamard):
         general, place = ex.Hadamard(letter(0, node), letter(1, node)), 1
     else:
-        count = max(1, len(node.linear_in))
-        general = node.rebuild([*map(letter, range(count), node.args), *node.args[count:]])
+        places = node.linear_in or (0,)
+        general = node.rebuild(
+            [letter(k, c) if k in places else c for k, c in enumerate(node.args)]
+        )
     matrix = algebra.tidy(_matrix_for(general, place))
     child = general.args[place]
     return ex.Claim(op.Vec(general), ex.mul(matrix, child if child.is_column else op.Vec(child)))

@@ -87,3 +87,19 @@ def natural_centres(formula: Expr, variable: Expr) -> Iterator[Expr]:
                 )
                 if not ex.depends(centre, variable):
                     yield centre
+
+
+def with_slopes_gathered(formula: Expr, variable: Expr) -> Expr:
+    """A column that is affine in the variable holds it once, so its square keeps the bracket."""
+
+    def change(node: Expr) -> Expr:
+        if not (isinstance(node, ex.Add) and node.cols is ex.ONE and variable in node.free):
+            return node
+        terms = ex.terms_of(expand_in(node, variable))
+        own = [term for term in terms if variable in term.free]
+        if len(own) < 2 or any(degree(term, variable) != 1 for term in own):
+            return node
+        slope = STRUCTURED.add(*[matrix_of(term, variable) for term in own])
+        return ex.add(*[term for term in terms if term not in own], ex.mul(slope, variable))
+
+    return ex.bottom_up(formula, change)

@@ -228,4 +228,5 @@ def simplify_further(expr: Expr, *originals: Expr) -> Expr:
     ]
     other = _lightest(others or [best])  # its terms may meet only once they are short
     others += [_searched(other, originals, kept)] if others else []
-    return _lightest([best, *(each for each in others if _keeps_domain(best, each, inverted))])
+    allowed = [best, *(each for each in others if _keeps_domain(best, each, inverted))]
+    return min(allowed, key=lambda form: (form.weight, len(ex.visible(op.LogDet, form))))

@@ -118,6 +118,10 @@ class Operator(Expr):
         """H such that tr(weightᵀ self) = tr(Hᵀ operand), for the operand in that place."""
         return None
 
+    def vectorised(self) -> Expr | None:
+        """M such that vec(self) = M vec(operand), for the one operand in which it is linear."""
+        return None
+
     # Notation. The printer is called with a formula, and has `call` and `bracket`.
     is_compact: ClassVar[bool] = False  # short enough to follow ln, or to stand above ∂x
     stays_beside: ClassVar[bool] = False  # it is not set on top of a fraction

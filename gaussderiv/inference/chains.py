@@ -320,9 +320,12 @@ def within_steps(model: Model) -> list[Expr]:
         is_cause = any(other in f.parents for f in model.factors if f.base is base)
         is_of_a_step = factor.ranges and factor.ranges[0][1] is own.ranges[0][1]
         if factor.is_later or is_cause or not is_of_a_step:
+            is_gaussian = all(isinstance(f.density, op.Normal) for f in (own, factor))
             raise Stuck(
                 f"beside the chain {base}, a hidden variable must belong to one step's data; "
-                f"observe or fit {other}"
+                f"observe {other}, or drop its ~ line and fit it"
+                + f", or make it an entry of the state {base}"
+                * is_gaussian
             )
         if not isinstance(own.density, op.Categorical):
             raise Stuck(f"the Gaussian chain {base} must be the only hidden variable")

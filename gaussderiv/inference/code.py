@@ -264,9 +264,9 @@ class _Module:
         elif self.model.groups:
             updates = [*self.stages.lines(self.definitions), f"return {state}"]
             sweep = self._private("_sweep", "Updates each factor in turn.", self.state, updates)
-            loop = called(
-                "_converged", f"lambda {names_of(self.state)}: {sweep}", guess, "_has_settled"
-            )
+            bound = self.stages.computed([self.evidence])
+            steps = [f"lambda {names_of(self.state)}: {text}" for text in (sweep, bound)]
+            loop = called("_converged", *steps, guess, self._means(self.state), "_has_settled")
             body = ["_rng = _seeded(0)", f"{state} = {loop}", *self.stages.lines([self.evidence])]
         else:
             body = [*copies, *self.stages.lines([*self.definitions, self.evidence])]
@@ -274,6 +274,16 @@ class _Module:
             "_expect", "The posterior's parameters, and the evidence.", [], [*body, result]
         )
         return f"{_unpacked([*self.state, evidence])} = {call}", sweep
+
+    def _means(self, symbols: Sequence[Expr]) -> list[int]:
+        """The places of the unbounded symbols that are fitted, or a Gaussian factor's mean."""
+        laws = [law.density for law in self.plan.conditionals]
+        means = ex.symbols_in(*[law.mean for law in laws if isinstance(law, op.Normal)])
+        return [
+            place
+            for place, symbol in enumerate(symbols)
+            if ex.structure_of(symbol) == "general" and symbol in (*self.model.fitted, *means)
+        ]
 
     def _dictionary(self, pairs: Sequence[tuple[str, str]], *more: str) -> str:
         items = [*[f'"{key}": {value}' for key, value in pairs], *more]
@@ -355,7 +365,7 @@ class _Module:
             "_step",
             listed(map(python_name, carried)),
             spreads,
-            [k for k, symbol in enumerate(fitted) if ex.structure_of(symbol) == "general"],
+            self._means(carried),
             listed(map(self._name, self.model.observed)),
             "tolerance",
             "most_steps",

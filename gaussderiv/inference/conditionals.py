@@ -10,6 +10,7 @@ from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED
 from gaussderiv.algebra.plates import NotConjugate, Plated, keys_of, localised, member_in, total_of
+from gaussderiv.algebra.quadratics import with_slopes_gathered
 from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import Stuck
 from gaussderiv.expressions import Expr
@@ -114,7 +115,7 @@ class _Recognition:
         for term in ex.terms_of(al.expand_in(written, letter)):
             if al.degree(term, letter) not in (0, 1, 2):
                 raise NotConjugate(ex.substitute(term, {letter: x}), x, f"quadratic in {x}")
-        form = al.quadratic(written, letter)
+        form = al.quadratic(with_slopes_gathered(written, letter), letter)
         precision, slope = (
             al.respell(al.factor(al.vectorised(f))) for f in (form.precision, form.slope)
         )
@@ -122,7 +123,7 @@ class _Recognition:
         mean = STRUCTURED.mul(op.in_statistics(covariance), slope)
         if not self.hidden.isdisjoint(mean.free):
             mean = min(mean, al.factor(al.expand_in(mean, *self.hidden)), key=self._hiding)
-        mean = self.named(1, "m", "general", al.respell(mean))
+        mean = self._affine(mean) or self.named(1, "m", "general", al.respell(mean))
         width = x.rows / 2 * op.Log(2 * fn.pi) + op.in_statistics(op.log_size(covariance)) / 2
         collected = al.Quadratic(x, form.centre, (), precision, slope, ex.ZERO)
         return (
@@ -130,6 +131,28 @@ class _Recognition:
             ex.substitute(self.local, {x: mean}) + statistics.spread(width),
             lambda chain: chain.by(inference.written_for, x).by(inference.as_quadratic, collected),
         )
+
+    def _affine(self, mean: Expr) -> Expr | None:
+        """m + G z with names, for a mean whose sums over the data hold hidden variables z."""
+        held = [symbol for symbol in ex.symbols_in(mean) if symbol in self.hidden]
+        is_summed = any(not self.hidden.isdisjoint(s.free) for s in ex.visible(ex.Sum, mean))
+        picked = [node.operand for node in ex.visible(ex.Entry, mean)]
+        is_whole = all(isinstance(z, ex.Symbol) and z.cols is ex.ONE for z in held)
+        if not (is_summed and is_whole and self.hidden.isdisjoint(picked)):
+            return None
+        terms = ex.terms_of(al.expand_in(mean, *held))
+        degrees = [[d for z in held if (d := al.degree(term, z)) != 0] for term in terms]
+        if any(found not in ([], [1]) for found in degrees):
+            return None
+        start = STRUCTURED.tidy(ex.substitute(mean, {z: ex.zero_like(z.shape) for z in held}))
+        parts = [] if ex.is_zero(start) else [self.named(1, "m", "general", al.respell(start))]
+        for z in held:
+            own = STRUCTURED.add(*[term for term in terms if z in term.free])
+            slope = al.factor(al.matrix_of(STRUCTURED.negated(own), z))
+            value = al.respell(STRUCTURED.transposed(slope) if slope.is_row else slope)
+            gain = self.named(0, "g" if value.cols is ex.ONE else "G", "general", value)
+            parts.append(-ex.mul(gain.T if slope.is_row else gain, z))
+        return ex.add(*parts)
 
     def _hiding(self, formula: Expr) -> tuple[int, int]:
         return len(self.hidden & formula.free), formula.weight

@@ -101,7 +101,9 @@ class _Reader:
                 raise self.at_name(number, name, f"{name} is declared, so it cannot be an index")
         with self.reading(number):
             point = read_declared(line[: found.end("point")], scope)
-        variable = self._ranges(number, point)
+        shifts = map(ex.shift_of, keys_of(point) if isinstance(point, ex.Member | ex.Entry) else ())
+        earlier = {t: ex.as_index(t - 1) for t, by in shifts if by == 1 and t.free == {t}}
+        variable = self._ranges(number, ex.substitute(point, earlier))  # z[t + 1] is the next z[t]
         # As a density with the point in front, and its parameters in their old columns.
         scope.names |= {"_": point}
         if point.is_scalar and word == "normal" and not scope.lookup("I"):
@@ -123,7 +125,7 @@ class _Reader:
             ) from None
         for symbol in reading.assumed:
             raise self.at_name(number, symbol.name, f"{symbol} is not declared", found.end())
-        density = ex.unfold(reading.value)
+        density = ex.substitute(ex.unfold(reading.value), earlier)
         for symbol in ex.symbols_in(density):
             if ex.outcomes_of(symbol) is ex.ONE:
                 raise self.at_name(number, symbol.name, f"{symbol} needs two labels or more")

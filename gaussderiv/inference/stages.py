@@ -8,7 +8,6 @@ from dataclasses import replace
 from gaussderiv import expressions as ex
 from gaussderiv import numeric
 from gaussderiv import operators as op
-from gaussderiv.errors import Stuck
 from gaussderiv.expressions import Expr
 from gaussderiv.inference.chains import Chain, Pass
 from gaussderiv.inference.names import Definition
@@ -38,6 +37,11 @@ def _running(formula: Expr) -> Expr:
     if written is not formula:
         require(ex.Claim(formula, written), "writing the densities out")
     return ex.bottom_up(written, _floored)
+
+
+def _is_inverted_sum(value: Expr) -> bool:
+    is_full = not value.is_scalar and ex.triangle(value) != "diagonal"
+    return is_full and isinstance(value, ex.Inverse) and isinstance(value.operand, ex.Add)
 
 
 def names_of(symbols: Sequence[Expr]) -> str:
@@ -80,7 +84,12 @@ class Stages:
             ):
                 groups.append([])
             groups[-1].append(definition)
-        return [f"{names_of([d.member.base for d in g])} = {self.computed(g)}" for g in groups]
+        lines = []
+        for group in groups:
+            lines.append(f"{names_of([d.member.base for d in group])} = {self.computed(group)}")
+            inverted = [python_name(d.member.base) for d in group if _is_inverted_sum(d.value)]
+            lines += [f"{name} = _determined({name}, {name!r})" for name in inverted]
+        return lines
 
     def computed(self, group: Sequence[Definition], verb: str = "compute") -> str:
         names = [python_name(definition.member.base) for definition in group]
@@ -131,10 +140,11 @@ class Stages:
             formula = ex.transform(
                 formula, row, lambda node: ex.is_open(node) or isinstance(node, ex.Named)
             )
-            if chain.t in formula.free:
-                raise Stuck(
-                    f"a step of the chain can use {chain.t} only to pick a row, as in u[{chain.t}]"
-                )
+            if chain.t in formula.free:  # as a number
+                step = ex.symbol(f"{chain.t}_now", structure="positive")
+                steps = ex.Stack(chain.t + 1, chain.t, ex.as_size(chain.count - 1))
+                rows[step] = self.call("later_steps", [steps], "The numbers of the steps, from 2.")
+                return ex.substitute(formula, {chain.t: step})
             return formula
 
         kept, updates = [*map(by_row, outputs)], tuple(map(by_row, step.states.values()))

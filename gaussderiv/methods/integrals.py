@@ -117,7 +117,9 @@ def _with_posterior(product: Expr, variable: Expr) -> Expr | None:
         return None
     wanted = ("y_hat", "C", "K", *parameter_names(product, variable, "m", "S"))
     names = [unused_name(name, product) for name in wanted]
-    both = inference.bayes_gaussian.rewrite(ex.Mul(parts[1], seen[0]), names)
+    pair = sorted(seen[0].args[:2], key=lambda part: ex.depends(part, variable))
+    observed = op.Normal(*pair, seen[0].covariance)
+    both = inference.bayes_gaussian.rewrite(ex.Mul(parts[1], observed), names)
     others = [factor for factor in parts[2] if factor is not seen[0]]
     return ex.mul(*parts[0], both, *others) if isinstance(both, Expr) else None
 

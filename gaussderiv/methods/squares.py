@@ -151,7 +151,8 @@ def definiteness(form: Quadratic, density: Expr) -> tuple[Condition, ...]:
     )
     if _is_density(density) and is_proper and all(ex.is_definite(n.covariance) for n in normals):
         return tuple(Condition("definite", n.covariance, is_covariance=True) for n in normals)
-    if not (_is_density(density) or ex.is_semidefinite(form.precision)):
+    shown = (spell(form.precision) for spell in (ex.as_expr, al.simplify))
+    if not (_is_density(density) or any(map(ex.is_semidefinite, shown))):
         raise Stuck(
             f"the integral over {form.variable} diverges unless the precision {form.precision} is "
             "positive definite, which the declarations do not show"

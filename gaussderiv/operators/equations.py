@@ -7,6 +7,7 @@ from typing import Any
 from gaussderiv import expressions as ex
 from gaussderiv.expressions import Change, Expr, Fact, Operator, Printed, Shape, Tidying
 from gaussderiv.expressions.core import POWER, require_equal, require_square
+from gaussderiv.operators.arrangements import Kron
 from gaussderiv.operators.matrix_functions import OfMatrix, commute, sum_of_changes
 from gaussderiv.operators.reductions import Norm, Trace
 
@@ -92,6 +93,10 @@ class Sylvester(Operator):
 
     def adjoint(self, weight: Expr, place: int, algebra: Tidying) -> Expr:
         return algebra.tidy(Sylvester(*map(algebra.transposed, self.args[:2]), weight))
+
+    def vectorised(self) -> Expr:
+        a, b, _ = self.args
+        return ex.Inverse(Kron(ex.Eye.of(b.rows), a) + Kron(b.T, ex.Eye.of(a.rows)))
 
     def lowered(self, code: Any) -> Any:
         a, b, c = self.args

@@ -14,7 +14,7 @@ from gaussderiv.errors import InputError
 from gaussderiv.expressions import Change, Expr, Fact, Operator, Printed, Shape, Tidying
 from gaussderiv.expressions.core import ATOM, POWER, require_same_shape, require_square
 from gaussderiv.operators import scalars
-from gaussderiv.operators.arrangements import DiagonalMatrix, Tril
+from gaussderiv.operators.arrangements import DiagonalMatrix, Kron, Tril
 from gaussderiv.operators.reductions import Det
 
 
@@ -156,6 +156,16 @@ class Frechet(Operator):
     def adjoint(self, weight: Expr, place: int, algebra: Tidying) -> Expr:
         turned = algebra.transposed(self.operand)
         return algebra.tidy(self.rebuild([turned, weight, *self.args[2:]]))
+
+    def vectorised(self) -> Expr:
+        """The divided difference at Aᵀ ⊗ I and I ⊗ A, which is a corner of a block's function."""
+        unit = ex.Eye.of(self.rows)
+        left, right = Kron(self.operand.T, unit), Kron(unit, self.operand)
+        one, zero = ex.Eye.of(left.rows), ex.zero_like(left.shape)
+        whole = self.function.rebuild(
+            [ex.block_matrix([[left, one], [zero, right]]), *self.args[2:]]
+        )
+        return ex.block_matrix([[one, zero]]) @ whole @ ex.block_matrix([[zero], [one]])
 
     def lowered(self, code: Any) -> Any:
         return self.function.lowered_change(code, self.direction)

@@ -85,7 +85,7 @@ def bayes_gaussian(expr: Expr, names: Sequence[str]) -> Expr | None:
     prior, seen = expr.args
     if not isinstance(prior, op.Normal) or (found := Observation.of(prior, seen)) is None:
         return None
-    tidy, point = STRUCTURED.tidy, found.seen.operand
+    tidy, point = STRUCTURED.tidy, found.evidence.operand
     centre, total = map(ex.Named, names[:2], found.evidence.args[1:])
     gain = ex.Named(names[2], tidy(prior.covariance @ found.slope.T @ fn.inv(total)))
     rest = fn.eye(prior.operand.rows) - tidy(gain @ found.slope)

@@ -18,7 +18,7 @@ _HINTS = {
     **dict.fromkeys("∇∂", "write a derivative as grad(f, x)"),
     **dict.fromkeys("<>≠≤≥≈", "only equalities are checked; an inner product is x' y"),
     ".": "in NumPy's spelling, write np. before the functions",
-    "[": "write a matrix by its rows, as block([[a, b], [c, d]])",
+    **dict.fromkeys("[;", "write a matrix by its rows, as block([[a, b], [c, d]])"),
     ":": "separate declarations with ;",
     ",": "give one formula, or separate declarations with ;",
 }
@@ -48,6 +48,8 @@ def syntax_error(text: str, start: str, error: lark.UnexpectedInput) -> InputErr
             return InputError(f"unexpected {found!r}; {advice}", at)
         return unknown_function(called[1], max(at - 200, 0) + called.start())
     hint = _HINTS.get(found) if start == "formula" or found != "=" else None
+    if found == ";" and "[" not in text[:at]:
+        hint = "give one formula, and its declarations by themselves"
     if text.count("(", 0, at) > text.count(")", 0, at) and found == "=":
         hint = "a bracket is not closed"
     return InputError(f"unexpected {found!r}" + (f"; {hint}" if hint else ""), at)

@@ -56,8 +56,15 @@ def _power(base: Expr, exponent: Expr) -> Expr:
     return base**exponent if base.is_scalar else fn.hadamard_power(base, exponent)
 
 
+def _variance(array: Expr, *, ddof: Expr = ex.ZERO) -> Expr:
+    gaps, count = array - fn.mean(array) * ex.ones_like(array.shape), array.rows * array.cols
+    return fn.norm(gaps) ** 2 / (count if ddof is ex.ZERO else count - ddof)
+
+
 def _picked(target: Expr, *keys: Any) -> Expr:
-    """A row has one axis, like any vector."""
+    """A row has one axis, like any vector. The key −1 picks the last."""
+    sizes = [target.count] if isinstance(target, ex.Family) else [*target.shape]
+    keys = tuple(sizes[k] if key is ex.MINUS_ONE else key for k, key in enumerate(keys))
     is_matrix = not isinstance(target, ex.Family) and ex.ONE not in target.shape
     part = ex.subscript(target, *keys, *[slice(None)] * (is_matrix and len(keys) == 1))
     return part.T if part.is_row else part
@@ -81,6 +88,8 @@ _FUNCTIONS: dict[str, Callable[..., Expr]] = spellings.FUNCTIONS | {
     "norm_along": lambda matrix, *, axis: fn.sqrt(fn.sum(_power(matrix, ex.TWO), axis=axis)),
     "amax": lambda array, *, axis=None: ex.FUNCTIONS["maximum"](array, axis=axis),
     "amin": lambda array, *, axis=None: ex.FUNCTIONS["minimum"](array, axis=axis),
+    "var": _variance,
+    "std": lambda array, *, ddof=ex.ZERO: fn.sqrt(_variance(array, ddof=ddof)),
     "matrix_power": Expr.__pow__,
     "logaddexp": lambda first, second: fn.log(fn.exp(first) + fn.exp(second)),
     "len": lambda array: array.count if isinstance(array, ex.Family) else array.rows,
@@ -183,9 +192,11 @@ class _Reader:
                 return Apply(lambda: slice(None), (), 0)
             case ast.Constant(int(position)):
                 return ex.number(position + 1)
+            case ast.UnaryOp(ast.USub(), ast.Constant(1)):
+                return ex.MINUS_ONE
             case ast.Name():
                 return with_role(self.tree(node), "index")
-        raise self.refusal(node, "an index is a name, a whole number from 0, or :")
+        raise self.refusal(node, "an index is a name, a whole number from 0, -1, or :")
 
     def argument(self, node: ast.expr) -> Tree:
         word = ast.unparse(node).rpartition(".")[2].strip("'")
@@ -238,6 +249,7 @@ class _Reader:
             or (
                 word == "cholesky" and not re.match("np|numpy|jnp|torch", owner)
             )  # SciPy's is upper
+            or (word in ("var", "std") and not re.fullmatch("np|numpy|jnp", owner))  # ddof differs
             or (word == "norm" and given[1:] and owner and not re.search("linalg|LA|la", owner))
         )
         if is_another or not function or not fn.takes(function, len(given), *map(str, options)):

@@ -88,6 +88,8 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         self.prefixed_calls: dict[Tree, bool] = {}  # and whether its operand is a bare name
         self.transposes: set[Tree] = set()
         self.barred: dict[Tree, Tree] = {}  # what stands between single bars
+        self.numbers: set[Tree] = set()
+        self.reductions: dict[Tree, str] = {}  # the calls that reduce a whole array
         self.ones: set[Tree] = set()  # each plain 1, which beside a matrix is a vector of ones
 
     def build(self, parsed: Any) -> Any:
@@ -118,6 +120,7 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
 
     def number(self, children: list[Token]) -> Tree:
         tree = Apply(functools.partial(read_number, children[0]), (), children[0].start_pos or 0)
+        self.numbers.add(tree)
         self.ones.update([tree] if children[0] == "1" else [])
         return tree
 
@@ -247,6 +250,8 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         base, sign, exponent = children
         if isinstance(base, Name) and base.text == "e" and self.scope.lookup("e") is None:
             return Apply(self._power_of_e, (exponent,), base.at)
+        if sign == ".^" and base in self.numbers:
+            return Apply(spellings.exponential, (base, exponent), sign.start_pos)
         if base in self.barred and sign != ".^":
             base = spellings.barred(self.barred[base], _start(base), is_raised=True)
         if isinstance(exponent, Name) and self.scope.lookup(exponent.text) is None:
@@ -343,6 +348,12 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
             raise InputError(f"{token} cannot take {what}", token.start_pos)
         if name == "norm" and getattr(arguments[-1], "text", "") in ("inf", "Inf"):
             arguments[-1] = Apply(lambda: "inf", (), 0)
+        elif name in spellings.REDUCTIONS[:2] and arguments[1:] and arguments[1] in self.numbers:
+            raise InputError(
+                f"MATLAB and NumPy count axes differently; write {name}(X, axis=0) to go down each "
+                "column, or axis=1 to go along each row",
+                token.start_pos,
+            )
         elif name in ("sum", "prod", "entries") and arguments[1:]:
             _refuse_flat_member(arguments[0], arguments[1], self.scope)
         elif name in ("sum", "mean") and arguments[0] in self.barred:
@@ -350,8 +361,13 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         spellings.mark_arguments(name, arguments)
         if language.is_also_of_matrices(name) and not token.endswith("."):
             function = functools.partial(self._undotted, name)
+        is_reduction = name in spellings.REDUCTIONS and not (options or arguments[1:])
+        if is_reduction and self.reductions.get(arguments[0]) != name:
+            function = functools.partial(spellings.reduced, str(token), function)
         build = functools.partial(spellings.call, function, [*options])
-        return Apply(build, (*arguments, *options.values()), token.start_pos)
+        tree = Apply(build, (*arguments, *options.values()), token.start_pos)
+        self.reductions.update({tree: name} if is_reduction else {})
+        return tree
 
 
 class _Keyword(NamedTuple):

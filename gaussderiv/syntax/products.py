@@ -127,7 +127,7 @@ def after_divisor(
 
     In doubt is any scalar, a scalar letter, or only a norm or a root that follows another.
     """
-    if doubtful == "scalar" and isinstance(factor, Name):
+    if isinstance(factor, Name) and (doubtful == "scalar" or factor.text in ("n", "m", "N")):
         is_small = factor.text[0].islower() and factor.text[0] not in (*USUAL_VECTORS, "y")
         with_role(factor, "scalar" if is_small or factor.text in SCALAR_CAPITALS else "value")
 

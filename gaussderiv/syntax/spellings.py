@@ -8,11 +8,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gaussderiv import expressions as ex
+from gaussderiv import operators as op
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Expr, Role
 from gaussderiv.expressions.core import require_same_shape
 from gaussderiv.operators import language
-from gaussderiv.syntax.inference import Ambiguous, is_unknown
+from gaussderiv.syntax.inference import Ambiguous, Doubtful, is_unknown
 from gaussderiv.syntax.tree import Apply, Name, Tree, with_role
 
 GREEK_FUNCTIONS = ("sigma", "phi", "psi", "gamma", "zeta", "Gamma")
@@ -83,6 +84,26 @@ ALSO_SYMBOLS = (
     "rank",
     "clip",
 )
+
+
+REDUCTIONS = ("sum", "mean", "max", "min", "maximum", "minimum", "prod", "norm")
+
+
+def reduced(name: str, function: Callable[[Expr], Expr], operand: Expr) -> Expr:
+    """Reducing a number does nothing, so in sum(sqrt(sum(X))) MATLAB's column sums were meant."""
+    for node in ex.nodes(operand, enter=ex.is_open) if operand.is_scalar else ():
+        is_reduction = isinstance(node, op.Total | op.Largest | op.Smallest)
+        if is_reduction and ex.ONE not in node.operand.shape:
+            raise Doubtful(
+                f"{node} takes all entries, which leaves {name}(…) nothing to do; to go down each "
+                "column, as MATLAB does, give it axis=0"
+            )
+    return function(operand)
+
+
+def exponential(base: Expr, exponent: Expr) -> Expr:
+    """2.^x"""
+    return base**exponent if exponent.is_scalar else language.exp(language.log(base) * exponent)
 
 
 def function_names() -> set[str]:

@@ -30,7 +30,7 @@ _PLAIN_PRODUCT = re.compile(
 
 def _with_directed_bars(text: str) -> str:
     """A bar closes if it follows an operand, and one like it is open within the same brackets."""
-    opened, k = [""], 0
+    opened, k, text = [""], 0, text.replace("∥", "‖")
     while found := re.compile(r"#.*|[()\[\]|‖]").search(text, k):
         sign, k = found[0], found.start()
         may_close = bool(_ENDS_OPERAND.search(text[max(k - 20, 0) : k]))

@@ -209,3 +209,49 @@ def test_one_column_of_timestamps_in_a_robust_regression(start, interval):
     y = 0.1 * t + 2 * other + rng.standard_t(3, 60)
     near, far = (fit(x=np.c_[time, other], y=y) for time in (t, start + interval * t))
     assert far["log_evidence"][-1] == pytest.approx(near["log_evidence"][-1], abs=1e-3)
+
+
+LINE = """
+y, x: scalar[N]; a, b: scalar
+a ~ normal(0, 10^30)
+b ~ normal(0, 100)
+y[i] ~ normal(a + b x[i], 1)
+observe y
+"""
+
+
+@pytest.mark.parametrize("wish", ["", "factorize a; b"])
+@pytest.mark.parametrize("origin", [2e3, 1e6, 1.7e9])
+def test_a_line_through_timestamps(wish, origin):
+    model, t = gd.infer(LINE + wish).functions(), np.arange(50.0)
+    spread = 50 * t.var()
+    slope = model.posterior_mean(y=2 * t, x=origin + t)["b"]
+    assert slope == pytest.approx(2 * spread / (spread + 0.01), rel=1e-6)
+
+
+def test_weights_that_rounding_would_spoil_are_refused():
+    model = gd.infer("""
+    y: scalar[N]; x: vector(2)[N]; w: vector(2)
+    w ~ normal(0, 10^30 I)
+    y[i] ~ normal(w' x[i], 1)
+    observe y
+    """).functions()
+    t = np.arange(50.0)
+    near, far = (np.c_[np.ones(50), origin + t] for origin in (1e6, 1e8))
+    assert model.posterior_mean(y=2 * t, x=near)["w"][1] == pytest.approx(2, rel=1e-5)
+    with pytest.raises(ValueError, match="centre"):
+        model.posterior_mean(y=2 * t, x=far)
+
+
+def test_a_chain_written_for_the_next_step_and_with_a_trend():
+    model = gd.infer("""
+    y, z: scalar[T]; c, d: scalar
+    z[1] ~ normal(0, 1)
+    z[t + 1] ~ normal(z[t] + c t, 1/2)
+    y[t] ~ normal(z[t] + d t, 1/4)
+    observe y
+    """).functions()
+    y, t = np.array([0.3, 1, 2, 2.5, 5]), np.arange(1, 6)
+    mean, variances = 0.2 * t * (t - 1) / 2 + 0.4 * t, (1 + t) / 2
+    law = stats.multivariate_normal(mean, np.minimum.outer(variances, variances) + np.eye(5) / 4)
+    assert model.log_evidence(y, c=0.2, d=0.4) == pytest.approx(law.logpdf(y))

@@ -115,3 +115,15 @@ def test_a_method_says_what_stopped_it(attempt, message):
 def test_a_pivot_must_be_on_the_diagonal():
     with pytest.raises(gd.InputError, match="diagonal block"):
         gd.block_inverse(gd.block([[Sigma, W], [W.T, P]]), pivot=W)
+
+
+def test_a_moment_under_a_product_of_two_densities_of_the_variable():
+    x, a, b, A, B = gd.declare("x, a, b: vector(n); A, B: spd(n)")
+    moment = gd.integrate(x * gd.normal(x, a, A) * gd.normal(x, b, B), x).result
+    gd.assert_identity(moment, gd.normal(a, b, A + B) * (a + A @ gd.inv(A + B) @ (b - a)))
+
+
+def test_a_marginal_with_a_tilt():
+    z, w, a, c, s, r = gd.declare("z, w, a, c: scalar; s, r: positive")
+    found = gd.marginal(gd.normal(z, a, s) * gd.normal(w, z, r) * gd.exp(c * z), w, over=z)
+    gd.assert_identity(found.mean.result, a + c * s)

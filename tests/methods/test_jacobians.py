@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy import linalg
 
 import gaussderiv as gd
 from gaussderiv.checker import judge
@@ -69,3 +70,13 @@ def test_an_empty_range_is_a_condition_that_the_code_checks():
     for formula in (slope, gd.parse("sum(u[t], t, 4, T)", [u])):
         with pytest.raises(ValueError, match="T - 3 must be positive"):
             gd.lambdify([u], formula)(np.zeros(2))
+
+
+@pytest.mark.parametrize("name", ["expm", "sqrtm"])
+def test_the_jacobian_of_a_matrix_function_runs_at_repeated_eigenvalues(name):
+    (X,) = gd.declare("X: matrix(2, 2)")
+    jacobian = gd.lambdify([X], simplify(gd.parse(f"jacobian({name}(X), X)", [X])))
+    function, point, step = getattr(linalg, name), np.array([[2.0, 1], [0, 2]]), 1e-6
+    moves = step * np.eye(4).reshape(4, 2, 2).mT
+    columns = [(function(point + e) - function(point - e)).T.ravel() / (2 * step) for e in moves]
+    np.testing.assert_allclose(jacobian(point), np.transpose(columns).real, atol=1e-6)

@@ -158,3 +158,27 @@ def _fitted_by(
     if not is_done:
         warnings.warn(f"fit has not converged in {most_steps} steps", RuntimeWarning, stacklevel=3)
     return state, {"log_evidence": np.array(history), "converged": is_done}
+
+
+def _converged(
+    sweep: Callable[..., Sequence[Any]], bound: Callable[..., Any], state: Sequence[Any],
+    places: Sequence[int], is_same: Callable[..., bool],
+) -> Sequence[Any]:  # fmt: skip
+    """A mean field's fixed point. The means in `places` crawl where they explain the same data."""
+
+    def step(*point: Any) -> tuple[Sequence[Any], Any]:
+        following = sweep(*point)
+        return following, bound(*following)
+
+    due = 200
+    for turn in range(20_000):
+        before, state = state, sweep(*state)
+        is_done = all(map(is_same, before, state))
+        if places[1:] and (is_done or turn == due):
+            moved = _extended(step, state, before, places, min(len(places), 4), 1e-9)
+            is_done, due = is_done and moved is state, 4 * turn if moved is state else turn + 50
+            state = moved
+        if is_done:
+            return state
+    warnings.warn("the factors have not converged in 20,000 sweeps", RuntimeWarning, stacklevel=4)
+    return state

@@ -1,7 +1,5 @@
-"""Starts and sweeps for a model. They are in NumPy on every target."""
+"""Sizes and seeded starts for a model. They are in NumPy on every target."""
 
-import warnings
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -72,17 +70,6 @@ def _start(kind: str, shape: tuple[int, ...], rng: Any, *data: Any) -> Any:
 def _unit(data: Any) -> float:
     """The scale for a start that should not swamp the data."""
     return min(float(np.nanstd(_plain(data))) or 1.0, 1.0)
-
-
-def _converged(
-    sweep: Callable[..., Sequence[Any]], state: Sequence[Any], is_same: Callable[..., bool]
-) -> Sequence[Any]:
-    for _ in range(20_000):
-        before, state = state, sweep(*state)
-        if all(map(is_same, before, state)):
-            return state
-    warnings.warn("the factors have not converged in 20,000 sweeps", RuntimeWarning, stacklevel=4)
-    return state
 
 
 def _seeded(seed: int) -> Any:

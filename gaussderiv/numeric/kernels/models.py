@@ -7,7 +7,8 @@ import numpy as np
 
 from gaussderiv.numeric.kernels.arguments import Array, _array, _checked, _diagonal, _eps, _finite
 from gaussderiv.numeric.kernels.fitting import _quietly
-from gaussderiv.numeric.kernels.triangular import _cholesky
+from gaussderiv.numeric.kernels.products import _plus_diag
+from gaussderiv.numeric.kernels.triangular import _cholesky, _logdet
 
 
 def _alike(**arguments: Any) -> tuple[Any, ...]:
@@ -49,6 +50,20 @@ def _possible(evidence: Array) -> Array:
     """A logarithm of 0 is held at -1e30, so that a weight of 0 can cancel it."""
     fault = "the data have no probability, or no finite density, at these values"
     return _checked(evidence, (evidence > -1e28) & np.isfinite(evidence), fault)
+
+
+def _determined(covariance: Array, name: str) -> Array:
+    """An inverted sum of squares loses as many digits as its entries are nearly dependent."""
+    variances = covariance.diagonal(0, -2, -1)
+    try:
+        factor = _cholesky(_plus_diag(covariance, -(_eps(covariance) ** 0.75) * variances), name)
+    except ValueError as cause:
+        raise ValueError(
+            f"the posterior covariance {name} is so nearly singular that rounding would spoil the "
+            "result: inputs are collinear, or far from 0 for their spread; centre or drop them"
+        ) from cause
+    checked: Array = covariance + 0 * _logdet(factor).sum()  # NaN where tracing cannot raise
+    return checked
 
 
 def _joined(*parts: Array) -> Array:
