@@ -20,7 +20,7 @@ _MOST_ATOMS = 7
 _MOST_DEGREE = 6
 
 
-def _has_fraction_over_sum(expr: Expr) -> bool:
+def has_fraction_over_sum(expr: Expr) -> bool:
     def is_over_sum(node: Expr) -> bool:
         base, exponent = as_power(node)
         return isinstance(base, ex.Add) and is_whole(exponent) and exponent.data[0] < 0
@@ -28,12 +28,14 @@ def _has_fraction_over_sum(expr: Expr) -> bool:
     return any(map(is_over_sum, ex.nodes(expr, enter=_is_arithmetic)))
 
 
-def _nested_fractions(expr: Expr) -> int:
+def length_of(expr: Expr) -> int:
+    """The weight, and more for each fraction that stands in a denominator."""
+
     def divisors(part: Expr) -> list[Expr]:
         powers = map(as_power, ex.nodes(part, enter=_is_arithmetic))
         return [base for base, exponent in powers if ex.split(exponent).coefficient < 0]
 
-    return sum(len(divisors(base)) for base in divisors(expr))
+    return expr.weight + 2 * sum(len(divisors(base)) for base in divisors(expr))
 
 
 def _is_arithmetic(node: Expr) -> bool:
@@ -54,8 +56,24 @@ def over_common_denominator(expr: Expr, kept: Sequence[Expr] = ()) -> Expr:
     return _as_fraction(expr, {STRUCTURED.monic(total)[1] for total in innermost})
 
 
+def _with_plain_signs(product: Expr) -> Expr:
+    """SymPy's −(a − 1) is 1 − a. A difference turns if that makes it or the product positive."""
+    term = ex.split(product)
+    sign, factors = term.coefficient, [*map(as_power, term.scalars)]
+    for is_last_resort in (False, True):
+        for k, (base, exponent) in enumerate(factors):
+            if isinstance(base, ex.Add) and is_whole(exponent) and not ex.is_positive(base):
+                turned = [*map(STRUCTURED.negated, base.args)]
+                turned.sort(key=lambda part: ex.split(part).coefficient < 0)
+                is_odd, other = exponent.data[0] % 2, ex.add(*turned)
+                if (sign < 0 and is_odd) if is_last_resort else ex.is_positive(other):
+                    sign, factors[k] = -sign if is_odd else sign, (other, exponent)
+    powers = [base**exponent for base, exponent in factors]
+    return STRUCTURED.mul(ex.number(sign), *powers, *term.chain)
+
+
 def _as_fraction(expr: Expr, closed: set[Expr], algebra: Algebra = STRUCTURED) -> Expr:
-    if expr.weight > _MOST_WEIGHT or not _has_fraction_over_sum(expr):
+    if expr.weight > _MOST_WEIGHT or not has_fraction_over_sum(expr):
         return expr
     atoms: dict[Expr, tuple[Any, Expr]] = {}
 
@@ -89,7 +107,7 @@ def _as_fraction(expr: Expr, closed: set[Expr], algebra: Algebra = STRUCTURED) -
     encoded = encode(expr)
     if len(atoms) > _MOST_ATOMS or encoded.has(sympy.zoo, sympy.nan):
         return expr
-    result = decode(sympy.factor(encoded))
+    result = _with_plain_signs(decode(sympy.factor(encoded)))
     if result.shape != expr.shape:
         result = algebra.mul(result, ones_like(expr.shape))
-    return min(expr, result, key=lambda form: (form.weight, _nested_fractions(form)))
+    return min(expr, result, key=length_of)

@@ -315,6 +315,8 @@ def copy(name: str, target: Path | None) -> int:
     script = find_script(name)
     target = target or Path()
     target = target / script.name if target.is_dir() else target
+    if target.suffix.lower() != script.suffix:
+        raise InputError(f"{name} is a script, so the copy's name must end in {script.suffix}")
     with target.open("xb") as stream:
         stream.write(script.read_bytes())
     click.echo(f"wrote {target}; build it with `gaussderiv build {target}`")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
+from gaussderiv.algebra import STRUCTURED
 from gaussderiv.algebra.plates import NotConjugate, Plated, keys_of, occurs_only_in
 from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import Stuck
@@ -46,6 +47,11 @@ def _members_of(base: Expr, objective: Expr) -> Plated:
     return Plated(ex.subscript(base, *indices), tuple(zip(indices, counts, strict=True)))
 
 
+def _total_probability(node: Expr) -> Expr | None:
+    is_total = isinstance(node, op.Total) and node.operand.is_column
+    return ex.ONE if is_total and ex.structure_of(node.operand) == "probabilities" else None
+
+
 def _by_statistics(local: Expr, variable: Plated, names: Names) -> list[tuple[Expr, Expr]]:
     """For a constrained parameter, each statistic with its weight. A long sum gets a name."""
     x, kind = variable.body, ex.structure_of(variable.body)
@@ -60,6 +66,7 @@ def _by_statistics(local: Expr, variable: Plated, names: Names) -> list[tuple[Ex
         with contextlib.suppress(NotConjugate):
             (count, weight), _ = statistics.linear_parts(local, x, own)
             scatter = names.named("S", "spd", al.respell(statistics.spread(-2 * weight)), variable)
+            count = STRUCTURED.tidy(ex.transform(count, _total_probability))
             return [(al.factor(count), own[0]), (-scatter / 2, own[1])]
     return []
 

@@ -251,8 +251,13 @@ class _Writer:
             self.show(update.objective)
             self.say("last-line", name=f"${to_latex(update.local)}$")
             letters = [s for s in ex.symbols_in(update.local) if s not in plan.model.symbols]
-            self.known += [update.local, *letters]
+            lines = ex.nodes(*[f for chain in update.solution.walk() for f in chain.formulas])
+            spellings = [
+                n for n in lines if isinstance(n, ex.Named) and n.name == update.local.name
+            ]
+            self.known += [*spellings, *letters]
             self.show(update.solution, f"update-{parameter.base.name}")
+            self.known.append(parameter.base)  # its letter stood for a member, or had no constraint
         if plan.chain and plan.chain.seen:
             self.say("gaps")
 

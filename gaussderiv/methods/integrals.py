@@ -25,6 +25,7 @@ from gaussderiv.methods.squares import (
     require_positive,
     require_whole_space,
     with_parameters,
+    with_short_precision,
 )
 from gaussderiv.operators import language as fn
 from gaussderiv.rules import (
@@ -64,6 +65,7 @@ def _integrated(density: Expr, variable: Expr, kept: Sequence[Expr], precision: 
     exponent, form = collected(
         logarithm, variable, variables, _own_mean(density, variable), precision
     )
+    form = with_short_precision(form, logarithm)
     centre = al.respell(STRUCTURED.add(form.centre, form.shift), form.shift)
     peak = ex.Named(unused_name(f"{variable}_hat", logarithm), centre)
     exponent = exponent.by(

@@ -10,6 +10,7 @@ from gaussderiv import algebra as al
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
 from gaussderiv.algebra import STRUCTURED, Quadratic, natural_centres, quadratic
+from gaussderiv.algebra.commutative import has_fraction_over_sum, length_of
 from gaussderiv.checker import judge
 from gaussderiv.derivation import Derivation, derive
 from gaussderiv.errors import InputError, Stuck
@@ -83,6 +84,16 @@ def collected(
     form = replace(form, slope=al.respell(al.factor(form.slope), formula), constant=rest)
     line = chain.line.by(gaussians.collect_powers, form)
     return chain.then(line) if _length(line.formula) < _length(line.start) else chain, form
+
+
+def with_short_precision(form: Quadratic, beside: Expr) -> Quadratic:
+    """A number that is a sum of fractions would be nested in others, so it gets a name."""
+    term = ex.split(form.precision)
+    is_number = all(isinstance(factor, ex.Eye) for factor in term.chain)
+    if not (is_number and has_fraction_over_sum(term.scale) and isinstance(term.scale, ex.Add)):
+        return form
+    name = ex.Named(unused_name("lambda", beside), term.scale)
+    return replace(form, precision=ex.mul(name, *term.chain))
 
 
 def _length(total: Expr) -> int:
@@ -209,7 +220,7 @@ def _covariance(covariance: ex.Named) -> Derivation:
 
 def _shorter(chain: Derivation) -> Derivation:
     other = chain.simplify()
-    return other if other.result.weight < chain.result.weight - 1 else chain
+    return other if length_of(other.result) < length_of(chain.result) - 1 else chain
 
 
 def with_parameters(chain: Derivation) -> Gaussian:

@@ -114,7 +114,8 @@ class Log(Entrywise):
     @property
     def reaches_right(self) -> bool:
         is_letter = isinstance(self.operand, ex.Symbol | ex.Named | ex.Member | ex.Pi)
-        is_compact = getattr(self.operand, "is_compact", False) or self.operand is 2 * ex.Pi()
+        is_compact = getattr(self.operand, "is_compact", False)
+        is_compact = is_compact or self.operand in (ex.TWO, 2 * ex.Pi())
         return (is_letter or is_compact) and not self.is_marked
 
     def command(self, printer: Any) -> str:

@@ -7,9 +7,9 @@ from typing import Any
 import sympy
 
 from gaussderiv import expressions as ex
-from gaussderiv.expressions import Expr, Fact
+from gaussderiv.expressions import Expr, Fact, Printed
 from gaussderiv.operators.densities import Normal
-from gaussderiv.operators.entrywise import Entrywise, Exp, raised
+from gaussderiv.operators.entrywise import Entrywise, Exp, Log, raised
 
 
 class Erf(Entrywise):
@@ -23,6 +23,14 @@ class LogGamma(Entrywise):
 
     name, stock, needs_positive = "loggamma", sympy.loggamma, True
     routine = "special", "gammaln"
+
+    @property
+    def reaches_right(self) -> bool:
+        return Log(Gamma(self.operand)).reaches_right
+
+    def latex(self, printer: Any) -> Printed:
+        printed: Printed = printer.ranked(Log(Gamma(self.operand)))
+        return printed
 
 
 class Digamma(Entrywise):
@@ -44,6 +52,7 @@ class Gamma(Entrywise):
     """The gamma function, entry by entry."""
 
     name, stock, routine = "gamma", sympy.gamma, ("special", "gamma")
+    is_compact = True
 
     def has(self, fact: Fact) -> bool:
         return fact == "positive" and ex.is_positive(self.operand)

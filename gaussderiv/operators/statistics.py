@@ -47,6 +47,8 @@ def _logarithm(node: Expr) -> Expr:
             return node.args[0]
         case ex.Eye() | ex.ONE:
             return ex.ZERO
+        case ex.Num(value) if value.numerator == 1:
+            return -Log(ex.number(1 / value))
         case DiagonalMatrix(vector) if ex.is_positive(vector):
             return Total(Log(vector))
         case ex.Entry(whole) if ex.structure_of(whole) == "probabilities":

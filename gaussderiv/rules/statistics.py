@@ -52,7 +52,10 @@ def linear_parts(
 def paired(weight: Expr, statistic: Expr) -> Expr:
     if statistic.is_scalar:
         return weight * statistic
-    return weight.T @ statistic if statistic.is_column else op.Trace(weight @ statistic)
+    if statistic.is_column:
+        return weight.T @ statistic
+    term = ex.split(weight)
+    return term.scale * op.Trace(ex.mul(*term.chain, statistic))
 
 
 @rule("outcomes", reach="method", presupposes_structure=True)

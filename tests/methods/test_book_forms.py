@@ -168,3 +168,13 @@ def test_a_posterior_mean_as_a_ratio_of_integrals():
 @pytest.mark.parametrize("formula", ["taylor(logdet(X), X, A, 2)", "taylor(inv(A + t X), t, 0, 2)"])
 def test_a_taylor_polynomial_with_matrices_needs_no_kronecker_product(formula):
     assert "kron" not in str(gd.simplify(formula, let="X, A: spd(n); t: scalar").result)
+
+
+def test_a_diffusion_step_has_no_fraction_in_a_fraction():
+    x0, x, y, a, b = gd.declare("x_0, x, y: vector(D); a, b: fraction")
+    unit = gd.eye("D")
+    prior = gd.normal(x, gd.sqrt(b) * x0, (1 - b) * unit)
+    joint = prior * gd.normal(y, gd.sqrt(a) * x, (1 - a) * unit)
+    assert str(gd.marginal(joint, y, over=x).covariance.result) == "(1 - a * b) * eye(D)"
+    posterior = gd.condition(joint, x).covariance.result
+    assert str(posterior) == "(1 - b) * (1 - a) * eye(D) / (1 - b * a)"

@@ -145,10 +145,10 @@ class LatexPrinter(FormulaPrinter):
         return ("," if any(text[1:] for text in texts) else "").join(texts)
 
     def factors(self, factors: Sequence[Expr]) -> str:
-        texts = []
+        texts, chains = [], [factor for factor in factors if isinstance(factor, ex.MatMul)]
         for k, factor in enumerate(factors, start=1):
-            is_chain = isinstance(factor, ex.MatMul) and (len(factors) == 1 or not factor.is_scalar)
             is_last = k == len(factors)
+            is_chain = factor in chains and (not factor.is_scalar or (is_last and not chains[1:]))
             if _extends_right(factor) and not is_last:
                 texts.append(self.bracket(self(factor)))
             else:
@@ -179,7 +179,8 @@ class LatexPrinter(FormulaPrinter):
         raised = [
             f for f in top if (over_vector and not _has_change(f)) or self._goes_on_top(f, parts)
         ]
-        if raised and below != "1" and sum(factor.weight for factor in parts.bottom) > 3:
+        sides = [sum(factor.weight for factor in side) for side in (raised, parts.bottom)]
+        if below != "1" and min(sides) > 3:
             rest_of_product = self.magnitude(replace(parts, coefficient=Fraction(1)))[0]
             return rf"\frac{{{above}}}{{{below}}} {rest_of_product}", PRODUCT
         rest = [f for f in top if f not in raised]
@@ -192,6 +193,8 @@ class LatexPrinter(FormulaPrinter):
         )
 
     def _goes_on_top(self, factor: Expr, parts: Quotient) -> bool:
+        if isinstance(factor, ex.Density) and ex.visible(ex.Density, *parts.bottom):
+            return True  # as in Bayes's rule
         is_beside = isinstance(factor, ex.Binder) or getattr(factor, "stays_beside", False)
         if not factor.is_scalar or _extends_right(factor) or is_beside:
             return False
@@ -265,6 +268,11 @@ class LatexPrinter(FormulaPrinter):
         if isinstance(whole, ex.Member) and ex.structure_of(whole) == "probabilities":
             keys = self.indices(whole.index, *expr.args[1 : 2 if whole.is_column else 3])
             return self.name(whole.operand.name, False, keys), ATOM
+        own = [leaf for leaf in whole.free if isinstance(leaf, ex.Index)]
+        if isinstance(whole, ex.Named) and len(own) == 1 and whole.is_column:
+            stem, _, index = shown_name(whole).rpartition("_")
+            if index == own[0].name:
+                return self.name(stem, False, self.indices(*own, expr.i)), ATOM
         return f"{self.bracket(self(whole))}_{{{indices}}}", ATOM
 
     def _print_Block(self, expr: ex.Block) -> tuple[str, int]:
