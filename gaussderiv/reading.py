@@ -11,7 +11,7 @@ from gaussderiv.expressions.names import GREEK
 from gaussderiv.syntax import Reading, Scope
 
 _SURELY_LATEX = re.compile(
-    r"\$|(?<![|‖])_\{|\^\{\(\w\)\}|(\^\{?|\)_)\+(?!\d)|" r"\\[^\w (]|(?<![\w)\]' ]) *\\"
+    r"\$|(?<![|‖])_\{|\^\{[(\[]\w[)\]]\}|(\^\{?|\)_)\+(?!\d)|" r"\\[^\w (]|(?<![\w)\]' ]) *\\"
 )
 _HEAD = re.compile(r"^([$\s]*)(\\mathcal\W*\w\}?|\\ell|[A-Za-z])\([\w\\{},; ]+\) *:?=")
 _SIGMA = re.compile(r"(?:\\sigma|(?<![A-Za-z_])sigma|σ)(?![A-Za-z])")

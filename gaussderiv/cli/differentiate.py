@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -132,6 +133,7 @@ class Question:
         return [value for value in self.scope.names.values() if isinstance(value, ex.Named)]
 
     def variable(self, text: str) -> Expr:
+        text = re.sub(r"\^\{[(\[](\w)[)\]]\}", r"_\1", text)  # a layer, as in W^{(2)}
         name = plain_name(text.strip().removeprefix("\\"))
         stem, _, index = name.rpartition("_")
         if (

@@ -282,7 +282,8 @@ class FormulaReader(Grammar):
             label for split in self.context.scope.splits.values() for label in split
         }:
             self.choices.doubts.append(f"the superscript {text} may label a block")
-        if exponent and is_sign(exponent[0], "(") and len(exponent) == 3:
+        is_label = text[:1] == "[" or (text[:1] == "(" and len(exponent) == 3)
+        if is_label or (text == "0" and self.context.infers):
             raise Unreadable(f"the superscript {text} may be a label or a power")
         if text in ("†", "+"):
             self.cautions.append(f"the superscript {text} may be no pseudo-inverse")

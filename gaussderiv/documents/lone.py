@@ -6,6 +6,7 @@ It has its usual reading or none, and a doubt that a document would note is a re
 from __future__ import annotations
 
 import contextlib
+import itertools
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -31,6 +32,8 @@ from gaussderiv.syntax.tree import Apply, Tree, names_in
 
 _Value = TypeVar("_Value")
 _FENCE = re.compile(r"(?:\$\$?|\\[\[(])(.*?)(?:\$\$?|\\[\])])[.,]?", re.S)
+_STAR = r"\}?\^\{?(?:\*|\\ast|\\star)\}?"
+_STARRED_FACTOR = re.compile(rf"([A-Z]){_STAR}\s*(?:[A-Za-z(]|\\math)|[A-Z]\s*([A-Z]){_STAR}")
 _NO_PRODUCT = re.compile(
     r"(_|\\(operatorname\*?|text\w*|math(rm|sf|it|tt)|mbox|begin|end|label|tag))\s*\{[^{}]*\}"
     r"|\\rm\b[^}]*|\\[A-Za-z]+"
@@ -53,6 +56,12 @@ def _items(latex: str, scope: Scope) -> Items:
                 f"in LaTeX, {word} is a product of letters; for one name write {spelt}, and for "
                 "the product put spaces between them"
             )
+    for left, right in _STARRED_FACTOR.findall(latex):
+        if latex.count(letter := left or right) > 1 and not scope.lookup(f"{letter}_star"):
+            raise InputError(
+                f"{letter}^* may be the adjoint; for that write {letter}^T, and for another matrix "
+                f"declare {letter}_star"
+            )
     items = list(items_of(latex))
     while items and (is_sign(items[-1], ".", ",") or items[-1].kind == "gap" or not items[-1].text):
         items.pop()
@@ -68,17 +77,17 @@ def _indices(tree: Tree) -> set[str]:
 def _flat_subscripts(trees: Sequence[Tree]) -> dict[str, str]:
     """Each stem with its indices. An undeclared x_i would be the same in every term of a sum."""
     indices = {index for tree in trees for index in _indices(tree)}
-    found = {}
-    for name in (name for tree in trees for name in names_in(tree)):
-        parts = name_parts(name.text)
+    found, names = {}, [name.text for tree in trees for name in names_in(tree)]
+    for name in names:
+        parts = name_parts(name)
         words = [word for word in parts.subscripts if word not in MARKS]
         letters = "".join(word for word in words if len(word) < 3 or {*word} <= {*"ijkl"})
         if indices & {*letters}:
             is_shifted = words[1:] and len(words) < len(parts.subscripts) and letters[-1].isdigit()
             marks = [] if is_shifted else [word for word in parts.subscripts if word in MARKS]
-            found["_".join([parts.base, *parts.accents, *marks])] = letters[
-                : 1 if is_shifted else 3
-            ]
+            stem = "_".join([parts.base, *parts.accents, *marks])
+            is_of_matrix = letters[1:] and not is_shifted and stem.upper() in names  # a_ij, of A
+            found[stem.upper() if is_of_matrix else stem] = letters[: 1 if is_shifted else 3]
     return found
 
 
@@ -103,7 +112,8 @@ def _read(
     flat = _flat_subscripts(trees_in(scope)[0])
     if not flat and (found := reading_in(scope, ())):
         return found
-    is_open = all(scope.lookup(stem) is None for stem in flat)
+    is_free = {"pi": not re.search(r"\\pi\b(?!\}?_)", latex) and "pi" not in scope.names}
+    is_open = all(is_free.get(stem, scope.lookup(stem) is None) for stem in flat)
     readings = []
     for guessed in guesses(flat, latex, scope) if is_open else ():
         own = scope.copy()
@@ -117,13 +127,20 @@ def _read(
         return readings[0]
     raise InputError(
         f"the indexed symbols {', '.join(flat)} could not be given shapes under which every index "
-        "stays in range; declare each, as in x: vector(D)[N]; y: scalar[N]; A: matrix(m, n)"
+        "stays in range, from 1; declare each, as in x: vector(D)[N]; y: scalar[N]; A: matrix(m, n)"
     )
 
 
 def _refuse_doubts(reading: Reading, formulas: Sequence[Expr], choices: Choices) -> None:
     if choices.doubts:
         raise InputError(f"this LaTeX may mean something else: {choices.doubts[0]}")
+    for own, other in itertools.permutations(formulas, 2):
+        for variable in (integral.variable for integral in ex.visible(ex.Integral, own)):
+            if variable in other.free - own.free:
+                raise InputError(
+                    f"{variable} stands on the other side too; an integral is over the whole "
+                    "space, so check an antiderivative by its derivative"
+                )
     for node in ex.nodes(*formulas):
         if isinstance(node, ex.Derivative) and not node.operand.free.isdisjoint(reading.assumed):
             is_row = isinstance(node.variable, ex.Transpose)

@@ -26,6 +26,8 @@ def times(left: Expr, right: Expr, by: Callable[[Expr, Expr], Expr] = Expr.__mat
 
 
 def transposed(base: Expr) -> Expr:
+    if isinstance(base, ex.Pi):
+        raise Unreadable("π is the number; for a vector, declare pi")
     if (
         isinstance(base, ex.Entry)
         and isinstance(base.operand, ex.Symbol)
@@ -144,12 +146,23 @@ def call(name: str, *arguments: Expr) -> Expr:
             + (r"A^{\circ 1/2}" if name == "sqrt" else rf"\{name}^\circ")
         )
     if name in ("softmax", "logsumexp") and ex.ONE not in arguments[0].shape:
-        raise Ambiguous(f"{name} of a matrix may be by rows or by columns")
+        raise Ambiguous(
+            f"{name} of a matrix may be by rows or by columns; type {name}(X, axis=1) for rows"
+        )
     if name == "diag" and arguments[1:]:
         return fn.diag(fn.block([[argument] for argument in arguments]))
     if not fn.takes(ex.FUNCTIONS[name], len(arguments)):
         raise Unreadable(f"{name} cannot take {len(arguments)} arguments")
     return ex.FUNCTIONS[name](*arguments)
+
+
+def weights(*arguments: Expr) -> Expr:
+    """A softmax of products of rows, A Bᵀ, that weights the rows of the next factor."""
+    scores = arguments[0]
+    is_of_rows = ex.ONE not in scores.shape and isinstance(ex.split(scores).chain[-1], ex.Transpose)
+    if is_of_rows and ex.split(scores).chain[1:] and not arguments[1:]:
+        return fn.softmax(scores, axis=1)
+    return call("softmax", *arguments)
 
 
 def family_of(formula: Expr, variable: Expr) -> str | None:

@@ -32,6 +32,7 @@ _WHOLE_SPACE = re.compile(r"|-∞|Rbb(\^\{.*\})?|R(\^\{.*\})?|[A-Z]cal|[A-Za-z]+
 _POWER_INSIDE = Ambiguity("the power stands inside the function")
 _POWER_OF_LETTER = replace(_POWER_INSIDE, is_firm=True)
 _POWER_OUTSIDE = Ambiguity("the power stands outside the function")
+_SLASH_INSIDE = Ambiguity("the slash stands inside the function")
 _LAPLACIAN = Ambiguity("∇² is the Laplacian", is_by_shape=True)
 _NARROW = Ambiguity("the operator acts on its bracket alone")
 _DIAGONAL_IN_PLACE = Ambiguity("diag keeps a matrix's diagonal in place", is_by_shape=True)
@@ -114,12 +115,19 @@ def _is_redefined(reader: Grammar, name: str) -> bool:
 def _reaches_past_bracket(reader: Grammar, name: str, inside: Items) -> bool:
     """tr(A)^2 and ln(x)^2 are squares, but ln (2π)^n and tr (XᵀX)^{-1} hold their powers."""
     following, is_usual = reader.peek(), reader.choices.is_usual
+    if name == "tr" and reader.at_sign("'"):  # nobody transposes a trace
+        return True
     if following is None or following.kind != "^":
+        if name == "tr" and reader.context.infers and is_sum(inside) and reader.at_sign("("):
+            raise Unreadable(
+                "the trace may take the next bracket too; put all that it takes in one bracket, "
+                r"or write \cdot after it"
+            )
         return name == "tr" and reader.at_factor() and not is_usual(WIDE)
     power = spelling(following.parts[0])
     is_letter = sum(item.kind != "_" for item in inside) == 1
     is_usually_inside = (name == "log" and power not in ("2", "3", "-1", "T", "⊤")) or (
-        name == "tr" and power == "-1" and not is_letter
+        name == "tr" and (power in ("T", "⊤") or (power == "-1" and not is_letter))
     )
     if is_usually_inside:
         return is_usual(_POWER_OUTSIDE)
@@ -127,8 +135,25 @@ def _reaches_past_bracket(reader: Grammar, name: str, inside: Items) -> bool:
     return not is_usual(_POWER_OF_LETTER if is_firm else _POWER_INSIDE)
 
 
+def _bare_operand(reader: Grammar, name: str) -> Tree:
+    """log 1/p holds its slash. So does log p/q, but not log x/x or log a/log b."""
+    start, operand = reader.position, reader.signed(reader.run)
+    written, divisor = reader.items[start : reader.position], reader.peek(1)
+    is_open = getattr(fn.record_of(name), "is_entrywise", False) and not is_sign(written[-1], "|")
+    if not (is_open and reader.at_sign("/") and divisor and divisor.kind != "word"):
+        return operand
+    if spelling(written) != "1":
+        if reader.context.infers:
+            raise Unreadable(f"the slash may stand inside; write {name}(a/b) or {name}(a)/b")
+        if reader.choices.is_usual(_SLASH_INSIDE):
+            return operand
+    reader.take()
+    return _apply(notation.divided)(operand, reader.run())
+
+
 def _function(reader: Grammar, name: str) -> Tree:
-    if (base := reader.script("_")) is not None and spelling(base) != "e":
+    base = spelling(reader.script("_") or ())
+    if base not in ("", "e") and not (name == "log" and base in ("2", "10")):
         raise Unreadable(f"cannot read the subscript of {name}")
     if name == "log" and (line := reader.context.customs.get("log")):
         reader.choices.doubts.append(f"the text before line {line} may use another base")
@@ -139,7 +164,10 @@ def _function(reader: Grammar, name: str) -> Tree:
 
     def call(*arguments: Tree) -> Tree:
         spellings.mark_arguments(name, arguments)
-        return Apply(build, arguments, 0)
+        if name == "softmax" and reader.at_factor():
+            return Apply(notation.weights, arguments, 0)
+        tree = Apply(build, arguments, 0)
+        return _apply(notation.divided)(tree, fn.log(int(base))) if base.isdigit() else tree
 
     if reader.at_sign("(", "[") or reader.at_kind("group"):
         start = reader.position
@@ -152,7 +180,7 @@ def _function(reader: Grammar, name: str) -> Tree:
             if name == "diag" and not reader.choices.is_usual(_DIAGONAL_IN_PLACE):
                 tree = call(tree)
     else:
-        tree = call(reader.signed(reader.run))
+        tree = call(_bare_operand(reader, name))
     if exponent is not None and spelling(exponent) == "-1":
         raise Unreadable(f"{name}^-1 may be the inverse function")
     return tree if exponent is None else reader.raised(tree, exponent)

@@ -127,6 +127,8 @@ def take_name(reader: Grammar, letter: Item) -> tuple[Items, Items]:
         if primed in reader.context.broken or reader.context.lookup(primed) is not None:
             return subscript, (reader.take(),)
     raised = following.parts[0] if following.kind == "^" else ()
+    if re.fullmatch(r"\(\d\)|\[\w\]", spelling(raised)) and reader.context.infers and not subscript:
+        return reader.take().parts[0][1:-1], ()  # a layer
     if re.fullmatch(r"\([a-z]\)", spelling(raised)) and not subscript:
         if isinstance(whole := reader.context.lookup(name_of(letter)), ex.Symbol):
             reader.choices.doubts.append(f"{whole} has a sample's index; declare it as a family")
@@ -399,6 +401,8 @@ def symbol(reader: Grammar, letter: Item) -> Tree:
         reader.choices.doubts.append(str(obstacle))
         return standard
     value = _known(reader, letter, subscript, mark)
+    if isinstance(value, ex.Pi) and letter.is_bold and context.infers:
+        raise Unreadable("a bold π is no number; for a vector, declare pi")
     if value is None and spelling(mark) == "+" and not subscript:
         whole = context.lookup(name_of(letter))
         if ex.ONE not in whole.shape if whole else context.infers and letter.text[0].isupper():

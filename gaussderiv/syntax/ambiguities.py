@@ -143,6 +143,8 @@ def refuse_doubtful_shapes(
             raise InputError(
                 f"{symbol} is not declared; {advice}; for a symbol declare it", name.at
             )
+        if name.text == "i" and any(symbol in e.free for e in ex.visible(op.Exp, *formulas)):
+            raise InputError("i may be the imaginary unit; all is real, so declare it", name.at)
         if symbol is None or not symbol.is_scalar:
             continue
         if name.text[0].isupper() and _may_be_a_matrix(symbol, formulas):

@@ -31,6 +31,7 @@ from gaussderiv.syntax.words import Words
 _STATEMENT = re.compile(r"(?:#[^\n]*|[^;\n])+")
 _BY_ENTRIES = re.compile(r"(sum|mean)\(|\.[*/^]|[∘⊙]")
 _CALL_OF_A_NAME = re.compile(r"'? *\( *\w+ *\)")  # nobody brackets one factor
+_NARROW_TRACE = re.compile(r"\([^()]*[-+][^()]*\)('|\^T)? ?\(")  # tr(X - A)'(X - A)
 _SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 
 
@@ -342,6 +343,12 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         record = language.record_of(name)
         if token.endswith(".") and not (record and record.is_entrywise):
             raise InputError(f"{name} does not act entry by entry; drop the dot", token.start_pos)
+        if name == "tr" and _NARROW_TRACE.match(self.text, token.end_pos):
+            raise InputError(
+                "the trace may take more than its bracket; put all that it takes in one bracket, "
+                "or write * after it",
+                token.start_pos,
+            )
         arguments += [options.pop("ord")] if "ord" in options else []
         if not language.takes(function, len(arguments), *options):
             what = " and ".join([f"{len(arguments)} arguments", *options])

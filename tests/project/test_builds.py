@@ -132,4 +132,5 @@ def test_bad_places(cli, built, monkeypatch):
 def test_an_entry_is_copied_out_but_never_over_a_file(cli):
     assert "gaussian_process" in cli("list").out
     assert [cli("copy", "gaussian_process", "gp.py").status for _ in range(2)] == [0, 2]
+    assert "must end in .py" in cli("copy", "mixture", "mixture.model").err
     assert cli("build", "gp.py").status == 0

@@ -256,3 +256,13 @@ def test_shifted_and_marked_indices(pasted, meant, let):
 def test_what_would_lose_its_index_is_refused(pasted):
     with pytest.raises(gd.InputError):
         gd.parse(pasted)
+
+
+def test_small_letters_are_the_entries_of_their_capital():
+    assert gd.check(r"(AB)_{ij} = \sum_k a_{ik} b_{kj}").holds
+    assert not gd.check(r"(AB)_{ij} = \sum_k a_{ik} b_{jk}").holds
+
+
+def test_an_antiderivative_is_refused():
+    with pytest.raises(gd.InputError, match="antiderivative"):
+        gd.check(r"\int x e^{-x^2} dx = -\frac12 e^{-x^2}")
