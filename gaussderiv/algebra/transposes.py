@@ -62,7 +62,7 @@ def _is_symmetric_by_definitions(algebra: Tidying, matrix: Expr) -> bool:
 
 
 def _is_symmetric_atom(algebra: Tidying, expr: Expr) -> bool:
-    if isinstance(expr, ex.Named | ex.At | ex.Expectation | ex.OverDraws):
+    if isinstance(expr, ex.Named | ex.At | ex.Average):
         return algebra.is_symmetric(expr.operand)
     if isinstance(expr, op.Toeplitz):
         return True

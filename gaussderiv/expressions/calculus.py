@@ -247,11 +247,10 @@ class Differential(OfVariable):
         return super().infer_free() | {Direction(self.variable)}
 
 
-class Expectation(Binder):
-    """Expectation(formula, density), where the density is that of a variable."""
+class Average(Binder):
+    """An expectation over one variable, or over a family."""
 
     name = "expect"
-    __match_args__ = ("operand", "density")
 
     @property
     def density(self) -> Expr:
@@ -261,6 +260,15 @@ class Expectation(Binder):
     def variable(self) -> Expr:
         return self.density.operand
 
+    def infer_free(self) -> frozenset[Expr]:
+        return super().infer_free() - {self.variable}
+
+
+class Expectation(Average):
+    """Expectation(formula, density), where the density is that of a variable."""
+
+    __match_args__ = ("operand", "density")
+
     def infer_shape(self) -> Shape:
         if not isinstance(self.density, Density):
             raise InputError(f"an expectation is under a density, not under {self.density}")
@@ -269,14 +277,9 @@ class Expectation(Binder):
             raise InputError(f"{self.variable} cannot occur in its own parameters")
         return self.operand.shape
 
-    def infer_free(self) -> frozenset[Expr]:
-        return super().infer_free() - {self.variable}
 
-
-class OverDraws(Binder):
+class OverDraws(Average):
     """OverDraws(formula, the product of the members' densities): an expectation over a family."""
-
-    name = "expect"
 
     @property
     def density(self) -> Expr:
@@ -297,9 +300,6 @@ class OverDraws(Binder):
         if any(self.variable in parameter.free for parameter in self.density.args[1:]):
             raise InputError(f"the draws of {self.variable} must be independent")
         return self.operand.shape
-
-    def infer_free(self) -> frozenset[Expr]:
-        return super().infer_free() - {self.variable}
 
 
 class Integral(OfVariable):

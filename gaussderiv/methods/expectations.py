@@ -142,7 +142,7 @@ def expectation(formula: Operand, *densities: Expr) -> Derivation:
     chain = derive(start)
     if isinstance(start, ex.Named):
         chain = chain.by(rewriting.definition)
-    if not any(isinstance(node, ex.Expectation | ex.OverDraws) for node in ex.nodes(start)):
+    if not any(isinstance(node, ex.Average) for node in ex.nodes(start)):
         raise InputError(f"{start} holds no expectation; give a density too")
     while found := _innermost(chain.result):
         before, chain = chain.result, _work_out(chain, *found)

@@ -49,11 +49,11 @@ def _is_unfinished(node: Expr) -> bool:
 
 
 def _is_derivative(node: Expr) -> bool:
-    return _is_unfinished(node) and not isinstance(node, ex.Expectation | ex.OverDraws)
+    return _is_unfinished(node) and not isinstance(node, ex.Average)
 
 
 def _finish(node: Expr, names: Sequence[Expr]) -> Derivation:
-    if isinstance(node, ex.Expectation | ex.OverDraws):
+    if isinstance(node, ex.Average):
         known = Line(node).by(linear_gaussian.expected_log_density)
         return lemmas.cited(known) if known.reasons else expectation(node)
     if isinstance(node, ex.Differential):
@@ -124,7 +124,7 @@ def worked_out(formula: Expr) -> Expr:
     result: Expr = results.insert(formula, *_finished_parts(formula).values())
     for node in ex.nodes(result):
         is_series = isinstance(node, ex.Sum) and node.count is ex.INFINITY
-        if is_series or isinstance(node, ex.Expectation | ex.OverDraws | op.Eigvals | op.Eigvecs):
+        if is_series or isinstance(node, ex.Average | op.Eigvals | op.Eigvecs):
             raise Stuck(f"{node} has no closed form, so there is no code for it")
     return result
 

@@ -10,11 +10,7 @@ from gaussderiv.syntax import Scope, write_declarations
 
 
 def densities_in(formulas: Sequence[Expr]) -> list[Expr]:
-    return list(
-        dict.fromkeys(
-            n.density for n in ex.nodes(*formulas) if isinstance(n, ex.Expectation | ex.OverDraws)
-        )
-    )
+    return list(dict.fromkeys(n.density for n in ex.nodes(*formulas) if isinstance(n, ex.Average)))
 
 
 class Directives:

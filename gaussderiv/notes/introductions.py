@@ -63,11 +63,7 @@ class Introductions:
 
     def symbols(self, formulas: Sequence[Expr]) -> str:
         """One sentence. Symbols of one kind share a clause, and the plain ones come first."""
-        binders = [
-            n
-            for n in ex.nodes(*formulas)
-            if isinstance(n, ex.Integral | ex.Expectation | ex.OverDraws)
-        ]
+        binders = [n for n in ex.nodes(*formulas) if isinstance(n, ex.Integral | ex.Average)]
         used = ex.symbols_in(*formulas, *(binder.variable for binder in binders))
         new = [s for s in used if self.meanings.get(s.name) is not s]
         self.meanings |= {symbol.name: symbol for symbol in new}

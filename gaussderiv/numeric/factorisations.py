@@ -13,7 +13,7 @@ from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.operations import Operation, Primitive, Routine
 from gaussderiv.numeric.scopes import Scope, once_per_matrix
 from gaussderiv.numeric.special import label
-from gaussderiv.numeric.structured import LowRank, low_rank, opened
+from gaussderiv.numeric.structured import LowRank, full_middle, low_rank, opened
 
 
 class Whitener(Expr):
@@ -76,7 +76,7 @@ def _root_of(term: ex.Term) -> Expr:
     middle, side = opened(term.chain[half]), list(term.chain[:half])
     if is_odd and kind_of(middle) == "diagonal":
         side.append(op.DiagonalMatrix(ex.HadamardPower(op.DiagonalOf(middle), ex.HALF)))
-    elif is_odd:
+    elif is_odd and not full_middle(term):
         side.append(ex.Transpose(Whitener(middle.operand)))
     return ex.mul(ex.ONE if term.scale is ex.ONE else ex.Pow(term.scale, ex.HALF), *side)
 
@@ -89,7 +89,9 @@ def _low_rank_factor(lower: Scope, matrix: Expr, parts: LowRank) -> Operation:
     unit = ex.split(parts.diagonal)
     is_unit = unit.chain == (ex.Eye(matrix.rows),)
     diagonal = arrays.as_array(lower(unit.scale if is_unit else op.DiagonalOf(parts.diagonal)))
-    operands = arrays.aligned(arrays.widened(diagonal, 1), beside if roots[1:] else roots[0])
+    middles = [arrays.as_matrix(lower(m)) for m in map(full_middle, parts.terms) if m]
+    thin = beside if roots[1:] else roots[0]
+    operands = arrays.aligned(arrays.widened(diagonal, 1), thin, *middles)
     return ops.Factor(operands, matrix.shape, ("factor", ""), kind="low_rank", matrix=matrix)
 
 

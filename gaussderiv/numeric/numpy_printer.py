@@ -133,7 +133,9 @@ def _assemble(op: ops.Assemble, *cells: Text) -> str:
 def _factor(op: ops.Factor, *operands: Text) -> str:
     if op.kind == "triangular":
         return called("_Triangle", *operands)
-    return called(f"_{op.kind}", *operands, _quoted(label(op.matrix)))
+    return called(
+        f"_{op.kind}" + "_around" * (len(operands) > 2), *operands, _quoted(label(op.matrix))
+    )
 
 
 def _solve(op: ops.Solve, factor: Text, right: Text) -> str:

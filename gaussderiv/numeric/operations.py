@@ -260,8 +260,8 @@ class Assemble(Operation):
 class Factor(Operation):
     """A matrix made ready for solves. It is refused if it cannot be factorised.
 
-    For "low_rank" the operands are d and W, and the matrix is diag(d) + W Wᵀ. It stands for some
-    L with that product L Lᵀ, which need not be triangular.
+    For "low_rank" the operands are d, W and perhaps P, and the matrix is diag(d) + W P Wᵀ. It
+    stands for some L with that product L Lᵀ, which need not be triangular.
     """
 
     kind: Literal["triangular", "cholesky", "low_rank", "lu"]

@@ -49,12 +49,17 @@ def _has_waist(chain: Sequence[Expr]) -> bool:
     return any(factor.rows not in ends for factor in chain[1:])
 
 
-def _has_root(term: ex.Term) -> bool:
-    chain, half = term.chain, len(term.chain) // 2
-    middle = opened(chain[half])
-    has_middle = len(chain) % 2 == 0 or _is_diagonal(middle) or isinstance(middle, ex.Inverse)
-    is_square = ex.is_semidefinite(ex.mul(*chain)) and ex.is_nonnegative(term.scale)
-    return _has_waist(chain) and has_middle and is_square
+def full_middle(term: ex.Term) -> Expr | None:
+    """The P of W P Wᵀ, unless it is diagonal or an inverse, whose roots are at hand."""
+    half, is_odd = divmod(len(term.chain), 2)
+    middle = opened(term.chain[half])
+    is_full = is_odd and not (_is_diagonal(middle) or isinstance(middle, ex.Inverse))
+    return term.chain[half] if is_full else None
+
+
+def _is_thin_square(term: ex.Term) -> bool:
+    is_square = ex.is_semidefinite(ex.mul(*term.chain)) and ex.is_nonnegative(term.scale)
+    return _has_waist(term.chain) and is_square
 
 
 @per_node
@@ -64,7 +69,8 @@ def low_rank(matrix: Expr) -> LowRank | None:
         return None
     diagonals = [term for term in total.args if _is_diagonal(term)]
     terms = tuple(_parts(term) for term in total.args if term not in diagonals)
-    is_low = diagonals and terms and all(map(_has_root, terms))
+    is_low = diagonals and terms and all(map(_is_thin_square, terms))
+    is_low = is_low and not (terms[1:] and any(map(full_middle, terms)))
     return LowRank(added(*diagonals), terms) if is_low else None
 
 

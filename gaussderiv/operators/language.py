@@ -320,7 +320,7 @@ def _summed_families(*formulas: Expr) -> set[Expr]:
     }
 
 
-def _averaging(density: Expr, keys: list[Expr]) -> ex.Expectation | ex.OverDraws:
+def _averaging(density: Expr, keys: list[Expr]) -> ex.Average:
     """Where the formula sums over a family, the density of x[i] is that of each member."""
     if _is_draw(density) and (member := density.operand).args[1] in keys:
         density = prod(density, member.args[1], member.operand.args[1])

@@ -17,12 +17,13 @@ LET = (
 )
 DENSITY = "log(normal(y, 0, W W' + diag(d)))"
 BOUND = "log(normal(y, 0, Q + s I)) - tr(diag(d) - Q) / (2 s)"
+AROUND = "log(normal(y, 0, W P W' + s I))"
 FORMULAS = [
     DENSITY, f"grad({DENSITY}, W)", f"grad({DENSITY}, d)", f"grad({DENSITY}, y)",
     BOUND, f"grad({BOUND}, W)", f"grad({BOUND}, s)", f"grad({BOUND}, P)",
     "y' (I - u u') y", "jacobian(softmax(u), u) v", "J v", "v' J B", "(I - ones(D, D) / D) B",
     "(I - W inv(W' W) W') B", "W U' B", "W U' W", "inv(s I + u u' + W diag(c) W') B",
-    "logdet(I + u u')", "tr(inv(W W' + s I))",
+    AROUND, f"grad({AROUND}, P)", f"grad({AROUND}, W)", "logdet(I + u u')", "tr(inv(W W' + s I))",
 ]  # fmt: skip
 
 
@@ -118,3 +119,12 @@ def test_a_kronecker_covariance_is_not_built():
     tracemalloc.stop()
     assert value == pytest.approx(-5_000 * np.log(2 * np.pi))
     assert peak < 4e6
+
+
+@pytest.mark.parametrize("target", ["numpy", "torch", "jax", "numba"])
+@pytest.mark.parametrize("size", [5, 120])
+def test_a_singular_middle(target, size):
+    values = point(size) | {"P": np.diag([0, 1, 0]) + np.outer([1, 2, 0], [1, 2, 0])}
+    whole = values["W"] @ values["P"] @ values["W"].T + values["s"] * np.eye(size)
+    expected = stats.multivariate_normal.logpdf(values["y"], cov=whole)
+    assert called(AROUND, target)(values) == pytest.approx(expected, rel=1e-10)

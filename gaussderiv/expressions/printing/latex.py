@@ -350,16 +350,14 @@ class LatexPrinter(FormulaPrinter):
         text = self.bracket(self(operand)) if is_power else self.argument(operand)
         return rf"\mathrm{{d}}{text}", PRODUCT
 
-    def _print_Expectation(self, expr: Expr) -> tuple[str, int]:
+    def _print_Average(self, expr: Expr) -> tuple[str, int]:
         variables = []
-        while isinstance(expr, ex.Expectation | ex.OverDraws):
+        while isinstance(expr, ex.Average):
             variables.append(self(expr.variable))
             expr = expr.operand
         return rf"\mathbb{{E}}_{{{', '.join(variables)}}}" + self.bracket(
             self(expr), "[", "]"
         ), POWER
-
-    _print_OverDraws = _print_Expectation
 
     def _print_Integral(self, expr: ex.Integral) -> tuple[str, int]:
         return rf"\int {self(expr.operand, PRODUCT)} \,\mathrm{{d}}{self(expr.variable)}", PRODUCT

@@ -112,10 +112,8 @@ class TerminalPrinter(TextPrinter):
 
     _print_TiedDerivative = _print_Derivative
 
-    def _print_Expectation(self, expr: ex.Expectation) -> tuple[str, int]:
+    def _print_Average(self, expr: ex.Expectation) -> tuple[str, int]:
         return f"E_{self(expr.variable)}[{self(expr.operand)}]", ATOM
-
-    _print_OverDraws = _print_Expectation
 
     def _print_Integral(self, expr: ex.Integral) -> tuple[str, int]:
         return f"∫ {self(expr.operand, PRODUCT)} d{self(expr.variable)}", PRODUCT

@@ -27,7 +27,7 @@ _PORTABLE = """
     _DENSE_SIZE _LowRank _low_rank _whiten_rest _whiten_low_rank _low_rank_logdet
     _head_columns _low_rank_inverse _inverse_diagonal _fraction _probabilities _count _binary
     _labels _single _complete _with_gaps _variances _possible _joined _updated _of_its_kind
-    _has_settled _determined
+    _has_settled _determined _low_rank_around
 """.split()  # noqa: SIM905
 _LIBRARY = {"numpy": "np", "numba": "np", "torch": "torch", "jax": "jnp"}
 _STANDARD = {

@@ -12,8 +12,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gaussderiv.numeric.kernels.arguments import Array, _checked, _eps, _without_autodiff
-from gaussderiv.numeric.kernels.products import _assemble, _gram, _identity, _matmul, _plus_diag
+from gaussderiv.numeric.kernels.products import (
+    _assemble,
+    _gram,
+    _identity,
+    _matmul,
+    _plus_diag,
+    _symmetrized,
+)
+from gaussderiv.numeric.kernels.ranges import _one_for_zero
 from gaussderiv.numeric.kernels.selections import _rows_at
+from gaussderiv.numeric.kernels.spectra import _eigh
 from gaussderiv.numeric.kernels.triangular import (
     _cholesky,
     _cholesky_inverse,
@@ -56,6 +65,23 @@ def _low_rank(diagonal: Array, thin: Array, name: str) -> _LowRank | _Triangle:
     thin = scale * _matmul(rest, unit - _matmul(whitened.mT, taken))
     core = _cholesky(unit + _gram(thin), name)
     return _LowRank(order, head, whitened, rest, scale, thin, core, _Triangle(core.matrix + unit))
+
+
+def _low_rank_around(
+    diagonal: Array, thin: Array, middle: Array, name: str
+) -> _LowRank | _Triangle:
+    """For diag(d) + W P Wᵀ, where P may be singular."""
+    size, rank = thin.shape[-2:]
+    if size <= max(_DENSE_SIZE, 2 * rank):
+        spread = _symmetrized(_matmul(_matmul(thin, middle), thin.mT))
+        return _cholesky(_plus_diag(spread, diagonal), name)
+    try:
+        root = _cholesky(middle, name).matrix
+    except ValueError:
+        scale = _one_for_zero(np.sqrt(middle.diagonal(0, -2, -1)))[..., None]
+        values, vectors = _eigh(middle / scale / scale.mT)
+        root = scale * vectors * np.sqrt(values * (values > 0)).mT
+    return _low_rank(diagonal, _matmul(thin, root), name)
 
 
 def _whiten_rest(factor: _LowRank, right: Array, transposed: bool) -> Array:

@@ -9,7 +9,7 @@ from typing import Any
 from gaussderiv.numeric import operations as ops
 from gaussderiv.numeric.loops.entries import along, identity, mapped, plus_diagonal
 from gaussderiv.numeric.loops.nests import ONE, Nests, Place, Value, broadcast
-from gaussderiv.numeric.loops.products import aligned, column, dot, gram, uncolumn
+from gaussderiv.numeric.loops.products import aligned, column, dot, gram, product, uncolumn
 from gaussderiv.numeric.operations import Primitive
 
 
@@ -159,10 +159,12 @@ def _solved(nests: Nests, lu: Pivoted, right: Value, transposed: bool) -> Value:
 
 def _factor(nests: Nests, op: ops.Factor, *operands: Value) -> Triangle | Pivoted:
     if op.kind == "low_rank":
-        diagonal, thin = operands
-        return _regular_cholesky(
-            nests, plus_diagonal(nests, gram(nests, thin.transposed), diagonal)
-        )
+        diagonal, thin, *middle = operands
+        if middle:
+            square = product(nests, product(nests, thin, middle[0]), thin.transposed, True)
+        else:
+            square = gram(nests, thin.transposed)
+        return _regular_cholesky(nests, plus_diagonal(nests, square, diagonal))
     makers: dict[str, Callable[..., Triangle | Pivoted]] = {
         "triangular": _triangle, "cholesky": _regular_cholesky, "lu": _pivoted,
     }  # fmt: skip
@@ -185,10 +187,10 @@ def _inverted(nests: Nests, lower: Triangle) -> Value:
 def _logdet(nests: Nests, lower: Triangle) -> Value:
     """One logarithm, of the pivots' product, since a logarithm costs as much as a small solve."""
     pivots = _diagonal(lower.entries)
-    product = along(nests, "prod", pivots, [-1])
-    result = nests.empty(product.lengths, "logdet")
-    with nests.nest(product.lengths) as p:
-        nests.line(f"{result.at(p)} = 2 * np.log({product.at(p)})")
+    root = along(nests, "prod", pivots, [-1])
+    result = nests.empty(root.lengths, "logdet")
+    with nests.nest(root.lengths) as p:
+        nests.line(f"{result.at(p)} = 2 * np.log({root.at(p)})")
         nests.line(f"_is_moderate = {pivots.lengths[-1]} <= 64")
         with nests.loop(pivots.lengths[-1]) as k:  # then no product of up to 64 is out of range
             nests.line(f"_is_moderate &= 2e-5 < {pivots.at([*p, k])} < 5e4")
