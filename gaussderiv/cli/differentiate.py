@@ -134,7 +134,7 @@ class Question:
 
     def variable(self, text: str) -> Expr:
         text = re.sub(r"\^\{[(\[](\w)[)\]]\}", r"_\1", text)  # a layer, as in W^{(2)}
-        name = plain_name(text.strip().removeprefix("\\"))
+        name = plain_name(text := text.strip().removeprefix("\\"))
         stem, _, index = name.rpartition("_")
         if (
             self.scope.lookup(name) is None

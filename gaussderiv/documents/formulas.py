@@ -231,7 +231,13 @@ class FormulaReader(Grammar):
         if not (self.at_factor() or self.at_sign("·", "×", "/", "∘")):
             return first
         is_whole_bracket = inside is not None and self.position == start + len(inside) + 2
-        if is_whole_bracket and (is_sign(self.items[start], "[") or not is_sum(inside or ())):
+        is_square = is_whole_bracket and is_sign(self.items[start], "[")
+        if is_square or (is_whole_bracket and not (is_sum(inside or ()) or self.at_sign("/"))):
+            if self.context.infers and not is_square and self.at_factor():
+                raise Unreadable(
+                    "the derivative may take the factors after its bracket too; put all that it "
+                    r"takes in square brackets, or write \cdot after it"
+                )
             goes_on = not self.choices.is_usual(WIDE)
         else:
             is_dotted = is_whole_bracket and self.at_sign("·", "×")

@@ -17,7 +17,7 @@ from gaussderiv.documents.context import Context
 from gaussderiv.documents.cursor import Choices
 from gaussderiv.documents.formulas import FormulaReader
 from gaussderiv.documents.items import Item, Items
-from gaussderiv.documents.lone_indices import guesses, is_plausible
+from gaussderiv.documents.lone_indices import guesses, intercepts, is_plausible
 from gaussderiv.documents.snippets import items_of
 from gaussderiv.documents.statements import is_sign, statements_of
 from gaussderiv.errors import InputError
@@ -117,6 +117,7 @@ def _read(
     readings = []
     for guessed in guesses(flat, latex, scope) if is_open else ():
         own = scope.copy()
+        guessed += intercepts(guessed, latex)
         own.names |= Scope.of(*guessed).names | {symbol.name: symbol for symbol in guessed}
         with contextlib.suppress(InputError):
             if found := reading_in(own, guessed):
@@ -127,7 +128,8 @@ def _read(
         return readings[0]
     raise InputError(
         f"the indexed symbols {', '.join(flat)} could not be given shapes under which every index "
-        "stays in range, from 1; declare each, as in x: vector(D)[N]; y: scalar[N]; A: matrix(m, n)"
+        "stays in range, from 1; declare each, as in x: vector(D)[N]; y: scalar[N]; "
+        "A: matrix(m, n), and define a mean, as in x_bar = mean(x)"
     )
 
 
@@ -142,6 +144,10 @@ def _refuse_doubts(reading: Reading, formulas: Sequence[Expr], choices: Choices)
                     "space, so check an antiderivative by its derivative"
                 )
     for node in ex.nodes(*formulas):
+        if isinstance(node, ex.Add) and not node.is_scalar:
+            moved = {d.variable for d in ex.visible(ex.Derivative, node)}
+            if any(term.is_scalar and not moved.isdisjoint(term.free) for term in node.args):
+                raise InputError("a derivative takes one term; put a sum after it in brackets")
         if isinstance(node, ex.Derivative) and not node.operand.free.isdisjoint(reading.assumed):
             is_row = isinstance(node.variable, ex.Transpose)
             language.require_occurs(
@@ -155,9 +161,10 @@ def read_formula(latex: str, scope: Scope) -> Reading:
 
     reading = _read(latex, [_items(latex, scope)], scope, finish)[1]
     is_derivative = any(isinstance(node, ex.OfVariable) for node in ex.nodes(reading.value))
-    for letter in re.findall(r"\\sum\s*_\{?\s*([a-z])", latex):
-        if ex.Index(letter) in reading.value.free and not is_derivative:
-            raise InputError(f"{letter} stands outside its sum too; put the sum's term in brackets")
+    outside = [*reading.assumed, *(() if is_derivative else reading.value.free)]
+    names = {leaf.name for leaf in outside if isinstance(leaf, ex.Index | ex.Symbol)}
+    for letter in sorted(names & {*re.findall(r"\\sum\s*_\{?\s*([a-z])", latex)}):
+        raise InputError(f"{letter} stands outside its sum too; put the sum's term in brackets")
     return reading
 
 

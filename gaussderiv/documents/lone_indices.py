@@ -77,6 +77,14 @@ def guesses(subscripts: Mapping[str, str], latex: str, scope: Scope) -> Iterator
         yield from sorted(drawn, key=rank)[:_MOST_GUESSES]
 
 
+def intercepts(guessed: Sequence[Expr], latex: str) -> list[Expr]:
+    """Beside the entries β_j from 1, β_0 is a number of its own."""
+    stems = [s.name for s in guessed if isinstance(s, ex.Symbol) and s.is_column]
+    is_shifted = re.search(r"_\{\s*[a-z]\s*-", latex)  # then x_0 is the start of a sequence
+    found = [stem for stem in stems if re.search(rf"{stem}\}}?_(0|\{{0\}})", latex)]
+    return [] if is_shifted else [ex.symbol(f"{stem}_0") for stem in found]
+
+
 def _is_odd(node: Expr, guessed: Sequence[Expr]) -> bool:
     match node:
         case ex.Transpose(operand) | op.Norm(operand) | op.Trace(operand) | op.Det(operand):

@@ -425,7 +425,7 @@ def summand(reader: Grammar, sign: Item, letters: set[str]) -> Tree:
         and reader.at_sign("+", "-")
         and not any(is_sign(i, "∑", "∏") for i in rest)
     )
-    if is_left_free and letters & _in_scripts(rest):
+    if is_left_free and letters & (letters_in if reader.context.infers else _in_scripts)(rest):
         return Apply(notation.total, (term, reader.sum()), 0)
     return term
 

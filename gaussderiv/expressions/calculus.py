@@ -8,6 +8,7 @@ from gaussderiv.errors import InputError
 from gaussderiv.expressions.core import (
     ONE,
     Expr,
+    Pow,
     Shape,
     ShapeError,
     Transpose,
@@ -44,6 +45,8 @@ def require_variable(variable: Expr, may_be_name: bool = False) -> None:
         )
     if isinstance(variable, Family):
         raise InputError(f"{variable} is a family; use one member, such as {variable}[k]")
+    if isinstance(variable, Pow):
+        raise InputError(f"{variable} is not a variable; write one letter for it in the formula")
     if not isinstance(base, Symbol | Family):
         raise InputError(f"{variable} is not a variable; use a symbol, a block or an entry")
     if base.structure == "orthogonal" and not isinstance(variable, Entry):

@@ -205,9 +205,19 @@ def _direct(formula: Expr, variable: Expr, names: tuple[Expr, ...]) -> Derivatio
     return _gradient(formula, variable, "differential", False, names)
 
 
+@rewriting.definition.also
+def _by_a_row(derivative: Expr) -> Expr:
+    plain = ex.Derivative(derivative.operand, derivative.args[1].operand)
+    return plain.T if derivative.operand.is_scalar else plain
+
+
 def _gradient(
     formula: Expr, variable: Expr, method: str, is_tied: bool, names: Sequence[Expr] = ()
 ) -> Derivation:
+    if isinstance(variable, ex.Transpose):
+        plain = _gradient(formula, variable.operand, method, False, names)
+        row = Derivation(ex.Derivative(formula, variable), preliminaries=(plain,)).by(_by_a_row)
+        return row.then(row.line.by(results.insert, plain).by(rewriting.cancel))
     if is_tied:
         if isinstance(variable, ex.Entry):
             raise Stuck("the tied derivative is derived by the whole matrix, not by one entry")

@@ -122,7 +122,7 @@ def _may_be_a_matrix(scalar: Expr, formulas: Sequence[Expr]) -> bool:
 
 def _may_be_an_entry(symbol: Expr, whole: Expr, position: str) -> bool:
     if whole.is_column:
-        return symbol.is_scalar and bool(re.fullmatch("[0-9]+|[ijknt]", position))
+        return symbol.is_scalar and bool(re.fullmatch("[1-9][0-9]*|[ijknt]", position))
     return not whole.is_scalar and bool(re.fullmatch("[ijkl]{2}", position))
 
 

@@ -22,7 +22,7 @@ from gaussderiv.expressions.names import GREEK, plain_name
 from gaussderiv.operators import language
 from gaussderiv.syntax import products, spellings
 from gaussderiv.syntax.hints import syntax_error, unknown_function
-from gaussderiv.syntax.inference import USUAL_SCALARS
+from gaussderiv.syntax.inference import USUAL_SCALARS, Ambiguous
 from gaussderiv.syntax.products import OPERATIONS, product
 from gaussderiv.syntax.scope import Scope
 from gaussderiv.syntax.tree import Apply, Name, Tree, names_in, with_role
@@ -166,6 +166,9 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
                 raise InputError("put the function's argument in brackets", _start(operands[-1]))
             if sign == ["\\"] and steps and self.text[steps[-1][1]] != "*":
                 raise InputError("put the matrix before the \\ in brackets", sign[0].start_pos)
+            if sign == ["/"] and operands[-1] in self.transposes and self._may_be_a_matrix(operand):
+                advice = f"for MATLAB's division write inv({operand.text}), or declare the scalar"
+                raise InputError(advice, operand.at)
             if not sign and operand in self.ones:
                 operand = Name("1", _start(operand), "ones")
             if sign and steps and steps[-1][0] is OPERATIONS["/"]:
@@ -192,6 +195,10 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
             steps.append((operation, sign[0].start_pos if sign else _start(operand)))
             operands.append(operand)
         return Apply(functools.partial(products.fold, steps), tuple(operands), _start(children[0]))
+
+    def _may_be_a_matrix(self, tree: Tree) -> bool:
+        is_capital = isinstance(tree, Name) and tree.text[0].isupper() and tree.text != "N"
+        return is_capital and self.scope.lookup(getattr(tree, "text", "")) is None
 
     def _with_whole_divisors(self, operations: list[Any]) -> list[Any]:
         """In x' A x / x' x, the divisor is the product that the row begins."""
@@ -278,12 +285,15 @@ class TreeBuilder(lark.visitors.Transformer_NonRecursive[Token, Any]):
         with_role(operand, "matrix")
         if "-" in mark or "⁻" in mark:
             operand = Apply(language.inv, (operand,), mark.start_pos)
-        is_raised = self.text[mark.start_pos] == "^"
+        is_raised, is_prime = self.text[mark.start_pos] == "^", mark in ("'", "’", "′")
         may_be_power = is_raised and getattr(self.scope.lookup("T"), "is_scalar", False)
 
         def transposed(value: Expr) -> Expr:
             if may_be_power and value.is_scalar and not isinstance(value, ex.MatMul):
                 raise InputError(f"for a power write {value}**T, and for a transpose {value}'")
+            is_compound = isinstance(value, ex.Pow | ex.Add | ex.Mul | ex.Operator)
+            if is_prime and is_compound and all(part.is_scalar for part in ex.nodes(value)):
+                raise Ambiguous("a prime on a number may be a derivative; write grad(f, x)")
             if isinstance(value, ex.Pi):
                 raise InputError("pi is the number π; for a vector, declare it")
             return value.T

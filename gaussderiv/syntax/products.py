@@ -66,6 +66,12 @@ def by_entries(left: Expr, right: Expr) -> Expr:
     return ex.Hadamard(*(left.args if isinstance(left, ex.Hadamard) else (left,)), right)
 
 
+def circled(left: Expr, right: Expr) -> Expr:
+    if isinstance(left, ex.MatMul) and left.is_scalar and not right.is_scalar:
+        raise Doubtful("∘ may take a number or its last factor; write (a' b) c, or a' (b ∘ c)")
+    return by_entries(left, right)
+
+
 def star_beside_at(left: Expr, right: Expr) -> Expr:
     if not (left.is_scalar or right.is_scalar):
         raise InputError(
@@ -79,7 +85,8 @@ OPERATIONS: dict[str, Callable[[Expr, Expr], Expr]] = {
     **dict.fromkeys("*@", product),
     **dict.fromkeys("·⋅", dotted),
     "×": crossed,
-    **dict.fromkeys((".*", "∘", "⊙"), by_entries),
+    ".*": by_entries,
+    **dict.fromkeys("∘⊙", circled),
     "/": lambda left, right: left / right,
     "./": lambda left, right: by_entries(left, ex.HadamardPower(right, ex.MINUS_ONE)),
     "⊗": language.kron,

@@ -266,3 +266,23 @@ def test_small_letters_are_the_entries_of_their_capital():
 def test_an_antiderivative_is_refused():
     with pytest.raises(gd.InputError, match="antiderivative"):
         gd.check(r"\int x e^{-x^2} dx = -\frac12 e^{-x^2}")
+
+
+@pytest.mark.parametrize(
+    ("text", "result"),
+    [
+        (r"\frac{d}{dx} (x^2)/(x+1)", "x (x + 2) / (x + 1)^2"),
+        (r"\frac{\partial}{\partial y^T} (y^T A y)", "y' (A + A')"),
+    ],
+)
+def test_a_pasted_derivative_is_worked_out(text, result):
+    let = "x: scalar; y: vector(n); A: matrix(n, n)"
+    gd.assert_identity(gd.simplify(text, let=let).result, gd.parse(result, let))
+
+
+@pytest.mark.parametrize("text", ["3 * 2^t", "t * 2^t", "10^(2 t) / 3", "2 * 3^t / (5 * 7^t)"])
+def test_numbers_do_not_run_together_in_print(text):
+    formula = gd.parse(text, "t: scalar")
+    printed = gd.to_latex(formula)
+    assert r"\cdot" in printed
+    gd.assert_identity(formula, gd.parse(f"${printed}$", "t: scalar"))

@@ -86,6 +86,14 @@ def _fits_on_top(expr: Expr) -> bool:
     return expr.weight <= 4 and (is_letter or getattr(expr, "is_compact", False))
 
 
+def _side_by_side(texts: Sequence[str], joint: str = "") -> str:
+    """TeX would set 3 2^t as 32^t."""
+    first, *others = [text for text in texts if text] or [""]
+    return first + "".join(
+        rf" \cdot {text}" if text[0].isdigit() else f" {joint}{text}" for text in others
+    )
+
+
 class LatexPrinter(FormulaPrinter):
     plus, minus = f" {BREAKS[0]}+ ", f" {BREAKS[0]}- "
 
@@ -153,7 +161,7 @@ class LatexPrinter(FormulaPrinter):
                 texts.append(self.bracket(self(factor)))
             else:
                 texts.append(self(factor, PRODUCT if is_chain or _extends_right(factor) else POWER))
-        return f" {BREAKS[1]}".join(texts)
+        return _side_by_side(texts, BREAKS[1])
 
     def number(self, value: Fraction) -> str | None:
         """A whole number, or a short decimal where those are wanted."""
@@ -169,7 +177,7 @@ class LatexPrinter(FormulaPrinter):
         top = sorted(parts.top, key=lambda f: (_extends_right(f), not f.is_scalar, _is_log(f)))
         if below == "1" and not parts.bottom:
             lead = [above] if above != "1" or not top else []
-            return " ".join([*lead, self.factors(top)]).strip(), PRODUCT if top else ATOM
+            return _side_by_side([*lead, self.factors(top)]), PRODUCT if top else ATOM
         over_vector = any(not factor.is_scalar for factor in parts.bottom)
         moved = [f for f in top if not f.is_scalar and (_has_change(f) or _is_long_sum(f))]
         if over_vector and moved:
@@ -186,9 +194,7 @@ class LatexPrinter(FormulaPrinter):
         rest = [f for f in top if f not in raised]
         fraction = rf"\frac{{{self._stack(above, raised)}}}{{{self._stack(below, parts.bottom)}}}"
         return (
-            f"{fraction} {BREAKS[1 if parts.bottom else 7]}{self.factors(rest)}"
-            if rest
-            else fraction,
+            _side_by_side([fraction, self.factors(rest)], BREAKS[1 if parts.bottom else 7]),
             PRODUCT,
         )
 
@@ -204,7 +210,7 @@ class LatexPrinter(FormulaPrinter):
         if number == "1" and len(factors) == 1:
             return unbroken(self(factors[0]))
         lead = [number] if number != "1" or not factors else []
-        return unbroken(" ".join([*lead, self.factors(factors)]).strip())
+        return unbroken(_side_by_side([*lead, self.factors(factors)]))
 
     def call(self, name: str, arguments: Sequence[Expr]) -> tuple[str, int]:
         return name + self.bracket(", ".join(map(self, arguments))), POWER
