@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -89,11 +89,12 @@ class Checker:
         except LimitError as error:
             raise LimitError(f"{piece.tokens[0].place}: {error}") from None
 
-    def finish(self, progress: Progress) -> None:
+    def finish(self, files: Collection[str], progress: Progress) -> None:
+        """Of a book, only the chapters in these files are examined again."""
         self.look_back()
         self.collector.heading()
         inference = Inference(self.collector.record, self.findings, self.conventions)
-        inference.run(self.pending, progress)
+        inference.run([each for each in self.pending if each.sign.place.file in files], progress)
         self.conventions.settle(self.findings.claims)
         inference.finish()
         written = {row.place: f"{row.left} {row.sign} {row.right}" for row in self.findings.rows}

@@ -40,8 +40,8 @@ def _check(
         if found.skipped > before:
             file = piece.tokens[0].source.name
             skipped[file] = skipped.get(file, 0) + found.skipped - before
-    checker.finish(progress)
     files = {str(file.path) for file in tex.project.read if file.is_named}
+    checker.finish(files, progress)
     _add(findings.claims, found.claims, files)
     _add(findings.definitions, found.definitions, files)
     _add(findings.assumptions, found.assumptions, files)

@@ -10,8 +10,8 @@ from gaussderiv.documents import policy
 from gaussderiv.documents.claims import Outcome, unchecked
 from gaussderiv.documents.conventions import Conventions
 from gaussderiv.documents.inferred import solving
-from gaussderiv.documents.inferred.assumptions import assumptions_of, places_used, plain
-from gaussderiv.documents.inferred.chains import Chain, Sign
+from gaussderiv.documents.inferred.assumptions import assumptions_of, places_used
+from gaussderiv.documents.inferred.chains import Sign
 from gaussderiv.documents.inferred.letters import density_named
 from gaussderiv.documents.inferred.lines import Examination, Line, Version, examine
 from gaussderiv.documents.inferred.names import (
@@ -22,8 +22,10 @@ from gaussderiv.documents.inferred.names import (
     written_in,
 )
 from gaussderiv.documents.inferred.record import Equation, Record, Span
+from gaussderiv.documents.inferred.rewriting import holding_by_facts
 from gaussderiv.documents.inferred.shapes import NoFit
 from gaussderiv.documents.inferred.unknowns import definition_of
+from gaussderiv.documents.inferred.wording import as_written, plain
 from gaussderiv.documents.items import Items, spelling
 from gaussderiv.documents.notation import DENOMINATOR, ROWS, TRANSPOSED
 from gaussderiv.findings import Cause, Finding, Findings, Mention, Progress
@@ -63,7 +65,6 @@ class Inference:
     def __init__(self, record: Record, findings: Findings, conventions: Conventions) -> None:
         self.record, self.findings, self.conventions = record, findings, conventions
         self.equations: set[Sign] = set()  # no identities, or at least not shown to be
-        self.stated: dict[str, Chain] = {}  # the latest chain with each left side
         self.variables: dict[int, Sequence[Written]] = {}  # of each section's latest function
         self.inserted: dict[int, float] = {}  # where the findings for former definitions belong
         self.dropped: set[int] = set()  # claims that turned out to be definitions
@@ -112,12 +113,7 @@ class Inference:
 
     def _examined(self, pending: Pending) -> Examination | None:
         sign, chain = pending.sign, pending.sign.chain
-        line, earlier = self._line(sign), None
-        if sign.is_first:
-            earlier, self.stated[spelling(chain.first)] = (
-                self.stated.get(spelling(chain.first)),
-                chain,
-            )
+        line = self._line(sign)
         old = None if pending.is_definition else self.findings.claims[pending.position]
         if old and old.verdict != "unchecked":
             return None
@@ -128,8 +124,8 @@ class Inference:
             found = found or Examination(line, [], [])
         else:
             found = examine(line)
-        if not found.holding and earlier and not chain.head and sign.kind == "equal":
-            found = self._restated(line, earlier) or found
+        if not found.holding and (old or found.versions or found.errors):
+            found = holding_by_facts(line, chain.signs[0].time) or found
         if version := found.holding:
             self.record.confirmed.update(dict.fromkeys(version.survey.used, sign.time))
         else:
@@ -162,21 +158,6 @@ class Inference:
             return False
         known = definition_of(head.name, head.arguments, self.record, sign.moment)
         return known is None or known.time > sign.time
-
-    def _restated(self, line: Line, earlier: Chain) -> Examination | None:
-        """A left side that stood in an earlier chain goes on from that chain's end."""
-        last = earlier.signs[-1]
-        is_exact = all(sign.kind == "equal" and sign.item.text != "≠" for sign in earlier.signs)
-        if (
-            not is_exact
-            or spelling(last.right) == spelling(line.sides[1])
-            or not keys_in(last.right)
-        ):
-            return None
-        found = examine(replace(line, sides=(last.right, line.sides[1])))
-        if version := found.holding:
-            version.survey.used.append(last.said)
-        return found if version else None
 
     def _premises(self, sign: Sign) -> Iterator[tuple[Sign, Items, Items]]:
         """The equations of this display and the one before, the latest first."""
@@ -231,6 +212,9 @@ class Inference:
             return  # among declared names, it stays the definition that the first pass made
         if version:
             finding = _explained(finding, version)
+        self.record.doubted.update(
+            [sign.place] * bool(finding.repairs or finding.verdict == "refuted")
+        )
         position = pending.position
         if pending.is_definition:
             self.restated.add(pending.mention)
@@ -252,5 +236,6 @@ def _explained(finding: Finding, version: Version) -> Finding:
     assumed = tuple(assumptions_of(version, finding.place))
     return replace(
         finding, assumed=assumed, uses=places_used(version), claim=plain(finding.claim),
-        counterexample=plain(finding.counterexample), repairs=tuple(map(plain, finding.repairs)),
+        counterexample=plain(finding.counterexample),
+        repairs=tuple(as_written(hint, version) for hint in finding.repairs),
     )  # fmt: skip

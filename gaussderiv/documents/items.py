@@ -44,7 +44,7 @@ _KEEPS_SECOND = _commands(
 )
 _UPRIGHT = _commands(
     "mathrm mathsf mathit mathtt operatorname text textrm textbf textit textsf textnormal "
-    "textup textsc mbox hbox"
+    "textup textsc texttt mbox hbox operatornamewithlimits"
 )
 _REMARKS = _commands("tag llap rlap eqref ref textcircled")
 _ACCENTS = {
@@ -274,8 +274,13 @@ class _Reader:
                 inside if "boxed" in text else [replace(i, is_bold=is_bold) for i in inside]
             )
         elif text in _KEEPS_SECOND:
-            mark, kept = spelled(self.stream.argument()), self.argument()
-            if spelling(kept) == "=" and re.search("def|triangle|Delta", mark):
+            first, kept = self.stream.argument(), self.argument()
+            mark = spelled(first)
+            if text == r"\underset" and re.fullmatch(
+                "(arg)?(max|min)|lim|sup|inf|∑|∏", spelling(kept)
+            ):
+                kept = (*kept, Item("_", "_", token, (self.inner(first),)))
+            elif spelling(kept) == "=" and re.search("def|triangle|Delta", mark):
                 kept = (replace(kept[0], text=":="),)
             elif spelling(kept) == "=" and text.endswith(("set", "rel")):
                 kept = (replace(kept[0], accents=(*self.marks, mark)),)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import TypeGuard
 
 from gaussderiv import expressions as ex
 from gaussderiv.documents.inferred.lines import Version
 from gaussderiv.documents.inferred.record import Definition, Said, Trait
+from gaussderiv.documents.inferred.wording import plain
 from gaussderiv.documents.typeset import typeset
 from gaussderiv.findings import Assumption, Basis, Place
 from gaussderiv.syntax import kind_of
@@ -39,12 +39,6 @@ def assumptions_of(version: Version, place: Place) -> Iterator[Assumption]:
         if any(trait.value == "columns" for trait in stated) and ex.ONE not in symbol.shape:
             kind, is_structure = f"{kind} with orthonormal columns", True
         yield Assumption(plain(key), kind, "text" if stated else basis, source, is_structure)
-
-
-def plain(text: str) -> str:
-    """Without the marks that tell a family or a function from a symbol of the same letter."""
-    text = re.sub(r"(?:the term )?\S*\(.* over .* (on the \w+|here)$", r"one term \1", text)
-    return re.sub(r"_•+(?![,|+-])|\^\(•\)|\(·\)|\[ω′?\]", "", text)
 
 
 def places_used(version: Version) -> tuple[Place, ...]:

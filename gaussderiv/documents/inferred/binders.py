@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from gaussderiv import expressions as ex
 from gaussderiv.documents import notation, operators
@@ -73,14 +74,37 @@ def _running(reader: NameReader, lower: Items) -> tuple[list[Written], Items]:
     counter = names[0].subscript if len(names) == 1 and names[0] else ()
     if spelling(counter) in USUAL_INDICES and lower[stop:] and lower[stop].token.text == r"\in":
         return [Written(counter[0])], lower[stop:]  # over the x_i in a set
+    counters = {i.text for name in written_in(lower[:stop]) for i in name.subscript}
+    if not all(names) and len(counters) == 1 and counters <= USUAL_INDICES and lower[stop:]:
+        return [Written(Item("letter", counters.pop(), lower[0].token))], lower  # over (x_i, y_i)
     if not all(names):
         raise Unreadable("cannot read what this sum runs over")
     return [name for name in names if name], lower[stop:]
 
 
+def _replaced(items: Items, old: Items, new: Item) -> Items:
+    done, k = [], 0
+    while k < len(items):
+        is_old = spelling(items[k : k + len(old)]) == spelling(old)
+        parts = tuple(_replaced(part, old, new) for part in items[k].parts)
+        done.append(new if is_old else replace(items[k], parts=parts))
+        k += len(old) if is_old else 1
+    return tuple(done)
+
+
+def _as_one_letter(reader: NameReader, name: Written) -> Written:
+    """The z_i of a sum over z_i is that sum's own variable, and no member of a family."""
+    letter = replace(name.letter, accents=(*name.letter.accents, "summed"))
+    rest = tuple(reader.items[reader.position :])
+    reader.items[reader.position :] = _replaced(rest, name.items, letter)
+    return Written(letter)
+
+
 def summed(reader: NameReader, sign: Item) -> Tree:
     lower, upper = (content(reader.script(kind) or ()) for kind in "_^")
     (names, start), survey = _running(reader, lower), reader.survey
+    if len(names) == 1 and {*names[0].script_letters} & survey.indices and not start:
+        names = [_as_one_letter(reader, names[0])]
     is_counted = spelling(start[:1]) == "=" or all(name.key in USUAL_INDICES for name in names)
     if is_counted and all(len(name.items) == 1 for name in names):
         survey.indices.update(name.key for name in names)
@@ -99,6 +123,10 @@ def summed(reader: NameReader, sign: Item) -> Tree:
     return term
 
 
+def _without(term: Expr, index: Expr, other: Expr, identity: Expr) -> Expr:
+    return ex.mul(1 - ex.subscript(identity, index, other), term)
+
+
 def _over_index(
     reader: NameReader, sign: Item, term: Tree, letter: str, start: Items, upper: Items
 ) -> Tree:
@@ -113,6 +141,11 @@ def _over_index(
         if not upper:
             return apply(build, term, index, count)
     reader.choices.doubts.append("the range of a sum is taken as unknown")
+    left_out = re.fullmatch(rf"(?:=1,{letter})?≠([a-z])", spelling(start))
+    if left_out and start[-2].token.text in (r"\ne", r"\neq") and sign.text == "∑":
+        reader.survey.indices.add(left_out[1])
+        term = apply(_without, term, index, ex.Index(left_out[1]), Name("I", 0, "identity"))
+        return _over_index(reader, sign, term, letter, (), upper)
     key = f"range {spelled_without([*start, sign, *upper], [letter])}"
     weight = _hidden(reader, key, sign, index, *map(ex.Index, others))
     weighted = apply(ex.mul if sign.text == "∑" else ex.power, term, weight)

@@ -19,7 +19,6 @@ from gaussderiv.documents.inferred.names import (
     keys_in,
     lone_name,
     take_written,
-    uses_in,
 )
 from gaussderiv.documents.inferred.record import (
     Definition,
@@ -137,7 +136,7 @@ class Collector:
         self.record = Record()
         self.evidence = Evidence(self.record)
         self.chain: Chain | None = None
-        self.example, self.sections, self.displays = Span(), 0, 0
+        self.example, self.displays = Span(), 0
         self.waiting: list[Sign] = []  # for a "where …"
         self.spans: dict[str, list[Span]] = {}  # of each name's definitions
 
@@ -156,7 +155,7 @@ class Collector:
     def heading(self, title: str = "") -> None:
         self.close_passage()
         self._reach_back()
-        self.waiting, self.sections = [], self.sections + 1
+        self.waiting = []
         self._tick()
         self.evidence.heading(title)
 
@@ -182,7 +181,7 @@ class Collector:
                 span = self.evidence.section if lead.has_if else self._span(is_example)
                 place = sign.token.where
                 self.evidence.equation(left, right, place)
-                self._take_moment(left, right, place)
+                self._take_fact(left, right, place, span)
                 # "At μ = μ₀" and "for A = T" are special cases, and define nothing.
                 is_case = lone_name(left) and lone_name(
                     right[is_sign(right[0], "-") :] if right else ()
@@ -197,7 +196,7 @@ class Collector:
     def restrict(self, items: Sequence[Item], place: Place) -> None:
         """An equation that is no identity may be what later lines with its names rest on."""
         equation = Equation(place, self.evidence.now, Span(), keys_in(items))
-        self.record.equations.add(self.sections, equation)
+        self.record.equations.add(self.evidence.sections, equation)
 
     def _span(self, is_example: bool) -> Span:
         return self.example if is_example else Span()
@@ -219,7 +218,7 @@ class Collector:
         kind: Relation = "constant" if loose_left or loose_right else "equal"
         sign = Sign(
             chain, item, tuple(left), tuple(right), "proportional" if item.text == "∝" else kind,
-            self._tick(), self.sections, lead, context, k in statement.conditional,
+            self._tick(), self.evidence.sections, lead, context, k in statement.conditional,
         )  # fmt: skip
         sign.constant = content(statement.sides[k + 1])[len(right) :] if not loose_left else ()
         chain.signs.append(sign)
@@ -229,23 +228,18 @@ class Collector:
             self.evidence.equation(sign.left, sign.right, sign.place)
         if all(each.item.text in ("=", ":=") for each in chain.signs):
             self._take_definition(sign, self._span(is_example), loose_right)
-            self._take_moment(chain.first, sign.right, sign.place)
+            if all(each.kind == "equal" for each in chain.signs):
+                self._take_fact(chain.first, sign.right, sign.place, self._span(is_example))
         self._take_usual(sign)
         return sign
 
-    def _take_moment(self, left: Items, right: Items, place: Place) -> None:
-        """After E[x] = μ, a line of the same section may put μ for E[x]."""
-        name, inside = next(uses_in(left), (None, None))
-        if not (name and inside and MOMENTS.fullmatch(name.stem)) or spelling(left) in spelling(
-            right
-        ):
-            return
-        if len(left) == len(name.items) + len(inside) + 2 and right:
-            span, bodies = self.evidence.section, [(right, False)]
-            made = Definition(
-                place, self.evidence.now, span, self.sections, name, inside, "plain", bodies
+    def _take_fact(self, left: Items, right: Items, place: Place, span: Span) -> None:
+        """A name by itself is defined, or has a value in some special case."""
+        named = head_of(left if keys_in(left) else right, self.record.primes_transpose)
+        if named is None or MOMENTS.fullmatch(named.name.stem):
+            self.record.state(
+                left, right, Said(place, self.evidence.now, span), self.evidence.sections
             )
-            self.record.moments.add((name.key, spelling(inside)), made)
 
     def _take_usual(self, sign: Sign) -> None:
         """They serve this sign alone, so that the document may still give its own."""
@@ -255,7 +249,7 @@ class Collector:
             known = self.record.definitions.near(head.name.key, self.evidence.moment)
             if all(bool(each.arguments) != bool(head.arguments) for each in known):
                 made = Definition(
-                    sign.place, sign.time, Span(sign.time + 1), self.sections, head.name,
+                    sign.place, sign.time, Span(sign.time + 1), self.evidence.sections, head.name,
                     head.arguments, "plain", [(body, False)], is_usual=True,
                 )  # fmt: skip
                 self.record.definitions.add(head.name.key, made)
@@ -308,7 +302,7 @@ class Collector:
             place,
             now,
             span,
-            self.sections,
+            self.evidence.sections,
             head.name,
             head.arguments,
             head.form,

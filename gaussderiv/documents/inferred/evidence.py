@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from gaussderiv.documents.context import arguments_of
 from gaussderiv.documents.cursor import Cursor
@@ -24,6 +25,7 @@ from gaussderiv.documents.inferred.record import (
     Law,
     Moment,
     Record,
+    Said,
     Span,
     Trait,
     Variable,
@@ -76,7 +78,7 @@ class Evidence:
 
     def __init__(self, record: Record) -> None:
         self.record, self.now = record, 0
-        self.section, self.section_start = Span(), 0
+        self.section, self.section_start, self.sections = Span(), 0, 0
         self.case = Span()  # of what an "if" supposes
         self.customs: set[str] = set()
         self.text = ""  # since the last display, with $k$ for the k-th of the `mentions`
@@ -94,7 +96,7 @@ class Evidence:
     def heading(self, title: str) -> None:
         self.customs.update(Words(title).customs)
         self.section.end = self.case.end = self.section_start = self.now
-        self.section, self.case = Span(), Span()
+        self.section, self.case, self.sections = Span(), Span(), self.sections + 1
 
     def inline(self, items: Items) -> None:
         stop = next((k for k, i in enumerate(items) if is_sign(i, "≠", "=", ":=", "∼")), None)
@@ -258,5 +260,9 @@ class Evidence:
         parts = arguments_of(bracket_ahead(cursor) or ())[0] if is_gaussian else []
         mean, covariance = map(content, parts[-2:]) if parts[1:] else ((), ())
         self.record.laws.add(names[-1].key, Law(place, self.now, Span(), mean, covariance))
+        for operator, value in (("E", mean), ("Var", covariance)) if mean else ():
+            word, *ends = (replace(items[0], kind="sign", text=t, accents=()) for t in "E()")
+            moment = (replace(word, kind="word", text=operator), ends[0], *names[-1].items, ends[1])
+            self.record.state(moment, value, Said(place, self.now, self.section), self.sections)
         for name in names_listed(mean):
             self.note(name, "chance", "constant", place)

@@ -219,24 +219,10 @@ class LetterReader(NameReader):
                 self.run()
                 self.survey.depth_of_means -= 1
         operand = tuple(self.items[start : self.position]) if inside is None else inside
-        if (stated := self._stated_moment(name, operand)) is not None:
-            return stated
         is_joint = self.survey.plan.has_joint and name.stem.lstrip("\\")[0] == "E"
         if is_joint and (mean := probabilities.mean_under(self, name.subscript, operand)):
             return mean
         return binders.moment(self, name.letter, operand, name.subscript)
-
-    def _stated_moment(self, name: Written, operand: Items) -> Tree | None:
-        survey, key = self.survey, (name.key, spelling(operand))
-        found = survey.record.moments.latest(key, survey.moment)
-        if found is None or str(key) in self.unfolding:
-            return None
-        survey.has_stated_moment = True
-        if not survey.plan.uses_moments:
-            return None
-        survey.used.append(found)
-        self.choices.doubts.append("a moment may be under another distribution here")
-        return self.within(found.bodies[0][0], [str(key)])
 
     def _differential(self, name: Written, inside: Items | None) -> Tree | None:
         """d(AB), where what stands right after a d varies."""

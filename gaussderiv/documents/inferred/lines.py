@@ -152,10 +152,10 @@ class Line:
                 continue
             except InputError as error:
                 yield from (
-                    [] if plan.is_gaussian or plan.has_joint or plan.uses_moments else [error]
+                    [] if plan.is_gaussian or plan.has_joint or plan.holds_slopes else [error]
                 )
                 if not (k or survey.used):  # no definition was reached, so none can help
-                    return
+                    del plans[1:]
             if k < 2 or (plan.takes_first_body and len(plans) < _MOST_PLANS):
                 plans += [other for other in _variants(survey) if other not in plans]
 
@@ -297,8 +297,8 @@ def _variants(survey: Survey) -> Iterator[Plan]:
     plan = survey.plan
     if (survey.has_integral or survey.measures) and not plan.is_gaussian:
         yield replace(plan, is_gaussian=True)
-    if survey.has_stated_moment:
-        yield replace(plan, uses_moments=True)
+    if survey.has_slope:
+        yield from (replace(plan, holds_slopes=True), Plan(holds_slopes=True))
     for said in survey.record.independences.near(None, survey.moment):
         if said.keys <= survey.varied and [*survey.measures] == [""]:
             yield replace(plan, independent=said)

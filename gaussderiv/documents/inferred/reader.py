@@ -40,6 +40,7 @@ from gaussderiv.syntax.inference import Ambiguous
 from gaussderiv.syntax.tree import Apply, Tree, names_in, with_role
 
 _OF_MATRICES = ("tr", "det", "diag", "vec", "logdet")
+_PARAMETERS = ("theta", "phi")
 _BINDS = re.compile(r"\\?(arg)?(max|min)|arg|sup|inf|lim")
 
 
@@ -251,7 +252,7 @@ class OpenReader(LetterReader):
         if item.kind == "frac" and not operators.is_derivative(item):
             top, bottom = map(self.inner, self.take().parts)
             return apply(_divided, top, self.mark(bottom, "scalar"))
-        if item.kind == "frac" and (slope := self._at_marked_point(item)) is not None:
+        if item.kind == "frac" and (slope := self._held(item) or self._at_marked_point(item)):
             return slope
         function = operators.built_in(item)
         if function == "log" and (base := self._base_of_logarithm()):
@@ -279,6 +280,27 @@ class OpenReader(LetterReader):
         if script is None or script.kind != "_" or spelling(script.parts[0]) == "e":
             return None
         return self.items.pop(self.position + 1).parts[0]
+
+    def _held(self, derivative: Item) -> Tree | None:
+        """∂L/∂z as a value, as backpropagation carries it along."""
+        survey, (top, bottom) = self.survey, (content(part)[1:] for part in derivative.parts)
+        (name, inside), variable = next(uses_in(top), (None, None)), lone_name(bottom)
+        if not (name and variable) or len(top) != len(name.items) + len(inside or ()) + 2 * bool(
+            inside
+        ):
+            return None
+        survey.has_slope = True
+        defined = definition_of(name, inside, survey.record, survey.moment)
+        if not survey.plan.holds_slopes or defined in survey.plan.unfolded:
+            return None
+        kinds = [survey.record.trait(each, "kind", survey.moment) for each in (name, variable)]
+        of, by = (
+            each.letter.is_bold or bool(kind and kind.value != "scalar")
+            for each, kind in zip((name, variable), kinds, strict=True)
+        )
+        is_matrix = (of and by) or (variable.is_capital and not variable.block_labels)
+        signs = ["array"] * (of or by or is_matrix) + ["matrix"] * is_matrix
+        return self.mark(self.unread([self.take()]), *signs)
 
     def _at_marked_point(self, derivative: Item) -> Tree | None:
         """df(x̂)/dx is the derivative of f at x̂."""
@@ -367,6 +389,8 @@ class OpenReader(LetterReader):
             parts, before = arguments_of(inside or (found.arguments if found else None) or ())
             parts = (parts[before:] if is_probability(name) else []) or parts[:before]
             variables = [lone_name(part) for part in parts] if any(parts) else variables
+            if spelling(name.subscript) in _PARAMETERS:
+                variables = [lone_name(name.subscript)]
         if len(variables) == 1 and (variable := variables[0]):
             survey.gradients_by = (
                 [variable] if name and is_probability(name) else survey.gradients_by

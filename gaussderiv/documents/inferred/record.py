@@ -6,13 +6,15 @@ Time counts relation signs. A "where …" reaches back to the display before it.
 from __future__ import annotations
 
 import bisect
+import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, Literal, TypeAlias, TypeVar
 
-from gaussderiv.documents.inferred.names import USUAL_INDICES, Written, keys_in
-from gaussderiv.documents.items import Item, Items
+from gaussderiv.documents.inferred.names import MOMENTS, USUAL_INDICES, Written, keys_in
+from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.findings import Place
 
 Aspect: TypeAlias = Literal["kind", "structure", "chance", "restriction"]
@@ -97,6 +99,21 @@ class Equation(Said):
     keys: frozenset[str]
 
 
+@dataclass(frozen=True, eq=False)
+class Fact(Said):
+    """An equation with more than a name on its left, such as E[x] = μ or Av = λv."""
+
+    section: int
+    right: Items
+    is_moment: bool  # a "where …" may then state it afterwards
+
+
+def looks_of(items: Sequence[Item]) -> str:
+    """The same for E[x] and 𝔼(x)."""
+    text = spelling(items).replace("[", "(").replace("]", ")").replace("⊤", "T")
+    return re.sub("[cC]ov|[vV]ar|Vbb", "Var", text.replace("Ebb", "E"))
+
+
 Entry = TypeVar("Entry", bound=Said)
 
 
@@ -149,7 +166,9 @@ def kin_of(name: Written) -> str:
 class Record:
     traits: Timeline[Trait] = field(default_factory=Timeline)
     definitions: Timeline[Definition] = field(default_factory=Timeline)
-    moments: Timeline[Definition] = field(default_factory=Timeline)  # such as E[x] = μ
+    facts: Timeline[Fact] = field(default_factory=Timeline)  # by the looks of their left sides
+    fact_lengths: dict[str, set[int]] = field(default_factory=dict)  # by their first item
+    doubted: set[Place] = field(default_factory=set)  # lines that have a repair
     independences: Timeline[Equation] = field(default_factory=Timeline)
     partitions: Timeline[Partition] = field(default_factory=Timeline)
     laws: Timeline[Law] = field(default_factory=Timeline)
@@ -176,6 +195,14 @@ class Record:
         since = max(definition.time, self.confirmed.get(definition, 0))
         first, last = (bisect.bisect(self.displays, time) for time in (since, at.time))
         return last - first > _REMEMBERED
+
+    def state(self, left: Items, right: Items, said: Said, section: int) -> None:
+        left, right = (left, right) if keys_in(left) else (right, left)
+        if right and keys_in(left) and looks_of(left) not in looks_of(right):
+            is_moment = bool(MOMENTS.fullmatch(looks_of(left[:1])))
+            fact = Fact(said.place, said.time, said.span, section, right, is_moment)
+            self.facts.add(looks_of(left), fact)
+            self.fact_lengths.setdefault(looks_of(left[:1]), set()).add(len(left))
 
     def note(self, name: Written, aspect: Aspect, trait: Trait) -> None:
         for key in {name.key, kin_of(name)}:

@@ -190,6 +190,18 @@ class _Choice(Attempt):
             return len(mine) == len(theirs) > 0 and self.unify((mine[0], theirs[0]))
         return super().unify(sizes)
 
+    def _name_stated_sizes(self) -> Iterator[Expr]:
+        """An m × n matrix has m rows in the report too."""
+        for key, stated in self.line.stated.items():
+            is_kept = stated and key in self.assumed and stated.value == self.kinds.get(key)
+            for axis, letter in enumerate(stated.sizes if stated and is_kept else ()):
+                (size,) = self.resolve([self.unknowns.get((key, axis), ex.ONE)])
+                is_free = letter not in self.roles and letter not in self.scope.names
+                if is_unknown(size) and is_free and letter.isalpha():
+                    self.solved[size] = ex.Size(letter)
+                    self.roles = {**self.roles, letter: "size"}
+                    yield self.solved[size]
+
     def typed(self, tree: Tree) -> Typed:
         """The identities whose sizes nothing decides are of one size."""
         self.build(tree)
@@ -201,7 +213,7 @@ class _Choice(Attempt):
         ]
         self.solved.update(dict.fromkeys(loose[1:], *loose[:1]) if loose[1:] else {})
         self.roles = self.roles | dict.fromkeys([*self.line.unknowns, *self.line.indices], "value")
-        opened = self.name_open_sizes()
+        opened = [*self._name_stated_sizes(), *self.name_open_sizes()]
         value = self.build(tree)
         present = frozenset[Expr]().union(*(side.free for side in value))
         traits = {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,6 +21,7 @@ from gaussderiv.documents.inferred.survey import Plan, Survey
 from gaussderiv.documents.items import Items
 from gaussderiv.errors import InputError
 from gaussderiv.expressions import Claim, Expr
+from gaussderiv.operators import language as fn
 from gaussderiv.syntax.tree import Apply
 
 _MOST_MULTIPLIERS = 6
@@ -79,6 +81,41 @@ def _solved(equation: Claim) -> Iterator[dict[Expr, Expr]]:
                 yield {root: value**ex.HALF}
 
 
+def _is_met(equation: Claim, values: dict[Expr, Expr]) -> bool:
+    with contextlib.suppress(InputError):
+        left, right = (ex.substitute(side, values) for side in (equation.left, equation.right))
+        return judge(Claim(left, right), 3).holds
+    return False
+
+
+def _degree(formula: Expr, symbol: Expr) -> float:
+    """As a polynomial, or else −∞."""
+    if formula is symbol or not ex.depends(formula, symbol):
+        return int(formula is symbol)
+    match formula:
+        case ex.Mul() | ex.MatMul():
+            return sum(_degree(factor, symbol) for factor in formula.args)
+        case ex.Add():
+            degrees = [_degree(term, symbol) for term in formula.args]
+            return max(degrees) if min(degrees) >= 0 else -math.inf
+        case ex.Pow(base, ex.Num(power)) if power > 0:
+            return _degree(base, symbol) * float(power)
+        case ex.Sum() | ex.Transpose():
+            return _degree(formula.operand, symbol)
+    return -math.inf
+
+
+def _has_other_roots(premise: Claim, values: dict[Expr, Expr]) -> bool:
+    """That x = −a meets x² = a² does not make it follow."""
+    ((symbol, value),) = values.items()
+    if premise.left.is_scalar and not symbol.is_scalar:
+        return True
+    if not ex.is_zero(value) and _is_met(premise, {symbol: -value}):
+        is_positive = value.is_scalar and judge(Claim(value, fn.abs(value))).holds
+        return not (is_positive or ex.structure_of(symbol) in ("positive", "spd"))
+    return _degree(premise.left - premise.right, symbol) > 1
+
+
 def _multipliers(premise: Claim, equation: Claim) -> Iterator[Expr]:
     """The square factors that one of them has at an end of a product."""
     chains = ex.visible(ex.MatMul, premise.left, premise.right, equation.left, equation.right)
@@ -89,12 +126,16 @@ def _multipliers(premise: Claim, equation: Claim) -> Iterator[Expr]:
 
 def _tests(premise: Claim, equation: Claim) -> Iterator[Claim]:
     """Claims of which any one shows that the equations have the same solutions."""
-    for solved, other in ((equation, premise), (premise, equation)):
+    solution = next(_solved(equation), {})
+    is_ambiguous = bool(solution) and _has_other_roots(premise, solution)
+    for solved, other in ((equation, premise), (premise, equation))[is_ambiguous:]:
         for values in _solved(solved):
             if all(ex.depends(other.left - other.right, symbol) for symbol in values):
                 with contextlib.suppress(InputError):
                     yield Claim(*(ex.substitute(s, values) for s in (other.left, other.right)))  # type: ignore[arg-type]
                 return
+    if is_ambiguous:
+        return
     before, after = premise.left - premise.right, equation.left - equation.right
     shared = [s for s in ex.symbols_in(after) if s in before.free and isinstance(s, ex.Symbol)]
     # A factor that is free of an unknown leaves its solutions as they are.
@@ -144,7 +185,8 @@ def repair_of(step: Move) -> str | None:
         """Nobody repeats an equation, so u + v = a and u − v = a are a system."""
         return other != step.premise and follows(step.premise, other) is not None
 
-    if _follows_as_special_case(step):
+    is_one_root = any(_is_met(step.premise, values) for values in _solved(equation))
+    if is_one_root or _follows_as_special_case(step):
         return None
     for side in ("right", "left"):
         for changed, words in small_changes(getattr(equation, side)):

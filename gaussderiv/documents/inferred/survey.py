@@ -40,7 +40,7 @@ class Plan:
     takes_first_body: bool = False  # of a definition's chain, and not the last
     uses_blocks: bool = True
     has_joint: bool = False  # its probabilities obey the sum and product rules
-    uses_moments: bool = False  # the values that the text has given them
+    holds_slopes: bool = False  # the derivative of a name that is not unfolded is an unknown
     independent: Equation | None = None  # what says so of two random variables
     patience: int = 2_500  # how many nodes the search for shapes may build
     is_gaussian: bool = False  # expectations and integrals are worked out, and not merely linear
@@ -73,7 +73,7 @@ class Survey:
     unknowns: dict[str, Unknown] = field(default_factory=dict)
     varied: set[str] = field(default_factory=set)  # all that were taken to be random
     used: list[Said] = field(default_factory=list)
-    has_stated_moment: bool = False
+    has_slope: bool = False  # of a name
     depth_of_means: int = 0
     is_vectorial: bool = False
     has_integral: bool = False
