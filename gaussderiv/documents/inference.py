@@ -26,8 +26,9 @@ from gaussderiv.documents.inferred.rewriting import holding_by_facts
 from gaussderiv.documents.inferred.shapes import NoFit
 from gaussderiv.documents.inferred.unknowns import definition_of
 from gaussderiv.documents.inferred.wording import as_written, plain
-from gaussderiv.documents.items import Items, spelling
+from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.notation import DENOMINATOR, ROWS, TRANSPOSED
+from gaussderiv.documents.operators import is_derivative
 from gaussderiv.findings import Cause, Finding, Findings, Mention, Progress
 
 _MOST_PREMISES = 3
@@ -162,6 +163,7 @@ class Inference:
     def _premises(self, sign: Sign) -> Iterator[tuple[Sign, Items, Items]]:
         """The equations of this display and the one before, the latest first."""
         before = sign.chain.before if sign.is_first and sign.kind == "equal" else None
+        is_stationary = sign.lead.seeks_optimum or spelling(sign.right) == "0"
         for _ in range(_MOST_PREMISES):
             if not (before and before.signs and before.display >= sign.chain.display - 1):
                 return
@@ -171,6 +173,9 @@ class Inference:
                     yield last, before.first, last.right
                 elif last in self.equations:
                     yield last, last.left, last.right
+                is_slope = any(map(is_derivative, before.first[:1])) and keys_in(last.right)
+                if is_slope and is_stationary and not any(map(is_derivative, sign.left)):
+                    yield last, last.right, (Item("digit", "0", last.item.token),)
             before = before.before
 
     def _steps(self, sign: Sign, line: Line) -> Iterator[tuple[Sign, solving.Move | None]]:
@@ -187,11 +192,11 @@ class Inference:
     def _rule(self, pending: Pending, found: Examination) -> None:
         sign = pending.sign
         old = None if pending.is_definition else self.findings.claims[pending.position]
-        steps = {} if found.holding else dict(self._steps(sign, found.line))
-        moves = [move for move in steps.values() if move]
+        steps = [] if found.holding else list(self._steps(sign, found.line))
+        moves = [move for _, move in steps if move]
         step = next((move for move in moves if move.proof), next(iter(moves), None))
         ruled = policy.rule_on_inferred(sign, found, step)
-        is_solution = any(each.chain is sign.chain.before and not each.chain.head for each in steps)
+        is_solution = any(s.chain is sign.chain.before and not s.chain.head for s, _ in steps)
         if ruled is None and is_solution and sign.chain.head and not sign.chain.head.arguments:
             reason = "it was not shown to follow from the equation before it"
             ruled = unchecked(sign.place, reason, cause=Cause.UNEXPLAINED), None

@@ -43,6 +43,7 @@ _CUSTOMS = {
     "index": _words("summation convention|einstein|repeated ind\\w+"),
     "independence": _words("correlated|correlation|dependent|jointly|not independent"),
 }
+_OPTIMUM = _words(r"zero|vanish\w*|stationary|solv\w+|sett?\w{0,3}|(?:min|max|opt)im\w+", "令|零")
 _IF = _words("if|when|whenever|unless", "如果|若|なら|場合")
 _CONCLUDES = _words(
     r"then|we (?:have|get|obtain|find|see|can)|gives|yields|follows|implies|becomes|reduces"
@@ -140,6 +141,10 @@ class Words:
         return bool(_HEDGES.search(self.sentences[-1].text)) or bool(
             _SUPPOSES.search(_CONCLUDES.split(self.sentences[-1].text)[-1])
         )
+
+    @property
+    def seeks_optimum(self) -> bool:
+        return bool(_OPTIMUM.search(self.last_paragraph.text))
 
     @property
     def goes_on(self) -> bool:

@@ -267,6 +267,9 @@ class Collector:
             )
         elif chain.definition and keys_in(sign.right) - {chain.definition.name.key}:
             chain.definition.bodies.append((sign.right, is_loose))
+        middle = None if sign.is_first else head_of(sign.left, self.record.primes_transpose)
+        if middle and middle.name.key not in self.spans and sign.kind == "equal":
+            self._define(sign.left, sign.right, sign.place, span)  # the f of y = f(x) = …
         if sign.kind == "equal" and not (sign.is_first and chain.head):
             made = self._define_on_right(sign.left, sign.right, sign.place, span)
             sign.named = made.name if made else sign.named

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from gaussderiv.documents.context import arguments_of
 from gaussderiv.documents.cursor import Cursor
@@ -33,7 +32,9 @@ from gaussderiv.documents.inferred.record import (
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.operators import GAUSSIANS
 from gaussderiv.documents.prose import Words
+from gaussderiv.documents.snippets import items_of
 from gaussderiv.documents.statements import is_sign
+from gaussderiv.documents.typeset import typeset
 from gaussderiv.findings import Place
 
 _STRUCTURES = ("symmetric", "spd", "orthogonal", "diagonal", "positive")
@@ -260,9 +261,10 @@ class Evidence:
         parts = arguments_of(bracket_ahead(cursor) or ())[0] if is_gaussian else []
         mean, covariance = map(content, parts[-2:]) if parts[1:] else ((), ())
         self.record.laws.add(names[-1].key, Law(place, self.now, Span(), mean, covariance))
-        for operator, value in (("E", mean), ("Var", covariance)) if mean else ():
-            word, *ends = (replace(items[0], kind="sign", text=t, accents=()) for t in "E()")
-            moment = (replace(word, kind="word", text=operator), ends[0], *names[-1].items, ends[1])
-            self.record.state(moment, value, Said(place, self.now, self.section), self.sections)
+        name, said = typeset(names[-1].items), Said(place, self.now, self.section)
+        moments = {f"E({name})": mean, rf"\mathrm{{Var}}({name})": covariance} if mean else {}
+        moments |= {f"E({name} {name}^T)": covariance} if spelling(mean) == "0" else {}
+        for moment, value in moments.items():
+            self.record.state(content(items_of(moment)), value, said, self.sections)
         for name in names_listed(mean):
             self.note(name, "chance", "constant", place)

@@ -76,6 +76,9 @@ class LetterReader(NameReader):
         if letter.kind == "unknown" and not MOMENTS.fullmatch(letter.text):
             self.choices.doubts.append(f"{letter.text} is not known")
         name = take_written(self, survey.record.primes_transpose)
+        if MOMENTS.fullmatch(name.stem) and self.at_kind("^") and self.at_sign("[", ahead=1):
+            square = content(self.take().parts[0])  # E²[x]
+            return self.raised(self._moment(name, bracket_ahead(self)), square)
         if (standard := self._standard(name)) is not None:
             return standard
         start, slopes, power = self.position, 0, None

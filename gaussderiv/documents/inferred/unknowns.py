@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
@@ -61,6 +62,11 @@ def function_at(symbol: Expr, *arguments: Expr) -> Expr:
     return ex.at(function, dict(zip(places, arguments, strict=True)))
 
 
+def _without_counters(arguments: Items) -> str:
+    """p(x_n | θ) is p(x | θ) for one of the data."""
+    return re.sub(r"_\{[in]\}|\^\{\([in]\)\}", "", spelling(arguments))
+
+
 def definition_of(
     name: Written, arguments: Items | None, record: Record, moment: Moment
 ) -> Definition | None:
@@ -77,6 +83,8 @@ def definition_of(
         is_general = all(map(lone_name, parts)) and not (is_probability(name) or is_moment)
         if is_general and (arguments is None or len(parts) == len(arguments_of(arguments)[0])):
             return found
+        if is_probability(name) and _without_counters(arguments or ()) == spelling(found.arguments):
+            return found if all(map(lone_name, parts)) else None
     if counters_of(name) and (alike := known.latest(index_pattern(name), moment)):
         own = [item.text for item in counters_of(alike.name)]
         is_indexed = {*own} <= {*USUAL_INDICES, "c"} & {*letters_of(alike.bodies[0][0])}
@@ -287,8 +295,12 @@ class NameReader(FormulaReader):
         if found.name.key != name.key:
             pairs = zip(counters_of(found.name), counters_of(name), strict=True)
             new: dict[str, Items] = {old.text: (item,) for old, item in pairs}
-            if ({*name.script_letters} - new.keys()) & {*letters_of(body)}:
-                return None  # the new index would be caught by one in the definition
+            for caught in sorted(({*name.script_letters} - new.keys()) & {*letters_of(body)}):
+                taken = {*letters_of(body), *name.script_letters, *new}
+                spare = min(USUAL_INDICES - taken, default=None)
+                if not (spare and re.search(rf"[∑∏]_\{{{caught}[=}}]", spelling(body))):
+                    return None
+                new[caught] = (Item("letter", spare, name.letter.token),)  # a sum's own index
             body = with_letters(body, new)
         survey.used.append(found)
         parameters = [
