@@ -7,7 +7,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from gaussderiv.findings import Assumption, Cause, Finding, Findings, Mention, Place
@@ -16,6 +16,7 @@ _WORKFLOW_COMMAND = re.compile(r"(?<=:)(?=:)|(?<=##)(?=\[)")  # a space there br
 _FEW = 6  # entries of a list, which are then given in full
 _MOST_PLACES = 10
 _MOST_GROUPS = 8
+_REPAIRABLE = "one small change would make it hold, but it may be right as it stands"
 _BASES = {"font": "by its font", "letter": "by its letter", "formula": "by its use"}
 
 
@@ -73,12 +74,17 @@ def _by_cause(claims: Sequence[Finding]) -> Iterator[str]:
     groups: dict[str, list[Finding]] = {}
     for claim in claims:
         is_particular = claim.cause in (Cause.OTHER, Cause.NOTATION, Cause.NEEDS_DECLARATION)
-        groups.setdefault(claim.cause if not is_particular else claim.reason, []).append(claim)
+        key = _REPAIRABLE if claim.repairs else claim.reason if is_particular else claim.cause
+        groups.setdefault(key, []).append(replace(claim, reason=key) if claim.repairs else claim)
     # Those that the author can do most about come first.
     order = [Cause.UNEXPLAINED, Cause.NEEDS_DECLARATION, Cause.SHAPES]
     ranked = sorted(
         groups.values(),
-        key=lambda own: (order.index(own[0].cause) if own[0].cause in order else 3, -len(own)),
+        key=lambda own: (
+            not own[0].repairs,
+            order.index(own[0].cause) if own[0].cause in order else 3,
+            -len(own),
+        ),
     )
     yield "unchecked, by cause (--all lists each):"
     for own in ranked[:_MOST_GROUPS]:

@@ -211,6 +211,7 @@ class Inference:
             v.typed.symbols for v in found.versions
         )
         is_step = step is not None and version is step.version
+        self.record.unsettled.update([sign.place] * (finding.verdict == "unchecked"))
         if old and (old.claim or is_all_declared) and finding.verdict != "holds" and not is_step:
             return  # the first pass has said why
         if not old and finding.verdict == "unchecked" and self._has_declared(sign):

@@ -274,12 +274,12 @@ class _Reader:
                 inside if "boxed" in text else [replace(i, is_bold=is_bold) for i in inside]
             )
         elif text in _KEEPS_SECOND:
-            first, kept = self.stream.argument(), self.argument()
-            mark = spelled(first)
+            above, kept = self.stream.argument(), self.argument()
+            mark = spelled(above)
             if text == r"\underset" and re.fullmatch(
                 "(arg)?(max|min)|lim|sup|inf|∑|∏", spelling(kept)
             ):
-                kept = (*kept, Item("_", "_", token, (self.inner(first),)))
+                kept = (*kept, Item("_", "_", token, (self.inner(above),)))
             elif spelling(kept) == "=" and re.search("def|triangle|Delta", mark):
                 kept = (replace(kept[0], text=":="),)
             elif spelling(kept) == "=" and text.endswith(("set", "rel")):

@@ -6,25 +6,22 @@ No excuse makes a line hold; it leaves it unchecked, with the comment that would
 from __future__ import annotations
 
 import contextlib
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from gaussderiv import expressions as ex
-from gaussderiv.checker import judge, repairs, samples
+from gaussderiv.checker import judge, samples
 from gaussderiv.documents.claims import Outcome, Question, unchecked, with_unknown_variable
 from gaussderiv.documents.equations import looks_like_equation, solved_for
-from gaussderiv.documents.inferred import alternatives, mending, solving
+from gaussderiv.documents.inferred import alternatives, mending, slips, solving
 from gaussderiv.documents.inferred.chains import Sign
-from gaussderiv.documents.inferred.effort import MOST_TO_MEND, effort
 from gaussderiv.documents.inferred.lines import Examination, NoVariable, Version
 from gaussderiv.documents.inferred.lines import Line as InferredLine
-from gaussderiv.documents.inferred.names import MOMENTS, keys_in
+from gaussderiv.documents.inferred.names import MOMENTS
 from gaussderiv.documents.inferred.record import Definition
 from gaussderiv.documents.inferred.shapes import NoFit
 from gaussderiv.documents.items import letters_in, macros_in, spelling
-from gaussderiv.documents.operators import is_derivative
 from gaussderiv.documents.scopes import MeaningsInScope
 from gaussderiv.documents.suppositions import Supposition, holding_under, resting_on
 from gaussderiv.documents.units import in_other_units
@@ -210,44 +207,30 @@ def rule_on_inferred(
     if version:
         note, points = version.verdict.note, version.verdict.points
         return Finding("holds", place, written(version.claim), note, points=points), version
-    if step and (ruled := _rule_on_step(sign, step)):
-        return ruled, step.version
+    if step and step.proof:
+        points = judge(step.proof).points
+        return Finding("holds", place, written(step.version.claim), points=points), step.version
+    if step and (slip := slips.in_step(sign, step)):
+        return _weighed(slip, sign, step.version), step.version
     if not (found.versions or found.errors):
         return None
     failing = [version for version in found.versions if version.verdict.status == "refuted"]
     if sign.is_first and sign.chain.definition and _defines_anew(sign, found.line, failing):
-        alike = [version for version in failing if not any(_own_symbols(version.claim))]
+        alike = [version for version in failing if not any(slips.own_symbols(version.claim))]
         if not alike or sign.item.text == ":=":
             return None
         reason = (
             "it differs from the earlier definition, and is taken as a new one; if so, write :="
         )
         return unchecked(place, reason, alike[0].claim, Cause.UNEXPLAINED), alike[0]
-    for version in failing:
-        if slip := _slip(sign, version):
-            return _unless_rescued(
-                _unless_lapsed(slip, sign, version), version, found.line, failing
-            )
-    is_misfit = not found.versions and isinstance(found.errors[0], NoFit)
-    is_cheap = bool(failing) and effort(failing[0].claim) <= MOST_TO_MEND
-    is_balanced = is_cheap and not any(_own_symbols(failing[0].claim))
-    is_suspect = (is_misfit or is_balanced) and _may_be_identity(sign) and _has_transposes(sign)
-    mended = mending.with_transpose_mended(found.line) if is_suspect else None
-    is_evident = mended and _is_long(mended[0].claim) and _has_arrays(mended[0])
-    if (
-        mended
-        and is_evident
-        and not alternatives.holds_with_rows(found.line, mended[0].survey.plan)
-    ):
-        reason = "the shapes do not fit" * is_misfit
-        slip = Finding("refuted", place, "", reason, repairs=(mended[1],))
-        slip = _unless_lapsed(slip, sign, mended[0])
-        return _unless_rescued(slip, mended[0], found.line, failing)
+    slip, version = slips.in_line(sign, found, failing) or (None, None)
+    if slip and version:
+        return _unless_rescued(_weighed(slip, sign, version), version, found.line, failing)
     if macros := [m for m in macros_in([*sign.left, *sign.right]) if not MOMENTS.fullmatch(m)]:
         reason = f"{macros[0]} is not known; if it is a macro, give its file with --macros"
         return unchecked(place, reason, cause=Cause.MACRO), None
     if failing:
-        left = _without_intent(sign, failing[0])
+        left, is_balanced = _without_intent(sign, failing[0]), slips.is_balanced(failing[0].claim)
         return _unless_rescued(left, failing[0], found.line, failing[:1] if is_balanced else ())
     if found.versions:
         return unchecked(place, found.versions[0].verdict.note, cause=Cause.NOTATION), None
@@ -259,12 +242,9 @@ def rule_on_inferred(
 def _is_vacuous(sign: Sign, version: Version) -> bool:
     """0 = 0 shows nothing, unless the author says that it is 0."""
     sides = [sign.chain.first, *(other.right for other in sign.chain.signs)]
-    if not version.survey.used or any(spelling(side[:1]) == "0" for side in sides):
+    claim, is_said = version.claim, any(spelling(side[:1]) == "0" for side in sides)
+    if is_said or not version.survey.used:
         return False
-    return _starts_from_zero(version.claim)
-
-
-def _starts_from_zero(claim: Claim) -> bool:
     return judge(Claim(claim.left, ex.ZERO, given=claim.given), 1).holds
 
 
@@ -273,40 +253,36 @@ def _defines_anew(sign: Sign, line: InferredLine, failing: Sequence[Version]) ->
     if sign.lead.starts_anew or sign.item.text == ":=":
         return True
     is_restated = sign.chain.head is not None and line.restates(sign.chain.head)
-    return not is_restated and all(_own_symbols(version.claim)[1] for version in failing)
+    return not is_restated and all(slips.own_symbols(version.claim)[1] for version in failing)
 
 
-def _has_transposes(sign: Sign) -> bool:
-    return any(mark in spelling([*sign.left, *sign.right]) for mark in ("^{T}", "^{⊤}"))
+def _doubts(slip: Finding, sign: Sign, version: Version) -> Iterator[str]:
+    """A wrong sign or index tells by itself. A factor, a transpose, an order or an inverse is
+    also how a convention or an unstated property looks, so the reading must be beyond doubt.
+    """
+    survey, record = version.survey, version.survey.record
+    head = sign.chain.head if sign.is_first else None
+    # Authors use a letter anew without saying so.
+    for said in (each for each in survey.used if isinstance(each, Definition)):
+        is_given_again = head and head.name.key == said.name.key and not sign.lead.goes_on
+        if is_given_again or record.may_have_lapsed(said, survey.moment):
+            yield f"it fails if {said.name.key} is still as line {said.place.line} defines it"
+    if any(map(mending.is_telling, slip.repairs)):
+        return
+    yield from version.choices.doubts
+    earlier = sign.chain.signs[: sign.chain.signs.index(sign)][-1:]
+    is_of_left = any(hint.endswith("on the left") for hint in slip.repairs[:1])
+    is_given = not earlier and slips.is_balanced(version.claim)
+    if (is_of_left and not is_given) or any(each.place in record.unsettled for each in earlier):
+        yield "it fails, but its left side may have been misread"
 
 
-def _has_arrays(version: Version) -> bool:
-    return not all(node.is_scalar for node in ex.nodes(*version.claim.formulas))
-
-
-def _may_be_identity(sign: Sign) -> bool:
-    is_conditional = sign.is_conditional and not sign.chain.is_concluded
-    sides = (sign.left, sign.right), (sign.right, sign.left)
-    is_fixed_point = any(
-        spelling(a) in keys_in(b) and not any(map(is_derivative, b)) for a, b in sides
-    )
-    return not (is_conditional or is_fixed_point or (sign.lead.supposes and sign.is_first))
-
-
-def _unless_lapsed(slip: Finding, sign: Sign, version: Version) -> Finding:
-    """Authors use a letter anew without saying so. The repair is shown all the same."""
-    survey = version.survey
-    for used in (said for said in survey.used if isinstance(said, Definition)):
-        is_restated = (
-            sign.is_first and sign.chain.head and sign.chain.head.name.key == used.name.key
-        )
-        if survey.record.may_have_lapsed(used, survey.moment) or (
-            is_restated and not sign.lead.goes_on
-        ):
-            reason = f"it fails if {used.name.key} is still as line {used.place.line} defines it"
-            left = unchecked(sign.place, reason, version.claim, Cause.UNEXPLAINED)
-            return replace(left, repairs=slip.repairs if slip.place == sign.place else ())
-    return slip
+def _weighed(slip: Finding, sign: Sign, version: Version) -> Finding:
+    """The refutation, or else an unchecked line that shows its repair all the same."""
+    if (doubt := next(_doubts(slip, sign, version), None)) is None:
+        return slip
+    left = unchecked(sign.place, doubt, version.claim, Cause.UNEXPLAINED)
+    return replace(left, repairs=slip.repairs if slip.place == sign.place else ())
 
 
 def _unless_rescued(
@@ -322,112 +298,6 @@ def _unless_rescued(
     return slip, version
 
 
-def _rule_on_step(sign: Sign, step: solving.Move) -> Finding | None:
-    claim, place = step.version.claim, sign.place
-    if step.proof:
-        return Finding("holds", place, written(claim), points=judge(step.proof).points)
-    if not step.has_same_symbols or step.source.chain is not sign.chain.before:
-        return None
-    is_new = sign.lead.supposes and step.source.chain.display != sign.chain.display
-    is_doubtful = (
-        is_new or step.version.choices.doubts or ex.visible(ex.Derivative, *claim.formulas)
-    )
-    # Short equations, as in a system, are often one change apart by chance.
-    is_evident = sign.chain.is_concluded or solved_for(claim) or _is_long(claim, 12)
-    if is_evident and not is_doubtful and (repair := solving.repair_of(step)):
-        reason = "it does not follow from the equation before it"
-        return Finding("refuted", place, written(claim), reason, repairs=(repair,))
-    return None
-
-
-def _own_symbols(claim: Claim) -> tuple[set[Expr], set[Expr]]:
-    left, right = (set[Expr](ex.symbols_in(side)) for side in (claim.left, claim.right))
-    return left - right, right - left
-
-
-def _slip(sign: Sign, version: Version) -> Finding | None:
-    """The refutation, if the line shows that it is meant as an identity."""
-    claim, survey = version.claim, version.survey
-    if version.choices.doubts or version.choices.decimals or not _may_be_identity(sign):
-        return None
-    has_derivative = bool(ex.visible(ex.Derivative, claim.left))
-    is_worked_out = has_derivative and _stands_alone(version)
-    if not (has_derivative or _is_long(claim)) or effort(claim) > MOST_TO_MEND:
-        return None
-    if _is_condition(claim) or (_gives_value(sign) and not is_worked_out):
-        return None
-    if _has_loose_index(claim):
-        hint = mending.with_other_index(claim)
-        return Finding("refuted", sign.place, written(claim), repairs=(hint,)) if hint else None
-    hints = mending.hints_for(version)
-    is_concrete = not (survey.measures or ex.visible(ex.At, *claim.formulas))
-    refuted = Finding("refuted", sign.place, written(claim))
-    is_restated = sign.is_first and sign.chain.definition is not None
-    if blamed := mending.with_definition_mended(version):
-        definition, change = blamed
-        if not (hints or is_restated or repairs(claim, version.verdict)):
-            reason = f"line {sign.place.line} fails with this definition of {definition.name.key}"
-            hint = f"that line holds if you {change} here"
-            return replace(refuted, place=definition.place, reason=reason, repairs=(hint,))
-        where = f"in the definition of line {definition.place.line}"
-        hints.append(f"{'or' if hints else 'it holds'} if you {change} {where}")
-    if hints or (is_worked_out and not (is_restated or _starts_from_zero(claim))):
-        example = str(version.verdict.counterexample) if is_concrete else ""
-        return replace(refuted, counterexample=example, repairs=tuple(hints))
-    return None
-
-
-def _is_condition(claim: Claim) -> bool:
-    """Whether its form says something of its symbols."""
-    left, right = claim.left, claim.right
-    return bool(
-        ex.is_zero(left)
-        or ex.is_zero(right)
-        or solved_for(claim)
-        or _own_symbols(claim)[1]
-        or {*ex.terms_of(right)} < {*ex.terms_of(left)}  # that the rest vanish
-        or right is left.T
-        or (claim.relation.kind == "proportional" and not left.is_scalar)  # by some matrix
-    )
-
-
-def _gives_value(sign: Sign) -> bool:
-    """As zᵀz = 1 does, in a line by itself."""
-    is_alone = sum(other.item.text != "≠" for other in sign.chain.signs) == 1
-    is_word = re.fullmatch(r"-?\w+", spelling(sign.right))
-    return is_alone and bool(is_word) and len(keys_in(sign.right)) < 2
-
-
-def _has_loose_index(claim: Claim) -> bool:
-    """One that stands on one side only may be summed over, as Einstein's are."""
-    return any(isinstance(leaf, ex.Index) for leaf in claim.left.free ^ claim.right.free)
-
-
-def _stands_alone(version: Version) -> bool:
-    """Whether nothing that is unknown or supposed could be what makes the line true."""
-    survey, claim = version.survey, version.claim
-    functions = {s.name for s in ex.symbols_in(*claim.formulas) if getattr(s, "parameters", ())}
-    has_unknown_parts = any(
-        unknown.is_unread
-        or (key not in survey.moving and unknown.name.is_marked)
-        or (key in functions and key not in survey.varied)
-        or (key in survey.varied and bool(unknown.name.subscript or unknown.name.label))
-        for key, unknown in survey.unknowns.items()
-        if not unknown.is_hidden
-    )
-    is_sized = not (version.typed.spare_sizes or version.ties() or version.typed.strain > 3)
-    is_plain = is_sized and len(survey.varied) < 2 and claim.relation.kind == "equal"
-    indices = [leaf for leaf in claim.left.free if isinstance(leaf, ex.Index)]  # perhaps for i ≠ j
-    return is_plain and not (
-        indices[1:] or has_unknown_parts or alternatives.is_restricted(version)
-    )
-
-
-def _is_long(claim: Claim, least: int = 6) -> bool:
-    """AB = BA and Aᵀ = −A are conditions."""
-    return sum(ex.unfold(side).weight for side in claim.formulas[:2]) > least
-
-
 def _without_intent(sign: Sign, version: Version) -> Finding:
     claim, unknowns = version.claim, version.survey.unknowns.values()
     has_unknown = any(u.is_unread or u.is_function for u in unknowns) or version.survey.implied
@@ -436,7 +306,7 @@ def _without_intent(sign: Sign, version: Version) -> Finding:
         if version.choices.doubts and not (has_unknown or version.survey.measures):
             reason = version.choices.doubts[0]
         return unchecked(sign.place, reason, claim, Cause.UNKNOWN_PARTS)
-    if any(_own_symbols(claim)) or ex.is_zero(claim.left) or ex.is_zero(claim.right):
+    if any(slips.own_symbols(claim)) or ex.is_zero(claim.left) or ex.is_zero(claim.right):
         reason = "it is an equation or a model, or rests on a fact that was not read"
         return unchecked(sign.place, reason, claim, Cause.EQUATION)
     return unchecked(sign.place, _UNEXPLAINED, claim, Cause.UNEXPLAINED)

@@ -103,3 +103,21 @@ def test_time_stays_linear(cli):
         return time.process_time() - start
 
     assert seconds(200) < 8 * seconds(50)
+
+
+def test_a_hint_is_in_the_authors_notation(cli):
+    Path("a.md").write_text(
+        r"$$ (I - K_k H) \hat\Sigma_{k|k-1} = \hat\Sigma_{k|k-1} + K_k H \hat\Sigma_{k|k-1} $$"
+    )
+    (hint,) = json.loads(cli("check", "a.md", "--json").out)["claims"][0]["repairs"]
+    assert r"K_kH\hat{\Sigma}_{k|k-1}" in hint.replace(" ", "")
+
+
+def test_stated_sizes_keep_their_letters(cli):
+    Path("a.md").write_text(r"For $A \in \mathbb R^{m \times n}$, $$ (A x)^T = x^T A^T $$")
+    assert "A: matrix(m, n) (line 1); x: vector(n)" in cli("check", "a.md", "--all").out
+
+
+def test_unchecked_lines_with_a_repair_are_listed_first(cli):
+    Path("a.md").write_text(EQUATIONS + r"$$ s t + r = (p - q)^2 = p^2 - p q + q^2 $$")
+    assert "1  one small change" in cli("check", "a.md").out.splitlines()[1]

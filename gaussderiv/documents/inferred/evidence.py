@@ -261,9 +261,9 @@ class Evidence:
         parts = arguments_of(bracket_ahead(cursor) or ())[0] if is_gaussian else []
         mean, covariance = map(content, parts[-2:]) if parts[1:] else ((), ())
         self.record.laws.add(names[-1].key, Law(place, self.now, Span(), mean, covariance))
-        name, said = typeset(names[-1].items), Said(place, self.now, self.section)
-        moments = {f"E({name})": mean, rf"\mathrm{{Var}}({name})": covariance} if mean else {}
-        moments |= {f"E({name} {name}^T)": covariance} if spelling(mean) == "0" else {}
+        own, said = typeset(names[-1].items), Said(place, self.now, self.section)
+        moments = {f"E({own})": mean, rf"\mathrm{{Var}}({own})": covariance} if mean else {}
+        moments |= {f"E({own} {own}^T)": covariance} if spelling(mean) == "0" else {}
         for moment, value in moments.items():
             self.record.state(content(items_of(moment)), value, said, self.sections)
         for name in names_listed(mean):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -141,6 +142,11 @@ def with_other_index(claim: Claim) -> str | None:
         if right is not claim.left and _holds(replace(claim, right=right)):
             return f"it holds with {wanted[0]} in place of {written[0]} on the right"
     return None
+
+
+def is_telling(hint: str) -> bool:
+    """Whether it changes a sign or an index."""
+    return bool(re.search(r"(?:change the|opposite) sign|holds with \w in place of", hint))
 
 
 def hints_for(version: Version) -> list[str]:

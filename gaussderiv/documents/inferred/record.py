@@ -168,6 +168,7 @@ class Record:
     definitions: Timeline[Definition] = field(default_factory=Timeline)
     facts: Timeline[Fact] = field(default_factory=Timeline)  # by the looks of their left sides
     fact_lengths: dict[str, set[int]] = field(default_factory=dict)  # by their first item
+    unsettled: set[Place] = field(default_factory=set)  # lines that are unchecked
     doubted: set[Place] = field(default_factory=set)  # lines that have a repair
     independences: Timeline[Equation] = field(default_factory=Timeline)
     partitions: Timeline[Partition] = field(default_factory=Timeline)
