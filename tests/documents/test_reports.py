@@ -121,3 +121,10 @@ def test_stated_sizes_keep_their_letters(cli):
 def test_unchecked_lines_with_a_repair_are_listed_first(cli):
     Path("a.md").write_text(EQUATIONS + r"$$ s t + r = (p - q)^2 = p^2 - p q + q^2 $$")
     assert "1  one small change" in cli("check", "a.md").out.splitlines()[1]
+
+
+def test_a_hint_shows_nothing_that_the_checker_made_up(cli):
+    Path("a.md").write_text(
+        r"$$ \int q(z) (f(z) - g(z)) dz = \int q(z) f(z) dz + \int q(z) g(z) dz $$"
+    )
+    assert "hint: it holds if you change the sign of one term on" in cli("check", "a.md").out

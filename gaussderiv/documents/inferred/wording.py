@@ -12,7 +12,7 @@ from gaussderiv.documents.typeset import typeset
 from gaussderiv.expressions.printing import Notation, to_latex
 
 _LONGEST = 80  # nodes of a quoted formula
-_SIZING = re.compile(r"\\bigg?[lr]|\\,|\\!")
+_MARKUP = re.compile(r"\\bigg?[lr]|\\[,!]|_\{(?:,?\\text\{[•ω]′?\})+\}")
 
 
 def plain(text: str) -> str:
@@ -31,6 +31,8 @@ def _spelt(key: str, unknown: Unknown) -> str:
 def as_written(hint: str, version: Version) -> str:
     survey = version.survey
     names = {key: _spelt(key, each) for key, each in survey.unknowns.items() if not each.is_hidden}
+    hidden = survey.unknowns.keys() - names.keys()
+    names |= {n.name: n.name for n in ex.nodes(*version.claim.formulas) if isinstance(n, ex.Named)}
     names |= {d.name.key: typeset(d.name.items) for d in survey.used if isinstance(d, Definition)}
     transpose = r"\prime" if survey.record.primes_transpose else "T"
     notation = Notation(transpose, bold=False, trace="tr", log="log", symbols=names)
@@ -39,8 +41,10 @@ def as_written(hint: str, version: Version) -> str:
 
     def written(match: re.Match[str]) -> str:
         part = parts[match[0]]
-        if any(symbol.name not in names for symbol in ex.visible(ex.Symbol, part)):
-            return match[0]
-        return " ".join(_SIZING.sub(" ", to_latex(part, notation)).split())
+        shown = ex.nodes(part, enter=lambda node: not isinstance(node, ex.Named))
+        if hidden.intersection(str(getattr(node, "name", "")).removesuffix("_•") for node in shown):
+            return "…"  # it has made-up points or weights
+        return " ".join(_MARKUP.sub("", to_latex(part, notation)).split()).replace(" )", ")")
 
-    return plain(re.sub(rf"(?<= )(?:{quoted})(?= (?:[a-z]{{2,}} |here$)|$)", written, hint))
+    hint = re.sub(rf"(?<= )(?:{quoted})(?= (?:[a-z]{{2,}} |here$)|$)", written, hint)
+    return plain(hint.replace("the term …", "one term").replace(" …", " one part"))
