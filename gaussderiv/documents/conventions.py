@@ -20,13 +20,20 @@ class Conventions:
     def __init__(self) -> None:
         self.ours: dict[str, int] = {}  # for each convention, a line that holds only without it
         self.pending: list[tuple[int, frozenset[str], Outcome]] = []
+        self.untried: list[tuple[Asked, str, int]] = []  # until some line needs that convention
+
+    def _try(self, question: Asked, other: str, line: int) -> None:
+        if other not in self.ours and not question.outcome(frozenset([other])).holds:
+            self.ours[other] = line
 
     def observe(self, question: Asked, outcome: Outcome, position: int, line: int) -> None:
         met = sorted(outcome.conventions_met)
         if outcome.holds:
             for other in met:
-                if other not in self.ours and not question.outcome(frozenset([other])).holds:
-                    self.ours[other] = line
+                if outcome.is_inferred:
+                    self.untried.append((question, other, line))
+                else:  # now, while its declarations are in force
+                    self._try(question, other, line)
             return
         for chosen in dict.fromkeys([*(frozenset([other]) for other in met), frozenset(met)]):
             if chosen and (attempt := question.outcome(chosen)).holds:
@@ -34,7 +41,10 @@ class Conventions:
                 return
 
     def settle(self, findings: list[Finding]) -> None:
-        wanted = {other for _, chosen, _ in self.pending for other in chosen} - {*self.ours}
+        wanted = {other for _, chosen, _ in self.pending for other in chosen}
+        for question, other, line in (each for each in self.untried if each[1] in wanted):
+            self._try(question, other, line)
+        wanted -= {*self.ours}
         # Alone, a transposed gradient by a square matrix is the commonest slip of all.
         oblong = [
             outcome

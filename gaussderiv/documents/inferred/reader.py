@@ -30,7 +30,7 @@ from gaussderiv.documents.inferred.names import (
     written_in,
 )
 from gaussderiv.documents.inferred.survey import Survey
-from gaussderiv.documents.inferred.unknowns import definition_of, function_at
+from gaussderiv.documents.inferred.unknowns import definition_of, function_at, of_matrices
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.statements import is_sign, is_sum
 from gaussderiv.expressions import Expr
@@ -66,13 +66,6 @@ def _with_array(formula: Expr) -> Expr:
 
 def _transposed(base: Expr) -> Expr:
     return base if base is ex.ZERO else notation.transposed(_with_array(base))
-
-
-def _of_matrices(product: Expr) -> Expr:
-    """The X of (XᵀX)⁻¹ is no vector."""
-    if product.is_scalar and isinstance(product, ex.MatMul):
-        raise ex.ShapeError("a product of capitals is inverted, and is a scalar")
-    return product
 
 
 def _some_norm(build: Callable[[Expr], Expr], doubts: list[str], value: Expr) -> Expr:
@@ -189,7 +182,7 @@ class OpenReader(LetterReader):
         elif not is_matrix:
             self.mark(base, "scalar")
         if text == "-1" and not unknown and all(name.text[0].isupper() for name in names_in(base)):
-            base = apply(_of_matrices, base)
+            base = apply(of_matrices, base)
         power = self.mark(self.inner(exponent), "scalar")
         return apply(functools.partial(notation.raised, self.choices.doubts), base, power)
 

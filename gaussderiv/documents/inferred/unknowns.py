@@ -48,6 +48,13 @@ _CONSTANTS = ("a", "b", "c", "alpha", "beta", "mu")
 _NOISES = ("epsilon", "e", "xi")
 
 
+def of_matrices(product: Expr) -> Expr:
+    """The X of (XᵀX)⁻¹ or of Σ = XᵀX is no vector."""
+    if product.is_scalar and isinstance(product, ex.MatMul):
+        raise ex.ShapeError("a product of capitals stands for a matrix, and is a scalar")
+    return product
+
+
 def function_at(symbol: Expr, *arguments: Expr) -> Expr:
     """The value of an unknown smooth function with the symbol's name and kind."""
     if isinstance(symbol, ex.Size):  # the n of a sum within an expectation
@@ -321,6 +328,8 @@ class NameReader(FormulaReader):
             constant = self.unknown(f"const of {name.key}", name, is_hidden=True)
             tree = apply(Expr.__add__, tree, constant)
         tree = apply(_UNDONE[found.form], tree)
+        if name.stem == "Sigma" and all(each.is_capital for each in written_in(body)):
+            tree = apply(of_matrices, tree)
         if not at:
             return apply(functools.partial(ex.Named, name.key), tree)
         values = zip((self.within(p.items, held) for p in parameters), at, strict=True)
