@@ -71,7 +71,8 @@ _SYNONYMS = {
         "⟨": r"\langle", "⟩": r"\rangle", "*": r"\ast \star ∗",
         "·": r"\cdot \centerdot ⋅", "×": r"\times", "∘": r"\circ \odot ⊙",
         "⊗": r"\otimes", "-": "− –", "⊤": r"\top \intercal ᵀ", "'": r"\prime ’ ′", "∂": r"\partial",
-        "∇": r"\nabla", "∑": r"\sum", "∏": r"\prod", "∫": r"\int", "∞": r"\infty", "∝": r"\propto",
+        "∇": r"\nabla", "∑": r"\sum", "∏": r"\prod", "∫": r"\int \intop",
+        "∞": r"\infty", "∝": r"\propto",
         ":=": r"\triangleq \equiv \coloneqq \coloneq \doteq \eqqcolon ≡ ≔ ≜",
         "∼": r"\sim", "∵": r"\because",
         "∴": r"\therefore", "⇒": r"\Rightarrow \implies \Longrightarrow \iff \Leftrightarrow "

@@ -267,6 +267,8 @@ def _doubts(slip: Finding, sign: Sign, version: Version) -> Iterator[str]:
         is_given_again = head and head.name.key == said.name.key and not sign.lead.goes_on
         if is_given_again or record.may_have_lapsed(said, survey.moment):
             yield f"it fails if {said.name.key} is still as line {said.place.line} defines it"
+    if spelling(sign.chain.signs[-1].right) == "0" and any(map(mending.scales, slip.repairs)):
+        yield "it is off by a factor, which may have been cancelled since it is set to 0"
     if any(map(mending.is_telling, slip.repairs)):
         return
     yield from version.choices.doubts

@@ -194,8 +194,10 @@ def _other_reading(line: Line, version: Version) -> Alternative | None:
             return Alternative(words, tuple(Wanted(key, "scalar") for key in changed))
     if holds_with_rows(line, plan):
         return Alternative("its vectors are rows")
-    for k, ambiguity in enumerate(usual.met[:_MOST_READINGS]):
+    places = [(ambiguity, (k,)) for k, ambiguity in enumerate(usual.met[:_MOST_READINGS])]
+    everywhere = [(a, tuple(k for k, b in enumerate(usual.met) if b == a)) for a, _ in places]
+    for ambiguity, changed_at in dict.fromkeys([*places, *everywhere]):
         with contextlib.suppress(InputError):
-            if line.again(plan, Choices(usual.unusual ^ {k})).verdict.holds:
+            if line.again(plan, Choices(usual.unusual ^ {*changed_at})).verdict.holds:
                 return Alternative(ambiguity.other)
     return None

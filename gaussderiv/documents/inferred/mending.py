@@ -149,6 +149,11 @@ def is_telling(hint: str) -> bool:
     return bool(re.search(r"(?:change the|opposite) sign|holds with \w in place of", hint))
 
 
+def scales(hint: str) -> bool:
+    """Whether it multiplies a whole side."""
+    return bool(re.match("it holds (?:with the opposite sign|if the right side is mult)", hint))
+
+
 def hints_for(version: Version) -> list[str]:
     """Small changes to the line itself that make it hold."""
     claim = version.claim

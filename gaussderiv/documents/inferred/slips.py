@@ -125,7 +125,8 @@ def _in_reading(sign: Sign, version: Version) -> Finding | None:
             return replace(refuted, place=definition.place, reason=reason, repairs=(hint,))
         where = f"in the definition of line {definition.place.line}"
         hints.append(f"{'or' if hints else 'it holds'} if you {change} {where}")
-    if not (hints or (has_derivative and _stands_alone(version))):
+    is_worked_out = has_derivative and not ex.visible(ex.Derivative, claim.right)
+    if not (hints or (is_worked_out and _stands_alone(version))):
         return None
     is_concrete = not (survey.measures or ex.visible(ex.At, *claim.formulas))
     example = str(version.verdict.counterexample) if is_concrete else ""
