@@ -327,6 +327,8 @@ class NameReader(FormulaReader):
         if is_loose:
             constant = self.unknown(f"const of {name.key}", name, is_hidden=True)
             tree = apply(Expr.__add__, tree, constant)
+        if name.stem == "Sigma" and getattr(self.unknown_in(tree), "is_function", False):
+            self.mark(tree, "array", "matrix")  # Σ = k(X, X)
         tree = apply(_UNDONE[found.form], tree)
         if name.stem == "Sigma" and all(each.is_capital for each in written_in(body)):
             tree = apply(of_matrices, tree)
