@@ -272,6 +272,10 @@ def _doubts(slip: Finding, sign: Sign, version: Version) -> Iterator[str]:
     if any(map(mending.is_telling, slip.repairs)):
         return
     yield from version.choices.doubts
+    if sign.is_first and sign.chain.definition:
+        yield "it differs from the earlier definition, and may be a new one; if so, write :="
+    if any(map(mending.may_be_reading, slip.repairs[:1])):
+        yield "it fails, but a shape or the reach of a sum may have been misread"
     earlier = sign.chain.signs[: sign.chain.signs.index(sign)][-1:]
     is_of_left = any(hint.endswith("on the left") for hint in slip.repairs[:1])
     is_given = not earlier and slips.is_balanced(version.claim)

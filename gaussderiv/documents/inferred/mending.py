@@ -154,6 +154,11 @@ def scales(hint: str) -> bool:
     return bool(re.match("it holds (?:with the opposite sign|if the right side is mult)", hint))
 
 
+def may_be_reading(hint: str) -> bool:
+    """A spare transpose is how a row or a small matrix looks, and a count how a longer sum does."""
+    return bool(re.search(r"drop the transpose after|multiplied by (?:1 / )?[A-Za-z]", hint))
+
+
 def hints_for(version: Version) -> list[str]:
     """Small changes to the line itself that make it hold."""
     claim = version.claim
