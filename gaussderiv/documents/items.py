@@ -44,7 +44,7 @@ _KEEPS_SECOND = _commands(
 )
 _UPRIGHT = _commands(
     "mathrm mathsf mathit mathtt operatorname text textrm textbf textit textsf textnormal "
-    "textup textsc mbox hbox"
+    "textup textsc texttt mbox hbox operatornamewithlimits"
 )
 _REMARKS = _commands("tag llap rlap eqref ref textcircled")
 _ACCENTS = {
@@ -71,7 +71,8 @@ _SYNONYMS = {
         "⟨": r"\langle", "⟩": r"\rangle", "*": r"\ast \star ∗",
         "·": r"\cdot \centerdot ⋅", "×": r"\times", "∘": r"\circ \odot ⊙",
         "⊗": r"\otimes", "-": "− –", "⊤": r"\top \intercal ᵀ", "'": r"\prime ’ ′", "∂": r"\partial",
-        "∇": r"\nabla", "∑": r"\sum", "∏": r"\prod", "∫": r"\int", "∞": r"\infty", "∝": r"\propto",
+        "∇": r"\nabla", "∑": r"\sum", "∏": r"\prod", "∫": r"\int \intop",
+        "∞": r"\infty", "∝": r"\propto",
         ":=": r"\triangleq \equiv \coloneqq \coloneq \doteq \eqqcolon ≡ ≔ ≜",
         "∼": r"\sim", "∵": r"\because",
         "∴": r"\therefore", "⇒": r"\Rightarrow \implies \Longrightarrow \iff \Leftrightarrow "
@@ -274,8 +275,13 @@ class _Reader:
                 inside if "boxed" in text else [replace(i, is_bold=is_bold) for i in inside]
             )
         elif text in _KEEPS_SECOND:
-            mark, kept = spelled(self.stream.argument()), self.argument()
-            if spelling(kept) == "=" and re.search("def|triangle|Delta", mark):
+            above, kept = self.stream.argument(), self.argument()
+            mark = spelled(above)
+            if text == r"\underset" and re.fullmatch(
+                "(arg)?(max|min)|lim|sup|inf|∑|∏", spelling(kept)
+            ):
+                kept = (*kept, Item("_", "_", token, (self.inner(above),)))
+            elif spelling(kept) == "=" and re.search("def|triangle|Delta", mark):
                 kept = (replace(kept[0], text=":="),)
             elif spelling(kept) == "=" and text.endswith(("set", "rel")):
                 kept = (replace(kept[0], accents=(*self.marks, mark)),)

@@ -24,6 +24,7 @@ from gaussderiv.documents.inferred.record import (
     Law,
     Moment,
     Record,
+    Said,
     Span,
     Trait,
     Variable,
@@ -31,7 +32,9 @@ from gaussderiv.documents.inferred.record import (
 from gaussderiv.documents.items import Item, Items, spelling
 from gaussderiv.documents.operators import GAUSSIANS
 from gaussderiv.documents.prose import Words
+from gaussderiv.documents.snippets import items_of
 from gaussderiv.documents.statements import is_sign
+from gaussderiv.documents.typeset import typeset
 from gaussderiv.findings import Place
 
 _STRUCTURES = ("symmetric", "spd", "orthogonal", "diagonal", "positive")
@@ -76,7 +79,7 @@ class Evidence:
 
     def __init__(self, record: Record) -> None:
         self.record, self.now = record, 0
-        self.section, self.section_start = Span(), 0
+        self.section, self.section_start, self.sections = Span(), 0, 0
         self.case = Span()  # of what an "if" supposes
         self.customs: set[str] = set()
         self.text = ""  # since the last display, with $k$ for the k-th of the `mentions`
@@ -94,7 +97,7 @@ class Evidence:
     def heading(self, title: str) -> None:
         self.customs.update(Words(title).customs)
         self.section.end = self.case.end = self.section_start = self.now
-        self.section, self.case = Span(), Span()
+        self.section, self.case, self.sections = Span(), Span(), self.sections + 1
 
     def inline(self, items: Items) -> None:
         stop = next((k for k, i in enumerate(items) if is_sign(i, "≠", "=", ":=", "∼")), None)
@@ -258,5 +261,10 @@ class Evidence:
         parts = arguments_of(bracket_ahead(cursor) or ())[0] if is_gaussian else []
         mean, covariance = map(content, parts[-2:]) if parts[1:] else ((), ())
         self.record.laws.add(names[-1].key, Law(place, self.now, Span(), mean, covariance))
+        own, said = typeset(names[-1].items), Said(place, self.now, self.section)
+        moments = {f"E({own})": mean, rf"\mathrm{{Var}}({own})": covariance} if mean else {}
+        moments |= {f"E({own} {own}^T)": covariance} if spelling(mean) == "0" else {}
+        for moment, value in moments.items():
+            self.record.state(content(items_of(moment)), value, said, self.sections)
         for name in names_listed(mean):
             self.note(name, "chance", "constant", place)

@@ -76,6 +76,9 @@ class LetterReader(NameReader):
         if letter.kind == "unknown" and not MOMENTS.fullmatch(letter.text):
             self.choices.doubts.append(f"{letter.text} is not known")
         name = take_written(self, survey.record.primes_transpose)
+        if MOMENTS.fullmatch(name.stem) and self.at_kind("^") and self.at_sign("[", ahead=1):
+            square = content(self.take().parts[0])  # E²[x]
+            return self.raised(self._moment(name, bracket_ahead(self)), square)
         if (standard := self._standard(name)) is not None:
             return standard
         start, slopes, power = self.position, 0, None
@@ -219,24 +222,10 @@ class LetterReader(NameReader):
                 self.run()
                 self.survey.depth_of_means -= 1
         operand = tuple(self.items[start : self.position]) if inside is None else inside
-        if (stated := self._stated_moment(name, operand)) is not None:
-            return stated
         is_joint = self.survey.plan.has_joint and name.stem.lstrip("\\")[0] == "E"
         if is_joint and (mean := probabilities.mean_under(self, name.subscript, operand)):
             return mean
         return binders.moment(self, name.letter, operand, name.subscript)
-
-    def _stated_moment(self, name: Written, operand: Items) -> Tree | None:
-        survey, key = self.survey, (name.key, spelling(operand))
-        found = survey.record.moments.latest(key, survey.moment)
-        if found is None or str(key) in self.unfolding:
-            return None
-        survey.has_stated_moment = True
-        if not survey.plan.uses_moments:
-            return None
-        survey.used.append(found)
-        self.choices.doubts.append("a moment may be under another distribution here")
-        return self.within(found.bodies[0][0], [str(key)])
 
     def _differential(self, name: Written, inside: Items | None) -> Tree | None:
         """d(AB), where what stands right after a d varies."""

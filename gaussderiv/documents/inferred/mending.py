@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -141,6 +142,21 @@ def with_other_index(claim: Claim) -> str | None:
         if right is not claim.left and _holds(replace(claim, right=right)):
             return f"it holds with {wanted[0]} in place of {written[0]} on the right"
     return None
+
+
+def is_telling(hint: str) -> bool:
+    """Whether it changes a sign or an index."""
+    return bool(re.search(r"(?:change the|opposite) sign|holds with \w in place of", hint))
+
+
+def scales(hint: str) -> bool:
+    """Whether it multiplies a whole side."""
+    return bool(re.match("it holds (?:with the opposite sign|if the right side is mult)", hint))
+
+
+def may_be_reading(hint: str) -> bool:
+    """A spare transpose is how a row or a small matrix looks, and a count how a longer sum does."""
+    return bool(re.search(r"drop the transpose after|multiplied by (?:1 / )?[A-Za-z]", hint))
 
 
 def hints_for(version: Version) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
@@ -47,6 +48,13 @@ _CONSTANTS = ("a", "b", "c", "alpha", "beta", "mu")
 _NOISES = ("epsilon", "e", "xi")
 
 
+def of_matrices(product: Expr) -> Expr:
+    """The X of (XᵀX)⁻¹ or of Σ = XᵀX is no vector."""
+    if product.is_scalar and isinstance(product, ex.MatMul):
+        raise ex.ShapeError("a product of capitals stands for a matrix, and is a scalar")
+    return product
+
+
 def function_at(symbol: Expr, *arguments: Expr) -> Expr:
     """The value of an unknown smooth function with the symbol's name and kind."""
     if isinstance(symbol, ex.Size):  # the n of a sum within an expectation
@@ -59,6 +67,11 @@ def function_at(symbol: Expr, *arguments: Expr) -> Expr:
     places = [ex.symbol(f"•{k}", *argument.shape) for k, argument in enumerate(arguments)]
     function = ex.Symbol(*symbol.data, *symbol.shape, *places)
     return ex.at(function, dict(zip(places, arguments, strict=True)))
+
+
+def _without_counters(arguments: Items) -> str:
+    """p(x_n | θ) is p(x | θ) for one of the data."""
+    return re.sub(r"_\{[in]\}|\^\{\([in]\)\}", "", spelling(arguments))
 
 
 def definition_of(
@@ -77,6 +90,8 @@ def definition_of(
         is_general = all(map(lone_name, parts)) and not (is_probability(name) or is_moment)
         if is_general and (arguments is None or len(parts) == len(arguments_of(arguments)[0])):
             return found
+        if is_probability(name) and _without_counters(arguments or ()) == spelling(found.arguments):
+            return found if all(map(lone_name, parts)) else None
     if counters_of(name) and (alike := known.latest(index_pattern(name), moment)):
         own = [item.text for item in counters_of(alike.name)]
         is_indexed = {*own} <= {*USUAL_INDICES, "c"} & {*letters_of(alike.bodies[0][0])}
@@ -287,8 +302,12 @@ class NameReader(FormulaReader):
         if found.name.key != name.key:
             pairs = zip(counters_of(found.name), counters_of(name), strict=True)
             new: dict[str, Items] = {old.text: (item,) for old, item in pairs}
-            if ({*name.script_letters} - new.keys()) & {*letters_of(body)}:
-                return None  # the new index would be caught by one in the definition
+            for caught in sorted(({*name.script_letters} - new.keys()) & {*letters_of(body)}):
+                taken = {*letters_of(body), *name.script_letters, *new}
+                spare = min(USUAL_INDICES - taken, default=None)
+                if not (spare and re.search(rf"[∑∏]_\{{{caught}[=}}]", spelling(body))):
+                    return None
+                new[caught] = (Item("letter", spare, name.letter.token),)  # a sum's own index
             body = with_letters(body, new)
         survey.used.append(found)
         parameters = [
@@ -308,7 +327,11 @@ class NameReader(FormulaReader):
         if is_loose:
             constant = self.unknown(f"const of {name.key}", name, is_hidden=True)
             tree = apply(Expr.__add__, tree, constant)
+        if name.stem == "Sigma" and getattr(self.unknown_in(tree), "is_function", False):
+            self.mark(tree, "array", "matrix")  # Σ = k(X, X)
         tree = apply(_UNDONE[found.form], tree)
+        if name.stem == "Sigma" and all(each.is_capital for each in written_in(body)):
+            tree = apply(of_matrices, tree)
         if not at:
             return apply(functools.partial(ex.Named, name.key), tree)
         values = zip((self.within(p.items, held) for p in parameters), at, strict=True)
