@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, TypeAlias
 
-from gaussderiv.checker import Verdict, repairs
+from gaussderiv.checker import Repair, Verdict, repairs
 from gaussderiv.expressions import Claim
 
 
@@ -69,7 +69,7 @@ class Finding:
     claim: str = ""
     reason: str = ""
     counterexample: str = ""
-    repairs: tuple[str, ...] = ()
+    repairs: tuple[Repair, ...] = ()
     convention: str = ""
     points: int = 0
     cause: Cause = Cause.OTHER
@@ -119,7 +119,7 @@ def written(claim: Claim) -> str:
 
 def finding(claim: Claim, verdict: Verdict, place: Place | None = None) -> Finding:
     example = verdict.counterexample
-    hints = tuple(repair.message for repair in repairs(claim, verdict))
+    hints = tuple(repairs(claim, verdict))
     return Finding(
         verdict.status,
         place,

@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import Literal, TypeAlias
 
 from gaussderiv import expressions as ex
 from gaussderiv import operators as op
@@ -22,22 +23,37 @@ _MOST_EDITS = 250
 _MOST_WEIGHT = 400
 
 
+RepairKind: TypeAlias = Literal[
+    "sign", "factor", "count", "power", "transpose", "spare transpose", "order", "inverse", "index",
+    "symbol", "structure", "convention", "reading",
+]  # fmt: skip
+
+
+_SCALINGS: tuple[tuple[RepairKind, str, Expr], ...] = (
+    ("sign", "change the sign of", ex.MINUS_ONE),
+    ("factor", "double", ex.TWO),
+    ("factor", "halve", ex.HALF),
+)
+
+
 @dataclass(frozen=True)
 class Repair:
-    """`kind` is transpose, sign, factor, order, inverse, symbol, structure or convention."""
+    """The kind "count" is a factor that is a size."""
 
-    kind: str
+    kind: RepairKind
     message: str
+    side: str = ""  # left or right, where it changes a part of one
+    scales_side: bool = False
 
 
 @dataclass(frozen=True)
 class Edit:
-    kind: str
+    kind: RepairKind
     description: str
     result: Expr
 
 
-def _local_edits(node: Expr) -> Iterator[tuple[str, str, Callable[[], Expr]]]:
+def _local_edits(node: Expr) -> Iterator[tuple[RepairKind, str, Callable[[], Expr]]]:
     if isinstance(node, ex.Transpose):
         yield "transpose", f"drop the transpose of {to_text(node)}", lambda: node.operand
     elif node.is_square and not node.is_scalar:
@@ -49,11 +65,7 @@ def _local_edits(node: Expr) -> Iterator[tuple[str, str, Callable[[], Expr]]]:
     for k, child in enumerate(node.args):
         before, after = node.args[:k], node.args[k + 1 :]
         if isinstance(node, ex.Add):
-            for kind, words, factor in (
-                ("sign", "change the sign of", ex.MINUS_ONE),
-                ("factor", "double", ex.TWO),
-                ("factor", "halve", ex.HALF),
-            ):
+            for kind, words, factor in _SCALINGS:
                 changed = (*before, ex.mul(factor, child), *after)
                 yield kind, f"{words} the term {to_text(child)}", lambda c=changed: ex.Add(*c)  # type: ignore[misc]
         if isinstance(node, ex.MatMul | op.Kron) and after:
@@ -121,9 +133,10 @@ def _constant_factor(claim: Claim, verdict: Verdict) -> Iterator[Repair]:
     for factor in dict.fromkeys(factors):
         if _holds(replace(claim, right=ex.mul(factor, claim.right))):
             if factor is ex.MINUS_ONE:
-                yield Repair("sign", "it holds with the opposite sign")
+                yield Repair("sign", "it holds with the opposite sign", scales_side=True)
             else:
-                yield Repair("factor", f"it holds if the right side is multiplied by {factor}")
+                message = f"it holds if the right side is multiplied by {factor}"
+                yield Repair("count" if factor.free else "factor", message, scales_side=True)
             return
 
 
@@ -152,7 +165,7 @@ def _with_edit(claim: Claim) -> Iterator[Repair]:
     for edit, side, edited in itertools.islice(candidates, _MOST_EDITS):
         # To invert a count only makes the claim undefined at 0.
         if not (edit.kind == "inverse" and is_whole) and _holds(edited):
-            yield Repair(edit.kind, f"it holds if you {edit.description} on the {side}")
+            yield Repair(edit.kind, f"it holds if you {edit.description} on the {side}", side)
             return
 
 

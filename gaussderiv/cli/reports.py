@@ -47,7 +47,7 @@ def details(claim: Finding) -> list[str]:
     lines = [claim.reason] if claim.reason and claim.reason != _title(claim) else []
     lines += [f"counterexample {claim.counterexample}"] if claim.counterexample else []
     lines += [f"in the convention: {claim.convention}"] if claim.convention else []
-    lines += [f"hint: {repair}" for repair in claim.repairs]
+    lines += [f"hint: {repair.message}" for repair in claim.repairs]
     used = dict.fromkeys(map(_line, claim.uses))
     lines += [f"using line {', '.join(used)}"] if used else []
     return lines + ([f"assuming {_assuming(claim.assumed)}"] if claim.assumed else [])
@@ -181,6 +181,8 @@ def _annotation(claim: Finding) -> str:
 
 def _as_data(entry: Finding | Mention) -> dict[str, Any]:
     fields = asdict(entry)
+    if isinstance(entry, Finding):
+        fields["repairs"] = [repair.message for repair in entry.repairs]
     place = fields.pop("place") or {"line": 1}
     return {key: value for key, value in (fields | place).items() if value}
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Protocol
 
+from gaussderiv.checker import Repair
 from gaussderiv.documents.claims import Outcome
 from gaussderiv.documents.notation import ROWS, TRANSPOSED
 from gaussderiv.findings import Finding, written
@@ -71,5 +72,9 @@ class Conventions:
                 ]
                 hint = f'it holds in the convention "{name}"{lines[0] if lines else ""}'
                 findings[position] = replace(
-                    old, repairs=(*[r for r in old.repairs if "convention" not in r], hint)
+                    old,
+                    repairs=(
+                        *[r for r in old.repairs if r.kind != "convention"],
+                        Repair("convention", hint),
+                    ),
                 )

@@ -243,5 +243,5 @@ def _explained(finding: Finding, version: Version) -> Finding:
     return replace(
         finding, assumed=assumed, uses=places_used(version), claim=plain(finding.claim),
         counterexample=plain(finding.counterexample),
-        repairs=tuple(as_written(hint, version) for hint in finding.repairs),
+        repairs=tuple(replace(r, message=as_written(r.message, version)) for r in finding.repairs),
     )  # fmt: skip

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from gaussderiv import expressions as ex
-from gaussderiv.checker import judge, samples
+from gaussderiv.checker import Repair, judge, samples
 from gaussderiv.documents.claims import Outcome, Question, unchecked, with_unknown_variable
 from gaussderiv.documents.equations import looks_like_equation, solved_for
 from gaussderiv.documents.inferred import alternatives, mending, slips, solving
@@ -71,7 +71,8 @@ def rule_on(line: Line, outcome: Outcome, scope: MeaningsInScope) -> Ruling:
         return Ruling(unchecked(place, excuse, claim), equation if solved_for(claim) else None)
     found = finding(claim, verdict, place)
     if outcome.odd:
-        return Ruling(replace(found, repairs=(*found.repairs, f"it holds if {outcome.odd.other}")))
+        other = Repair("reading", f"it holds if {outcome.odd.other}")
+        return Ruling(replace(found, repairs=(*found.repairs, other)))
     has_names = bool(
         letters_in([*line.question.left, *line.question.right]) & scope.defined_in.keys()
     )
@@ -200,7 +201,9 @@ def rule_on_inferred(
     if (version := found.holding) and (hint := mending.hiding_slip(found.line, version)):
         reason = "it holds only by definitions that make one of its terms vanish"
         left = unchecked(place, reason, version.claim, Cause.NOTATION)
-        return replace(left, repairs=(f"without them, {hint}",)), version
+        return replace(
+            left, repairs=(replace(hint, message=f"without them, {hint.message}"),)
+        ), version
     if version and _is_vacuous(sign, version):
         reason = "with the definitions in force, both of its sides are 0"
         return unchecked(place, reason, version.claim, Cause.NOTATION), version
@@ -267,17 +270,18 @@ def _doubts(slip: Finding, sign: Sign, version: Version) -> Iterator[str]:
         is_given_again = head and head.name.key == said.name.key and not sign.lead.goes_on
         if is_given_again or record.may_have_lapsed(said, survey.moment):
             yield f"it fails if {said.name.key} is still as line {said.place.line} defines it"
-    if spelling(sign.chain.signs[-1].right) == "0" and any(map(mending.scales, slip.repairs)):
+    if spelling(sign.chain.signs[-1].right) == "0" and any(r.scales_side for r in slip.repairs):
         yield "it is off by a factor, which may have been cancelled since it is set to 0"
-    if any(map(mending.is_telling, slip.repairs)):
+    if any(repair.kind in ("sign", "index") for repair in slip.repairs):
         return
     yield from version.choices.doubts
     if sign.is_first and sign.chain.definition:
         yield "it differs from the earlier definition, and may be a new one; if so, write :="
-    if any(map(mending.may_be_reading, slip.repairs[:1])):
+    # A spare transpose is how a row or a small matrix looks, and a count how a longer sum does.
+    if any(repair.kind in ("spare transpose", "count") for repair in slip.repairs[:1]):
         yield "it fails, but a shape or the reach of a sum may have been misread"
     earlier = sign.chain.signs[: sign.chain.signs.index(sign)][-1:]
-    is_of_left = any(hint.endswith("on the left") for hint in slip.repairs[:1])
+    is_of_left = any(repair.side == "left" for repair in slip.repairs[:1])
     is_given = not earlier and slips.is_balanced(version.claim)
     if (is_of_left and not is_given) or any(each.place in record.unsettled for each in earlier):
         yield "it fails, but its left side may have been misread"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gaussderiv import expressions as ex
-from gaussderiv.checker import repairs
+from gaussderiv.checker import Repair, repairs
 from gaussderiv.documents.equations import solved_for
 from gaussderiv.documents.inferred import alternatives, mending, solving
 from gaussderiv.documents.inferred.chains import Sign
@@ -121,10 +121,11 @@ def _in_reading(sign: Sign, version: Version) -> Finding | None:
         is_restated = sign.is_first and sign.chain.definition is not None
         if not (hints or is_restated or repairs(claim, version.verdict)):
             reason = f"line {sign.place.line} fails with this definition of {definition.name.key}"
-            hint = f"that line holds if you {change} here"
+            hint = Repair(change.kind, f"that line holds if you {change.description} here")
             return replace(refuted, place=definition.place, reason=reason, repairs=(hint,))
         where = f"in the definition of line {definition.place.line}"
-        hints.append(f"{'or' if hints else 'it holds'} if you {change} {where}")
+        message = f"{'or' if hints else 'it holds'} if you {change.description} {where}"
+        hints.append(Repair(change.kind, message))
     is_worked_out = has_derivative and not ex.visible(ex.Derivative, claim.right)
     if not (hints or (is_worked_out and _stands_alone(version))):
         return None

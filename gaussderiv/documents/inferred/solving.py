@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gaussderiv import expressions as ex
-from gaussderiv.checker import judge
+from gaussderiv.checker import Repair, judge
 from gaussderiv.documents.cursor import Choices
 from gaussderiv.documents.inferred.chains import Sign
 from gaussderiv.documents.inferred.lines import Line, Version
@@ -177,7 +177,7 @@ def _follows_as_special_case(step: Move) -> bool:
     return bool(special and follows(Claim(a, b), Claim(c, d)))
 
 
-def repair_of(step: Move) -> str | None:
+def repair_of(step: Move) -> Repair | None:
     """None too if the step may be right as it stands."""
     equation = step.version.claim
 
@@ -189,8 +189,10 @@ def repair_of(step: Move) -> str | None:
     if is_one_root or _follows_as_special_case(step):
         return None
     for side in ("right", "left"):
-        for changed, words in small_changes(getattr(equation, side)):
-            if mends(replace(equation, **{side: changed})):  # type: ignore[arg-type]
-                return f"it follows if you {words} on the {side}"
+        for edit in small_changes(getattr(equation, side)):
+            if mends(replace(equation, **{side: edit.result})):  # type: ignore[arg-type]
+                return Repair(
+                    edit.kind, f"it follows if you {edit.description} on the {side}", side
+                )
     flipped = replace(equation, right=-equation.right)
-    return "it follows with the opposite sign" if mends(flipped) else None
+    return Repair("sign", "it follows with the opposite sign") if mends(flipped) else None
