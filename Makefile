@@ -13,6 +13,8 @@ notes: .venv/installed
 	$(BIN)/gaussderiv build gaussian_derivatives conditional_gaussian --lang ja
 	$(BIN)/gaussderiv rules > docs/rules.md
 
+# Each worker has a core, so more threads would only wait for each other.
+test: export OMP_NUM_THREADS = 1
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto -rs
 

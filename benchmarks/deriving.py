@@ -4,6 +4,7 @@ Each time is the least of several fresh processes, so no cache of either library
 Imports and reading the formula are not timed.
 """
 
+import statistics
 import subprocess
 import sys
 import time
@@ -85,6 +86,9 @@ if sys.argv[1:]:
     print(time.perf_counter() - start)
 else:
     header("Case", "Ours, with checking", "tensorgrad", "Speed-up")
+    ratios = []
     for case in CASES:
         mine, theirs = in_fresh_process("ours", case), in_fresh_process("tensorgrad", case)
         row(case, duration(mine), duration(theirs), f"{theirs / mine:.1f}×")
+        ratios.append(theirs / mine)
+    print(f"\nGeometric mean {statistics.geometric_mean(ratios):.1f}×, least {min(ratios):.1f}×.")
