@@ -3,6 +3,7 @@
 Give words to run only the matching cases.
 """
 
+import compileall
 import os
 import subprocess
 import sys
@@ -11,6 +12,8 @@ import time
 from pathlib import Path
 
 from timing import duration, header, row
+
+import gaussderiv
 
 SQUARE = "X: matrix(n, n); x: vector(n)"
 
@@ -86,10 +89,10 @@ def cases(folder):
     moments = ["expect((x' A x)^2, normal(x, m, S))", "--let", "x, m: vector(n); A, S: spd(n)"]
     yield "`simplify`, a fourth moment", ["simplify", *moments]
     for count in (1, 10):
-        yield f"`infer`, a mixture with {count} views", ["infer", model(folder, count)]
+        yield f"`infer`, a mixture of views: {count}", ["infer", model(folder, count)]
         for target in ("numpy", "numba"):
             command = ["infer", model(folder, count), "--target", target]
-            yield f"`infer --target {target}`, the same with {count}", command
+            yield f"`infer --target {target}`, views: {count}", command
     for count in (300, 3000):
         yield f"`check`, a file of {count:,} equations", ["check", document(folder, count)]
     large = {
@@ -116,6 +119,7 @@ def cases(folder):
     yield "refuse 10,000 brackets", ["check", "(" * 10_000]
 
 
+compileall.compile_dir(Path(gaussderiv.__file__).parent, quiet=1)  # as an install does
 with tempfile.TemporaryDirectory() as scratch:
     header("Command", "Time", "Peak memory", "Exit status")
     for name, arguments in cases(Path(scratch)):

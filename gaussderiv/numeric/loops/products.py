@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+from collections.abc import Sequence
 from dataclasses import replace
 
 from gaussderiv.numeric import numpy_printer
@@ -30,16 +31,22 @@ def uncolumn(matrix: Value) -> Value:
     return matrix.viewed(matrix.lengths[:-1], lambda place: [*place, "0"])
 
 
-def _by_tiles(nests: Nests, result: Value, left: Value, right: Value) -> Value:
-    """Six rows by eight columns at a time, in registers. At the edge, the last row repeats."""
-    *front, height, width = result.lengths
+def _by_tiles(nests: Nests, lengths: Sequence[str], left: Value, right: Value) -> Value:
+    """Six rows by eight columns at a time, in registers. At the edge, the last row repeats.
+
+    A masked store is slow on many processors, so all eight are stored. Those past a row's end
+    land on entries that are written later, or on the spare ones.
+    """
+    *front, height, width = lengths
+    result = nests.empty(lengths, "product")
+    nests.empty(["7"], "spare")
     nests.count(*result.lengths, left.lengths[-1])
     right = right if right.offset else nests.copy(right, "rows")
     assert right.offset
     assert result.offset
     with (
         nests.nest(front) as p,
-        nests.loop("0", width, "8") as j,
+        nests.loop(f"({width} - 1) // 8 * 8", "-1", "-8") as j,
         nests.loop("0", height, "6") as i,
     ):
         rows, rest = {f"_total_{r}": f"_row_{r}" for r in range(6)}, f"{width} - {j}"
@@ -51,7 +58,7 @@ def _by_tiles(nests: Nests, result: Value, left: Value, right: Value) -> Value:
                 factor = left.at([*p, f"({row} + 0)", k])
                 nests.line(f"{total} = _eight_added({total}, {factor}, _eight)")
         for total, row in rows.items():
-            nests.line(f"_store_eight({total}, _work, {result.offset([*p, row, j])}, {rest})")
+            nests.line(f"_store_eight({total}, _work, {result.offset([*p, row, j])}, 8)")
     return result
 
 
@@ -93,7 +100,7 @@ def product(nests: Nests, left: Value, right: Value, is_symmetric: bool = False)
         return nests.reduced(lengths, inner, "0.0", step, "product")
     if inner[0] in nests.lanes:
         return _over_lanes(nests, nests.empty(lengths, "product"), left, right, is_symmetric)
-    return _by_tiles(nests, nests.empty(lengths, "product"), left, right)
+    return _by_tiles(nests, lengths, left, right)
 
 
 def _product(nests: Nests, op: ops.Product, left: Value, right: Value) -> Value:
