@@ -5,8 +5,10 @@ const sections = ["reading", "answer"].map((id) => document.getElementById(id));
 const PAUSE = 40; // milliseconds after a key
 let latest, timer, isBrowsing;
 
+const typed = () => new URLSearchParams([...new FormData(form)]);
+
 async function update() {
-  const query = new URLSearchParams([...new FormData(form)]);
+  const query = typed();
   const { signal } = (latest = new AbortController());
   const slow = setTimeout(() => !signal.aborted && (status.textContent = "Working…"), 400);
   history.replaceState(null, "", `/?${query}`);
@@ -43,21 +45,21 @@ function changed() {
   timer = setTimeout(update, PAUSE);
 }
 
-function declare(menu) {
+function declare(menu, takesFocus) {
   if (!menu.selectedIndex) return;
   const field = form.elements.let;
   const earlier = field.value.trim().replace(/;$/, "");
   field.value = `${earlier}${earlier && "\n"}${menu.dataset.name}: ${menu.value}`;
   menu.selectedIndex = 0;
-  field.focus();
+  if (takesFocus) field.focus();
   changed();
 }
 
-// Arrow keys change a closed menu at each press, so those choices wait for Enter or Tab.
-function choose({ type, key, target }) {
-  if (type === "keydown") isBrowsing = !["Enter", "Tab"].includes(key);
+// Arrow keys change a closed menu at each press, so those choices wait until it is left.
+function choose({ type, key, altKey, target }) {
+  if (type === "keydown") isBrowsing = !(altKey || ["Enter", "Tab", " ", "F4"].includes(key));
   if (type === "pointerdown") isBrowsing = false;
-  else if (target.dataset.name && !isBrowsing) declare(target);
+  else if (target.dataset.name && (type === "focusout" || !isBrowsing)) declare(target, type !== "focusout");
 }
 
 async function copy(event) {
@@ -83,6 +85,9 @@ async function copy(event) {
 
 form.addEventListener("input", changed);
 form.addEventListener("submit", (event) => (event.preventDefault(), changed()));
-for (const type of ["change", "keydown", "pointerdown"]) sections[0].addEventListener(type, choose);
+for (const type of ["change", "keydown", "pointerdown", "focusout"]) sections[0].addEventListener(type, choose);
 sections[1].addEventListener("click", copy);
+// Going back may restore a page with old links, or an old address within this page.
+addEventListener("pageshow", (event) => event.persisted && changed());
+addEventListener("popstate", () => location.search !== `?${typed()}` && changed());
 update();

@@ -219,3 +219,24 @@ def test_a_variable_may_be_an_entry_or_several():
     assert (
         answers.reply("result", Form("derive", "a' X b", "a, X[1, 2]", let)).body.count("\n") == 1
     )
+
+
+def test_a_menu_that_is_left_applies_its_shape(page):
+    typed(page, text="x' A x")
+    for key in ("End", "ArrowUp", "ArrowUp", "ArrowUp"):
+        page.get_by_label("A:").press(key)
+    page.locator("[name=text]").click()
+    expect(page.locator("[name=let]")).to_have_value("A: spd(n)")
+
+
+def test_going_back_within_the_page_keeps_the_input_in_the_address(page):
+    typed(page, text="x' x")
+    page.evaluate("location.hash = 'answer'")
+    typed(page, text="7 x' x")
+    page.go_back()
+    expect(page).to_have_url(re.compile("text=7"))
+
+
+def test_a_variable_that_the_claim_lacks_is_marked():
+    reply = answers.reply("answer", Form("claim", "exp(a + t) ∝ exp(t)", wrt="q"))
+    assert 'data-field="wrt"' in reply.body

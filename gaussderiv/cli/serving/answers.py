@@ -121,7 +121,8 @@ class _Claims:
     def __init__(self, form: Form) -> None:
         with _in("let"):
             scope = scope_from(form.let)
-        with _in("text"):
+        stem = form.wrt.strip().partition("[")[0]
+        with _in("text" if stem in f"{form.text} {form.let}" else "wrt"):
             if re.search(r"[=∝].*[^-+*/=&\\\s]\s*\n\s*[^-+*/=∝&\s].*[=∝]", form.text):
                 raise InputError("give one claim; to go on with it, begin the next line with =")
             found: tuple[list[Claim], Reading] = read_claims(
