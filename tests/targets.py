@@ -26,14 +26,19 @@ def in_numpy(function):
     return call
 
 
+def _load_eight(work, start, count):
+    """What lies past `count` is NaN here, so that a result which keeps it shows."""
+    return np.array([work[start + k] if k < count else np.nan for k in range(8)])
+
+
 def _store_eight(eight, work, start, count):
-    work[start : start + min(count, 8)] = eight
+    work[start + np.arange(min(count, 8))] = eight[:count]
 
 
 _INTRINSICS = {
     "_keep_loops_plain": lambda: None,
-    "_eight_zeros": lambda: 0.0,
-    "_load_eight": lambda work, start, count: work[start : start + min(count, 8)].copy(),
+    "_eight_zeros": lambda: np.zeros(8),
+    "_load_eight": _load_eight,
     "_store_eight": _store_eight,
     "_eight_added": lambda totals, factor, eight: totals + factor * eight,
 }
